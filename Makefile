@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-slow lint format docs bench
+
+demo: .venv/base  ## run the conformance suite on the reference engines
+	$(BIN)/pytest conformance
+
+test: .venv/dev  ## the project's own tests
+	$(BIN)/pytest -n auto -m "not slow"
+
+test-slow: .venv/dev-slow  ## PyTorch, browser, cluster, install and the fault banks
+	$(BIN)/pytest -n auto -m slow
+
+lint: .venv/dev .typecheck
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p flightspec
+	PYTHONPATH=.typecheck $(BIN)/lint-imports
+
+format: .venv/dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+docs: .venv/dev  ## regenerate the pages that come from the spec
+	$(BIN)/python -m tools.spec_pages
+
+bench: .venv/dev
+	$(BIN)/pytest tests/benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv/dev-slow: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet --editable ".[dev-slow]"
+	touch $@
+
+# mypy and import-linter do not follow setuptools' folder mapping, so links repeat it.
+.typecheck:
+	mkdir -p $@/flightspec
+	ln -s ../../spec ../../reference ../../conformance $@/flightspec/

@@ -1,0 +1,1 @@
+"""Everything that judges an implementation, a record, a change or a class."""

@@ -1,0 +1,1 @@
+"""Pure-Python engines and policies that behave as the spec says."""

@@ -1,0 +1,145 @@
+"""Read one environment's folder of TOML and JSON files."""
+
+import hashlib
+import json
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from flightspec.spec.errors import InputError, did_you_mean
+from flightspec.spec.formulas import Formula, compile_formulas
+from flightspec.spec.parameters import Parameter
+from flightspec.spec.rules import Rule, read_rules
+
+ROOT = Path(__file__).parent
+NAMES = ("flight4d", "routing")
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Two numbers agree within `absolute + relative * |expected|`."""
+
+    absolute: float = 0.0
+    relative: float = 0.0
+    meaning: str = ""
+
+
+class Spec:
+    """One environment's specification. Each file is read when it is first needed."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.folder = ROOT / name
+        about = self.file("about.toml")
+        self.title: str = about["title"]
+        self.version: str = about["version"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, (self.name,)  # compiled formulas do not pickle
+
+    def file(self, name: str) -> Any:
+        """The contents of one of this environment's files. Callers must not change them."""
+        return _read(self.folder / name)
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the data, whatever its layout, comments and line ends."""
+        paths = [path for folder in (ROOT / "common", self.folder) for path in folder.rglob("*")]
+        data = {
+            path.relative_to(ROOT).as_posix(): _read(path)
+            for path in paths
+            if path.suffix in (".toml", ".json")
+        }
+        return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+    @cached_property
+    def constants(self) -> dict[str, Any]:
+        return {name: entry["value"] for name, entry in self.file("constants.toml").items()}
+
+    @cached_property
+    def formulas(self) -> dict[str, Formula]:
+        return compile_formulas(self.file("formulas.toml"), self.constants)
+
+    @cached_property
+    def tolerances(self) -> dict[str, Tolerance]:
+        return {name: Tolerance(**entry) for name, entry in self.file("tolerances.toml").items()}
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        entries = self.file("parameters.toml")["parameter"]
+        return {name: Parameter.read(name, entry) for name, entry in entries.items()}
+
+    @cached_property
+    def joint_limits(self) -> dict[str, Formula]:
+        """Limits on several parameters at once. A range appears as `NAME_lo` and `NAME_hi`."""
+        return compile_formulas(self.file("parameters.toml").get("joint", {}), self.constants)
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {name: parameter.default for name, parameter in self.parameters.items()}
+
+    @property
+    def cases(self) -> dict[str, dict[str, Any]]:
+        return {case["name"]: case for case in self.file("cases.json")}
+
+    @cached_property
+    def rules(self) -> dict[str, Rule]:
+        """Every rule by id: the common ones, this environment's own, and one a pinned case."""
+        paths = [ROOT / "common" / "rules.toml", *sorted((self.folder / "rules").glob("*.toml"))]
+        entries = [entry for path in paths for entry in _read(path)["rule"]]
+        entries += [
+            {
+                "name": f"case.{name}",
+                "level": "exact",
+                "topic": "reward",  # a case pins the return, so it depends on every topic
+                "statement": case["statement"],
+                "needs": ["*"],
+                "requires": case.get("requires", ()),
+                "departure": case.get("departure"),
+            }
+            for name, case in self.cases.items()
+        ]
+        return read_rules(self.name, entries)
+
+    def configure(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The whole configuration: `given` over the defaults, checked against every limit."""
+        for name in given:
+            if name not in self.parameters:
+                hint = did_you_mean(str(name), self.parameters)
+                raise InputError(f"{self.title} has no parameter {name!r}.{hint}")
+        config = {
+            name: parameter.accept(given.get(name, parameter.default))
+            for name, parameter in self.parameters.items()
+        }
+        flat = dict(config)
+        for name, parameter in self.parameters.items():
+            if parameter.type == "range":
+                flat[f"{name}_lo"], flat[f"{name}_hi"] = config[name]
+        for limit in self.joint_limits.values():
+            values = {name: flat[name] for name in limit.arguments}
+            if not limit.on_numbers(**values):
+                found = ", ".join(f"{name}={value}" for name, value in values.items())
+                raise InputError(f"{limit.meaning} Got {found}.")
+        return config
+
+
+@cache
+def load(name: str) -> Spec:
+    """The specification of `flight4d` or `routing`."""
+    if name not in NAMES:
+        raise InputError(f"There is no spec {name!r}. Choose from {', '.join(NAMES)}.")
+    return Spec(name)
+
+
+def schema(name: str) -> Any:
+    """The JSON Schema `schemas/NAME.schema.json`."""
+    return _read(ROOT / "schemas" / f"{name}.schema.json")
+
+
+@cache
+def _read(path: Path) -> Any:
+    text = path.read_text(encoding="utf-8")
+    return tomllib.loads(text) if path.suffix == ".toml" else json.loads(text)

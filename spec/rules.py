@@ -1,0 +1,73 @@
+"""The rule catalogue."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+LEVELS = ("interface", "documented", "exact")
+# In causal order: a mistake in one topic tends to show in the later ones too.
+TOPICS = (
+    *("api", "scenario", "dynamics", "mask", "termination"),
+    *("info", "observation", "reward", "surface"),
+)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One sentence that an implementation keeps or breaks."""
+
+    id: str
+    level: str
+    topic: str
+    statement: str
+    hint: str = ""
+    needs: tuple[str, ...] = ()
+    """Rules whose failure would explain this one's, which is then reported as blocked."""
+    requires: tuple[str, ...] = ()
+    """Features that a candidate may declare it lacks, which skips this rule."""
+    departure: str | None = None
+
+    @property
+    def name(self) -> str:
+        """The id without its environment, as checks and spec files write it."""
+        return self.id.partition(".")[2]
+
+
+def read_rules(environment: str, entries: Iterable[Mapping[str, Any]]) -> dict[str, Rule]:
+    """The catalogue by id, in the order in which failures are reported."""
+    rules = [_read_rule(environment, entry) for entry in entries]
+    rules.sort(key=lambda rule: (LEVELS.index(rule.level), _is_pinned(rule), _topic_rank(rule)))
+    return {rule.id: _expand_needs(rule, rules[:place]) for place, rule in enumerate(rules)}
+
+
+def _read_rule(environment: str, entry: Mapping[str, Any]) -> Rule:
+    return Rule(
+        id=f"{environment}.{entry['name']}",
+        level=entry["level"],
+        topic=entry.get("topic") or entry["name"].partition(".")[0],
+        statement=" ".join(entry["statement"].split()),
+        hint=" ".join(entry.get("hint", "").split()),
+        needs=tuple(f"{environment}.{name}" for name in entry.get("needs", ())),
+        requires=tuple(entry.get("requires", ())),
+        departure=entry.get("departure"),
+    )
+
+
+def _is_pinned(rule: Rule) -> bool:
+    return rule.name.startswith("case.")
+
+
+def _topic_rank(rule: Rule) -> int:
+    return TOPICS.index(rule.topic)
+
+
+def _expand_needs(rule: Rule, earlier: list[Rule]) -> Rule:
+    """A pattern such as `dynamics.*` stands for the matching rules that come earlier."""
+    needs: list[str] = []
+    for need in rule.needs:
+        if "*" in need:
+            needs += [r.id for r in earlier if fnmatchcase(r.id, need) and not _is_pinned(r)]
+        else:
+            needs.append(need)
+    return replace(rule, needs=tuple(dict.fromkeys(needs)))
