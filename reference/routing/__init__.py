@@ -1,0 +1,68 @@
+"""The flight-routing reference: networks, a pure trip function, the environment and policies."""
+
+from flightspec.reference.routing.env import FlightRoutingEnv
+from flightspec.reference.routing.expectations import Expectation, expectation
+from flightspec.reference.routing.network import Airport, Flight, Network, Pool, Row
+from flightspec.reference.routing.network_file import SHIPPED, load_network, save_network
+from flightspec.reference.routing.planner import chances
+from flightspec.reference.routing.policies import (
+    POLICIES,
+    Greedy,
+    Lookahead,
+    Nonstop,
+    Policy,
+    Random,
+)
+from flightspec.reference.routing.request import Request, make_request
+from flightspec.reference.routing.trip import (
+    Leg,
+    Reward,
+    Trip,
+    bookable,
+    play,
+    replay,
+    reward,
+    start,
+    step,
+    take,
+)
+from flightspec.reference.routing.views import action_mask, describe, observe, trip_from_info
+from flightspec.reference.routing.worlds import drawn_row
+
+__all__ = [
+    "POLICIES",
+    "SHIPPED",
+    "Airport",
+    "Expectation",
+    "Flight",
+    "FlightRoutingEnv",
+    "Greedy",
+    "Leg",
+    "Lookahead",
+    "Network",
+    "Nonstop",
+    "Policy",
+    "Pool",
+    "Random",
+    "Request",
+    "Reward",
+    "Row",
+    "Trip",
+    "action_mask",
+    "bookable",
+    "chances",
+    "describe",
+    "drawn_row",
+    "expectation",
+    "load_network",
+    "make_request",
+    "observe",
+    "play",
+    "replay",
+    "reward",
+    "save_network",
+    "start",
+    "step",
+    "take",
+    "trip_from_info",
+]

@@ -1,0 +1,113 @@
+"""The Gymnasium face of a trip."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from flightspec.reference.routing.network_file import NetworkSource
+from flightspec.reference.routing.request import make_request
+from flightspec.reference.routing.trip import Trip, reward, start, step
+from flightspec.reference.routing.views import (
+    OBSERVATION,
+    action_mask,
+    describe,
+    observation_size,
+    observe,
+)
+from flightspec.reference.routing.worlds import WORLDS
+from flightspec.spec import InputError
+
+Observation = NDArray[np.float32]
+
+
+class FlightRoutingEnv(gymnasium.Env[Observation, Any]):
+    """Route one passenger through a day of delays, cancellations and diversions.
+
+    An argument left as None takes the network's default. With no `network`, `scenario` and
+    `profile` choose one of the lab's.
+    """
+
+    def __init__(
+        self,
+        scenario: str | None = None,
+        profile: str | None = None,
+        deadline: int | None = None,
+        horizon: int | None = None,
+        buffer: int | None = None,
+        max_attempts: int | None = None,
+        *,
+        network: NetworkSource | None = None,
+        origin: str | None = None,
+        destination: str | None = None,
+        ready: int | None = None,
+        itinerary: Sequence[str] | None = None,
+        rebook_delay: int | None = None,
+        render_mode: None = None,
+    ) -> None:
+        if render_mode is not None:
+            raise InputError("FlightRoutingEnv does not render. `flightspec replay` draws a trip.")
+        self.request = make_request(
+            scenario=scenario,
+            profile=profile,
+            deadline=deadline,
+            horizon=horizon,
+            buffer=buffer,
+            max_attempts=max_attempts,
+            network=network,
+            origin=origin,
+            destination=destination,
+            ready=ready,
+            itinerary=itinerary,
+            rebook_delay=rebook_delay,
+        )
+        slots = self.request.network.slots
+        self.action_space = gymnasium.spaces.Discrete(slots)
+        self.observation_space = gymnasium.spaces.Box(
+            OBSERVATION["low"], OBSERVATION["high"], (observation_size(slots),), np.float32
+        )
+        self._trip: Trip | None = None
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The configuration as plain JSON. It names a network of the user's by its digest."""
+        return self.request.config()
+
+    @property
+    def trip(self) -> Trip:
+        """The current state. Assign an earlier one to rewind."""
+        if self._trip is None:
+            raise gymnasium.error.ResetNeeded("Call reset() before using the environment.")
+        return self._trip
+
+    @trip.setter
+    def trip(self, trip: Trip) -> None:
+        if trip.request != self.request:
+            raise InputError("That trip belongs to an environment with another configuration.")
+        self._trip = trip
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        seed = int(seed) if isinstance(seed, np.integer) else seed
+        super().reset(seed=seed)
+        world = int(self.np_random.integers(WORLDS)) if seed is None else seed
+        self._trip = start(self.request, world)
+        return observe(self._trip), describe(self._trip)
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        trip = self._trip = step(self.trip, _slot(action))
+        return observe(trip), reward(trip).total, trip.finished, False, describe(trip)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return action_mask(self.trip)
+
+
+def _slot(action: Any) -> int:
+    """Learners hand over Python and NumPy integers, and arrays that hold one."""
+    array = np.asarray(action)
+    if array.size != 1 or array.dtype.kind not in "iu":
+        raise InputError(f"An action is one whole number, not {action!r:.60}")
+    return int(array.item())

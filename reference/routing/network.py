@@ -1,0 +1,177 @@
+"""A network: airports, a schedule, and the pools of outcomes that worlds draw from."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from statistics import fmean
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from flightspec.spec import schema
+
+FORMAT: str = schema("network")["properties"]["format"]["const"]
+ROW_DEFAULTS: dict[str, Any] = {
+    name: entry["default"]
+    for name, entry in schema("network")["$defs"]["row"]["properties"].items()
+    if "default" in entry
+}
+
+
+class Row(NamedTuple):
+    """One whole outcome of a flight."""
+
+    id: str
+    cancelled: bool
+    diverted: bool
+    reached: bool
+    dep_delay: int | None
+    arr_delay: int | None
+    div_delay: int | None
+    div_elapsed: int | None
+    div_airport: str | None
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Equally likely outcomes, which any number of flights may share."""
+
+    name: str
+    rows: tuple[Row, ...] = field(repr=False, hash=False)
+    level: str | None = None
+    low_support: bool = False
+
+    @cached_property
+    def cancellation_rate(self) -> float:
+        return fmean([row.cancelled for row in self.rows] or [0])
+
+    @cached_property
+    def diversion_rate(self) -> float:
+        return fmean([row.diverted and not row.cancelled for row in self.rows] or [0])
+
+    @cached_property
+    def mean_delay(self) -> float:
+        """Over the rows that flew as planned."""
+        flown = (row.arr_delay for row in self.rows if not (row.cancelled or row.diverted))
+        return fmean([delay for delay in flown if delay is not None] or [0])
+
+
+@dataclass(frozen=True)
+class Airport:
+    name: str | None = None
+    zone: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+
+
+@dataclass(frozen=True)
+class Flight:
+    """A scheduled flight. Worlds draw from `pool`; policies see only `planning_pool`."""
+
+    id: str
+    origin: str
+    dest: str
+    depart: int
+    arrive: int
+    pool: Pool = field(repr=False, hash=False)
+    planning_pool: Pool = field(repr=False, hash=False)
+    carrier: str | None = None
+    number: str | None = None
+
+    @property
+    def schedule(self) -> dict[str, Any]:
+        """The flight as an `info` shows it."""
+        route = {"id": self.id, "origin": self.origin, "dest": self.dest}
+        return route | {"depart": self.depart, "arrive": self.arrive}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """Built by `load_network`. Two networks are equal when their digests are."""
+
+    name: str
+    airports: Mapping[str, Airport]
+    """In the order of their codes."""
+    flights: Mapping[str, Flight]
+    """In the order in which they fill slots: by departure, arrival and id."""
+    pools: Mapping[str, Pool]
+    slots: int
+    untimed_diversion: str
+    request: Mapping[str, Any]
+    limits: Mapping[str, tuple[int, int]]
+    epoch: datetime | None
+    description: str
+    source: Mapping[str, Any]
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Network) and self.digest == other.digest)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"<Network {self.name!r}: {len(self.flights)} flights>"
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the network, whatever the file's layout, order and spelled-out defaults."""
+        return hashlib.sha256(json.dumps(self.data(), sort_keys=True).encode()).hexdigest()
+
+    @cached_property
+    def departures(self) -> dict[str, list[Flight]]:
+        """Each airport's flights, in slot order."""
+        boards: dict[str, list[Flight]] = {code: [] for code in self.airports}
+        for flight in self.flights.values():
+            boards[flight.origin].append(flight)
+        return boards
+
+    def data(self) -> dict[str, Any]:
+        """The network as plain JSON, normalised, without its digest."""
+        return _present(
+            format=FORMAT,
+            name=self.name,
+            description=self.description or None,
+            source=dict(self.source) or None,
+            epoch=self.epoch and self.epoch.isoformat(),
+            slots=self.slots,
+            untimed_diversion=self.untimed_diversion,
+            request=dict(self.request),
+            limits={name: list(ends) for name, ends in self.limits.items()},
+            airports={code: _present(**asdict(port)) for code, port in self.airports.items()},
+            flights=[_flight_data(flight) for flight in self.flights.values()],
+            pools={name: _pool_data(pool) for name, pool in self.pools.items()},
+        )
+
+    def local_time(self, airport: str, minute: int) -> datetime | None:
+        """The time at an airport (UTC where it has no zone), or None without an epoch."""
+        if self.epoch is None:
+            return None
+        zone = self.airports.get(airport, Airport()).zone
+        return (self.epoch + timedelta(minutes=minute)).astimezone(ZoneInfo(zone) if zone else UTC)
+
+    def clock_text(self, airport: str, minute: int) -> str:
+        """A time as people read it: `08:00`, or `Jan 15 08:00 EST` with an epoch."""
+        local = self.local_time(airport, minute)
+        return f"{local:%b %d %H:%M %Z}" if local else f"{minute // 60:02}:{minute % 60:02}"
+
+
+def _present(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _flight_data(flight: Flight) -> dict[str, Any]:
+    planning = None if flight.planning_pool is flight.pool else flight.planning_pool.name
+    return flight.schedule | _present(
+        pool=flight.pool.name, planning_pool=planning, carrier=flight.carrier, number=flight.number
+    )
+
+
+def _pool_data(pool: Pool) -> dict[str, Any]:
+    defaults = [ROW_DEFAULTS.get(name) for name in Row._fields]
+    rows = [
+        {n: v for n, v, default in zip(Row._fields, row, defaults, strict=True) if v != default}
+        for row in pool.rows
+    ]
+    return _present(size=len(rows), level=pool.level, low_support=pool.low_support, rows=rows)

@@ -1,0 +1,138 @@
+"""Read and write networks."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, NoReturn
+
+from flightspec.reference.routing.network import ROW_DEFAULTS, Airport, Flight, Network, Pool, Row
+from flightspec.reference.routing.network_faults import first_fault
+from flightspec.spec import InputError, load, schema
+from flightspec.spec.errors import did_you_mean
+
+NetworkSource = Network | Mapping[str, Any] | str | os.PathLike[str]
+
+_SPEC = load("routing")
+SHIPPED = tuple(sorted(path.stem for path in (_SPEC.folder / "networks").glob("*.json")))
+
+
+def load_network(source: NetworkSource) -> Network:
+    """A network from its plain data, a file's path, or a shipped network's name or digest."""
+    if isinstance(source, Network):
+        return source
+    if isinstance(source, Mapping):
+        return _checked(dict(source), "The network")
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"network must be a name, a path or a network's data, not {source!r:.60}")
+    if source in SHIPPED:
+        return _shipped(source)
+    if isinstance(source, str) and re.fullmatch("[0-9a-f]{64}", source):
+        return _shipped_with_digest(source)
+    return _checked(_read(Path(source)), os.fspath(source))
+
+
+def save_network(network: Network, path: str | os.PathLike[str]) -> None:
+    """Write a network with its digest. A write that is cut short leaves an earlier file whole."""
+    text = json.dumps({"digest": network.digest, **network.data()}, separators=(",", ":"))
+    partial = Path(f"{os.fspath(path)}.partial")
+    try:
+        partial.write_text(text + "\n", encoding="utf-8")
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {os.fspath(path)}: {error.strerror}.") from None
+
+
+@cache
+def _shipped(name: str) -> Network:
+    return _build(_SPEC.file(f"networks/{name}.json"))
+
+
+def _shipped_with_digest(digest: str) -> Network:
+    for network in map(_shipped, SHIPPED):
+        if network.digest == digest:
+            return network
+    raise InputError(f"No shipped network has the digest {digest[:12]}. Pass that network's file.")
+
+
+def _read(path: Path) -> Any:
+    limit = _SPEC.constants["MAX_NETWORK_BYTES"]
+    try:
+        if path.stat().st_size > limit:
+            raise ValueError(f"it is larger than {limit >> 20} MB")
+        return json.loads(path.read_bytes(), object_pairs_hook=_object, parse_constant=_no_number)
+    except FileNotFoundError:
+        hint = did_you_mean(str(path), SHIPPED) or f" Shipped networks: {', '.join(SHIPPED)}."
+        raise InputError(f"There is no network file {path}.{hint}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply to be a network.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not a network in JSON: {error}.") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r:.60} is repeated")
+    return found
+
+
+def _no_number(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not a number (write null for a missing delay)")
+
+
+def _checked(data: Any, label: str) -> Network:
+    if fault := first_fault(data):
+        raise InputError(f"{label}: {fault}")
+    network = _build(data)
+    if "digest" in data and data["digest"] != network.digest:
+        advice = "If the edit is meant, remove the digest."
+        raise InputError(f"{label}: digest: the network was edited after it was written. {advice}")
+    return network
+
+
+def _build(data: Mapping[str, Any]) -> Network:
+    pools = {name: _pool(name, entry) for name, entry in sorted(data["pools"].items())}
+    flights = [_flight(entry, pools) for entry in data["flights"]]
+    flights.sort(key=lambda flight: (flight.depart, flight.arrive, flight.id))
+    untimed = schema("network")["properties"]["untimed_diversion"]["default"]
+    return Network(
+        name=data["name"],
+        airports={code: Airport(**_whole(port)) for code, port in sorted(data["airports"].items())},
+        flights={flight.id: flight for flight in flights},
+        pools=pools,
+        slots=int(data["slots"]),
+        untimed_diversion=data.get("untimed_diversion", untimed),
+        request=_whole(data["request"]),
+        limits={name: (int(lo), int(hi)) for name, (lo, hi) in data.get("limits", {}).items()},
+        epoch=datetime.fromisoformat(data["epoch"]).astimezone(UTC) if "epoch" in data else None,
+        description=data.get("description", ""),
+        source=json.loads(json.dumps(data.get("source", {})), parse_float=_number),
+    )
+
+
+def _pool(name: str, entry: Mapping[str, Any]) -> Pool:
+    rows = tuple(Row(**ROW_DEFAULTS | _whole(row)) for row in entry["rows"])
+    return Pool(name, rows, entry.get("level"), entry.get("low_support", False))
+
+
+def _flight(entry: Mapping[str, Any], pools: Mapping[str, Pool]) -> Flight:
+    pool, planning_pool = pools[entry["pool"]], pools[entry.get("planning_pool", entry["pool"])]
+    return Flight(**_whole(entry) | {"pool": pool, "planning_pool": planning_pool})
+
+
+def _whole(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """Some writers spell 480 as 480.0, which must change neither a clock's type nor the digest."""
+    return {name: _number(v) if isinstance(v, float) else v for name, v in entry.items()}
+
+
+def _number(value: str | float) -> int | float:
+    number = float(value)
+    return int(number) if number.is_integer() else number

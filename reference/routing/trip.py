@@ -1,0 +1,187 @@
+"""A trip, as a pure function over immutable states. To rewind, keep an earlier state."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import NamedTuple
+
+from flightspec.reference.routing.network import Flight, Row
+from flightspec.reference.routing.request import Request
+from flightspec.reference.routing.worlds import WORLDS, drawn_row
+from flightspec.spec import InputError, load
+
+_FORMULAS = load("routing").formulas
+
+
+class Leg(NamedTuple):
+    """A flight that was tried, with the row that it revealed."""
+
+    flight: Flight
+    row: Row
+    departure: int | None
+    arrival: int | None
+    resolved_airport: str | None
+
+
+class Reward(NamedTuple):
+    deadline: float = 0.0
+    arrival: float = 0.0
+    earliness: float = 0.0
+
+    @property
+    def total(self) -> float:
+        return self.deadline + self.arrival + self.earliness
+
+
+class Trip(NamedTuple):
+    """Where a passenger stands in one world."""
+
+    request: Request
+    world: int
+    airport: str
+    clock: int
+    attempts: int = 0
+    booked: tuple[Flight, ...] = ()
+    """What is left of a prebooked itinerary. A trip with none is adaptive."""
+    reason: str = "in_progress"
+    leg: Leg | None = None
+    """The leg that the last step added, if it added one."""
+
+    @property
+    def finished(self) -> bool:
+        return self.reason != "in_progress"
+
+    @property
+    def arrived(self) -> bool:
+        return self.reason == "arrived"
+
+    @property
+    def on_time(self) -> bool:
+        return self.arrived and self.clock <= self.request.deadline
+
+
+def start(request: Request, seed: int) -> Trip:
+    """A trip at the origin, in the world that the seed names."""
+    return Trip(request, seed % WORLDS, request.origin, request.ready, booked=request.itinerary)
+
+
+def bookable(trip: Trip) -> list[Flight]:
+    """The flights that fill the slots, in order. A finished trip has none."""
+    if trip.finished:
+        return []
+    request = trip.request
+    board = trip.booked[:1] or request.network.departures[trip.airport]
+    first = bisect_left(board, trip.clock + request.buffer, key=attrgetter("depart"))
+    slotted = board[first : first + request.network.slots]
+    return [flight for flight in slotted if flight.depart <= request.horizon]
+
+
+def step(trip: Trip, slot: int) -> Trip:
+    """Take the flight in a slot, and meet the outcome that this world holds for it."""
+    if trip.finished:
+        raise InputError(f"The trip has ended ({trip.reason}), so it cannot take another step.")
+    if not 0 <= slot < trip.request.network.slots:
+        raise InputError(f"A slot is from 0 to {trip.request.network.slots - 1}, not {slot}.")
+    flights = bookable(trip)
+    if not flights:
+        return trip._replace(reason="no_candidates", leg=None)
+    if slot >= len(flights):
+        return trip._replace(reason="invalid_action", leg=None)
+    return take(trip, flights[slot], drawn_row(trip.world, flights[slot]))
+
+
+def take(trip: Trip, flight: Flight, row: Row) -> Trip:
+    """The trip after a flight turns out as the row says. The first line that applies decides."""
+    horizon = trip.request.horizon
+    leg = fly(flight, row, trip.request.network.untimed_diversion)
+    trip = trip._replace(attempts=trip.attempts + 1, booked=trip.booked[1:], leg=leg)
+    if row.cancelled:
+        return _after_cancellation(trip, flight)
+    if leg.departure is None:
+        return trip._replace(reason="invalid_outcome", clock=flight.depart)
+    if leg.departure < trip.clock:
+        return trip._replace(reason="missed_departure")
+    if leg.arrival is None:
+        return trip._replace(reason="unresolved_diversion", clock=min(leg.departure, horizon))
+    if leg.arrival <= leg.departure:
+        return trip._replace(reason="invalid_outcome", clock=min(leg.departure, horizon))
+    if row.diverted and not row.reached:
+        return trip._replace(reason="unresolved_diversion", clock=min(leg.arrival, horizon))
+    if leg.arrival > horizon:
+        return trip._replace(reason="horizon", clock=horizon)
+    return _carry_on(trip._replace(airport=flight.dest, clock=leg.arrival))
+
+
+def fly(flight: Flight, row: Row, untimed_diversion: str) -> Leg:
+    """A leg's actual times and where the aircraft ended. It has no times if one is missing."""
+    if row.cancelled:
+        return Leg(flight, row, None, None, flight.origin)
+    if row.dep_delay is None:
+        return Leg(flight, row, None, None, None)
+    departure = flight.depart + row.dep_delay
+    arrival = _arrival(flight, row, departure)
+    unresolved = row.diverted and not row.reached
+    if arrival is None and not (unresolved and untimed_diversion == "unresolved_diversion"):
+        return Leg(flight, row, None, None, None)
+    return Leg(flight, row, departure, arrival, row.div_airport if unresolved else flight.dest)
+
+
+def _arrival(flight: Flight, row: Row, departure: int) -> int | None:
+    delay = row.div_delay if row.diverted else row.arr_delay
+    if delay is not None:
+        return flight.arrive + delay
+    if row.diverted and row.div_elapsed is not None:
+        return departure + row.div_elapsed
+    return None
+
+
+def _after_cancellation(trip: Trip, flight: Flight) -> Trip:
+    """Rebooking voids the itinerary, and its delay puts the cancelled flight in the past."""
+    request = trip.request
+    if request.rebook_delay is None:
+        return trip._replace(reason="cancelled", clock=flight.depart)
+    notice = min(flight.depart + request.rebook_delay, request.horizon)
+    return _carry_on(trip._replace(clock=notice, booked=()))
+
+
+def _carry_on(trip: Trip) -> Trip:
+    """The passenger stands in an airport: end the trip if it cannot or need not go on."""
+    request = trip.request
+    if trip.airport == request.destination:
+        return trip._replace(reason="arrived")
+    if trip.clock == request.horizon:
+        return trip._replace(reason="horizon")
+    if trip.attempts >= request.max_attempts:
+        return trip._replace(reason="max_attempts")
+    if trip.booked and trip.clock + request.buffer > trip.booked[0].depart:
+        return trip._replace(reason="missed_connection")
+    return trip if bookable(trip) else trip._replace(reason="no_candidates")
+
+
+def reward(trip: Trip) -> Reward:
+    """The reward's three terms. Only a trip that has arrived earns any."""
+    if not trip.arrived:
+        return Reward()
+    request = trip.request
+    return Reward(
+        _FORMULAS["deadline_term"].on_numbers(trip.clock, request.deadline),
+        _FORMULAS["arrival_term"].on_numbers(),
+        _FORMULAS["earliness_term"].on_numbers(trip.clock, request.ready, request.horizon),
+    )
+
+
+def play(trip: Trip, choose: Callable[[Trip], int]) -> tuple[list[Trip], list[int]]:
+    """Finish a trip with a policy: every state from this one on, and the slots between them."""
+    states, slots = [trip], []
+    while not states[-1].finished:
+        slots.append(choose(states[-1]))
+        states.append(step(states[-1], slots[-1]))
+    return states, slots
+
+
+def replay(trip: Trip, slots: Iterable[int]) -> list[Trip]:
+    """Every state that the slots lead through, from this one on."""
+    states = [trip]
+    for slot in slots:
+        states.append(step(states[-1], slot))
+    return states
