@@ -12,7 +12,7 @@ from flightspec.reference.routing.trip import Trip, bookable, reward, start, ste
 
 Probabilities = Callable[[Trip], Mapping[int, float]]
 # An empty planning pool knows nothing of its flight, which then counts as `invalid_outcome`.
-_UNKNOWN = Row(**ROW_DEFAULTS | {"id": "unknown", "dep_delay": None})
+_UNKNOWN = Row("unknown", **ROW_DEFAULTS)._replace(dep_delay=None)
 
 
 @dataclass(frozen=True)

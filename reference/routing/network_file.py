@@ -125,7 +125,8 @@ def _pool(name: str, entry: Mapping[str, Any]) -> Pool:
 
 def _flight(entry: Mapping[str, Any], pools: Mapping[str, Pool]) -> Flight:
     pool, planning_pool = pools[entry["pool"]], pools[entry.get("planning_pool", entry["pool"])]
-    return Flight(**_whole(entry) | {"pool": pool, "planning_pool": planning_pool})
+    fields: dict[str, Any] = _whole(entry) | {"pool": pool, "planning_pool": planning_pool}
+    return Flight(**fields)
 
 
 def _whole(entry: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
-from flightspec.reference.routing.network import Flight, Row
+from flightspec.reference.routing.network import ROW_DEFAULTS, Flight, Row
 from flightspec.reference.routing.request import Request
 from flightspec.reference.routing.worlds import WORLDS, drawn_row
 from flightspec.spec import InputError, load
@@ -185,3 +185,16 @@ def replay(trip: Trip, slots: Iterable[int]) -> list[Trip]:
     for slot in slots:
         states.append(step(states[-1], slot))
     return states
+
+
+def plan_itinerary(request: Request, choose: Callable[[Trip], int]) -> list[str]:
+    """The flights that a policy would take if all ran on schedule, to pass as `itinerary`."""
+    trip, ids = start(request, 0), []
+    while (flights := bookable(trip)) and (slot := choose(trip)) < len(flights):
+        ids.append(flights[slot].id)
+        trip = take(trip, flights[slot], Row("on schedule", **ROW_DEFAULTS))
+    if not trip.arrived:
+        raise InputError(
+            f"On schedule, that policy does not get from {trip.airport} to {request.destination}."
+        )
+    return ids

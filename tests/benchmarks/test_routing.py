@@ -1,0 +1,55 @@
+from flightspec.reference.routing import (
+    POLICIES,
+    Lookahead,
+    chances,
+    expectation,
+    load_network,
+    make_request,
+    planner,
+    play,
+    start,
+)
+from tests.routing.big_network import big_network
+
+
+def record(benchmark, target):
+    benchmark.extra_info["target"] = target
+    if benchmark.stats:
+        benchmark.extra_info["measured"] = f"{benchmark.stats['median']:.3f} s"
+
+
+def test_first_decision_on_1000_flights_with_pools_of_300_rows(benchmark):
+    request = make_request(network=big_network(), max_attempts=6, rebook_delay=30)
+    cold = planner._planner.cache_clear
+    values = benchmark.pedantic(lambda: chances(start(request, 0)), setup=cold, rounds=3)
+    assert max(values) > 0.9
+    record(benchmark, "under 1 s a decision")
+
+
+def test_64_worlds_by_4_policies(benchmark):
+    request = make_request()
+
+    def run():
+        return [
+            sum(
+                play(start(request, seed), policy().choose)[0][-1].on_time
+                for seed in range(42, 106)
+            )
+            for policy in POLICIES.values()
+        ]
+
+    assert benchmark.pedantic(run, setup=planner._planner.cache_clear, rounds=5) == [55, 0, 55, 16]
+    record(benchmark, "under 0.2 s")
+
+
+def test_load_a_network_of_300000_rows(benchmark):
+    network = benchmark.pedantic(load_network, [big_network()], rounds=1)
+    assert sum(len(pool.rows) for pool in network.pools.values()) == 300_000
+    record(benchmark, "none")
+
+
+def test_exact_expectation_of_lookahead_on_1000_flights(benchmark):
+    request = make_request(network=big_network())
+    result = benchmark.pedantic(expectation, [request, Lookahead().probabilities], rounds=1)
+    assert abs(result.on_time - max(chances(start(request, 0)))) < 1e-9
+    record(benchmark, "none")

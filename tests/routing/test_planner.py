@@ -1,0 +1,129 @@
+"""Lookahead and expectations against brute-force enumeration of the trip function."""
+
+from collections import Counter
+from fractions import Fraction
+from random import Random as Rng
+
+import pytest
+
+from flightspec.conformance.routing.networks import network_data, random_itinerary, random_network
+from flightspec.reference.routing import (
+    POLICIES,
+    Greedy,
+    Lookahead,
+    Random,
+    bookable,
+    chances,
+    expectation,
+    make_request,
+    plan_itinerary,
+    play,
+    reward,
+    start,
+    step,
+    take,
+)
+from flightspec.spec import InputError
+
+
+def generated_request(seed):
+    rng = Rng(seed)
+    network = random_network(rng)
+    return make_request(
+        network=network,
+        max_attempts=rng.randint(1, 3),
+        itinerary=random_itinerary(rng, network) if seed % 3 == 0 else None,
+        rebook_delay=rng.choice((1, 15, 30)) if seed % 2 == 0 else None,
+    )
+
+
+def brute_chances(trip):
+    def best(after):
+        return Fraction(after.on_time) if after.finished else max(brute_chances(after))
+
+    return [
+        sum(best(take(trip, flight, row)) for row in flight.planning_pool.rows)
+        / len(flight.planning_pool.rows)
+        for flight in bookable(trip)
+    ]
+
+
+def brute_endings(trip, policy, chance=1.0):
+    if trip.finished:
+        yield trip, chance
+        return
+    for slot, share in policy.probabilities(trip).items():
+        if not bookable(trip):
+            yield step(trip, slot), chance * share
+            continue
+        flight = bookable(trip)[slot]
+        for row in flight.pool.rows:
+            onward = chance * share / len(flight.pool.rows)
+            yield from brute_endings(take(trip, flight, row), policy, onward)
+
+
+@pytest.mark.parametrize(("deadline", "nonstop", "denver"), [(540, 0.8, 0.64), (475, 0.0, 0.64)])
+def test_published_chances(deadline, nonstop, denver):
+    values = chances(start(make_request(deadline=deadline), 42))
+    assert values == pytest.approx([0, denver, nonstop, 0], abs=1e-12)
+
+
+def test_lookahead_agrees_with_enumeration():
+    uncertain = 0
+    for seed in range(120):
+        for trip in play(start(generated_request(seed), seed), Random().choose)[0]:
+            exact, flights = brute_chances(trip), bookable(trip)
+            assert chances(trip) == pytest.approx([float(value) for value in exact], abs=1e-12)
+            ranked = sorted(range(len(exact)), key=lambda i: (-exact[i], flights[i].arrive))
+            assert Lookahead().choose(trip) == next(iter(ranked), 0)
+            uncertain += any(0 < value < 1 for value in exact)
+    assert uncertain > 60
+
+
+@pytest.mark.parametrize("name", POLICIES)
+def test_expectation_agrees_with_enumeration(name):
+    policy = POLICIES[name]()
+    for request in map(generated_request, range(24)):
+        endings = list(brute_endings(start(request, 0), policy))
+        reasons = Counter()
+        for trip, chance in endings:
+            reasons[trip.reason] += chance
+        result = expectation(request, policy.probabilities)
+        assert result.reasons == pytest.approx(dict(reasons))
+        assert result.arrived == pytest.approx(reasons["arrived"])
+        assert result.on_time == pytest.approx(sum(c for trip, c in endings if trip.on_time))
+        assert result.reward == pytest.approx(sum(c * reward(trip).total for trip, c in endings))
+
+
+def test_lookahead_earns_its_own_chance_under_the_planning_pools():
+    for request in map(generated_request, range(24)):
+        result = expectation(request, Lookahead().probabilities, planning=True)
+        assert result.on_time == pytest.approx(max(chances(start(request, 0)), default=0))
+
+
+def test_an_empty_slot_counts_as_an_invalid_action():
+    result = expectation(make_request(profile="clear"), lambda trip: {2: 0.75, 7: 0.25})
+    assert result.reasons == pytest.approx({"arrived": 0.75, "invalid_action": 0.25})
+
+
+def test_a_tie_goes_to_the_earlier_arrival_and_not_the_lower_slot():
+    trip = start(make_request(network="crossroads"), 0)
+    assert [flight.id for flight in bookable(trip)] == ["A1", "A2", "A0", "A4"]
+    assert chances(trip)[2:] == [1, 1]
+    assert Lookahead().choose(trip) == 3
+
+
+def test_a_flight_with_an_empty_planning_pool_has_no_chance():
+    flight = {"id": "F", "origin": "SEA", "dest": "BOS", "depart": 60, "arrive": 120, "pool": "P"}
+    request = make_request(
+        network=network_data([flight | {"planning_pool": "E"}], {"P": [{}], "E": []})
+    )
+    assert chances(start(request, 0)) == [0]
+    assert expectation(request, Lookahead().probabilities).on_time == 1
+    assert expectation(request, Lookahead().probabilities, planning=True).on_time == 0
+
+
+def test_plan_itinerary():
+    assert plan_itinerary(make_request(deadline=475), Lookahead().choose) == ["F2", "F5"]
+    with pytest.raises(InputError, match="from ORD to JFK"):
+        plan_itinerary(make_request(), Greedy().choose)
