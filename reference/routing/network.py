@@ -116,8 +116,9 @@ class Network:
 
     @cached_property
     def digest(self) -> str:
-        """SHA-256 of the network, whatever the file's layout, order and spelled-out defaults."""
-        return hashlib.sha256(json.dumps(self.data(), sort_keys=True).encode()).hexdigest()
+        """SHA-256 of all but the description, whatever the file's layout and order."""
+        data = {name: part for name, part in self.data().items() if name != "description"}
+        return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
     @cached_property
     def departures(self) -> dict[str, list[Flight]]:

@@ -131,7 +131,8 @@ def _repeated(names: Iterable[str]) -> list[str]:
 
 
 def _unlisted(name: str, table: str, data: dict[str, Any]) -> str:
-    return f"{name!r} is not in {table}.{did_you_mean(name, data[table])}"
+    hint = did_you_mean(name, data[table]) or did_you_mean(name.upper(), data[table])
+    return f"{name!r} is not in {table}.{hint}"
 
 
 def _place(data: dict[str, Any], path: Sequence[Any]) -> str:

@@ -40,6 +40,7 @@ def test_a_saved_network_comes_back_and_an_edit_shows(tmp_path):
 def test_layout_changes_neither_digest_nor_types(tmp_path, encoding):
     data = json.loads(json.dumps(CROSSROADS.data()), parse_int=float)
     data["flights"].reverse()
+    data["description"] = "Reworded."
     data["pools"]["steady"]["rows"][0]["cancelled"] = False
     data["epoch"] = "2030-01-15T00:00:00-08:00"
     path = tmp_path / "network.json"
