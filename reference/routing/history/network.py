@@ -1,0 +1,140 @@
+"""Build a routing network from one day's real schedule and the history around it."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+import airportsdata
+import polars as pl
+
+from flightspec.reference.routing import Network, load_network
+from flightspec.reference.routing.history.journey import Journey
+from flightspec.reference.routing.history.pools import Group, comparable_groups, with_traits
+from flightspec.reference.routing.history.schedule import on_the_way, scheduled
+from flightspec.reference.routing.history.settings import LIMITS, REQUEST
+from flightspec.reference.routing.history.store import Store
+from flightspec.reference.routing.network import FORMAT
+from flightspec.spec import InputError, schema
+
+DateRange = tuple[date, date]
+_MOST_SLOTS = schema("network")["properties"]["slots"]["maximum"]
+
+
+def build_network(
+    store: Store,
+    journey: Journey,
+    *,
+    fit: DateRange | None = None,
+    slots: int | None = None,
+    all_flights: bool = False,
+) -> Network:
+    """With `fit`, policies plan on those dates and worlds draw from the others."""
+    if not store.rows:
+        raise InputError(f"{store.folder} has no flights yet. Ingest some first.")
+    history = store.flights()
+    whole_day = scheduled(history, journey)
+    chosen = whole_day if all_flights else on_the_way(whole_day, journey)
+    schedule = with_traits(chosen.lazy()).collect()
+    pools, pools_of = _pools(schedule, history, journey.day, fit)
+    return load_network(
+        {
+            "format": FORMAT,
+            "name": f"{journey.origin}-{journey.destination}-{journey.day}",
+            "description": "Chances under a model of the past, not forecasts.",
+            "source": {
+                "date": str(journey.day),
+                "fit": fit and [str(day) for day in fit],
+                "flights_scheduled": whole_day.height,
+            },
+            "epoch": journey.epoch.isoformat(),
+            "slots": _slots_for(schedule) if slots is None else slots,
+            "untimed_diversion": "unresolved_diversion",
+            **_request_and_limits(journey),
+            "airports": _airports(schedule),
+            "flights": [_flight(f, journey) | pools_of[f["id"]] for f in schedule.to_dicts()],
+            "pools": pools,
+        }
+    )
+
+
+def _pools(
+    schedule: pl.DataFrame, history: pl.LazyFrame, day: date, fit: DateRange | None
+) -> tuple[dict[str, Any], dict[str, dict[str, str]]]:
+    """The pools by name, and each flight's two."""
+    pools, size = {}, 0
+    pools_of: dict[str, dict[str, str]] = {id_: {} for id_ in schedule["id"]}
+    for role, name, group in _groups(schedule, history, day, fit):
+        if (size := size + group.rows.height) > LIMITS["network_rows"]:
+            raise InputError(
+                f"The pools of these {schedule.height:,} flights have more than "
+                f"{LIMITS['network_rows']:,} rows. Lower --max-attempts, bring --ready and "
+                "--horizon closer, or use a folder with fewer months."
+            )
+        pools[name] = group
+        for id_ in group.flights:
+            pools_of[id_][role] = name
+    return {name: group.pool() for name, group in pools.items()}, pools_of
+
+
+def _groups(
+    schedule: pl.DataFrame, history: pl.LazyFrame, day: date, fit: DateRange | None
+) -> Iterator[tuple[str, str, Group]]:
+    dates = pl.col("date")
+    drawn, planned = history, history
+    if fit:
+        fitted = dates.is_between(*fit) & ~dates.is_in([day, *schedule["date"].unique()])
+        drawn, planned = history.filter(~fitted), history.filter(fitted)
+        if planned.head(1).collect().is_empty():
+            raise InputError(
+                f"--fit: from {fit[0]} to {fit[1]} the history has no flights, "
+                "other than on the days of the trip."
+            )
+    for group in comparable_groups(schedule, drawn):
+        yield "pool", group.name, group
+    # A flight after midnight must not be planned on its own outcome either.
+    for (own_day,), flights in schedule.group_by("date"):
+        left_out = sorted({day, own_day})
+        for group in comparable_groups(flights, planned.filter(~dates.is_in(left_out))):
+            without = " and ".join(map(str, left_out))
+            yield "planning_pool", f"{group.name} for planning, without {without}", group
+
+
+def _request_and_limits(journey: Journey) -> dict[str, Any]:
+    times = {"ready": journey.ready, "deadline": journey.deadline, "horizon": journey.horizon}
+    minutes = {name: journey.minute(instant) for name, instant in times.items()}
+    route = {"origin": journey.origin, "destination": journey.destination}
+    numbers = {"buffer": journey.buffer, "max_attempts": journey.max_attempts}
+    # Outside these hours the network has no flights, so a request may only narrow them.
+    limits = {name: [minutes["ready"], minutes["horizon"]] for name in minutes}
+    return {"request": route | minutes | numbers, "limits": limits}
+
+
+def _slots_for(schedule: pl.DataFrame) -> int:
+    """Enough that no airport's later flights are hidden behind its earlier ones."""
+    busiest = max(schedule["origin"].unique_counts())
+    return int(min(max(REQUEST["slots"], busiest), _MOST_SLOTS))
+
+
+def _flight(flight: dict[str, Any], journey: Journey) -> dict[str, Any]:
+    return {
+        "id": flight["id"],
+        "origin": flight["origin"],
+        "dest": flight["destination"],
+        "depart": journey.minute(flight["departure"]),
+        "arrive": journey.minute(flight["arrival"]),
+        "carrier": flight["carrier"],
+        "number": str(flight["number"]),
+    }
+
+
+def _airports(schedule: pl.DataFrame) -> dict[str, dict[str, Any]]:
+    known = airportsdata.load("IATA")
+    return {
+        code: {
+            "name": known[code]["name"],
+            "zone": known[code]["tz"],
+            "latitude": known[code]["lat"],
+            "longitude": known[code]["lon"],
+        }
+        for code in {*schedule["origin"], *schedule["destination"]}
+    }

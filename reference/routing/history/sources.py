@@ -1,0 +1,139 @@
+"""Read the tables in a CSV file or a zip, a bounded piece at a time."""
+
+import csv
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from flightspec.reference.routing.history.columns import NAMES, Header, find_header, require_columns
+from flightspec.reference.routing.history.settings import LIMITS
+from flightspec.spec import InputError
+
+PIECE_CHARACTERS = 16_000_000
+_LONGEST_LINE = LIMITS["line_characters"]
+# zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
+_UNREADABLE = (OSError, EOFError, RuntimeError, csv.Error, zipfile.BadZipFile, zlib.error)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A CSV file of flights, on its own or as a member of a zip."""
+
+    path: Path
+    member: str | None
+    header: Header
+
+    def __str__(self) -> str:
+        return f"{self.member!r} in {self.path}" if self.member else str(self.path)
+
+
+def find_tables(path: Path) -> list[Table]:
+    """The file's tables of flights, each with the columns that we need."""
+    tables = []
+    for member in _members(path):
+        with _opened(path, member) as text:
+            lines = (text.readline(_LONGEST_LINE) for _ in range(LIMITS["title_lines"] + 1))
+            if header := find_header(lines):
+                tables.append(Table(path, member, header))
+    if not tables:
+        raise InputError(
+            f"{path} has no header of flight columns, such as {', '.join(NAMES['date'])} or "
+            f"{NAMES['origin'][0]}. Give an on-time performance table, saved as CSV in UTF-8."
+        )
+    for table in tables:
+        require_columns(table.header, str(table))
+    return tables
+
+
+def read_pieces(table: Table) -> Iterator[pl.DataFrame]:
+    """Every field as text, with `row` numbered as a spreadsheet would show it."""
+    row = table.header.line + 1
+    with _opened(table.path, table.member) as text:
+        for _ in range(table.header.line):
+            text.readline(_LONGEST_LINE)
+        while piece := text.read(PIECE_CHARACTERS):
+            try:
+                cells = _split(piece + _rest_of_row(text, piece), table.header)
+            except (ValueError, pl.exceptions.PolarsError):
+                raise InputError(
+                    f"{table} is damaged or cut short: at or after row {row:,}, a quotation mark "
+                    f"is not closed or a line is over {_LONGEST_LINE:,} characters long."
+                ) from None
+            yield cells.with_row_index("row", offset=row)
+            row += cells.height
+
+
+def _members(path: Path) -> list[str | None]:
+    with _explained(path):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name the zip or CSV files in it.")
+        if path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path):
+            return [None]
+        with zipfile.ZipFile(path) as archive:
+            members = [m for m in archive.infolist() if m.filename.lower().endswith(".csv")]
+    if not members:
+        raise InputError(f"{path} holds no CSV file. If it is a workbook, save it as CSV.")
+    # zipfile never yields more than the declared size, so the declaration can be trusted.
+    if sum(member.file_size for member in members) > LIMITS["unpacked_bytes"]:
+        raise InputError(
+            f"{path} unpacks to more than {LIMITS['unpacked_bytes'] / 1e9:g} GB. "
+            "Give the monthly archives one by one."
+        )
+    return [member.filename for member in members]
+
+
+@contextmanager
+def _opened(path: Path, member: str | None) -> Iterator[IO[str]]:
+    with _explained(path), ExitStack() as stack:
+        raw = stack.enter_context(path.open("rb"))
+        data = stack.enter_context(zipfile.ZipFile(raw)).open(member) if member else raw
+        # Only codes and numbers are kept, so a city's name in another encoding does no harm.
+        yield stack.enter_context(io.TextIOWrapper(data, encoding="utf-8-sig", errors="replace"))
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _UNREADABLE as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise InputError(f"Cannot read {path}: {cause}.") from None
+
+
+def _rest_of_row(text: IO[str], piece: str) -> str:
+    """What ends the piece's last row, which may have a line break inside quotation marks."""
+    lines, quotes, room = [], piece.count('"'), _LONGEST_LINE
+    while line := text.readline(room):
+        lines.append(line)
+        quotes, room = quotes + line.count('"'), room - len(line)
+        if quotes % 2 == 0 and line.endswith("\n"):
+            break
+    if quotes % 2 or not room:
+        raise ValueError("the row does not end")
+    return "".join(lines)
+
+
+def _split(piece: str, header: Header) -> pl.DataFrame:
+    separator = header.separator
+    # A header of our own fixes the width, whatever the piece's first row looks like.
+    numbered = separator.join(map(str, range(len(header.titles))))
+    unpadded = piece.replace(f'{separator} "', f'{separator}"')
+    cells = pl.read_csv(
+        f"{numbered}\n{unpadded}".encode(),
+        separator=separator,
+        columns=[str(place) for place in sorted(header.places.values())],
+        infer_schema=False,
+        truncate_ragged_lines=True,
+    )
+    absent = pl.lit(None, pl.String)
+    return cells.select(
+        (pl.col(str(header.places[field])) if field in header.places else absent).alias(field)
+        for field in NAMES
+    )

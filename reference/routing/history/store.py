@@ -1,0 +1,166 @@
+"""A folder of Parquet parts by year and month, and the manifest that lists them.
+
+Parts are never rewritten, and count only once the manifest names them. Replacing the manifest is
+therefore the one step that changes the store, and a kill at any moment leaves it whole.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from filelock import FileLock, Timeout
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
+
+from flightspec.spec import InputError, schema
+
+_SCHEMA = schema("history-manifest")
+_FORMAT = _SCHEMA["properties"]["format"]["const"]
+_MANIFEST = "manifest.json"
+_PARTS = "year=*/month=*/flights-*.parquet"
+KEY = ("date", "carrier", "number", "origin", "destination", "departure")
+COLUMNS = pl.Schema(
+    {
+        "date": pl.Date(),
+        "carrier": pl.String(),
+        "number": pl.Int32(),
+        "origin": pl.String(),
+        "destination": pl.String(),
+        "departure": pl.Datetime("us", "UTC"),
+        "arrival": pl.Datetime("us", "UTC"),
+        "local_departure": pl.Datetime("us"),
+        "cancelled": pl.Boolean(),
+        "diverted": pl.Boolean(),
+        "departure_delay": pl.Int32(),
+        "arrival_delay": pl.Int32(),
+        "diversion_reached": pl.Boolean(),
+        "diversion_delay": pl.Int32(),
+        "diversion_elapsed": pl.Int32(),
+        "diversion_airport": pl.String(),
+    }
+)
+
+
+@dataclass
+class Store:
+    folder: Path
+    manifest: dict[str, Any]
+
+    @property
+    def scratch(self) -> Path:
+        return self.folder / ".ingesting"
+
+    @property
+    def rows(self) -> int:
+        return sum(part["rows"] for part in self.manifest["parts"])
+
+    def flights(self, month: date | None = None) -> pl.LazyFrame:
+        """Every stored flight, or one month's, from parts checked against their hashes."""
+        start = _partition(month) if month else ""
+        parts = [part for part in self.manifest["parts"] if part["path"].startswith(start)]
+        if not parts:
+            return pl.LazyFrame(schema=COLUMNS)
+        paths = [self._whole(part) for part in parts]
+        return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+
+    def write_part(self, month: date, flights: pl.DataFrame) -> dict[str, Any]:
+        """Write new flights, and return the entry that `commit` will need."""
+        draft = self.scratch / "part"
+        flights.write_parquet(draft)
+        digest = sha256(draft)
+        path = f"{_partition(month)}flights-{digest[:16]}.parquet"
+        _publish(draft, self.folder / path)
+        return {"path": path, "rows": flights.height, "sha256": digest}
+
+    def commit(self, sources: list[dict[str, Any]], parts: list[dict[str, Any]]) -> None:
+        manifest = self.manifest | {
+            "sources": self.manifest["sources"] + sources,
+            "parts": self.manifest["parts"] + parts,
+        }
+        draft = self.scratch / _MANIFEST
+        draft.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+        _publish(draft, self.folder / _MANIFEST)
+        self.manifest = manifest
+
+    def _whole(self, part: dict[str, Any]) -> Path:
+        path: Path = self.folder / part["path"]
+        if not path.is_file() or sha256(path) != part["sha256"]:
+            raise InputError(
+                f"{path} is missing or has changed since it was ingested. "
+                "Restore it, or ingest the source files into a new folder."
+            )
+        return path.absolute()
+
+
+def open_store(folder: Path) -> Store:
+    path = folder / _MANIFEST
+    if not path.is_file():
+        raise InputError(
+            f"{folder} is not a folder of flight history: it has no {_MANIFEST}. "
+            "Make one with: flightspec history ingest FILE... --out DIR"
+        )
+    try:
+        manifest = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
+    if fault := best_match(Draft202012Validator(_SCHEMA).iter_errors(manifest)):
+        raise InputError(
+            f"{path} is not a {_FORMAT} manifest: at {fault.json_path}, {fault.message:.200}"
+        )
+    return Store(folder, manifest)
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[Store]:
+    """The store, made if it is new, for one writer at a time."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock", blocking=False):
+            # Parts without a manifest are somebody's data, which a sweep would delete.
+            is_new = not (folder / _MANIFEST).exists() and not any(folder.glob(_PARTS))
+            empty = {"format": _FORMAT, "sources": [], "parts": []}
+            store = Store(folder, empty) if is_new else open_store(folder)
+            _sweep(store)
+            store.scratch.mkdir()
+            if is_new:
+                store.commit([], [])
+            try:
+                yield store
+            finally:
+                _sweep(open_store(folder))
+    except Timeout:
+        raise InputError(f"Another ingest is writing to {folder}. Wait for it to end.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from None
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _sweep(store: Store) -> None:
+    """Remove whatever an unfinished ingest left."""
+    shutil.rmtree(store.scratch, ignore_errors=True)
+    listed = {store.folder / part["path"] for part in store.manifest["parts"]}
+    for path in set(store.folder.glob(_PARTS)) - listed:
+        path.unlink()
+
+
+def _partition(month: date) -> str:
+    return f"year={month.year}/month={month.month:02}/"
+
+
+def _publish(draft: Path, path: Path) -> None:
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft.replace(path)
