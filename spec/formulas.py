@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,6 +59,16 @@ def compile_formulas(
             name, arguments, expression, entry["meaning"], on_numbers[name], on_arrays[name]
         )
     return formulas
+
+
+def in_one_call(formulas: Sequence[Formula]) -> Callable[..., tuple[Any, ...]]:
+    """Several formulas of one file as one function of all their arguments, for hot loops."""
+    arguments = ", ".join(dict.fromkeys(name for f in formulas for name in f.arguments))
+    values = "".join(f"({formula.expression}), " for formula in formulas)
+    function: Callable[..., tuple[Any, ...]] = eval(
+        f"lambda *, {arguments}: ({values})", formulas[0].on_numbers.__globals__
+    )
+    return function
 
 
 def _refuse_foreign_syntax(

@@ -1,0 +1,80 @@
+"""Pure geometry: which pairs are too close now, and which will be."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from flightspec.reference.flight4d.constants import ALT_MIN_SEP, FORMATION, FORMULA
+from flightspec.reference.flight4d.flight import Flight
+
+severity = FORMULA["severity"]
+
+
+class Conflict(NamedTuple):
+    """A pair that will lose separation if nothing changes. Times are seconds from now."""
+
+    i: int
+    j: int
+    t_enter: float
+    t_cpa: float
+    duration: float
+    d_cpa: float
+    d_alt: float
+    center: tuple[float, float]
+    radius: float
+    severity: float
+
+
+def pairs_within(
+    flights: Sequence[Flight], radius: float, altitude_gap: float
+) -> list[tuple[int, int]]:
+    """The pairs at most `radius` apart horizontally and less than `altitude_gap` vertically."""
+    return [
+        (i, j)
+        for (i, a), (j, b) in combinations(enumerate(flights), 2)
+        if abs(a.altitude - b.altitude) < altitude_gap
+        and math.hypot(a.x - b.x, a.y - b.y) <= radius
+    ]
+
+
+def predict(flights: Sequence[Flight], horizon: float, radius: float) -> list[Conflict]:
+    """The conflicts of the next `horizon` seconds, in index order."""
+    return [
+        conflict
+        for (i, a), (j, b) in combinations(enumerate(flights), 2)
+        if abs(a.altitude - b.altitude) < ALT_MIN_SEP
+        and (conflict := _conflict(i, j, a, b, horizon, radius))
+    ]
+
+
+def _conflict(
+    i: int, j: int, a: Flight, b: Flight, horizon: float, radius: float
+) -> Conflict | None:
+    """Solve |r + v t| = radius for the time spent too close, and cut that to [0, horizon]."""
+    avx, avy = a.velocity * a.ux, a.velocity * a.uy
+    rx, ry = b.x - a.x, b.y - a.y
+    vx, vy = b.velocity * b.ux - avx, b.velocity * b.uy - avy
+    speed_squared = vx * vx + vy * vy
+    excess = rx * rx + ry * ry - radius * radius
+
+    if speed_squared < FORMATION:
+        if excess > 0:
+            return None
+        t_enter, t_leave, t_cpa = 0.0, horizon, 0.0
+    else:
+        closest = -(rx * vx + ry * vy) / speed_squared
+        spread_squared = closest * closest - excess / speed_squared
+        if spread_squared <= 0:
+            return None
+        spread = math.sqrt(spread_squared)
+        t_enter, t_leave = max(closest - spread, 0.0), min(closest + spread, horizon)
+        t_cpa = min(max(closest, t_enter), t_leave)
+    if t_leave <= t_enter:
+        return None
+
+    dx, dy = rx + vx * t_cpa, ry + vy * t_cpa
+    d_cpa, d_alt = math.hypot(dx, dy), abs(a.altitude - b.altitude)
+    center = (a.x + avx * t_cpa + dx / 2, a.y + avy * t_cpa + dy / 2)
+    worth = severity(d_cpa, d_alt, radius)
+    return Conflict(i, j, t_enter, t_cpa, t_leave - t_enter, d_cpa, d_alt, center, radius, worth)

@@ -1,0 +1,79 @@
+"""From a random generator to aircraft. The order of the draws is part of the specification."""
+
+import math
+from collections.abc import Sequence
+
+from numpy.random import Generator
+
+from flightspec.reference.flight4d.constants import (
+    ALTITUDES,
+    BACKGROUND_DELAYS,
+    BACKGROUND_SHARE,
+    DT,
+    FULL_TURN,
+    HOTSPOT_SHARE,
+    JITTER_SHARE,
+    SPEEDS,
+)
+from flightspec.reference.flight4d.flight import Flight, is_inside
+
+Point = tuple[float, float]
+
+
+def draw_traffic(n: int, m: int, limit: float, rng: Generator) -> list[Flight]:
+    """`n` aircraft bound for one point on one level, then `m` others, all about to enter."""
+    hotspot = _draw_point(HOTSPOT_SHARE * limit, rng)
+    level = _pick(ALTITUDES, rng)
+    converging = _draw_converging(n, hotspot, level, limit, rng)
+    return converging + [_draw_background(hotspot, level, limit, rng) for _ in range(m)]
+
+
+def _draw_converging(
+    n: int, hotspot: Point, level: int, limit: float, rng: Generator
+) -> list[Flight]:
+    group = [
+        Flight(rng.uniform(0, FULL_TURN), _pick(SPEEDS, rng), level, *hotspot) for _ in range(n)
+    ]
+    _rewind(group, limit)
+    for flight in group:
+        nudge_x, nudge_y = _draw_point(JITTER_SHARE * limit, rng)
+        flight.x += nudge_x
+        flight.y += nudge_y
+    return group
+
+
+def _draw_background(hotspot: Point, busy_level: int, limit: float, rng: Generator) -> Flight:
+    point = _draw_point(BACKGROUND_SHARE * limit, rng)
+    while math.dist(point, hotspot) < HOTSPOT_SHARE * limit:
+        point = _draw_point(BACKGROUND_SHARE * limit, rng)
+    level = _pick([level for level in ALTITUDES if level != busy_level], rng)
+    speed = _pick(SPEEDS, rng)
+    flight = Flight(rng.uniform(0, FULL_TURN), speed, level, *point)
+    _rewind([flight], limit)
+    flight.advance_clock(-DT * _pick(range(BACKGROUND_DELAYS), rng))
+    return flight
+
+
+def _rewind(group: Sequence[Flight], limit: float) -> None:
+    """Take the group back to the earliest tick at which one of them is inside."""
+    ticks = max((_ticks_since_outside(flight, limit) for flight in group), default=0)
+    for flight in group:
+        flight.advance_clock(-DT * (ticks - 1))
+
+
+def _ticks_since_outside(flight: Flight, limit: float) -> int:
+    ghost = Flight(flight.heading, flight.velocity, flight.altitude, flight.x, flight.y)
+    ticks = 0
+    while is_inside(ghost, limit):
+        ghost.advance_clock(-DT)
+        ticks += 1
+    return ticks
+
+
+def _draw_point(reach: float, rng: Generator) -> Point:
+    return rng.uniform(-reach, reach), rng.uniform(-reach, reach)
+
+
+def _pick(options: Sequence[int], rng: Generator) -> int:
+    """The same draw as `rng.choice(options)`, at a fraction of its cost."""
+    return options[rng.integers(len(options))]
