@@ -1,0 +1,57 @@
+"""What to run: a Python name, or any program that speaks the protocol."""
+
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from flightspec.spec import InputError
+
+WORKER = Path(__file__).with_name("worker.py")
+CALL_SECONDS = 10.0
+STARTUP_FACTOR = 3  # importing may load PyTorch
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An implementation to be run in a process of its own."""
+
+    target: str | None = None
+    """`pkg.Class`, `pkg:Class`, `path/file.py:Class`, a factory, or `module:GymId-v0`."""
+    command: str | None = None
+    """Instead of a target: the command line of a program that speaks the protocol."""
+    folder: Path | None = None
+    """Where it runs, and the first place on its import path. By default, the current folder."""
+    path: tuple[Path, ...] = ()
+    """More folders for its import path."""
+    timeout: float = CALL_SECONDS
+    """Seconds that one call may take. Starting up may take three times as long."""
+
+    def __post_init__(self) -> None:
+        if (self.target is None) == (self.command is None):
+            raise InputError("Name either an implementation or a command, and not both.")
+        if not self.name.strip():
+            raise InputError("The implementation's name is empty. Write it as mypkg.MyEnv.")
+        if not self.timeout > 0:
+            raise InputError(f"The timeout must be more than 0 seconds, not {self.timeout}.")
+
+    @property
+    def name(self) -> str:
+        return self.target or self.command or ""
+
+    def argv(self) -> list[str]:
+        if self.command is None:
+            return [sys.executable, "-P", str(WORKER)]
+        try:
+            return shlex.split(self.command, posix=os.name == "posix")
+        except ValueError as error:
+            raise InputError(f"Cannot read the command {self.command!r}: {error}.") from None
+
+    def environ(self) -> Mapping[str, str]:
+        """One thread for numerical libraries, which start faster so, unless the user says more."""
+        return {"OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8", **os.environ}
+
+    def import_path(self) -> list[str]:
+        return [str(folder.resolve()) for folder in (self.folder or Path.cwd(), *self.path)]

@@ -1,0 +1,163 @@
+"""Run a candidate's process: calls in, replies out, with a deadline and a limit on output."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from flightspec.conformance.candidates.candidate import WORKER, Candidate
+from flightspec.conformance.candidates.values import decode, encode
+from flightspec.spec import InputError
+
+MAX_OUTPUT_BYTES = 256 * 2**20
+MAX_REPLY_BYTES = 64 * 2**20
+KEPT_OUTPUT_BYTES = 16_000
+Message = dict[str, Any]
+
+
+class Breakdown(Exception):
+    """The process can answer no more: `kind` is hung, flooded, crashed, exited or garbled."""
+
+    def __init__(self, kind: str, message: str, details: str = "") -> None:
+        super().__init__(message)
+        self.kind, self.message, self.details = kind, message, details
+
+
+class Process:
+    """One process of a candidate's. Its number is its `PYTHONHASHSEED`."""
+
+    def __init__(self, candidate: Candidate, number: int = 1) -> None:
+        self.candidate = candidate
+        try:
+            self._child = subprocess.Popen(
+                candidate.argv(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=candidate.folder,
+                env={**candidate.environ(), "PYTHONHASHSEED": str(number)},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise InputError(f"Cannot run {candidate.name!r}: {error.strerror}.") from None
+        self._output, self._output_size = b"", 0
+        self._deadline: float | None = None
+        self._stopped_for: str | None = None
+        self._closed = threading.Event()
+        self._drainer = threading.Thread(target=self._drain_output, daemon=True)
+        self._drainer.start()
+        threading.Thread(target=self._keep_watch, daemon=True).start()
+
+    def send(self, call: Message, seconds: float | None = None) -> None:
+        """Write a call without waiting for its reply."""
+        assert self._child.stdin is not None
+        self._deadline = time.monotonic() + (seconds or self.candidate.timeout)
+        with contextlib.suppress(OSError):  # a dead process is explained when we read
+            self._child.stdin.write(encode(call).encode() + b"\n")
+            self._child.stdin.flush()
+        self._deadline = None
+
+    def receive(self, seconds: float | None = None) -> Message:
+        assert self._child.stdout is not None
+        seconds = seconds or self.candidate.timeout
+        self._deadline = time.monotonic() + seconds
+        line = self._child.stdout.readline(MAX_REPLY_BYTES)
+        self._deadline = None
+        if not line:
+            raise self._explain_silence(seconds)
+        try:
+            reply: Message = decode(line.decode())
+            if "value" in reply.keys() or isinstance(reply["error"]["message"], str):
+                return reply
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+            pass
+        self.close()
+        message = f"sent a line that is not a reply of the protocol: {line[:200]!r}"
+        raise Breakdown("garbled", message, "Print to stderr; stdout carries the protocol.")
+
+    def ask(self, call: Message) -> Iterator[Message]:
+        """The replies to one call: one for each action of a step, until one says `halt`."""
+        self.send(call)
+        for _ in call.get("actions", [None]):
+            reply = self.receive()
+            yield reply
+            if reply.get("halt"):
+                return
+
+    def close(self) -> None:
+        """End the process and any children that it started."""
+        if self._closed.is_set():
+            return
+        self._closed.set()
+        self._kill()
+        self._child.wait()
+        self._drainer.join(timeout=1)
+        for pipe in (self._child.stdin, self._child.stdout):
+            with contextlib.suppress(OSError):
+                assert pipe is not None
+                pipe.close()
+
+    def _kill(self) -> None:
+        with contextlib.suppress(OSError):
+            if sys.platform == "win32":
+                self._child.kill()
+            else:
+                os.killpg(self._child.pid, signal.SIGKILL)
+
+    def _drain_output(self) -> None:
+        assert self._child.stderr is not None
+        with self._child.stderr as pipe:
+            while chunk := os.read(pipe.fileno(), 2**16):
+                self._output = (self._output + chunk)[-KEPT_OUTPUT_BYTES:]
+                self._output_size += len(chunk)
+
+    def _keep_watch(self) -> None:
+        while not self._closed.wait(0.05):
+            deadline = self._deadline
+            if self._output_size > MAX_OUTPUT_BYTES:
+                self._stopped_for = "flooded"
+            elif deadline is not None and time.monotonic() > deadline:
+                self._stopped_for = "hung"
+            elif self._child.poll() is None:
+                continue
+            self._ask_for_traceback()
+            self._kill()  # its children too, which may be holding the pipe open
+            return
+
+    def _ask_for_traceback(self) -> None:
+        """The Python worker answers SIGABRT by printing where it is."""
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                self._child.send_signal(signal.SIGABRT)
+                self._child.wait(timeout=1)
+
+    def _explain_silence(self, seconds: float) -> Breakdown:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._child.wait(timeout=1)
+        self.close()
+        code, details = self._child.returncode, _last_words(self._output)
+        if self._stopped_for == "hung":
+            printed = self._output_size // 2**20
+            flood = f", and printed {printed} MiB" if printed else ""
+            return Breakdown("hung", f"hung: it gave no answer in {seconds:g} s{flood}", details)
+        if self._stopped_for == "flooded":
+            message = f"flooded its output: it printed more than {MAX_OUTPUT_BYTES // 2**20} MiB"
+            return Breakdown("flooded", message, details)
+        if code < 0:
+            return Breakdown("crashed", f"crashed: {signal.strsignal(-code)}", details)
+        return Breakdown("exited", f"exited with status {code}", details)
+
+
+def _last_words(output: bytes) -> str:
+    """The candidate's frames from Python's dying report, or else the end of what it printed."""
+    printed, fatal, report = output.decode(errors="replace").rpartition("Fatal Python error")
+    frames = re.findall(r'^  File "(?!<frozen |<probes>).*', report, re.MULTILINE) if fatal else []
+    if own := [frame for frame in frames if str(WORKER) not in frame]:
+        return "\n".join(["Traceback (most recent call last):", *reversed(own[:20])])
+    return "\n".join(line[:200] for line in (printed if fatal else report).splitlines()[-15:])

@@ -1,0 +1,68 @@
+"""Values as they cross the protocol: JSON, with tags for arrays and for anything else."""
+
+import base64
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """An object of the candidate's that has no form in the protocol. Only its type is known."""
+
+    name: str
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
+
+def _tag(value: Any) -> Any:
+    if not isinstance(value, np.ndarray | np.generic):
+        raise TypeError(f"{type(value).__name__} cannot be sent to a candidate")
+    kind = "array" if isinstance(value, np.ndarray) else "scalar"
+    return {"$type": kind, "dtype": value.dtype.name, "shape": value.shape, "data": value.tolist()}
+
+
+def _untag(value: dict[str, Any]) -> Any:
+    kind = value.get("$type")
+    if kind is None:
+        return value
+    if kind == "object":
+        return Foreign(str(value["name"]))
+    dtype = np.dtype(value["dtype"])
+    if dtype.kind not in "biuf":
+        raise ValueError(f"arrays hold numbers or booleans, not {dtype}")
+    if "bytes" in value:
+        array = np.frombuffer(base64.b64decode(value["bytes"]), dtype)
+    else:
+        array = np.array(value["data"], dtype)
+    return array[()] if kind == "scalar" else array.reshape(value["shape"])
+
+
+encode = json.JSONEncoder(default=_tag, separators=(",", ":")).encode
+decode = json.JSONDecoder(object_hook=_untag).decode
+
+
+def plain(value: Any) -> Any:
+    """The value in JSON's own types."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value
+
+
+def kind_of(value: Any) -> str:
+    """A value's type as a message names it: `a float64 array of shape (103,)`."""
+    if isinstance(value, np.ndarray):
+        return f"an array of {value.dtype} with shape {value.shape}"
+    if isinstance(value, list):
+        return f"a sequence of {len(value)} values"
+    if value is None:
+        return "None"
+    name = value.name if isinstance(value, Foreign) else type(value).__name__
+    return f"{'an' if name[:1].lower() in 'aeiou' else 'a'} {name}"

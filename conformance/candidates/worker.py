@@ -1,0 +1,249 @@
+"""The process in which a Python candidate runs. docs/protocol.md describes what it speaks.
+
+It imports nothing from flightspec, and reports facts, never verdicts. It is one file so that no
+module of ours can shadow one of the candidate's.
+"""
+
+import base64
+import faulthandler
+import functools
+import importlib
+import importlib.util
+import inspect
+import json
+import os
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+PROTOCOL = 1
+Message = dict[str, Any]
+
+
+def tag(value: Any) -> Any:
+    """Describe a value that JSON has no form for."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        data = base64.b64encode(value.tobytes()).decode()
+        return {"$type": "array", "dtype": value.dtype.str, "shape": value.shape, "bytes": data}
+    if isinstance(value, np.float32 | np.float16):
+        return {"$type": "scalar", "dtype": value.dtype.str, "data": value.item()}
+    if isinstance(value, np.bool_ | np.integer):
+        return value.item()
+    if isinstance(value, Mapping):
+        return dict(value)
+    return {"$type": "object", "name": type(value).__name__}
+
+
+def untag(value: Message) -> Any:
+    if value.get("$type") not in ("array", "scalar"):
+        return value
+    array = np.array(value["data"], dtype=value["dtype"])
+    return array.reshape(value["shape"]) if value["$type"] == "array" else array[()]
+
+
+encode = json.JSONEncoder(default=tag, skipkeys=True, separators=(",", ":")).encode
+
+
+def describe_error(error: BaseException) -> Message:
+    """The exception with the candidate's own frames only."""
+    summary = traceback.TracebackException.from_exception(error)
+    ours = (__file__, "<frozen importlib", importlib.__file__, "<probes>")
+    summary.stack[:] = [frame for frame in summary.stack if not frame.filename.startswith(ours)]
+    return {
+        "type": type(error).__name__,
+        "message": str(summary)[:2000],
+        "traceback": "".join(summary.format())[-8000:],
+        "frames": [[frame.filename, frame.lineno] for frame in summary.stack[-50:]],
+    }
+
+
+def attempt(action: Callable[..., Any], *args: Any) -> Message:
+    try:
+        return {"value": action(*args)}
+    except BaseException as error:  # SystemExit is the candidate's mistake too
+        return {"error": describe_error(error)}
+
+
+def find_target(target: str) -> Any:
+    """`pkg.Class`, `pkg:Class`, `path/file.py:Class`, or `module:GymId-v0`."""
+    where, _, name = target.rpartition(":" if ":" in target else ".")
+    if not where or name == "py":
+        raise ImportError(f"{target!r} names no class. Write pkg.Class or path/file.py:Class.")
+    module = import_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
+    if re.search(r"-v\d+$", name):
+        gymnasium = importlib.import_module("gymnasium")
+        return functools.partial(gymnasium.make, gymnasium.spec(name), disable_env_checker=True)
+    if not hasattr(module, name.partition(".")[0]):
+        classes = [key for key, value in vars(module).items() if inspect.isclass(value)]
+        raise ImportError(f"{where} has no {name!r}. Its classes: {', '.join(classes) or 'none'}.")
+    found = functools.reduce(getattr, name.split("."), module)
+    if not callable(found):
+        raise ImportError(f"{target} is a {type(found).__name__}, not a class or a function.")
+    return found
+
+
+def import_file(path: Path) -> ModuleType:
+    """Import a file as its author would: within its package, if it has one."""
+    if not path.is_file():
+        raise ImportError(f"There is no file {path}.")
+    root, parts = path.resolve().parent, [path.stem]
+    sys.path.insert(0, str(root))
+    while (root / "__init__.py").exists():
+        root, parts = root.parent, [root.name, *parts]
+    if len(parts) > 1:
+        sys.path[0:1] = [str(root), sys.path[0]]
+        return importlib.import_module(".".join(parts).removesuffix(".__init__"))
+    name = f"{path.stem}_candidate" if path.stem in sys.modules else path.stem
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def declared_lacks(target: Any) -> list[str]:
+    lacks = list(getattr(target, "flightspec_lacks", ()))
+    if inspect.isfunction(target) and not inspect.signature(target).parameters:
+        lacks.append("arguments")
+    return lacks
+
+
+def describe_space(space: Any) -> Message:
+    kinds = [kind.__name__ for kind in type(space).__mro__]
+    facts = {"type": next((kind for kind in kinds if kind in ("Box", "Discrete")), kinds[0])}
+    names = ("n", "start", "shape", "low", "high")
+    facts |= {name: getattr(space, name) for name in names if hasattr(space, name)}
+    return facts | {"dtype": str(getattr(space, "dtype", None))}
+
+
+class Unwrapping:
+    """What probes see: attributes are looked up through any wrappers, outermost first."""
+
+    def __init__(self, env: Any) -> None:
+        self.outermost = env
+        self.innermost = getattr(env, "unwrapped", env)
+
+    def __getattr__(self, name: str) -> Any:
+        if self.outermost is not self.innermost and hasattr(self.outermost, "get_wrapper_attr"):
+            return self.outermost.get_wrapper_attr(name)
+        return getattr(self.outermost, name)
+
+
+def snapshot(value: Any) -> Any:
+    """Enough of a value to tell later whether it was written to."""
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    if isinstance(value, dict):
+        return [snapshot(item) for item in value.values()]
+    if isinstance(value, list):
+        return [snapshot(item) for item in value]
+    return value if isinstance(value, int | float | str | np.generic) else None
+
+
+class Instance:
+    """One object of the candidate's, and the values that it has handed out."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = Unwrapping(env)
+        self.handed_out: list[list[tuple[str, Any, Any]]] = []
+
+    def overwritten(self, returned: dict[str, Any], look_back_fully: bool) -> list[str]:
+        """Which values returned earlier have changed since. Then remember the new ones."""
+        earlier = self.handed_out if look_back_fully else self.handed_out[-1:]
+        changed = {name for call in earlier for name, now, was in call if snapshot(now) != was}
+        if look_back_fully:
+            self.handed_out = []
+        self.handed_out.append([(name, now, snapshot(now)) for name, now in returned.items()])
+        return sorted(changed)
+
+
+class Host:
+    """Answers the judge's calls."""
+
+    def __init__(self) -> None:
+        self.target: Any = None
+        self.probes: dict[str, Any] = {}
+        self.instances: dict[str, Instance] = {}
+
+    def answer(self, call: Message) -> Iterator[Message]:
+        if call["op"] == "step":
+            for action in call["actions"]:
+                reply = self.transition(call, lambda env, action=action: env.step(action))
+                yield reply
+                if "halt" in reply:
+                    return
+        elif call["op"] == "reset":
+            arguments = {key: call[key] for key in ("seed", "options") if call.get(key) is not None}
+            yield self.transition(call, lambda env: env.reset(**arguments))
+        else:
+            yield attempt(getattr(self, call["op"]), call)
+
+    def start(self, call: Message) -> Message:
+        for source in call["probes"]:
+            exec(compile(source, "<probes>", "exec"), self.probes)
+        sys.path[:0] = call["path"]
+        self.target = find_target(call["target"])
+        return {"protocol": PROTOCOL, "lacks": declared_lacks(self.target)}
+
+    def make(self, call: Message) -> Message:
+        kwargs = {k: tuple(v) if isinstance(v, list) else v for k, v in call["kwargs"].items()}
+        env = (find_target(call["target"]) if "target" in call else self.target)(**kwargs)
+        self.instances[call["on"]] = Instance(env)
+        spaces = ("action_space", "observation_space")
+        return {name: describe_space(getattr(env, name, None)) for name in spaces}
+
+    def call(self, call: Message) -> Any:
+        return getattr(self.instances[call["on"]].env, call["method"])(*call["args"])
+
+    def get(self, call: Message) -> Any:
+        return self.probes[call["probe"]](self.instances[call["on"]].env, *call["args"])
+
+    def transition(self, call: Message, move: Callable[..., Any]) -> Message:
+        """A reset or a step, with the mask and state after it if they are watched."""
+        instance, stepping = self.instances[call["on"]], call["op"] == "step"
+        reply = attempt(move, instance.env.outermost)
+        result = reply.get("value")
+        if not isinstance(result, tuple | list) or len(result) != (5 if stepping else 2):
+            return reply | {"halt": True}
+        returned = {"observation": result[0], "info": result[-1]}
+        if "state" in call["watch"] and "state" in self.probes:
+            reply["state"] = attempt(self.probes["state"], instance.env)
+        if "mask" in call["watch"]:
+            reply["mask"] = attempt(lambda: instance.env.action_masks())
+            returned["mask"] = reply["mask"].get("value")
+        if stepping and not all(isinstance(f, bool | np.bool_) and not f for f in result[2:4]):
+            reply["halt"] = True
+        if overwritten := instance.overwritten(returned, "halt" in reply or not stepping):
+            reply["overwritten"] = overwritten
+        return reply
+
+
+def main() -> None:
+    # The protocol keeps the real stdin and stdout. The candidate reads nothing and prints to stderr.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    faulthandler.enable(all_threads=False)
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    host = Host()
+    for line in requests:
+        for reply in host.answer(json.loads(line, object_hook=untag)):
+            written = attempt(encode, reply)
+            text = written["value"] if "value" in written else encode(written | {"halt": True})
+            replies.write(text.encode() + b"\n")
+            replies.flush()
+    os._exit(0)  # without waiting for the candidate's threads
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What every environment shares: scripts, traces, the common rules, and verdicts."""

@@ -1,0 +1,61 @@
+"""Put a breach into the words of the episode in which it happened."""
+
+from itertools import groupby
+
+from flightspec.conformance.checks.environment import Environment
+from flightspec.conformance.checks.ledger import Failure
+from flightspec.conformance.checks.script import Make, Reset, Step
+from flightspec.conformance.checks.trace import Episode, Event, frame_of
+from flightspec.conformance.checks.verdicts import Evidence
+
+
+def describe(failure: Failure, environment: Environment) -> Evidence:
+    breach, event = failure.breach, failure.breach.event
+    unanswered = frame_of(event) is None
+    episode = None if isinstance(event.call, Reset) and unanswered else event.episode
+    frames = episode.frames[: event.step + 1] if episode else []
+    actions = [frame.action for frame in frames if frame.action is not None]
+    if isinstance(event.call, Step) and unanswered:
+        actions.append(event.call.action)
+
+    place = [_start(episode, event), breach.subject]
+    if episode:
+        place.insert(1, f"step {len(actions)}" if actions else "at reset")
+    made = [c for c in failure.script if isinstance(c, Make) and c.on == event.call.on]
+    kwargs = episode.instance.kwargs if episode else made[-1].kwargs if made else {}
+    defaults = environment.configure({})
+    return Evidence(
+        message=breach.message,
+        place=", ".join(filter(None, place)),
+        expected=breach.expected,
+        actual=breach.actual,
+        details=breach.details.rstrip(),
+        config={
+            name: value
+            for name, value in kwargs.items()
+            if (tuple(value) if isinstance(value, list) else value) != defaults.get(name)
+        },
+        seed=episode.lineage[0].seed if episode else None,
+        step=len(actions) if episode else None,
+        actions=name_actions(actions, environment),
+        script=failure.script,
+        state=[frame.state for frame in frames],
+        infos=[frame.info for frame in frames],
+    )
+
+
+def name_actions(actions: list[int], environment: Environment) -> str:
+    """`SPD_UP_T(2), idle x10`"""
+    runs = [(environment.name_action(action), len(list(run))) for action, run in groupby(actions)]
+    return ", ".join(name if count == 1 else f"{name} x{count}" for name, count in runs)
+
+
+def _start(episode: Episode | None, event: Event) -> str:
+    if episode is None:
+        return f"seed {event.call.seed}" if isinstance(event.call, Reset) else ""
+    seed, unseeded = episode.lineage[0].seed, len(episode.lineage) - 1
+    if seed is None:
+        return "no seed"
+    if unseeded:
+        return f"seed {seed} and {unseeded} unseeded reset{'s' * (unseeded > 1)}"
+    return f"seed {seed}"

@@ -1,0 +1,117 @@
+"""A script is a list of calls on named instances."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from flightspec.spec import InputError, schema
+from flightspec.spec.validation import read_json_file
+
+Form = Literal["int", "int64", "int32", "0-d array", "one-element array"]
+FORMS: tuple[Form, ...] = ("int", "int64", "int32", "0-d array", "one-element array")
+
+
+@dataclass(frozen=True)
+class Make:
+    on: str
+    kwargs: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reset:
+    on: str
+    seed: int | None = None
+    ask_mask: bool = True
+
+
+@dataclass(frozen=True)
+class Step:
+    on: str
+    action: int
+    form: Form = "int"
+    ask_mask: bool = True
+
+    @property
+    def sent(self) -> Any:
+        """The action in the form that the candidate receives."""
+        match self.form:
+            case "int":
+                return self.action
+            case "0-d array":
+                return np.array(self.action)
+            case "one-element array":
+                return np.array([self.action])
+            case _:
+                return np.dtype(self.form).type(self.action)
+
+
+@dataclass(frozen=True)
+class Invoke:
+    """Call one of the instance's own methods."""
+
+    on: str
+    method: str
+    args: Sequence[Any] = ()
+
+
+@dataclass(frozen=True)
+class Get:
+    """Run one of our probes on the instance."""
+
+    on: str
+    probe: str
+    args: Sequence[Any] = ()
+
+
+@dataclass(frozen=True)
+class Restart:
+    """Carry on in a fresh process, with another `PYTHONHASHSEED`."""
+
+    on: str = ""
+
+
+Call = Make | Reset | Step | Invoke | Get | Restart
+Script = list[Call]
+_OPS: dict[str, type[Call]] = {
+    "make": Make,
+    "reset": Reset,
+    "step": Step,
+    "call": Invoke,
+    "get": Get,
+    "restart": Restart,
+}
+_OP_NAMES = {kind: op for op, kind in _OPS.items()}
+
+
+def script_to_json(script: Script) -> list[dict[str, Any]]:
+    return [{"op": _OP_NAMES[type(call)], **asdict(call)} for call in script]
+
+
+def save_script(script: Script, spec: str, path: Path) -> None:
+    """Write a script for `check --script`, one call a line."""
+    calls = ",\n".join(f"  {json.dumps(call)}" for call in script_to_json(script))
+    header = f'"format": "flightspec.script", "version": 1, "spec": "{spec}"'
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f'{{{header}, "calls": [\n{calls}\n]}}\n', encoding="utf-8")
+
+
+def load_script(path: Path) -> tuple[str, Script]:
+    """The name of a saved script's spec, and its calls."""
+    data = read_json_file(path, schema("script"))
+    script: Script = []
+    made: set[str] = set()
+    for number, fields in enumerate(data["calls"], start=1):
+        whole = {key: int(fields[key]) for key in ("seed", "action") if fields.get(key) is not None}
+        call = _OPS[fields.pop("op")](**fields | whole)
+        if isinstance(call, Make):
+            made.add(call.on)
+        elif isinstance(call, Restart):
+            made.clear()
+        elif call.on not in made:
+            raise InputError(f"{path}: call {number} uses {call.on!r} before it is made.")
+        script.append(call)
+    return data["spec"], script

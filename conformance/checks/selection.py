@@ -1,0 +1,81 @@
+"""Which rules the caller asks for, and which failures they already know of."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from flightspec.conformance.checks.verdicts import Report
+from flightspec.spec import LEVELS, NAMES, TOPICS, InputError, Rule, Spec
+from flightspec.spec.errors import did_you_mean
+from flightspec.spec.validation import read_file
+
+
+def select(
+    spec: Spec, level: str = LEVELS[-1], topics: Sequence[str] = (), rules: Sequence[str] = ()
+) -> list[Rule]:
+    """The rules up to a level, narrowed to some topics and to some ids or patterns."""
+    highest = LEVELS.index(_one_of(level, LEVELS, "level"))
+    topics = [_one_of(topic, TOPICS, "topic") for topic in topics]
+    named = {rule.id for name in rules for rule in find_rules(spec, name)}
+    chosen = [
+        rule
+        for rule in spec.rules.values()
+        if LEVELS.index(rule.level) <= highest
+        and (not topics or rule.topic in topics)
+        and (not rules or rule.id in named)
+    ]
+    if not chosen:
+        raise InputError("No rule has that level, topic and id. `flightspec rules` lists them.")
+    return chosen
+
+
+def find_rules(spec: Spec, name: str) -> list[Rule]:
+    """The rules that an id or pattern names, with or without the environment in front."""
+    pattern = _full_id(spec, name)
+    found = [rule for rule in spec.rules.values() if fnmatchcase(rule.id, pattern)]
+    if not found:
+        raise InputError(f"There is no rule {name!r}.{did_you_mean(pattern, spec.rules)}")
+    return found
+
+
+def _full_id(spec: Spec, name: str) -> str:
+    name = name.strip().lower()
+    return name if name.partition(".")[0] in NAMES else f"{spec.name}.{name}"
+
+
+def _one_of(word: str, known: Sequence[str], what: str) -> str:
+    if word.strip().lower() not in known:
+        raise InputError(f"There is no {what} {word!r}. Choose from {', '.join(known)}.")
+    return word.strip().lower()
+
+
+def read_known_failures(path: Path) -> list[str]:
+    """Rule ids, apart by lines, spaces, commas or semicolons, with `#` comments."""
+    try:
+        text = read_file(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    return re.findall(r"""[^\s,;"']+""", re.sub(r"#[^\r\n]*", "", text))
+
+
+def accept_known(report: Report, entries: Sequence[str]) -> Report:
+    """Stop known failures from failing the run. They still hold the level back."""
+    known = {_full_id(report.spec, entry): entry for entry in entries}
+    notes = []
+    for rule_id, entry in known.items():
+        if rule_id in report.spec.rules:
+            if report[rule_id].status == "passed" and report.whole_suite:
+                notes.append(f"The known failure {rule_id} now passes. Remove it from the file.")
+        elif rule_id.startswith(f"{report.spec.name}."):
+            hint = did_you_mean(rule_id, report.spec.rules)
+            notes.append(f"The known failure {entry!r} names no rule.{hint}")
+    verdicts = [
+        replace(verdict, known=True)
+        if (verdict.status == "failed" and verdict.rule.id in known)
+        or (verdict.blocked_by and set(verdict.blocked_by) <= known.keys())
+        else verdict
+        for verdict in report.verdicts
+    ]
+    return replace(report, verdicts=verdicts, notes=(*report.notes, *notes))

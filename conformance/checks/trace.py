@@ -1,0 +1,216 @@
+"""A trace is what a script's calls returned, sorted into episodes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flightspec.conformance.candidates import Breakdown
+from flightspec.conformance.checks.script import Call, Get, Invoke, Make, Reset, Script, Step
+
+if TYPE_CHECKING:
+    from flightspec.conformance.checks.environment import Environment
+
+
+class Unreadable(Exception):
+    """A check cannot read what it needs. The rule named is the one that says why."""
+
+    def __init__(self, rule: str | None = None) -> None:
+        self.rule = rule
+
+
+@dataclass(slots=True)
+class Event:
+    """One call and its reply. `index` is its place in the script."""
+
+    index: int
+    call: Call
+    reply: dict[str, Any]
+    breakdown: Breakdown | None = None
+    episode: "Episode | None" = None
+    """The latest episode of its instance, which had then been through `step` steps."""
+    step: int = 0
+
+    @property
+    def value(self) -> Any:
+        return self.reply.get("value")
+
+    @property
+    def error(self) -> dict[str, Any] | None:
+        return self.reply.get("error")
+
+
+@dataclass(slots=True)
+class Frame:
+    """What a well-formed reset or step returned. At a reset, `action` is None and `reward` 0."""
+
+    event: Event
+    action: int | None
+    observation: Any
+    reward: Any
+    terminated: bool
+    truncated: bool
+    info: dict[str, Any]
+    mask: NDArray[np.bool_] | None
+    """None unless it was asked for and is well formed."""
+    state: Any
+    """What the environment's `state` probe returned, or None."""
+
+    @property
+    def ended(self) -> bool:
+        return self.terminated or self.truncated
+
+
+@dataclass(eq=False)
+class Instance:
+    """One object made by a script."""
+
+    made: Event
+    kwargs: dict[str, Any]
+    config: dict[str, Any]
+    n_actions: int
+    process: int
+    invoked: list[Event] = field(default_factory=list)
+    """The calls of its methods that took arguments and raised nothing, such as `set_n_range`."""
+    episodes: list["Episode"] = field(default_factory=list)
+
+    @property
+    def running(self) -> bool:
+        return bool(self.episodes) and not self.episodes[-1].frames[-1].ended
+
+
+@dataclass(eq=False)
+class Episode:
+    """A reset and the steps after it. Frame `k` follows step `k`."""
+
+    instance: Instance
+    seed: int | None
+    settings: tuple[tuple[Any, ...], ...]
+    """The method name and arguments of each call in `instance.invoked` before this reset."""
+    previous: "Episode | None"
+    frames: list[Frame] = field(default_factory=list)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.instance.config
+
+    @property
+    def actions(self) -> list[int]:
+        return [frame.action for frame in self.frames if frame.action is not None]
+
+    @cached_property
+    def lineage(self) -> list["Episode"]:
+        """The episodes since the last seeded reset, ending with this one."""
+        if self.seed is not None or self.previous is None:
+            return [self]
+        return [*self.previous.lineage, self]
+
+    @cached_property
+    def observations(self) -> NDArray[np.float64]:
+        """One row a frame."""
+        rows = [frame.observation for frame in self.frames]
+        if not all(isinstance(r, np.ndarray) and r.shape == (rows[0].size,) for r in rows):
+            raise Unreadable("observation.in-space")
+        return np.array(rows, dtype=np.float64)
+
+    @cached_property
+    def masks(self) -> NDArray[np.bool_]:
+        """One row a frame."""
+        if any(frame.mask is None for frame in self.frames):
+            raise Unreadable("mask.well-formed")
+        return np.array([frame.mask for frame in self.frames])
+
+
+class Trace:
+    def __init__(self, environment: "Environment") -> None:
+        self.environment = environment
+        self.events: list[Event] = []
+        self.made: list[Instance] = []
+        self.instances: dict[str, Instance] = {}
+        """The instances that are alive, by name."""
+        self.episodes: list[Episode] = []
+        self.process = 0
+
+    @property
+    def script(self) -> Script:
+        return [event.call for event in self.events]
+
+    def probes(self, name: str) -> Iterator[Event]:
+        """The events that ran one probe, and got an answer or an error."""
+        for event in self.events:
+            if isinstance(event.call, Get) and event.call.probe == name and not event.breakdown:
+                yield event
+
+    def invocations(self, method: str) -> Iterator[Event]:
+        for event in self.events:
+            call = event.call
+            if isinstance(call, Invoke) and call.method == method and not event.breakdown:
+                yield event
+
+    def record(self, call: Call, reply: dict[str, Any]) -> Event:
+        """Add a call that was answered. `frame_of` then says whether it gave a frame."""
+        event = Event(len(self.events), call, reply)
+        self.events.append(event)
+        if isinstance(call, Make):
+            self._record_make(event, call)
+        elif call.on not in self.instances:
+            self.instances.clear()
+            self.process += 1
+        else:
+            self._record_use(event, self.instances[call.on])
+        return event
+
+    def _record_make(self, event: Event, call: Make) -> None:
+        if event.error is None:
+            config = self.environment.configure(call.kwargs)
+            n_actions = self.environment.count_actions(config)
+            self.instances[call.on] = Instance(event, call.kwargs, config, n_actions, self.process)
+            self.made.append(self.instances[call.on])
+
+    def _record_use(self, event: Event, instance: Instance) -> None:
+        call, latest = event.call, instance.episodes[-1] if instance.episodes else None
+        if isinstance(call, Invoke) and call.args and event.error is None:
+            instance.invoked.append(event)
+        frame = _read_frame(event, instance.n_actions)
+        if frame is not None and isinstance(call, Reset):
+            calls = [e.call for e in instance.invoked if isinstance(e.call, Invoke)]
+            latest = Episode(instance, call.seed, tuple((c.method, *c.args) for c in calls), latest)
+            instance.episodes.append(latest)
+            self.episodes.append(latest)
+        if latest is not None:
+            if frame is not None:
+                latest.frames.append(frame)
+            event.episode, event.step = latest, len(latest.frames) - 1
+
+
+def frame_of(event: Event) -> Frame | None:
+    """The frame that a reset or step gave, unless it raised or returned the wrong things."""
+    frame = event.episode.frames[event.step] if event.episode else None
+    return frame if frame is not None and frame.event is event else None
+
+
+def is_reward(value: Any) -> bool:
+    return isinstance(value, int | float | np.floating) and not isinstance(value, bool)
+
+
+def is_mask(value: Any, n_actions: int) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == bool and value.shape == (n_actions,)
+
+
+def _read_frame(event: Event, n_actions: int) -> Frame | None:
+    mask, state = (_value(event.reply.get(part)) for part in ("mask", "state"))
+    mask = mask if is_mask(mask, n_actions) else None
+    match event.call, event.value:
+        case Reset(), [observation, dict(info)]:
+            return Frame(event, None, observation, 0.0, False, False, info, mask, state)
+        case Step(action=action), [seen, reward, bool(ended), bool(cut), dict(info)]:
+            if is_reward(reward):
+                return Frame(event, action, seen, reward, ended, cut, info, mask, state)
+    return None
+
+
+def _value(reply: Any) -> Any:
+    return reply.get("value") if isinstance(reply, dict) else None
