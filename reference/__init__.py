@@ -20,6 +20,7 @@ from flightspec.reference.flight4d import (
     Flight,
     Flight4DEnv,
 )
+from flightspec.reference.routing import FlightRoutingEnv
 
 __all__ = [
     "CLEARANCE_NAMES",
@@ -38,6 +39,7 @@ __all__ = [
     "Conflict",
     "Flight",
     "Flight4DEnv",
+    "FlightRoutingEnv",
 ]
 
 _ENTRY_POINTS = {

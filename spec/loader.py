@@ -85,6 +85,11 @@ class Spec:
     def cases(self) -> dict[str, dict[str, Any]]:
         return {case["name"]: case for case in self.file("cases.json")}
 
+    @property
+    def departures(self) -> dict[str, dict[str, str]]:
+        """Where the original does other than its page says, by name."""
+        return self.file("departures.toml") if (self.folder / "departures.toml").exists() else {}
+
     @cached_property
     def rules(self) -> dict[str, Rule]:
         """Every rule by id: the common ones, this environment's own, and one a pinned case."""

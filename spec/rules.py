@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
+from flightspec.spec.errors import InputError, did_you_mean
+
 LEVELS = ("interface", "documented", "exact")
 # In causal order: a mistake in one topic tends to show in the later ones too.
 TOPICS = (
@@ -39,6 +41,18 @@ def read_rules(environment: str, entries: Iterable[Mapping[str, Any]]) -> dict[s
     rules = [_read_rule(environment, entry) for entry in entries]
     rules.sort(key=lambda rule: (LEVELS.index(rule.level), _is_pinned(rule), _topic_rank(rule)))
     return {rule.id: _expand_needs(rule, rules[:place]) for place, rule in enumerate(rules)}
+
+
+def find_rules(rules: Mapping[str, Rule], name: str) -> list[Rule]:
+    """The rules that an id or a pattern names, with or without the environment in front."""
+    pattern = name.strip().lower()
+    found = [
+        r for r in rules.values() if fnmatchcase(r.id, pattern) or fnmatchcase(r.name, pattern)
+    ]
+    if not found:
+        known = [*rules, *(rule.name for rule in rules.values())]
+        raise InputError(f"There is no rule {name!r}.{did_you_mean(pattern, known)}")
+    return found
 
 
 def _read_rule(environment: str, entry: Mapping[str, Any]) -> Rule:

@@ -22,6 +22,7 @@ from flightspec.conformance.checks.verdicts import Report, Verdict
 from flightspec.spec import LEVELS
 
 COMMON_PROBES = Path(__file__).with_name("probes.py")
+SEARCH_SEEDS = 10**9
 EXAMPLES = 20
 THOROUGH_ROUNDS = 8
 THOROUGH_EXAMPLES = 500
@@ -56,14 +57,12 @@ def check(
     environment = environment_named(spec)
     selected = {rule.id for rule in select(environment.spec, level, topics, rules)}
     if not isinstance(implementation, Candidate):
-        implementation = Candidate(
-            environment.reference if implementation is None else implementation
-        )
+        implementation = candidate_for(spec, implementation)
     for call in script or ():
         if isinstance(call, Make):
             environment.configure(call.kwargs)
     if thorough and seed is None:
-        seed = random.SystemRandom().randrange(10**9)
+        seed = random.SystemRandom().randrange(SEARCH_SEEDS)
 
     rounds: list[int | str] = [0] if salt is None else [0, f"salt {salt}"]
     if seed is not None:
@@ -89,6 +88,16 @@ def check(
             verdicts = _shrink_failures(stage, ledger, verdicts)
     report = Report(environment.spec, implementation.name, verdicts, steps, seed)
     return accept_known(replace(report, whole_suite=script is None), known_failures)
+
+
+def candidate_for(
+    spec: str, target: str | None, command: str | None = None, timeout: float | None = None
+) -> Candidate:
+    """The candidate that a caller's options name: with neither name, the reference."""
+    if target is None and command is None:
+        target = environment_named(spec).reference
+    candidate = Candidate(target, command)
+    return candidate if timeout is None else replace(candidate, timeout=timeout)
 
 
 def _up_to(environment: Environment, level: str) -> set[str]:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from flightspec.conformance.checks.verdicts import Report
 from flightspec.spec import LEVELS, NAMES, TOPICS, InputError, Rule, Spec
 from flightspec.spec.errors import did_you_mean
+from flightspec.spec.rules import find_rules
 from flightspec.spec.validation import read_file
 
 
@@ -18,7 +18,7 @@ def select(
     """The rules up to a level, narrowed to some topics and to some ids or patterns."""
     highest = LEVELS.index(_one_of(level, LEVELS, "level"))
     topics = [_one_of(topic, TOPICS, "topic") for topic in topics]
-    named = {rule.id for name in rules for rule in find_rules(spec, name)}
+    named = {rule.id for name in rules for rule in find_rules(spec.rules, name)}
     chosen = [
         rule
         for rule in spec.rules.values()
@@ -29,15 +29,6 @@ def select(
     if not chosen:
         raise InputError("No rule has that level, topic and id. `flightspec rules` lists them.")
     return chosen
-
-
-def find_rules(spec: Spec, name: str) -> list[Rule]:
-    """The rules that an id or pattern names, with or without the environment in front."""
-    pattern = _full_id(spec, name)
-    found = [rule for rule in spec.rules.values() if fnmatchcase(rule.id, pattern)]
-    if not found:
-        raise InputError(f"There is no rule {name!r}.{did_you_mean(pattern, spec.rules)}")
-    return found
 
 
 def _full_id(spec: Spec, name: str) -> str:

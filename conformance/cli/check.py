@@ -1,0 +1,83 @@
+"""`flightspec check`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flightspec.conformance.cli import options
+
+
+def check(
+    impl: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="IMPL",
+            help="pkg.Class, pkg:Class, path/file.py:Class, a factory, or module:GymId-v0. "
+            "Without it, the reference.",
+        ),
+    ] = None,
+    spec: options.Spec = None,
+    cmd: options.Command = None,
+    level: Annotated[
+        str, typer.Option(metavar="NAME", help="The bar: interface, documented or exact.")
+    ] = "exact",
+    topic: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this topic. May be repeated.")
+    ] = None,
+    rule: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this rule. May be repeated.")
+    ] = None,
+    script: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Rerun one saved script.")
+    ] = None,
+    known_failures: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Ids of rules that may fail, one a line.")
+    ] = None,
+    thorough: Annotated[bool, typer.Option("--thorough", help="Search for longer.")] = False,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Repeat a search.")] = None,
+    timeout: options.Timeout = None,
+    json: options.Json = None,
+) -> None:
+    """Judge an implementation against the spec, rule by rule."""
+    from flightspec.conformance.checks import run
+    from flightspec.conformance.checks.script import load_script
+    from flightspec.conformance.checks.selection import read_known_failures
+    from flightspec.conformance.reports.check import failure_text, save_reruns, summary_lines
+    from flightspec.conformance.reports.files import write_json
+    from flightspec.conformance.reports.text import progress_bar, say
+    from flightspec.spec import InputError
+
+    calls = None
+    if script is not None:
+        script_spec, calls = load_script(script)
+        if spec not in (None, script_spec):
+            raise InputError(f"{script} is a script for {script_spec}, not for {spec}.")
+        spec = script_spec
+    spec = spec or "flight4d"
+    candidate = run.candidate_for(spec, impl, cmd, timeout)
+    with progress_bar("Searching", shown=thorough) as progress:
+        report = run.check(
+            candidate,
+            spec,
+            level=level,
+            topics=topic or (),
+            rules=rule or (),
+            known_failures=read_known_failures(known_failures) if known_failures else (),
+            script=calls,
+            thorough=thorough,
+            seed=seed,
+            progress=progress,
+        )
+
+    reruns = {} if script else save_reruns(report, candidate)
+    for verdict in report.failures:
+        heading, _, rest = failure_text(verdict, reruns.get(verdict.rule.id)).partition("\n")
+        say(heading, "yellow" if verdict.known else "bold red")
+        say(rest + "\n")
+    *lines, conclusion = summary_lines(report)
+    say("\n".join(lines))
+    say(conclusion, "bold green" if report.passed else "bold red")
+    if json:
+        write_json(json, report.to_json())
+    raise typer.Exit(0 if report.passed else 1 if report.loaded else 2)

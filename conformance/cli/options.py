@@ -1,0 +1,24 @@
+"""Options that several commands share, so that they are spelt and explained once."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Spec = Annotated[
+    str | None,
+    typer.Option("--spec", metavar="NAME", help="flight4d (the default) or routing."),
+]
+Command = Annotated[
+    str | None,
+    typer.Option(
+        "--cmd", metavar="COMMAND", help='A program that speaks the protocol: "node adapter.js".'
+    ),
+]
+Json = Annotated[
+    Path | None, typer.Option("--json", metavar="FILE", help="Also write the result as JSON.")
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option("--timeout", metavar="SECONDS", help="How long one call may take. 10 by default."),
+]

@@ -1,0 +1,84 @@
+"""A check's report in words, for the command line and for pytest alike."""
+
+import shlex
+import textwrap
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from flightspec.conformance.candidates import Candidate
+from flightspec.conformance.checks.script import save_script
+from flightspec.conformance.checks.verdicts import Report, Verdict
+from flightspec.conformance.reports.text import harmless
+from flightspec.spec import LEVELS
+
+SCRIPTS = Path(".flightspec")
+STATUSES = ("passed", "failed", "blocked", "skipped", "unexercised")
+WIDTH = 100
+
+
+def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
+    """Save each failure's script, and return the command that reruns it, by rule id."""
+    who = ["--cmd", candidate.command] if candidate.command else [candidate.name]
+    commands = {}
+    for verdict in report.failures:
+        if verdict.evidence and verdict.evidence.script:
+            path = SCRIPTS / f"{verdict.rule.id}.json"
+            with suppress(OSError):  # a read-only folder costs the rerun line, not the verdict
+                save_script(verdict.evidence.script, report.spec.name, path)
+                words = ["flightspec", "check", *who, "--script", path.as_posix()]
+                commands[verdict.rule.id] = shlex.join(words)
+    return commands
+
+
+def failure_text(verdict: Verdict, rerun: str | None = None) -> str:
+    rule, evidence = verdict.rule, verdict.evidence
+    assert evidence is not None
+    config = ", ".join(f"{name}={value!r:.60}" for name, value in evidence.config.items())
+    labelled = {"config": config, "actions": evidence.actions, "hint": rule.hint}
+    lines = [f"{'KNOWN FAILURE' if verdict.known else 'FAILED'} {rule.id} ({rule.level})"]
+    lines += [_wrap(rule.statement), textwrap.indent(evidence.summary, "  ")]
+    lines += [textwrap.indent(evidence.details, "    ")] if evidence.details else []
+    lines += [_wrap(text, f"{label}:".ljust(9)) for label, text in labelled.items() if text]
+    lines += [f"  rerun:   {rerun}"] if rerun else []
+    return harmless("\n".join(lines))
+
+
+def _wrap(text: str, label: str = "") -> str:
+    indents = f"  {label}", " " * (2 + len(label))
+    return textwrap.fill(
+        text, WIDTH, initial_indent=indents[0], subsequent_indent=indents[1], break_on_hyphens=False
+    )
+
+
+def summary_lines(report: Report) -> list[str]:
+    """What is left to say after the failures. The last line names the level reached."""
+    asked = [verdict for verdict in report.verdicts if verdict.selected]
+    lines = []
+    for status in ("blocked", "skipped"):
+        reasons = Counter(verdict.reason for verdict in asked if verdict.status == status)
+        lines += [f"{_rules(count)} {status}: {reason}" for reason, count in reasons.items()]
+    unexercised = [verdict.rule.id for verdict in asked if verdict.status == "unexercised"]
+    if unexercised and report.whole_suite:
+        lines.append(f"never exercised: {', '.join(unexercised)}")
+    lines += report.notes
+    if report.seed is not None:
+        lines.append(f"search seed: {report.seed} (repeat it with --seed {report.seed})")
+    for level in LEVELS:
+        counts = Counter(verdict.status for verdict in asked if verdict.rule.level == level)
+        if counts:
+            tally = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
+            lines.append(f"{level:<11}{tally}")
+    return [harmless(line) for line in (*lines, _conclusion(report))]
+
+
+def _rules(count: int) -> str:
+    return f"{count} rule{'s' * (count != 1)}"
+
+
+def _conclusion(report: Report) -> str:
+    who = f"{report.implementation} against {report.spec.name} {report.spec.version}"
+    if not report.whole_suite:
+        broken = _rules(len(report.failures)) if report.failures else "no rule"
+        return f"{who}: this script breaks {broken}. One script proves no level."
+    return f"{who}: highest level reached: {report.level or 'none'}"

@@ -1,0 +1,1 @@
+"""The suite as pytest runs it: one test a rule."""

@@ -1,0 +1,94 @@
+"""Add the suite to a pytest session, and close it with the level reached."""
+
+import random
+from collections.abc import Generator
+from dataclasses import replace
+from typing import Any
+
+import pytest
+
+from flightspec.conformance.checks.run import SEARCH_SEEDS, candidate_for
+from flightspec.conformance.checks.selection import read_known_failures, select
+from flightspec.conformance.reports.check import summary_lines
+from flightspec.conformance.reports.files import write_json
+from flightspec.conformance.suite.items import Rules, Run
+from flightspec.spec import LEVELS, NAMES, InputError, load
+
+
+class Suite:
+    """Under pytest-xdist each worker checks the candidate, and hands its summary back."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.seed: int | None = config.option.impl_seed
+        if self.seed is None and config.option.impl_thorough:
+            self.seed = random.SystemRandom().randrange(SEARCH_SEEDS)
+        self.seed = getattr(config, "workerinput", {}).get("flightspec_seed", self.seed)
+        self.results: dict[str, dict[str, Any]] = {}
+        try:
+            self.runs = [self._plan(spec) for spec in self._specs()]
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
+
+    def _specs(self) -> tuple[str, ...]:
+        option = self.config.option
+        if option.impl_spec is not None:
+            return (option.impl_spec,)
+        one_report = (option.impl, option.impl_cmd, option.impl_json) != (None, None, None)
+        return NAMES[:1] if one_report else NAMES
+
+    def _plan(self, spec: str) -> Run:
+        option = self.config.option
+        level, topics = option.impl_level or LEVELS[-1], option.impl_topic or ()
+        known = option.impl_known_failures
+        candidate = candidate_for(spec, option.impl, option.impl_cmd, option.impl_timeout)
+        return Run(
+            replace(candidate, path=tuple(self.config.getini("pythonpath"))),
+            spec,
+            select(load(spec), level, topics),
+            level=level,
+            topics=topics,
+            known_failures=read_known_failures(known) if known else (),
+            thorough=bool(option.impl_thorough),
+            seed=self.seed,
+        )
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if isinstance(collector, pytest.Session):
+            name = "conformance"
+            rules = Rules.from_parent(collector, name=name, nodeid=name, runs=self.runs)
+            report.result.append(rules)
+        return report
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["flightspec_seed"] = self.seed
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self.results |= getattr(node, "workeroutput", {}).get("flightspec", {})
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        for run in self.runs:
+            if run.report is not None:
+                lines = summary_lines(run.report)
+                self.results[run.spec] = {"lines": lines, "json": run.report.to_json()}
+        if hasattr(self.config, "workeroutput"):
+            self.config.workeroutput["flightspec"] = self.results
+        elif self.config.option.impl_json:
+            for result in self.results.values():
+                try:
+                    write_json(self.config.option.impl_json, result["json"])
+                except InputError as error:
+                    result["lines"].append(str(error))
+                    session.exitstatus = pytest.ExitCode.INTERRUPTED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for spec, result in sorted(self.results.items()):
+            terminalreporter.section(f"flightspec: {spec}")
+            for line in result["lines"]:
+                terminalreporter.write_line(line.replace("with --seed", "with --impl-seed"))
