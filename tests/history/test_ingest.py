@@ -143,12 +143,16 @@ def test_unusable_paths_are_explained_before_anything_is_written(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("limit", "message"), [("unpacked_bytes", "unpacks to more"), ("rows_a_month", "more than 1 ")]
+    ("limit", "message"),
+    [("unpacked_bytes", "unpacks to"), ("rows_a_month", "1 rows"), ("zip_members", "1 files")],
 )
 def test_a_file_past_a_limit_is_refused(limit, message, tmp_path, monkeypatch):
     monkeypatch.setitem(LIMITS, limit, 1)
     with pytest.raises(InputError, match=message):
-        ingest([save_zip(tmp_path / "a.zip", {"a.csv": text([row()] * 2)})], tmp_path / "store")
+        ingest(
+            [save_zip(tmp_path / "a.zip", {"a.csv": text([row()] * 2), "readme": ""})],
+            tmp_path / "store",
+        )
 
 
 KILLED_INGEST = """

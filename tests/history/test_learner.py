@@ -120,10 +120,8 @@ def weights_file(**changes):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "not a file of weights"),
-        ("[" * 100_000, "not a file of weights"),
-        (" " * 1_000_001, "more than"),
-        ("[]", "not a flightspec.weights.v1 file"),
+        ("", "not JSON"),
+        ("[]", "not of type 'object'"),
         (weights_file().replace("v1", "v2"), "not a flightspec.weights.v1 file"),
         (weights_file(slack=None), "'slack' is a required"),
         (weights_file(luck=1), "'luck' was unexpected"),

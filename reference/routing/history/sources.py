@@ -72,12 +72,15 @@ def read_pieces(table: Table) -> Iterator[pl.DataFrame]:
 
 def _members(path: Path) -> list[str | None]:
     with _explained(path):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name the zip or CSV files in it.")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is a folder or a pipe. Name zip or CSV files.")
         if path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path):
             return [None]
         with zipfile.ZipFile(path) as archive:
-            members = [m for m in archive.infolist() if m.filename.lower().endswith(".csv")]
+            listed = archive.infolist()
+    if len(listed) > LIMITS["zip_members"]:
+        raise InputError(f"{path} holds more than {LIMITS['zip_members']:,} files.")
+    members = [member for member in listed if member.filename.lower().endswith(".csv")]
     if not members:
         raise InputError(f"{path} holds no CSV file. If it is a workbook, save it as CSV.")
     # zipfile never yields more than the declared size, so the declaration can be trusted.

@@ -17,10 +17,9 @@ from typing import Any
 
 import polars as pl
 from filelock import FileLock, Timeout
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
 
 from flightspec.spec import InputError, schema
+from flightspec.spec.validation import read_json_file
 
 _SCHEMA = schema("history-manifest")
 _FORMAT = _SCHEMA["properties"]["format"]["const"]
@@ -107,15 +106,7 @@ def open_store(folder: Path) -> Store:
             f"{folder} is not a folder of flight history: it has no {_MANIFEST}. "
             "Make one with: flightspec history ingest FILE... --out DIR"
         )
-    try:
-        manifest = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
-    if fault := best_match(Draft202012Validator(_SCHEMA).iter_errors(manifest)):
-        raise InputError(
-            f"{path} is not a {_FORMAT} manifest: at {fault.json_path}, {fault.message:.200}"
-        )
-    return Store(folder, manifest)
+    return Store(folder, read_json_file(path, _SCHEMA))
 
 
 @contextmanager

@@ -9,16 +9,15 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from jsonschema import Draft202012Validator
 
 from flightspec.reference.routing.learner.features import FEATURES, Floats, features
 from flightspec.reference.routing.policies import Policy
 from flightspec.reference.routing.trip import Trip
 from flightspec.spec import InputError, schema
+from flightspec.spec.validation import read_json_file, schema_problem
 
 _SCHEMA = schema("weights")
 _FORMAT = _SCHEMA["properties"]["format"]["const"]
-_LARGEST_FILE = 1_000_000  # ours have a few thousand bytes
 
 
 class Learned(Policy):
@@ -51,23 +50,12 @@ def load_policy(
     path: str | os.PathLike[str], env: gymnasium.Env[Any, Any] | None = None
 ) -> Learned:
     """The policy in a file that `flightspec train` wrote."""
-    data = _read(Path(path))
-    if not isinstance(data, dict) or data.get("format") != _FORMAT:
+    data = read_json_file(Path(path), {"type": "object"})
+    if data.get("format") != _FORMAT:
         raise InputError(f"{path} is not a {_FORMAT} file, which `flightspec train` writes.")
-    for fault in Draft202012Validator(_SCHEMA).iter_errors(data):
-        raise InputError(f"{path}: at {fault.json_path}, {fault.message:.200}")
+    if problem := schema_problem(data, _SCHEMA):
+        raise InputError(f"{path}: {problem}.")
     for name, weight in data["weights"].items():
         if math.isnan(weight):
             raise InputError(f"{path}: the weight of {name} is NaN.")
     return Learned(np.array([data["weights"][name] for name in FEATURES], dtype=np.float64), env)
-
-
-def _read(path: Path) -> Any:
-    try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise ValueError(f"it has more than {_LARGEST_FILE:,} bytes")
-        return json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a file of weights in JSON: {error}.") from None
