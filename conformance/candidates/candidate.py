@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from flightspec.conformance.candidates.process import WORKER, Process
 from flightspec.spec import InputError
 
-WORKER = Path(__file__).with_name("worker.py")
 CALL_SECONDS = 10.0
 STARTUP_FACTOR = 3  # importing may load PyTorch
 
@@ -52,6 +52,13 @@ class Candidate:
     def environ(self) -> Mapping[str, str]:
         """One thread for numerical libraries, which start faster so, unless the user says more."""
         return {"OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8", **os.environ}
+
+    def launch(self, number: int) -> Process:
+        return Process(self, number)
+
+    def prelude(self) -> list[str]:
+        """Python sources that the worker runs before the probes and the candidate."""
+        return []
 
     def import_path(self) -> list[str]:
         return [str(folder.resolve()) for folder in (self.folder or Path.cwd(), *self.path)]

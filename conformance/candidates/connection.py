@@ -18,7 +18,7 @@ class Connection:
         self.lacks: set[str] = set() if candidate.command is None else {"python"}
         self._greeting: Message = {"op": "start", "protocol": PROTOCOL, "spec": spec}
         if candidate.command is None:
-            sources = [path.read_text(encoding="utf-8") for path in probes]
+            sources = candidate.prelude() + [path.read_text(encoding="utf-8") for path in probes]
             path = candidate.import_path()
             self._greeting |= {"target": candidate.target, "path": path, "probes": sources}
         self._process: Process | None = None
@@ -33,10 +33,10 @@ class Connection:
         for spare in self._spares:
             spare.close()
 
-    def ask(self, call: Message) -> Iterator[Message]:
+    def ask(self, call: Message, seconds: float | None = None) -> Iterator[Message]:
         """The call's replies. Raises `Breakdown`, after which every instance is lost."""
         try:
-            yield from self.start().ask(call)
+            yield from self.start().ask(call, seconds)
         except Breakdown:
             self.hang_up()
             raise
@@ -45,7 +45,7 @@ class Connection:
         """Let the next processes load the candidate while we do something else."""
         while len(self._spares) < count:
             self._launched += 1
-            self._spares.append(Process(self.candidate, self._launched))
+            self._spares.append(self.candidate.launch(self._launched))
             self._spares[-1].send(self._greeting, self.candidate.timeout * STARTUP_FACTOR)
 
     def start(self) -> Process:

@@ -8,13 +8,17 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from flightspec.conformance.candidates.candidate import WORKER, Candidate
 from flightspec.conformance.candidates.values import decode, encode
 from flightspec.spec import InputError
 
+if TYPE_CHECKING:
+    from flightspec.conformance.candidates.candidate import Candidate
+
+WORKER = Path(__file__).with_name("worker.py")
 MAX_OUTPUT_BYTES = 256 * 2**20
 MAX_REPLY_BYTES = 64 * 2**20
 KEPT_OUTPUT_BYTES = 16_000
@@ -22,7 +26,10 @@ Message = dict[str, Any]
 
 
 class Breakdown(Exception):
-    """The process can answer no more: `kind` is hung, flooded, crashed, exited or garbled."""
+    """The process can answer no more.
+
+    `kind` is unloadable, hung, flooded, swollen (past its memory), crashed, exited or garbled.
+    """
 
     def __init__(self, kind: str, message: str, details: str = "") -> None:
         super().__init__(message)
@@ -32,7 +39,7 @@ class Breakdown(Exception):
 class Process:
     """One process of a candidate's. Its number is its `PYTHONHASHSEED`."""
 
-    def __init__(self, candidate: Candidate, number: int = 1) -> None:
+    def __init__(self, candidate: "Candidate", number: int = 1) -> None:
         self.candidate = candidate
         try:
             self._child = subprocess.Popen(
@@ -41,14 +48,15 @@ class Process:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=candidate.folder,
-                env={**candidate.environ(), "PYTHONHASHSEED": str(number)},
+                env={**self._environ(), "PYTHONHASHSEED": str(number)},
                 start_new_session=True,
             )
         except OSError as error:
             raise InputError(f"Cannot run {candidate.name!r}: {error.strerror}.") from None
         self._output, self._output_size = b"", 0
         self._deadline: float | None = None
-        self._stopped_for: str | None = None
+        self._allowed = candidate.timeout
+        self._stopped_for: Breakdown | None = None
         self._closed = threading.Event()
         self._drainer = threading.Thread(target=self._drain_output, daemon=True)
         self._drainer.start()
@@ -57,7 +65,7 @@ class Process:
     def send(self, call: Message, seconds: float | None = None) -> None:
         """Write a call without waiting for its reply."""
         assert self._child.stdin is not None
-        self._deadline = time.monotonic() + (seconds or self.candidate.timeout)
+        self._allow(seconds)
         with contextlib.suppress(OSError):  # a dead process is explained when we read
             self._child.stdin.write(encode(call).encode() + b"\n")
             self._child.stdin.flush()
@@ -65,15 +73,16 @@ class Process:
 
     def receive(self, seconds: float | None = None) -> Message:
         assert self._child.stdout is not None
-        seconds = seconds or self.candidate.timeout
-        self._deadline = time.monotonic() + seconds
+        self._allow(seconds)
         line = self._child.stdout.readline(MAX_REPLY_BYTES)
         self._deadline = None
         if not line:
-            raise self._explain_silence(seconds)
+            raise self._explain_silence()
         try:
             reply: Message = decode(line.decode())
-            if "value" in reply.keys() or isinstance(reply["error"]["message"], str):
+            if isinstance(reply, dict) and (
+                "value" in reply or isinstance(reply["error"]["message"], str)
+            ):
                 return reply
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
             pass
@@ -81,11 +90,11 @@ class Process:
         message = f"sent a line that is not a reply of the protocol: {line[:200]!r}"
         raise Breakdown("garbled", message, "Print to stderr; stdout carries the protocol.")
 
-    def ask(self, call: Message) -> Iterator[Message]:
+    def ask(self, call: Message, seconds: float | None = None) -> Iterator[Message]:
         """The replies to one call: one for each action of a step, until one says `halt`."""
         self.send(call)
         for _ in call.get("actions", [None]):
-            reply = self.receive()
+            reply = self.receive(seconds)
             yield reply
             if reply.get("halt"):
                 return
@@ -103,6 +112,13 @@ class Process:
                 assert pipe is not None
                 pipe.close()
 
+    def _environ(self) -> Mapping[str, str]:
+        return self.candidate.environ()
+
+    def _allow(self, seconds: float | None) -> None:
+        self._allowed = seconds or self.candidate.timeout
+        self._deadline = time.monotonic() + self._allowed
+
     def _kill(self) -> None:
         with contextlib.suppress(OSError):
             if sys.platform == "win32":
@@ -119,36 +135,44 @@ class Process:
 
     def _keep_watch(self) -> None:
         while not self._closed.wait(0.05):
-            deadline = self._deadline
-            if self._output_size > MAX_OUTPUT_BYTES:
-                self._stopped_for = "flooded"
-            elif deadline is not None and time.monotonic() > deadline:
-                self._stopped_for = "hung"
-            elif self._child.poll() is None:
-                continue
-            self._ask_for_traceback()
-            self._kill()  # its children too, which may be holding the pipe open
-            return
+            self._stopped_for = self._limit_passed()
+            if self._stopped_for or self._child.poll() is not None:
+                self._ask_for_traceback()
+                self._kill()  # its children too, which may be holding the pipe open
+                return
+
+    def _limit_passed(self) -> Breakdown | None:
+        deadline = self._deadline
+        if self._output_size > MAX_OUTPUT_BYTES:
+            message = f"flooded its output: it printed more than {MAX_OUTPUT_BYTES // 2**20} MiB"
+            return Breakdown("flooded", message)
+        if deadline is not None and time.monotonic() > deadline:
+            printed = self._output_size // 2**20
+            flood = f", and printed {printed} MiB" if printed else ""
+            return Breakdown("hung", f"hung: it gave no answer in {self._allowed:g} s{flood}")
+        return None
 
     def _ask_for_traceback(self) -> None:
         """The Python worker answers SIGABRT by printing where it is."""
         if sys.platform != "win32":
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-                self._child.send_signal(signal.SIGABRT)
+                self._abort()
                 self._child.wait(timeout=1)
 
-    def _explain_silence(self, seconds: float) -> Breakdown:
+    def _abort(self) -> None:
+        self._child.send_signal(signal.SIGABRT)
+
+    def _exit_status(self) -> int:
+        """Negative for death by a signal."""
+        return self._child.returncode
+
+    def _explain_silence(self) -> Breakdown:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._child.wait(timeout=1)
         self.close()
-        code, details = self._child.returncode, _last_words(self._output)
-        if self._stopped_for == "hung":
-            printed = self._output_size // 2**20
-            flood = f", and printed {printed} MiB" if printed else ""
-            return Breakdown("hung", f"hung: it gave no answer in {seconds:g} s{flood}", details)
-        if self._stopped_for == "flooded":
-            message = f"flooded its output: it printed more than {MAX_OUTPUT_BYTES // 2**20} MiB"
-            return Breakdown("flooded", message, details)
+        code, details = self._exit_status(), _last_words(self._output)
+        if self._stopped_for:
+            return Breakdown(self._stopped_for.kind, self._stopped_for.message, details)
         if code < 0:
             return Breakdown("crashed", f"crashed: {signal.strsignal(-code)}", details)
         return Breakdown("exited", f"exited with status {code}", details)

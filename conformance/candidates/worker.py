@@ -226,7 +226,7 @@ class Host:
 
 
 def main() -> None:
-    # The protocol keeps the real stdin and stdout. The candidate reads nothing and prints to stderr.
+    # The protocol keeps the real stdin and stdout. The candidate prints to stderr.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
