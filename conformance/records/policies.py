@@ -1,0 +1,68 @@
+"""Policies by name: the environment's own, or a user's class in another process."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import numpy as np
+
+from flightspec.conformance.candidates import Candidate
+from flightspec.conformance.records.foreign import Foreign, ForeignFailure
+from flightspec.conformance.records.task import Frame, Json, Policy, Task
+from flightspec.spec import InputError
+from flightspec.spec.errors import did_you_mean
+
+_NO_ARGUMENTS: Json = {}
+
+
+class UserPolicy(Policy):
+    """A class that is built with no arguments and has Stable-Baselines3's `predict`."""
+
+    def __init__(self, foreign: Foreign, n_actions: int) -> None:
+        self.foreign, self.n_actions = foreign, n_actions
+        self._wants_mask = False
+
+    def begin(self, seed: int) -> None:
+        self.foreign.make(_NO_ARGUMENTS)
+        self._wants_mask = self.foreign.probe("begin_episode", zlib.crc32(f"{seed}".encode()))
+
+    def act(self, frame: Frame) -> Any:
+        seen = frame.observation
+        extras = {"action_masks": seen[-self.n_actions :] > 0} if self._wants_mask else {}
+        match self.foreign.probe("predict", seen, extras):
+            case [action, _]:
+                return action
+            case other:
+                wanted = "must return (action, state) from predict()"
+                raise ForeignFailure(f"{self.foreign.name} {wanted}, not {other!r:.60}")
+
+
+@contextmanager
+def open_policy(name: str, task: Task) -> Iterator[Policy]:
+    check_policy_name(name, task)
+    if task.knows_policy(name):
+        yield task.policy(name)
+    else:
+        with closing(Foreign(Candidate(name), task)) as foreign:
+            yield UserPolicy(foreign, task.n_actions)
+
+
+def check_policy_name(name: str, task: Task) -> None:
+    if not task.knows_policy(name) and not {":", "."} & set(name):
+        hint = did_you_mean(name.lower(), task.policies)
+        raise InputError(
+            f"{task.spec.title} has no policy {name!r}.{hint} Choose from "
+            f"{', '.join(task.policies)}, or name a class of your own as pkg:Class."
+        )
+
+
+def checked_action(action: Any, task: Task) -> int:
+    """An action as an int, from a whole number or an array that holds one."""
+    is_array = isinstance(action, np.ndarray | np.generic)
+    number = action.item() if is_array and action.size == 1 else action
+    if type(number) not in (int, float) or not 0 <= number < task.n_actions or number % 1:
+        raise InputError(
+            f"An action is one whole number from 0 to {task.n_actions - 1}, not {action!r:.60}."
+        )
+    return int(number)

@@ -1,0 +1,62 @@
+"""Write records, one a line, each on disk as soon as it is made."""
+
+import gzip
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from flightspec.conformance.records.task import FilePath, Record
+from flightspec.spec import InputError
+
+
+def write_records(records: Iterable[Record], path: FilePath) -> int:
+    """Replace a file, once the first record is ready, and return how many were written."""
+    return write_pieces(map(as_line, records), path)
+
+
+def write_pieces(pieces: Iterable[str], path: FilePath) -> int:
+    count = 0
+    for count, piece in enumerate(pieces, start=1):
+        _write(piece, Path(path), "wb" if count == 1 else "ab")
+    if count == 0:
+        _write("", Path(path), "wb")
+    return count
+
+
+def append_record(record: Record, path: FilePath) -> None:
+    _write(as_line(record), Path(path), "ab")
+
+
+def prepare_to_append(path: FilePath) -> None:
+    """Fail now if the file cannot be written, and end a line that an earlier run left cut."""
+    _write("", Path(path), "ab")
+    if not _is_packed(Path(path)) and Path(path).stat().st_size:
+        with Path(path).open("rb") as file:
+            file.seek(-1, os.SEEK_END)
+            if file.read() != b"\n":
+                _write("\n", Path(path), "ab")
+
+
+def as_line(record: Record) -> str:
+    if record["scenario"] is None:
+        raise InputError("A record holds its scenario, and this implementation does not show it.")
+    try:
+        return json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n"
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The episode has a value that a record cannot hold: {error}.") from None
+
+
+def _is_packed(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _write(text: str, path: Path, mode: str) -> None:
+    """Each piece is a gzip member of its own, so the file is whole between any two of them."""
+    data = gzip.compress(text.encode(), 6, mtime=0) if _is_packed(path) else text.encode()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open(mode) as file:
+            file.write(data)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None

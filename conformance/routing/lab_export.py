@@ -1,0 +1,2 @@
+def write(e, r): raise NotImplementedError
+def read(d): return None
