@@ -1,2 +1,6 @@
-def write(e, r): raise NotImplementedError
-def read(d): return None
+def write(e, r):
+    raise NotImplementedError
+
+
+def read(d):
+    return None

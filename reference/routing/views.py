@@ -77,7 +77,7 @@ def describe(trip: Trip) -> dict[str, Any]:
         "attempts": trip.attempts,
         "world": trip.world,
         "bookable": [flight.schedule for flight in bookable(trip)],
-        "leg": trip.leg and _describe_leg(trip.leg),
+        "leg": trip.leg and describe_leg(trip.leg),
         "outcome": trip.leg and trip.leg.row._asdict(),
         "reward_terms": reward(trip)._asdict(),
     }
@@ -86,7 +86,7 @@ def describe(trip: Trip) -> dict[str, Any]:
     return info
 
 
-def _describe_leg(leg: Leg) -> dict[str, Any]:
+def describe_leg(leg: Leg) -> dict[str, Any]:
     times = {"departure": leg.departure, "arrival": leg.arrival}
     return {"flight": leg.flight.id, **times, "resolved_airport": leg.resolved_airport}
 

@@ -1,0 +1,34 @@
+"""Ways to drive a candidate by what it shows, so that any hash and any slot order will do."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import Any
+
+from flightspec.conformance.checks.stage import Actor
+
+
+def _offered(env: Actor) -> list[Any]:
+    shown = env.frame.info.get("bookable")
+    flights = shown if isinstance(shown, list) else []
+    return [flight.get("id") if isinstance(flight, dict) else None for flight in flights]
+
+
+def follow(env: Actor, seed: int | None, route: Sequence[str]) -> dict[str, str]:
+    """Take these flights for as long as they are offered. Returns the row that each revealed."""
+    env.reset(seed)
+    rows = {}
+    for flight in route:
+        if not env.running or flight not in _offered(env):
+            break
+        outcome = env.step(_offered(env).index(flight)).info.get("outcome")
+        if isinstance(outcome, dict):
+            rows[flight] = str(outcome.get("id"))
+    return rows
+
+
+def finish(env: Actor, rng: Random) -> None:
+    """End the trip on random slots, nearly all of them full."""
+    slots = env.instance.n_actions
+    while env.running:
+        full = min(len(_offered(env)), slots)
+        env.step(rng.randrange(full if full and rng.random() < 0.95 else slots))
