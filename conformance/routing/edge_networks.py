@@ -56,7 +56,7 @@ def edge_network(untimed_diversion: str) -> dict[str, Any]:
         _flight("again", "SEA", "BOS", 400, "sure"),
     ]
     request = {"ready": 40, "deadline": 400, "horizon": 500}
-    pools = {"edges": _EDGES, "sure": [{}], "unknown": []}
+    pools: dict[str, list[dict[str, Any]]] = {"edges": _EDGES, "sure": [{}], "unknown": []}
     return network_data(flights, pools, request=request, untimed_diversion=untimed_diversion)
 
 

@@ -8,6 +8,7 @@ from flightspec.conformance.routing import (
     arguments,
     dynamics,
     feature_plays,
+    features,
     journey,
     lab_plays,
     lockstep,
@@ -49,6 +50,7 @@ ENVIRONMENT = Environment(
         | observation.checks
         | reward.checks
         | lockstep.checks
+        | features.checks
         | refusals.checks
         | pinned.checks
     ),
@@ -71,6 +73,6 @@ ENVIRONMENT = Environment(
     ),
     search=_search,
     probes=refusals.PROBES,
-    find_lacks=refusals.find_lacks,
+    find_lacks=features.find_lacks,
     is_edge=arguments.is_edge,
 )

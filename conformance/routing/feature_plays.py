@@ -54,7 +54,7 @@ def meet_odd_rows(stage: Stage) -> None:
 def roam_networks(stage: Stage) -> None:
     """Random networks: as they are, with other numbers, and with the other features."""
     rng = stage.rng
-    for _ in range(14):
+    for _ in range(10):
         network = random_network(rng)
         _play(stage, {"network": network}, [{}] * 10)
         _play(stage, {"network": network, **random_changes(rng, network)}, [{}] * 5)

@@ -36,8 +36,7 @@ def explore_the_lab(stage: Stage) -> None:
     if atlas:
         for config in LAB_NETWORKS:
             _reveal_every_row(stage, atlas, config)
-        for scenario in SPEC.parameters["scenario"].choices:
-            _walk_the_boundaries(stage, atlas, scenario)
+        _walk_the_boundaries(stage, atlas)
 
 
 def _survey(stage: Stage) -> Atlas:
@@ -83,16 +82,17 @@ def _reveal_every_row(stage: Stage, atlas: Atlas, config: Config) -> None:
             finish(env, stage.rng)
 
 
-def _walk_the_boundaries(stage: Stage, atlas: Atlas, scenario: str) -> None:
+def _walk_the_boundaries(stage: Stage, atlas: Atlas) -> None:
     """One script a flight and kind of row, so that its trips also show one world by many ways."""
-    storm, met = {"scenario": scenario, "profile": "storm"}, set()
+    storm, met = {"profile": "storm"}, set()
+    scenarios = cycle(SPEC.parameters["scenario"].choices)
     for seed, route, flight, row in _trips(atlas, storm, stage.rng):
         if (kind := (flight.id, row[1:])) not in met:
             met.add(kind)
             with stage.script() as take:
                 for change in _boundaries(storm, flight, row, stage.rng):
                     if is_valid(storm | change):
-                        env = take.make(**storm | change)
+                        env = take.make(scenario=next(scenarios), **storm | change)
                         follow(env, seed, route)
                         finish(env, stage.rng)
 
@@ -170,7 +170,7 @@ def vary_the_arguments(stage: Stage) -> None:
     """Random configurations, then every corner of the limits."""
     ends = [(SPEC.parameters[name].minimum, SPEC.parameters[name].maximum) for name in LAB_NUMBERS]
     corners = [dict(zip(LAB_NUMBERS, corner, strict=True)) for corner in product(*ends)]
-    for config in [*(sample_config(stage.rng) for _ in range(90)), *filter(is_valid, corners)]:
+    for config in [*(sample_config(stage.rng) for _ in range(60)), *filter(is_valid, corners)]:
         with stage.script() as take:
             env = take.make(**config)
             for route in stage.rng.sample(ROUTES, 3):

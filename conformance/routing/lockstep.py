@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import lru_cache, partial
 
 from flightspec.conformance.checks.findings import Checks, Finding
-from flightspec.conformance.checks.trace import Frame, Unreadable
-from flightspec.conformance.routing.journey import Journey, revealed_row, same
+from flightspec.conformance.checks.trace import Frame, Trace, Unreadable
+from flightspec.conformance.routing.journey import Journey, journeys, revealed_row, same
 from flightspec.conformance.routing.mask import same_ids
 from flightspec.conformance.routing.observation import same_features
 from flightspec.conformance.routing.reward import same_reward, terms_of
@@ -51,20 +51,27 @@ Aspects = Iterator[tuple[str, Finding]]
 
 
 @lru_cache(maxsize=1)
-def _findings(journey: Journey) -> dict[str, list[Finding]]:
-    """By rule. It stops at the first difference in the state, which explains any later one."""
-    rules, found = RULES[journey.features[-1]], defaultdict(list)
+def _findings(trace: Trace) -> dict[str, list[Finding]]:
+    found = defaultdict(list)
+    for journey in journeys(trace):
+        if journey.features:
+            rules = RULES[journey.features[-1]]
+            for aspect, finding in _compare(journey):
+                found[rules.get(aspect) or rules["other"]].append(finding)
+    return found
+
+
+def _compare(journey: Journey) -> Aspects:
+    """It stops at the first difference in the state, which explains any later one."""
     frames, seed = journey.frames, journey.episode.seed
     trip = start(journey.request, frames[0].info["world"] if seed is None else seed)
     for frame in frames:
         trip = trip if frame.action is None else step(trip, frame.action)
         for aspect, finding in _state(frame, trip):
-            found[rules.get(aspect) or rules["other"]].append(finding)
+            yield aspect, finding
             if finding.breach:
-                return found
-        for aspect, finding in _reports(frame, trip):
-            found[rules.get(aspect) or rules["other"]].append(finding)
-    return found
+                return
+        yield from _reports(frame, trip)
 
 
 def _state(frame: Frame, trip: Trip) -> Aspects:
@@ -124,10 +131,10 @@ def _reports(frame: Frame, trip: Trip) -> Aspects:
         yield "reward", same_reward(frame.reward, terms.total, "the reward", event)
 
 
-def in_lockstep(rule: str, journey: Journey) -> list[Finding]:
-    return _findings(journey).get(rule, []) if journey.features else []
+def in_lockstep(rule: str, trace: Trace) -> list[Finding]:
+    return _findings(trace).get(rule, [])
 
 
 for _rules in RULES.values():
     for _rule in _rules.values():
-        checks.episode(_rule)(partial(in_lockstep, _rule))
+        checks.trace(_rule)(partial(in_lockstep, _rule))

@@ -60,7 +60,9 @@ def published_layout(trace: Trace) -> Iterator[Finding]:
             due: dict[str, Any] = {"shape": [size]}
             for end in ("low", "high"):
                 bound = OBSERVATION[end]
-                due[end] = np.full(size, bound, np.float32) if np.ndim(space.get(end)) else bound
+                due[end] = (
+                    np.full(size, bound, np.float32) if np.ndim(space.get(end, bound)) else bound
+                )
             yield unless(first_difference(space, due, "observation_space"), instance.made)
 
 

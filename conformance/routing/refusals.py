@@ -1,26 +1,22 @@
-"""What must be refused, and which optional arguments a candidate takes at all."""
+"""What an implementation must refuse."""
 
-import re
 from collections.abc import Iterator
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
-from flightspec.conformance.checks.api import raised_nothing
 from flightspec.conformance.checks.environment import Config
 from flightspec.conformance.checks.findings import Checks, Finding, require
-from flightspec.conformance.checks.script import Get, Invoke, Make
+from flightspec.conformance.checks.script import Get, Invoke
 from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.checks.trace import Event, Trace
 from flightspec.conformance.routing.arguments import (
-    FEATURES,
     LAB_NUMBERS,
     SPEC,
-    features_of,
     is_valid,
 )
+from flightspec.conformance.routing.features import NONSENSE
 from flightspec.conformance.routing.journey import Journey
-from flightspec.reference.routing import load_network
 
 checks: Checks[Journey] = Checks()
 PROBES = Path(__file__).with_name("probes.py")
@@ -28,12 +24,13 @@ PROBES = Path(__file__).with_name("probes.py")
 
 def overstep(stage: Stage) -> None:
     """Slots outside the space, and steps after each kind of ending."""
+    settings: list[tuple[Config, list[int]]] = [
+        ({}, [2, 0, 7]),
+        ({"profile": "storm"}, [2, 3]),
+        ({"buffer": 600}, [0]),
+    ]
     with stage.script() as take:
-        for config, slots in [
-            ({}, (2, 0, 7)),
-            ({"profile": "storm"}, (2, 3)),
-            ({"buffer": 600}, (0,)),
-        ]:
+        for config, slots in settings:
             env = take.make(**config)
             for slot in (-1, -5, env.instance.n_actions, 1000):
                 env.reset(stage.rng.randrange(1000))
@@ -72,7 +69,7 @@ def _beyond_the_limits() -> Iterator[Config]:
         for value in (limits.minimum - 1, limits.maximum + 1, limits.default + 0.5):
             yield roomy | {name: value}
     yield {"deadline": 501, "horizon": 500}
-    yield from ({"scenario": "north-south"}, {"profile": "mixed"}, {"layovers": 2})
+    yield from ({"scenario": "north-south"}, {"profile": "mixed"}, {NONSENSE: 2})
 
 
 def exceed_limits(stage: Stage) -> None:
@@ -89,41 +86,3 @@ def refuses_bad_arguments(trace: Trace) -> Iterator[Finding]:
     for event in events:
         if isinstance(event.call, Get) and event.call.args and not is_valid(event.call.args[0]):
             yield require(event.error, event, f"the constructor accepted {event.call.args[0]}")
-
-
-@checks.trace("api.optional-arguments")
-def takes_optional_arguments(trace: Trace) -> Iterator[Finding]:
-    for event in trace.events:
-        if isinstance(event.call, Make) and features_of(event.call.kwargs) and not event.breakdown:
-            yield raised_nothing(event)
-
-
-def find_lacks(stage: Stage) -> set[str]:
-    """The features that are declared missing, or whose arguments the constructor does not know."""
-    samples: dict[str, Config] = {
-        "networks": {"network": load_network("crossroads").data()},
-        "routes": {"origin": "DEN", "destination": "SFO", "ready": 10},
-        "prebooked": {"itinerary": ["F3"]},
-        "rebooking": {"rebook_delay": 10},
-    }
-    lacks = {
-        feature
-        for feature, arguments in samples.items()
-        if {feature, "arguments"} & stage.lacks or _is_unknown(stage, arguments)
-    }
-    stage.refused.update(name for feature in lacks for name in FEATURES[feature])
-    return lacks
-
-
-def _is_unknown(stage: Stage, arguments: Config) -> bool:
-    """An error that names the argument is a refusal. Any other is a mistake, for the rules."""
-    event = stage.run([Make("env", arguments)], judged=False).events[0]
-    if not isinstance(event.error, dict):
-        return False
-    kind, message = event.error.get("type"), str(event.error.get("message"))
-    named = any(re.search(rf"\b{name}\b", message) for name in arguments)
-    return kind == "NotImplementedError" or (named and kind not in _SLIPS)
-
-
-# What a feature's own code raises when it goes wrong, in words that may include an argument's name.
-_SLIPS = ("AttributeError", "NameError", "UnboundLocalError")

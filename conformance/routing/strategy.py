@@ -43,7 +43,8 @@ def _calls(name: str) -> st.SearchStrategy[list[Call]]:
     slots = st.integers(0, 3) | st.integers(0, request_of({}).network.slots - 1)
     moves = st.builds(Step, st.just(name), slots) | st.just(Invoke(name, "action_masks"))
     trips = st.tuples(resets, st.lists(moves, min_size=1, max_size=4))
-    return trips.map(lambda trip: [trip[0], *trip[1]]) | st.lists(moves, min_size=1, max_size=2)
+    whole: st.SearchStrategy[list[Call]] = trips.map(lambda trip: [trip[0], *trip[1]])
+    return whole | st.lists(moves, min_size=1, max_size=2)
 
 
 @st.composite

@@ -1,0 +1,16 @@
+from pathlib import Path
+
+from flightspec.conformance.candidates import Candidate
+from flightspec.conformance.checks.run import check
+
+PROJECT = Path(__file__).parents[2]
+
+
+def judge(target, **options):
+    """The seeded scripts and directed play alone, without shrinking."""
+    options = {"seeded_only": True, "shrinking": False} | options
+    return check(Candidate(target, folder=PROJECT), "routing", **options)
+
+
+def with_status(report, status):
+    return {verdict.rule.name for verdict in report.verdicts if verdict.status == status}

@@ -1,0 +1,84 @@
+"""The reference and valid varieties pass, each to its level."""
+
+import pytest
+
+from flightspec.conformance.checks.ledger import COMMON_CHECKS
+from flightspec.conformance.checks.run import check
+from flightspec.conformance.routing.arguments import FEATURES, SPEC
+from flightspec.conformance.routing.environment import ENVIRONMENT
+from flightspec.conformance.routing.pinned import script_on
+from flightspec.reference.routing import load_network
+from flightspec.spec import InputError
+from tests.routing.judging import judge, with_status
+
+VARIETIES = "tests.faults.routing_varieties"
+OPTIONAL = {rule.name for rule in SPEC.rules.values() if FEATURES.keys() & rule.requires}
+
+
+def test_every_rule_has_a_check():
+    checks = COMMON_CHECKS | ENVIRONMENT.checks
+    checked = {"api.loads", *checks.of_episodes, *checks.of_traces}
+    assert checked == {rule.name for rule in SPEC.rules.values()}
+
+
+def test_the_reference_exercises_and_passes_every_rule():
+    report = judge(ENVIRONMENT.reference)
+    assert with_status(report, "passed") == {rule.name for rule in SPEC.rules.values()}
+
+
+def test_another_reading_of_the_page_is_documented_and_not_exact():
+    report = judge(f"{VARIETIES}:ByThePage")
+    assert report.level == "documented"
+    assert with_status(report, "skipped") == OPTIONAL
+    assert {"scenario.hash", "mask.on-the-horizon", "mask.order"} <= with_status(report, "failed")
+
+
+def test_any_network_can_be_checked_and_a_failure_on_it_is_shown():
+    script = script_on(load_network("crossroads"))
+    assert "dynamics.network-legs" in with_status(check(None, "routing", script=script), "passed")
+    report = judge("tests.faults.routing:NeverEarly", script=script)
+    assert with_status(report, "failed") == {"dynamics.network-legs"}
+
+
+def test_a_routing_class_checked_as_flight4d_gets_a_hint():
+    with pytest.raises(InputError, match="--spec routing"):
+        check(ENVIRONMENT.reference)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["tests.faults.routing_base:Routing", f"{VARIETIES}:wrapped"])
+def test_an_independent_implementation_is_exact(target):
+    report = judge(target, seeded_only=False)
+    assert set(report.counts) == {"passed"}, [v.evidence.summary for v in report.failures]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "failed"), [("LabOnly", set()), ("IgnoresOtherArguments", {"surface.limits"})]
+)
+def test_missing_features_are_skipped(name, failed):
+    report = judge(f"{VARIETIES}:{name}", seeded_only=False)
+    assert report.level == "documented"
+    assert with_status(report, "skipped") == OPTIONAL
+    assert with_status(report, "failed") == failed
+
+
+@pytest.mark.slow
+def test_another_hash_fails_that_rule_alone():
+    report = judge(f"{VARIETIES}:AnotherHash")
+    assert (report.level, with_status(report, "failed")) == ("documented", {"scenario.hash"})
+
+
+@pytest.mark.slow
+def test_its_own_observation_and_reward_keep_the_interface():
+    report = judge(f"{VARIETIES}:OwnObservationAndReward")
+    assert report.level == "interface"
+    assert {verdict.rule.topic for verdict in report.failures} == {"observation", "reward"}
+
+
+@pytest.mark.slow
+def test_a_failure_shrinks_to_one_trip_that_repeats_it():
+    fault = "tests.faults.routing:ConnectsFromTheSchedule"
+    failure = judge(fault, shrinking=True, level="documented").failures[0]
+    assert len(failure.evidence.script) == 3
+    assert judge(fault, script=failure.evidence.script).failures[0].rule == failure.rule
