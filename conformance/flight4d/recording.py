@@ -70,7 +70,7 @@ class Flight4DTask(Task):
     policies = tuple(POLICIES)
     settings = tuple(name for name in SPEC.parameters if name != "seed")
     sizes = ("n_flights", "max_steps")
-    probes = recording_probes
+    probes: ClassVar = recording_probes
     writers: ClassVar = {"csv": action_trace}
 
     def __init__(self, settings: Mapping[str, Any]) -> None:

@@ -27,4 +27,4 @@ def _five_tuple(flight: Any) -> list[float]:
     *rest, heading = map(float, flight.get_5_tuple())
     along_x, along_y = flight.get_heading_unit_vectors()
     angle = math.degrees(math.atan2(along_y, along_x)) % 360
-    return [*rest, heading if math.isclose(heading, angle, abs_tol=1e-9) else angle]
+    return [*rest, heading if abs(math.remainder(heading - angle, 360)) < 1e-9 else angle]

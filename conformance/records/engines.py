@@ -7,9 +7,10 @@ from typing import Any
 from flightspec.conformance.candidates import Candidate
 from flightspec.conformance.checks.trace import is_reward
 from flightspec.conformance.records import probes
+from flightspec.conformance.records.faults import NotARecord
 from flightspec.conformance.records.foreign import Foreign, ForeignFailure
 from flightspec.conformance.records.starts import checked_seed, generator_state, kind_of
-from flightspec.conformance.records.task import Env, Frame, Json, NotARecord, Task
+from flightspec.conformance.records.task import Env, Frame, Json, Task
 
 Impl = str | Candidate | None
 
@@ -43,6 +44,7 @@ class Engines:
 
     def __init__(self, impl: Impl = None) -> None:
         self.candidate = Candidate(impl) if isinstance(impl, str) else impl
+        self.name = self.candidate.name if self.candidate else None
         self._foreign: dict[str, Foreign] = {}
 
     def __enter__(self) -> "Engines":

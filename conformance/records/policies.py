@@ -39,12 +39,13 @@ class UserPolicy(Policy):
 
 
 @contextmanager
-def open_policy(name: str, task: Task) -> Iterator[Policy]:
+def open_policy(name: str, task: Task, timeout: float | None = None) -> Iterator[Policy]:
     check_policy_name(name, task)
     if task.knows_policy(name):
         yield task.policy(name)
     else:
-        with closing(Foreign(Candidate(name), task)) as foreign:
+        candidate = Candidate(name) if timeout is None else Candidate(name, timeout=timeout)
+        with closing(Foreign(candidate, task)) as foreign:
             yield UserPolicy(foreign, task.n_actions)
 
 
@@ -59,8 +60,10 @@ def check_policy_name(name: str, task: Task) -> None:
 
 def checked_action(action: Any, task: Task) -> int:
     """An action as an int, from a whole number or an array that holds one."""
-    is_array = isinstance(action, np.ndarray | np.generic)
-    number = action.item() if is_array and action.size == 1 else action
+    try:
+        number = np.asarray(action).item()
+    except ValueError:
+        number = None
     if type(number) not in (int, float) or not 0 <= number < task.n_actions or number % 1:
         raise InputError(
             f"An action is one whole number from 0 to {task.n_actions - 1}, not {action!r:.60}."

@@ -49,3 +49,9 @@ def generator_state(described: Any) -> Json:
                     "uinteger": spare or 0,
                 }
     raise InputError("start.generator is not a state that NumPy's PCG64 can have")
+
+
+def seed_range(first: int, count: int) -> range:
+    if not 1 <= count <= LIMITS["worlds"]:
+        raise InputError(f"The number of worlds is from 1 to {LIMITS['worlds']:,}, not {count}.")
+    return range(checked_seed(first), checked_seed(first + count - 1) + 1)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import gymnasium
 
-from flightspec.spec import NAMES, InputError, Spec, Tolerance, load
+from flightspec.spec import NAMES, Spec, Tolerance, load
 
 if TYPE_CHECKING:
     from flightspec.conformance.records.claims import Claim
@@ -21,6 +21,7 @@ Record = dict[str, Any]
 """One episode as plain JSON, in the format of `spec/schemas/record.schema.json`."""
 Env = gymnasium.Env[Any, Any]
 FilePath = str | os.PathLike[str]
+Writer = Callable[["Engine", Iterable[Record]], Iterator[str]]
 
 
 class Frame(NamedTuple):
@@ -58,13 +59,6 @@ class Policy(ABC):
     def act(self, frame: Frame) -> Any: ...
 
 
-class Untrue(Exception):
-    """A claim that no replay is needed to refute."""
-
-    def __init__(self, field: str, claimed: Any, true: Any) -> None:
-        self.field, self.claimed, self.true = field, claimed, true
-
-
 class Task(ABC):
     """One environment under one configuration."""
 
@@ -79,10 +73,12 @@ class Task(ABC):
     """The names that a configuration may have."""
     sizes: ClassVar[tuple[str, ...]] = ()
     """The parameters whose maximum bounds the work of a replay."""
+    numpy_starts: ClassVar[tuple[str, ...]] = ("seed", "generator")
+    """The kinds of start whose scenario depends on NumPy's random streams."""
     probes: ClassVar[ModuleType | None] = None
     """Has `scenario(env)`, run after a reset, and `state(env)`, run after a step."""
-    writers: ClassVar[Mapping[str, Callable[["Engine", Iterable[Record]], Iterator[str]]]] = {}
-    """Other formats that `record` writes: each turns records into pieces of text."""
+    writers: ClassVar[Mapping[str, Writer]] = {}
+    """Other formats that `record` writes: each gives a piece of text for a record."""
     readers: ClassVar[Sequence[Callable[[Json], "Claim | None"]]] = ()
     """Other formats that `verify` reads: each gives None for a document that is not its own."""
 
@@ -96,7 +92,12 @@ class Task(ABC):
         """From a user's settings over the defaults. Raises `InputError` outside the limits."""
 
     @classmethod
-    def of_record(cls, config: Json, networks: Sequence[Any] = ()) -> Self:
+    def load_networks(cls, sources: Sequence[Any]) -> dict[str, Any]:
+        """By digest. An environment that has no networks loads none."""
+        return {}
+
+    @classmethod
+    def of_record(cls, config: Json, networks: Mapping[str, Any]) -> Self:
         """From a configuration that nobody vouches for, and the networks that the caller does."""
         return cls(config)
 
@@ -182,7 +183,3 @@ def make_task(
 def pick(fields: Any, names: Iterable[str]) -> Json | None:
     """The named parts of something that an implementation returned, which may be anything."""
     return {name: fields.get(name) for name in names} if isinstance(fields, Mapping) else None
-
-
-class NotARecord(InputError):
-    """Nothing can be said about whether it is true."""

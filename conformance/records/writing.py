@@ -3,10 +3,10 @@
 import gzip
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from flightspec.conformance.records.task import FilePath, Record
+from flightspec.conformance.records.task import FilePath, Record, Task, Writer
 from flightspec.spec import InputError
 
 
@@ -15,10 +15,20 @@ def write_records(records: Iterable[Record], path: FilePath) -> int:
     return write_pieces(map(as_line, records), path)
 
 
-def write_pieces(pieces: Iterable[str], path: FilePath) -> int:
+def writer_for(format: str, task: Task) -> Writer:
+    writers: dict[str, Writer] = {"jsonl": lambda _, records: map(as_line, records), **task.writers}
+    if format not in writers:
+        raise InputError(f"{task.spec.title} is written as {' or '.join(writers)}, not {format!r}.")
+    return writers[format]
+
+
+def write_pieces(
+    pieces: Iterable[str], path: FilePath, written: Callable[[int], None] = lambda count: None
+) -> int:
     count = 0
     for count, piece in enumerate(pieces, start=1):
         _write(piece, Path(path), "wb" if count == 1 else "ab")
+        written(count)
     if count == 0:
         _write("", Path(path), "wb")
     return count

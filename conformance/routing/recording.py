@@ -6,6 +6,8 @@ from functools import cache, cached_property
 from typing import Any, ClassVar, Self
 
 from flightspec.conformance.candidates.values import plain
+from flightspec.conformance.checks.compare import Difference
+from flightspec.conformance.records.faults import NotARecord, Untrue
 from flightspec.conformance.records.foreign import ForeignFailure
 from flightspec.conformance.records.policies import checked_action
 from flightspec.conformance.records.recorder import actions_of
@@ -16,11 +18,9 @@ from flightspec.conformance.records.task import (
     Frame,
     Json,
     Measure,
-    NotARecord,
     Policy,
     Record,
     Task,
-    Untrue,
     pick,
 )
 from flightspec.conformance.routing import lab_export
@@ -55,6 +55,7 @@ class RoutingTask(Task):
     measures = (RETURN, Measure("on_time", yes_no=True), Measure("arrived", yes_no=True))
     policies = tuple(routing.POLICIES)
     settings = ARGUMENTS
+    numpy_starts = ("generator",)
     writers: ClassVar = {"lab": lab_export.write}
     readers = (lab_export.read,)
 
@@ -65,20 +66,23 @@ class RoutingTask(Task):
         self.step_limit = self.request.max_attempts + 1
 
     @classmethod
-    def of_record(cls, config: Json, networks: Sequence[Any] = ()) -> Self:
+    def load_networks(cls, sources: Sequence[Any]) -> dict[str, Any]:
+        return {network.digest: network for network in map(routing.load_network, sources)}
+
+    @classmethod
+    def of_record(cls, config: Json, networks: Mapping[str, Any]) -> Self:
         """A record names its network by digest. It never gets to name a file, or bring its own."""
-        trusted = {network.digest: network for network in map(routing.load_network, networks)}
-        named = {"network": _network(config["network"], trusted)} if "network" in config else {}
+        named = {"network": _network(config["network"], networks)} if "network" in config else {}
         task = cls(config | named)
-        if trusted and task.request.network.digest not in trusted:
-            raise Untrue("network.digest", task.request.network.digest, " or ".join(trusted))
+        if networks:
+            _network(task.request.network.digest, networks)
         return task
 
     @classmethod
     def settings_of(cls, env: Env) -> Json:
         request = getattr(env, "request", None)
         if not isinstance(request, Request):
-            return {name: getattr(env, name) for name in cls.settings if hasattr(env, name)}
+            return {}  # the spec names no attributes
         config = request.config()
         return config | {"network": request.network} if "network" in config else config
 
@@ -94,7 +98,7 @@ class RoutingTask(Task):
         return BuiltIn(load_policy(name), self.request)
 
     def make_reference(self) -> Env:
-        named = {"network": self.request.network} if "network" in self.config else {}
+        named: Json = {"network": self.request.network} if "network" in self.config else {}
         return routing.FlightRoutingEnv(**self.config | named)
 
     @cached_property
@@ -194,13 +198,15 @@ def _network(digest: Any, trusted: Mapping[str, Network]) -> Network:
     if network := (trusted or _shipped()).get(digest):
         return network
     if trusted:
-        raise Untrue("config.network", digest, " or ".join(trusted))
+        given = " or ".join(f"{known.name} ({known.digest:.12})" for known in trusted.values())
+        message = f"it is a record of the network with digest {digest:.12}, not of {given}"
+        raise Untrue(Difference("network.digest", digest, next(iter(trusted))), message=message)
     raise NotARecord(f"its network has the digest {digest:.12}: give that file with --network")
 
 
 @cache
 def _shipped() -> dict[str, Network]:
-    return {network.digest: network for network in map(routing.load_network, routing.SHIPPED)}
+    return RoutingTask.load_networks(routing.SHIPPED)
 
 
 TASK = RoutingTask

@@ -1,0 +1,84 @@
+"""`flightspec compare`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from flightspec.conformance.cli import options, settings
+
+if TYPE_CHECKING:
+    from flightspec.conformance.comparison import Regression
+
+
+def compare(
+    policies: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="POLICY...",
+            help="Built-in policies, pkg:Class, or routing weights in JSON. "
+            "Without any, all that are built in.",
+        ),
+    ] = None,
+    seed: settings.Seed = None,
+    worlds: settings.Worlds = None,
+    seeds: settings.Seeds = None,
+    spec: options.Spec = None,
+    set_: settings.Set = None,
+    network: settings.Network = None,
+    impl: settings.Impl = None,
+    cmd: options.Command = None,
+    timeout: options.Timeout = None,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Pin this run.")] = None,
+    against: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Fail if a world differs from a pinned run.")
+    ] = None,
+    no_worse: Annotated[
+        bool, typer.Option("--no-worse", help="With --against, fail only on a significant loss.")
+    ] = False,
+    json: options.Json = None,
+) -> None:
+    """Run policies over the same worlds, and give their paired differences."""
+    from flightspec.conformance import comparison
+    from flightspec.conformance.comparison.report import comparison_lines
+    from flightspec.conformance.reports.files import write_json
+    from flightspec.conformance.reports.text import progress_bar, say
+    from flightspec.spec import InputError
+
+    if no_worse and against is None:
+        raise InputError("--no-worse needs --against FILE, the run to be no worse than.")
+    settings.protect_inputs([save, json], [against, network, seeds, *(policies or ())])
+    asked: dict[str, Any] = {"spec": spec, "config": settings.read_settings(set_, network)}
+    if (seed, worlds, seeds) != (None, None, None):
+        asked["seeds"] = settings.read_seeds(seed, worlds, seeds)
+    asked["policies"] = policies or ()
+    pin = comparison.load_pin(against) if against else None
+    with progress_bar("Playing") as progress:
+        result = comparison.compare(
+            **(pin.arguments(**asked) if pin else asked),
+            impl=settings.read_impl(impl, cmd, timeout),
+            timeout=timeout,
+            progress=progress,
+        )
+    regressions = pin.check(result) if pin else []
+    say("\n".join(comparison_lines(result)))
+    failures = [_report(regression, len(result.seeds), no_worse) for regression in regressions]
+    if json:
+        checked = {"against": [regression.to_json() for regression in regressions]} if pin else {}
+        write_json(json, result.to_json() | checked)
+    if save:
+        comparison.save_pin(result, save)
+        say(f"\nPinned this run in {save}.")
+    raise typer.Exit(int(any(failures)))
+
+
+def _report(regression: "Regression", worlds: int, no_worse: bool) -> bool:
+    """Print how one policy stands against its pin, and return whether it fails."""
+    from flightspec.conformance.comparison.report import regression_lines
+    from flightspec.conformance.reports.text import say
+
+    failed = bool(regression.worse if no_worse else regression.moved)
+    *lines, conclusion = regression_lines(regression, worlds, no_worse)
+    say("\n".join(["", *lines]))
+    say(conclusion, "bold red" if failed else "bold green")
+    return failed

@@ -1,0 +1,61 @@
+"""`flightspec record`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flightspec.conformance.cli import options, settings
+
+
+def record(
+    policy: Annotated[
+        str,
+        typer.Option(metavar="P", help="A built-in policy, pkg:Class, or routing weights in JSON."),
+    ],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="Where to write. A name ending .gz is gzipped.")
+    ],
+    impl: Annotated[
+        str | None,
+        typer.Argument(metavar="IMPL", help="As for check. Without it, the reference."),
+    ] = None,
+    seed: settings.Seed = None,
+    worlds: settings.Worlds = None,
+    seeds: settings.Seeds = None,
+    format: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="jsonl; lab, the routing page's; csv, the course's trace."
+        ),
+    ] = "jsonl",
+    spec: options.Spec = None,
+    set_: settings.Set = None,
+    network: settings.Network = None,
+    cmd: options.Command = None,
+    timeout: options.Timeout = None,
+) -> None:
+    """Play a policy and write one record for each world, for `verify` to check."""
+    from flightspec.conformance.records.engines import Engines
+    from flightspec.conformance.records.play import play_worlds
+    from flightspec.conformance.records.policies import open_policy
+    from flightspec.conformance.records.task import make_task
+    from flightspec.conformance.records.writing import write_pieces, writer_for
+    from flightspec.conformance.reports.text import progress_bar, say
+
+    settings.protect_inputs([out], [network, policy, seeds])
+    format = format.lower()
+    if format == "csv" and (seed, worlds, seeds) == (None, None, None):
+        seeds = settings.PUBLIC  # a trace is for handing in
+    task = make_task(spec, settings.read_settings(set_, network), [policy], format)
+    write, chosen = writer_for(format, task), settings.read_seeds(seed, worlds, seeds)
+    with (
+        Engines(settings.read_impl(impl, cmd, timeout)) as engines,
+        open_policy(policy, task, timeout) as player,
+        progress_bar("Recording") as progress,
+    ):
+        engine = engines.on(task)
+        records = play_worlds(engine, player, policy, chosen)
+        count = write_pieces(write(engine, records), out, lambda done: progress(done, len(chosen)))
+    episodes = "1 episode" if count == 1 else f"{count:,} episodes"
+    say(f"Wrote {episodes} of {policy} on {engines.name or task.spec.title} to {out}.")

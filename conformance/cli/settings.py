@@ -1,0 +1,103 @@
+"""Options that name an environment's configuration, its worlds and what runs them."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from flightspec.conformance.candidates import Candidate
+
+Set = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="A setting, such as n_range=3,5. May be repeated."
+    ),
+]
+Network = Annotated[
+    str | None,
+    typer.Option("--network", metavar="FILE", help="A routing network.", show_default="the lab's"),
+]
+Impl = Annotated[
+    str | None,
+    typer.Option("--impl", metavar="IMPL", help="Play on this, and not on the reference."),
+]
+Seed = Annotated[
+    int | None, typer.Option("--seed", metavar="S", help="The first seed. 42 by default.")
+]
+Worlds = Annotated[
+    int | None, typer.Option("--worlds", metavar="N", help="How many seeds. 64 by default.")
+]
+Seeds = Annotated[
+    str | None,
+    typer.Option("--seeds", metavar="FILE", help="Seeds, one a line; or public, the course's."),
+]
+PUBLIC = "public"
+_LISTS = ("itinerary",)
+_CLOCKS = ("ready", "deadline", "horizon")
+
+
+def read_settings(pairs: Iterable[str] | None, network: str | None = None) -> dict[str, Any]:
+    from flightspec.spec import InputError
+
+    settings: dict[str, Any] = {"network": network} if network else {}
+    for pair in pairs or ():
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        name = name.replace("-", "_")
+        if not equals or not name:
+            raise InputError(f"--set takes NAME=VALUE, not {pair!r}.")
+        if name in settings:
+            raise InputError(f"{name} is set twice.")
+        parts = [part.strip(" '\"") for part in text.strip("[]()").split(",")]
+        values = [_number_or_word(part) for part in parts]
+        settings[name] = parts if name in _LISTS else values if len(values) > 1 else values[0]
+    if network and any(isinstance(settings.get(name), str) for name in _CLOCKS):
+        from flightspec.reference.routing.history.local_times import with_minutes
+
+        return with_minutes(settings)
+    return settings
+
+
+def _number_or_word(text: str) -> Any:
+    for read in (int, float):
+        try:
+            return read(text)
+        except ValueError:
+            continue
+    return text
+
+
+def read_seeds(seed: int | None, worlds: int | None, seeds: str | None) -> Sequence[int]:
+    from flightspec.conformance.records.play import SEEDS
+    from flightspec.conformance.records.starts import seed_range
+    from flightspec.spec import InputError
+
+    if seeds is not None:
+        from flightspec.conformance.grading import seeds as lists
+
+        if (seed, worlds) != (None, None):
+            raise InputError("--seeds goes in place of --seed and --worlds, not with them.")
+        return lists.public_seeds() if seeds == PUBLIC else lists.read_seeds(Path(seeds))
+    return seed_range(
+        SEEDS.start if seed is None else seed, len(SEEDS) if worlds is None else worlds
+    )
+
+
+def read_impl(impl: str | None, cmd: str | None, timeout: float | None) -> "Candidate | None":
+    from flightspec.conformance.candidates.candidate import CALL_SECONDS, Candidate
+
+    if impl is None and cmd is None:
+        return None
+    return Candidate(impl, cmd, timeout=CALL_SECONDS if timeout is None else timeout)
+
+
+def protect_inputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
+    from flightspec.spec import InputError
+
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for path in filter(None, outputs):
+        if os.path.realpath(path) in taken:
+            raise InputError(f"This command already uses {path}. Write to another file.")
+        taken.add(os.path.realpath(path))

@@ -1,0 +1,51 @@
+"""`flightspec verify`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flightspec.conformance.cli import options, settings
+
+_VERIFIED_SHOWN = 20
+_STYLES = {"verified": "", "rejected": "red", "unreadable": "yellow"}
+
+
+def verify(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files of records, or folders of them.")
+    ],
+    expect: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The configuration and seeds that records must have."),
+    ] = None,
+    network: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Routing records must be of this. May be repeated."),
+    ] = None,
+    impl: settings.Impl = None,
+    cmd: options.Command = None,
+    timeout: options.Timeout = None,
+    list_all: Annotated[
+        bool, typer.Option("--all", help=f"List every verified record, not only {_VERIFIED_SHOWN}.")
+    ] = False,
+    json: options.Json = None,
+) -> None:
+    """Replay records, and say of each whether it is verified, rejected or unreadable."""
+    from flightspec.conformance.records import verify_each
+    from flightspec.conformance.records.report import summary_lines, verdict_line, with_json_report
+    from flightspec.conformance.reports.text import say
+
+    settings.protect_inputs([json], [*paths, expect, *(network or ())])
+    candidate = settings.read_impl(impl, cmd, timeout)
+    verifier = verify_each(paths, impl=candidate, expect=expect, networks=network or ())
+    summary = verifier.summary
+    for verdict in with_json_report(verifier, json) if json else verifier:
+        if verdict.status != "verified" or list_all or summary.verified <= _VERIFIED_SHOWN:
+            say(verdict_line(verdict), _STYLES[verdict.status])
+        elif summary.verified == _VERIFIED_SHOWN + 1:
+            say("... further verified records are listed only with --all", "dim")
+    *lines, conclusion = summary_lines(summary)
+    say("\n".join(["", *lines]))
+    say(conclusion, "bold red" if summary.exit_code else "bold green")
+    raise typer.Exit(summary.exit_code)

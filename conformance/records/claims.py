@@ -1,0 +1,149 @@
+"""What a document says happened, and the check of that against a replay."""
+
+from abc import ABC, abstractmethod
+from itertools import takewhile
+from typing import Any, ClassVar
+
+from flightspec.conformance.checks.compare import MISSING, Difference
+from flightspec.conformance.records.engines import Engine
+from flightspec.conformance.records.faults import Misshapen, NotARecord, Untrue, require_same
+from flightspec.conformance.records.recorder import FORMAT, Recorder
+from flightspec.conformance.records.task import Json, Task, task_kind, task_kinds
+from flightspec.spec import NAMES, Spec, schema
+from flightspec.spec.records import LIMITS
+
+_KEYS = schema("record")["properties"].keys()
+_LABELS = [
+    key for key, entry in schema("record")["properties"].items() if entry.get("type") == "string"
+]
+
+
+class Claim(ABC):
+    """Only `config`, `start` and the actions are taken on trust."""
+
+    schema_name: ClassVar[str]
+    config: Json
+    start: Json
+    stamp: Json | None = None
+    """The spec that it says it was made under."""
+
+    def __init__(self, spec: str, document: Json) -> None:
+        self.kind, self.document = task_kind(spec), document
+
+    @abstractmethod
+    def read(self) -> None:
+        """Find the configuration and the start, or raise `NotARecord`."""
+
+    @abstractmethod
+    def check(self, engine: Engine, recorder: Recorder) -> None:
+        """Play on from the recorder's reset, and raise `Untrue` at the first false claim."""
+
+
+def claim_of(document: Any) -> Claim:
+    if not isinstance(document, dict):
+        raise NotARecord("it is not a JSON object")
+    for reader in (reader for kind in task_kinds() for reader in kind.readers):
+        if claim := reader(document):
+            return claim
+    match document:
+        case {"format": str(format), "spec": {"name": name}} if name in NAMES:
+            if format.startswith(FORMAT.rpartition(".")[0]):
+                return RecordClaim(name, document)
+        case {"format": format} if format == FORMAT:
+            raise NotARecord(f"spec.name must be one of {', '.join(NAMES)}")
+    if "format" in document:
+        raise NotARecord(f"its format is {document['format']!r:.60}, not {FORMAT!r}")
+    raise NotARecord("it names no format or version that flightspec reads")
+
+
+def check_version(version: str, spec: Spec) -> None:
+    if version.partition(".")[0] != spec.version.partition(".")[0]:
+        raise NotARecord(
+            f"it was made under version {version!r:.40} of the {spec.name} spec, "
+            f"and this flightspec has version {spec.version}"
+        )
+
+
+def check_length(steps: list[Any]) -> None:
+    if len(steps) > LIMITS["steps"]:
+        raise NotARecord(f"it has {len(steps):,} steps, and the limit is {LIMITS['steps']:,}")
+
+
+class RecordClaim(Claim):
+    """A record in our own format."""
+
+    schema_name = "record"
+
+    def read(self) -> None:
+        record = self.document
+        if record["format"] != FORMAT:
+            raise NotARecord(f"its version is {record['format']!r:.60}, and this reads {FORMAT!r}")
+        match record:
+            case {
+                "spec": {"name": _, "version": str(version), "digest": str(), **more},
+                "config": dict(config),
+                "start": dict(start),
+                "scenario": dict(),
+                "steps": list(steps),
+                "result": dict(),
+            } if not more:
+                self.config, self.start, self.stamp = config, start, record["spec"]
+                check_version(version, self.kind.spec)
+                check_length(steps)
+                self._check_sizes()
+                labelled = all(isinstance(record.get(key, ""), str) for key in _LABELS)
+                if labelled and record.keys() <= _KEYS and all(map(_has_action, steps)):
+                    return
+        raise Misshapen("it does not have the fields of a record")
+
+    def _check_sizes(self) -> None:
+        for name in self.kind.sizes:
+            size, limit = self.config.get(name), self.kind.spec.parameters[name].maximum
+            if isinstance(size, int) and size > limit:
+                raise NotARecord(f"config.{name} is past the limit of {limit:,}")
+
+    def check(self, engine: Engine, recorder: Recorder) -> None:
+        task, record = engine.task, self.document
+        self._check_header(task)
+        if recorder.scenario is not None:
+            require_same(record["scenario"], recorder.scenario, "scenario", task.tolerance, 0)
+            if "scenario" in recorder.start:
+                given = recorder.start["scenario"]
+                require_same(given, recorder.scenario, "start.scenario", task.tolerance, 0)
+        self._check_steps(engine, recorder)
+        self._check_part(record["result"], recorder.result(), "result", recorder, None)
+
+    def _check_header(self, task: Task) -> None:
+        """A default may be spelt out. Nothing may be left to one."""
+        spelt_out = {k: v for k, v in self.config.items() if k in task.settings and v is not None}
+        require_same(self.config, spelt_out | task.config, "config")
+        named = self.document.get("network", MISSING)
+        require_same(named, task.identity.get("network", MISSING), "network")
+
+    def _check_steps(self, engine: Engine, recorder: Recorder) -> None:
+        steps, n_actions = self.document["steps"], engine.task.n_actions
+        actions = list(takewhile(lambda a: 0 <= a < n_actions, (step["action"] for step in steps)))
+        for claimed, frame in zip(steps, engine.steps(actions), strict=False):
+            true = recorder.add(claimed["action"], frame)
+            self._check_part(claimed, true, "", recorder, len(recorder.steps))
+        if (done := len(recorder.steps)) < len(steps):
+            if recorder.frame.ended:
+                message = f"the episode ended at step {done}, but the record has {len(steps)} steps"
+                raise Untrue(Difference("steps", len(steps), done), done + 1, message)
+            action, allowed = steps[done]["action"], f"from 0 to {n_actions - 1}"
+            message = f"an action is {allowed}, not {action!r:.40}"
+            raise Untrue(Difference("action", action, allowed), done + 1, message)
+
+    def _check_part(
+        self, claimed: Json, true: Json, field: str, recorder: Recorder, step: int | None
+    ) -> None:
+        """A record has its terms throughout or nowhere, and a candidate may not show its own."""
+        if self.document["result"].get("terms") is None:
+            true = true | {"terms": None}
+        elif true["terms"] is None and recorder.steps:
+            claimed = claimed | {"terms": None}
+        require_same(claimed, true, field, recorder.task.tolerance, step)
+
+
+def _has_action(step: Any) -> bool:
+    return type(step) is dict and type(step.get("action")) is int

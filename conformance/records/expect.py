@@ -1,0 +1,113 @@
+"""A true record of an easier task is still a cheat: pin the configuration and the seeds."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from flightspec.conformance.candidates.values import plain
+from flightspec.conformance.checks.compare import Difference, show_apart
+from flightspec.conformance.records.faults import Untrue, require_same
+from flightspec.conformance.records.reading import read_one
+from flightspec.conformance.records.starts import KINDS, seed_range
+from flightspec.conformance.records.task import FilePath, Json, Record, Task, task_kind
+from flightspec.spec import InputError, schema
+from flightspec.spec.validation import schema_problem
+
+Expect = FilePath | Mapping[str, Any]
+
+
+class Coverage:
+    """Which of the expected seeds have a true record so far."""
+
+    def __init__(self, task: Task, seeds: Sequence[int], networks: dict[str, Any]) -> None:
+        self.task, self.networks = task, networks
+        self.seeds = dict.fromkeys(seeds).keys()
+        self._returns: dict[int, float | None] = {}
+        self._repeated: set[int] = set()
+
+    def admit_task(self, task: Task) -> None:
+        try:
+            require_same(task.spec.name, self.task.spec.name, "spec.name")
+            require_same(task.config, self.task.config, "config")
+        except Untrue as untrue:
+            found = untrue.difference
+            claimed, wanted = show_apart(found.actual, found.expected)
+            message = f"{found.field} is {claimed}, but it is expected to be {wanted}"
+            raise Untrue(found, message=message) from None
+
+    def admit(self, record: Record) -> None:
+        """Count a true record, or raise `Untrue` if it is not one that was asked for."""
+        [(kind, seed)] = record["start"].items()
+        if kind != "seed":
+            message = f"it starts from {KINDS[kind]}, and only seeded starts are expected"
+            raise Untrue(Difference("start", kind, "seed"), message=message)
+        if seed not in self.seeds:
+            message = f"seed {seed} is not among the expected seeds"
+            raise Untrue(Difference("start.seed", seed, "an expected seed"), message=message)
+        if seed in self._returns:
+            self._repeated.add(seed)
+            message = f"seed {seed} is repeated, and only its first record counts"
+            raise Untrue(Difference("start.seed", seed, "a new seed"), message=message)
+        result = record["result"]
+        self._returns[seed] = result["return"] if result["finished"] else None
+
+    @property
+    def missing(self) -> list[int]:
+        return [seed for seed in self.seeds if seed not in self._returns]
+
+    @property
+    def unfinished(self) -> list[int]:
+        return [seed for seed, earned in self._returns.items() if earned is None]
+
+    @property
+    def repeated(self) -> list[int]:
+        return sorted(self._repeated)
+
+    @property
+    def mean_earned(self) -> float | None:
+        earned = [value for value in self._returns.values() if value is not None]
+        if forfeited := len(self.seeds) - len(earned):
+            if self.task.forfeit is None:
+                return None
+            earned.append(forfeited * self.task.forfeit)
+        return math.fsum(earned) / len(self.seeds)
+
+    def to_json(self) -> Json:
+        lists = {name: getattr(self, name) for name in ("missing", "unfinished", "repeated")}
+        return {"seeds": len(self.seeds), **lists}
+
+
+def read_expectation(expect: Expect, networks: Sequence[Any]) -> Coverage:
+    if isinstance(expect, Mapping):
+        data, label, folder = plain(dict(expect)), "expect", Path()
+        if problem := schema_problem(data, schema("expect")):
+            raise InputError(f"expect: {problem}.")
+    else:
+        data, label, folder = (
+            read_one(Path(expect), schema("expect")),
+            str(expect),
+            Path(expect).parent,
+        )
+    try:
+        task, trusted = expected_task(data["spec"], data.get("config", {}), networks, folder)
+        seeds = data["seeds"]
+        return Coverage(task, seed_range(**seeds) if isinstance(seeds, dict) else seeds, trusted)
+    except InputError as error:
+        raise InputError(f"{label}: {error}") from None
+
+
+def expected_task(
+    spec: str, config: Json, networks: Sequence[Any], folder: Path
+) -> tuple[Task, dict[str, Any]]:
+    """The caller wrote this configuration, so its network may be a file, or left to `networks`."""
+    kind = task_kind(spec)
+    trusted = kind.load_networks(networks)
+    named = config.get("network", next(iter(trusted), None))
+    if named is None:
+        return kind(config), trusted
+    if isinstance(named, str) and named in trusted:
+        return kind(config | {"network": trusted[named]}), trusted
+    source = folder / named if isinstance(named, str) and (folder / named).is_file() else named
+    own = kind.load_networks([source])
+    return kind(config | {"network": next(iter(own.values()), named)}), trusted | own

@@ -1,0 +1,76 @@
+"""Verdicts on records, for the terminal and as JSON."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from flightspec.conformance.records.starts import KINDS
+from flightspec.conformance.records.verdicts import Summary, Verdict
+from flightspec.conformance.records.verifier import Verifier
+from flightspec.spec import InputError, schema
+
+FORMAT = schema("verification")["properties"]["format"]["const"]
+_SEEDS_SHOWN = 12
+
+
+def verdict_line(verdict: Verdict) -> str:
+    """Further lines are indented, so that no text from a record can pose as a verdict."""
+    return _describe(verdict).replace("\n", "\n    ")
+
+
+def _describe(verdict: Verdict) -> str:
+    where = f"{verdict.status:10} {verdict.file}:{verdict.line}"
+    if verdict.status == "verified":
+        start = KINDS[str(verdict.start)] if verdict.seed is None else f"seed {verdict.seed}"
+        ending = "" if verdict.finished else "unfinished, so it "
+        return f"{where}  from {start}, {ending}earns {_amount(verdict.earned)}"
+    seed = [] if verdict.seed is None else [f"seed {verdict.seed}"]
+    step = [] if verdict.step is None else [f"step {verdict.step}" if verdict.step else "the reset"]
+    place = f"{', '.join(seed + step)}: " if seed or step else ""
+    return f"{where}  {place}{verdict.message}"
+
+
+def summary_lines(summary: Summary) -> list[str]:
+    lines = []
+    if coverage := summary.coverage:
+        gaps = {name: getattr(coverage, name) for name in ("missing", "unfinished", "repeated")}
+        lines += [
+            f"{name.capitalize()} seeds: {_some(seeds)}" for name, seeds in gaps.items() if seeds
+        ]
+        complete = len(coverage.seeds) - len(coverage.missing) - len(coverage.unfinished)
+        lines.append(
+            f"{complete:,} of {len(coverage.seeds):,} expected seeds have a finished record."
+        )
+    if summary.mean_earned is not None:
+        lines.append(f"Mean return earned: {_amount(summary.mean_earned)}")
+    details = [f"{count:,} from {KINDS[kind]}" for kind, count in summary.starts.items()]
+    details += [f"{summary.unfinished:,} unfinished"] if summary.unfinished else []
+    verified = f"{summary.verified:,} verified" + (f" ({', '.join(details)})" if details else "")
+    return [
+        *lines,
+        f"{verified}, {summary.rejected:,} rejected, {summary.unreadable:,} unreadable.",
+    ]
+
+
+def with_json_report(verifier: Verifier, path: Path) -> Iterator[Verdict]:
+    """Pass the verdicts on, and write each as it goes by, so that none need be kept."""
+    verifier.not_records.append(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", encoding="utf-8") as file:
+            file.write(f'{{"format": "{FORMAT}", "impl": {json.dumps(verifier.impl)}, "records": [')
+            for index, verdict in enumerate(verifier):
+                file.write(f"{',' if index else ''}\n{json.dumps(verdict.to_json())}")
+                yield verdict
+            file.write(f'\n], "summary": {json.dumps(verifier.summary.to_json())}}}\n')
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _amount(earned: float | None) -> str:
+    return "null" if earned is None else f"{earned + 0.0:.6g}"
+
+
+def _some(seeds: list[int]) -> str:
+    more = f" and {len(seeds) - _SEEDS_SHOWN:,} more" if len(seeds) > _SEEDS_SHOWN else ""
+    return ", ".join(map(str, seeds[:_SEEDS_SHOWN])) + more

@@ -1,0 +1,166 @@
+"""Replay records from what they may be trusted on, and recompute everything else."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flightspec.conformance.checks.compare import MISSING, show_apart
+from flightspec.conformance.records.claims import Claim, claim_of
+from flightspec.conformance.records.engines import Engine, Engines, Impl
+from flightspec.conformance.records.expect import Expect, read_expectation
+from flightspec.conformance.records.faults import Misshapen, NotARecord, Untrue
+from flightspec.conformance.records.files import find_documents
+from flightspec.conformance.records.foreign import ForeignFailure, Unloadable
+from flightspec.conformance.records.reading import Document
+from flightspec.conformance.records.recorder import Recorder
+from flightspec.conformance.records.starts import checked_seed, kind_of
+from flightspec.conformance.records.task import FilePath, Json, Task, task_kinds
+from flightspec.conformance.records.verdicts import Summary, Verdict, Verification
+from flightspec.reference.streams import numpy_streams_changed
+from flightspec.spec import InputError, schema
+from flightspec.spec.validation import schema_problem
+
+Paths = FilePath | Iterable[FilePath]
+_EXPLAINED_SIZE = 2**18  # the schema would take seconds over a larger record
+
+
+def verify(
+    paths: Paths, *, impl: Impl = None, expect: Expect | None = None, networks: Sequence[Any] = ()
+) -> Verification:
+    """A verdict for every record in some files and folders."""
+    verifier = verify_each(paths, impl=impl, expect=expect, networks=networks)
+    return Verification(list(verifier), verifier.summary, verifier.impl)
+
+
+def verify_each(
+    paths: Paths, *, impl: Impl = None, expect: Expect | None = None, networks: Sequence[Any] = ()
+) -> "Verifier":
+    """The same verdicts one at a time, in flat memory. Its `summary` grows as they are taken."""
+    return Verifier(paths, impl, expect, networks)
+
+
+class Verifier:
+    def __init__(
+        self, paths: Paths, impl: Impl, expect: Expect | None, networks: Sequence[Any]
+    ) -> None:
+        self.paths = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        self.not_records = [
+            Path(p) for p in (expect, *networks) if isinstance(p, str | os.PathLike)
+        ]
+        """Files that a search of a folder leaves out."""
+        self._networks = {kind: kind.load_networks(networks) for kind in task_kinds()}
+        self._coverage = None
+        if expect is not None:
+            loaded = [network for known in self._networks.values() for network in known.values()]
+            self._coverage = read_expectation(expect, loaded)
+            self._networks[type(self._coverage.task)] = self._coverage.networks
+        self.summary = Summary(self._coverage)
+        self._engines = Engines(impl)
+        self.impl = self._engines.name
+        self._engine_for = lru_cache(maxsize=8)(self._make_engine)
+        self._verdicts = self._run()
+
+    def __iter__(self) -> Iterator[Verdict]:
+        return self
+
+    def __next__(self) -> Verdict:
+        return next(self._verdicts)
+
+    def _run(self) -> Iterator[Verdict]:
+        kind = type(self._coverage.task) if self._coverage else None
+        with self._engines:
+            for path, document in find_documents(self.paths, self.not_records):
+                # What is too broken to name its environment forfeits as the record before it would.
+                verdict = Verdict(str(path), document.line, kind=kind)
+                self._judge(document, verdict)
+                self.summary.add(verdict)
+                kind = verdict.kind
+                yield verdict
+
+    def _judge(self, document: Document, verdict: Verdict) -> None:
+        try:
+            claim = claim_of(document.value)
+            verdict.kind = claim.kind
+        except NotARecord as fault:
+            verdict.message = document.problem or str(fault)
+            return
+        try:
+            if document.problem:
+                raise NotARecord(document.problem)
+            self._confirm(claim, verdict)
+            verdict.status = "verified"
+        except Unloadable:
+            raise
+        except (Untrue, InputError) as fault:
+            self._explain(fault, verdict)
+            if not isinstance(fault, NotARecord) or isinstance(fault, Misshapen):
+                _check_shape(claim, document, verdict)
+
+    def _confirm(self, claim: Claim, verdict: Verdict) -> None:
+        claim.read()
+        verdict.stamp, verdict.start = claim.stamp, kind_of(claim.start)
+        verdict.seed = checked_seed(claim.start["seed"]) if verdict.start == "seed" else None
+        engine = self._engine_for(claim.kind, json.dumps(claim.config))
+        verdict.task = engine.task
+        try:
+            _replay(claim, engine, claim.start, verdict)
+        except Untrue as untrue:
+            if untrue.step == 0 and (change := _numpy_change(claim, verdict)):
+                _replay(claim, engine, {"scenario": claim.document["scenario"]}, verdict)
+                raise NotARecord(change) from None
+            raise
+        if self._coverage and verdict.record:
+            self._coverage.admit(verdict.record)
+
+    def _make_engine(self, kind: type[Task], config: str) -> Engine:
+        task = kind.of_record(json.loads(config), self._networks[kind])
+        if self._coverage:
+            self._coverage.admit_task(task)
+        return self._engines.on(task)
+
+    def _explain(self, fault: Untrue | InputError, verdict: Verdict) -> None:
+        verdict.status = "unreadable" if isinstance(fault, NotARecord) else "rejected"
+        if isinstance(fault, Untrue):
+            found = verdict.difference = fault.difference
+            claimed, true = show_apart(found.actual, found.expected)
+            truth = f"{self.impl} gives {true}" if self.impl else f"the true value is {true}"
+            truth = "the replay has no such field" if found.expected is MISSING else truth
+            verdict.message = fault.message or f"{found.field} is claimed as {claimed}, but {truth}"
+            verdict.step = fault.step
+        else:
+            verdict.message = str(fault)
+            if isinstance(fault, ForeignFailure):
+                verdict.step = len(verdict.record["steps"]) + 1 if verdict.record else 0
+
+
+def _replay(claim: Claim, engine: Engine, start: Json, verdict: Verdict) -> None:
+    recorder = Recorder(engine.task, start, engine.reset(start))
+    try:
+        claim.check(engine, recorder)
+    finally:
+        label = claim.document.get("policy")
+        verdict.record = recorder.record(label if isinstance(label, str) else None)
+
+
+def _check_shape(claim: Claim, document: Document, verdict: Verdict) -> None:
+    """A record that passed has the true one's shape, so only a failed one needs the schema."""
+    small = document.size <= _EXPLAINED_SIZE
+    if small and (problem := schema_problem(document.value, schema(claim.schema_name))):
+        verdict.status, verdict.message = "unreadable", problem
+        verdict.step = verdict.difference = None
+
+
+def _numpy_change(claim: Claim, verdict: Verdict) -> str | None:
+    """Why a start may fairly lead to another scenario here than it did for the record's writer."""
+    version = np.__version__ if numpy_streams_changed() else claim.document.get("numpy_changed")
+    if version and verdict.start in claim.kind.numpy_starts:
+        return (
+            f"its steps follow from its scenario, but its start cannot be confirmed: "
+            f"NumPy {version:.20} draws other numbers than those the spec was pinned with"
+        )
+    return None
