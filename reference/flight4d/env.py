@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from flightspec.reference.flight4d import constants, observation
+from flightspec.reference.flight4d import constants, drawing, observation
 from flightspec.reference.flight4d.actions import IDLE, count_actions, read_action, split_action
 from flightspec.reference.flight4d.conflicts import Conflict
 from flightspec.reference.flight4d.constants import CLEARANCES, DEFAULT, FORMULA, SPEC
@@ -50,6 +50,8 @@ class OfSector(Generic[T]):
 class Flight4DEnv(gymnasium.Env[Observation, Any]):
     """Keep a sector's aircraft apart and on their exit slots, with one clearance a step."""
 
+    metadata = {"render_modes": ["rgb_array"], "render_fps": drawing.FPS}  # noqa: RUF012
+
     DT = constants.DT
     DALT = constants.DALT
     N_ALTS = constants.N_ALTS
@@ -85,7 +87,12 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         gamma: float = DEFAULT["gamma"],
         max_clearances: int = DEFAULT["max_clearances"],
         seed: int | None = DEFAULT["seed"],
+        *,
+        render_mode: str | None = None,
     ) -> None:
+        if render_mode not in (None, *Flight4DEnv.metadata["render_modes"]):
+            raise InputError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
+        self.render_mode = render_mode
         given = locals()
         config = SPEC.configure({name: given[name] for name in SPEC.parameters})
         self.n_flights: int = config["n_flights"]
@@ -155,6 +162,14 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         self._ended = terminated or truncated
         seen = self._observe(conflicts, deviations)
         return seen, -sum(self.costs), terminated, truncated, self._info(deviations)
+
+    def render(self) -> Any:
+        """The sector as an RGB array, or None without a `render_mode`."""
+        if self.render_mode is None:
+            return None
+        sector = self.sector
+        title = f"step {sector.step_idx}, {sector.now:g} s" + ", mid-air" * sector.collided
+        return drawing.draw_sector(sector.sim, self.conflicts(), title)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are legal now."""

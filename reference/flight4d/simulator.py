@@ -1,11 +1,13 @@
 """The airspace: aircraft, their motion and their conflicts, with no controller."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
 
+from flightspec.reference.flight4d import drawing
 from flightspec.reference.flight4d.conflicts import Conflict, pairs_within, predict
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,
@@ -75,6 +77,10 @@ class CollisionCourseSimulator:
     ) -> list[Conflict]:
         """The pairs that lose separation within `horizon` seconds if nothing changes."""
         return predict(self.flights if flights is None else flights, horizon, self.hotspot_limit)
+
+    def animate(self, save_path: str | os.PathLike[str]) -> None:
+        """Write an .mp4 or a .gif of the aircraft flying on. The simulator is left as it is."""
+        drawing.animate(self, save_path)
 
     def norm_alt(self, altitude: float) -> float:
         share: float = FORMULA["norm_alt"](altitude)

@@ -1,0 +1,129 @@
+"""The sector as pixels: one frame for `render`, or a film for `animate`."""
+
+import copy
+import importlib
+import io
+import math
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flightspec.reference.flight4d.conflicts import Conflict, pairs_within
+from flightspec.reference.flight4d.constants import ALT_MIN_SEP, DT
+from flightspec.reference.flight4d.flight import Flight, is_inside
+from flightspec.spec import InputError
+
+if TYPE_CHECKING:
+    from flightspec.reference.flight4d.simulator import CollisionCourseSimulator
+
+Pixels = NDArray[np.uint8]
+
+FPS = 5
+SIDE = 512  # pixels; video encoders want a multiple of 16
+LONGEST_FILM = 500  # ticks
+MARGIN = 1.15
+INK, FAINT, WARNING, DANGER = "#1c2733", "#9aa7b4", "#b45f06", "#c0262d"
+PALETTE = ("#0b6bcb", "#00806b", "#8e44ad", "#8a6d00", "#c2387a", "#4d5b6a")
+INSTALL = 'In a clone of flightspec, run: pip install ".[animation]"'
+
+
+def draw_sector(
+    sim: "CollisionCourseSimulator", conflicts: Sequence[Conflict], title: str
+) -> Pixels:
+    """The aircraft now. Two rings touch when their aircraft are at the separation limit."""
+    axes = _blank_sector(sim.airspace_limit, title)
+    pairs = pairs_within(sim.flights, sim.hotspot_limit, ALT_MIN_SEP)
+    too_close = {aircraft for pair in pairs for aircraft in pair}
+    for conflict in conflicts:
+        a, b = sim.flights[conflict.i], sim.flights[conflict.j]
+        x, y = conflict.center
+        axes.plot([a.x, x, b.x], [a.y, y, b.y], "--x", markevery=[1], color=WARNING, linewidth=1)
+    for number, flight in enumerate(sim.flights):
+        _draw_aircraft(axes, number, flight, sim.hotspot_limit / 2, number in too_close)
+    axes.figure.canvas.draw()
+    return np.array(axes.figure.canvas.buffer_rgba())[:, :, :3].copy()
+
+
+def animate(sim: "CollisionCourseSimulator", save_path: str | os.PathLike[str]) -> None:
+    """Film a copy of the simulator until every aircraft has left."""
+    path = Path(save_path)
+    encode = {".mp4": _mp4, ".gif": _gif}.get(path.suffix.lower())
+    if encode is None:
+        raise InputError(f"An animation is an .mp4 or a .gif, so it cannot be saved as {path}.")
+    film = encode(_frames(copy.deepcopy(sim)))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(film)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _frames(sim: "CollisionCourseSimulator") -> Iterator[Pixels]:
+    for tick in range(LONGEST_FILM):
+        conflicts = sim.predict_conflicts((LONGEST_FILM - tick) * DT)
+        yield draw_sector(sim, conflicts, f"{tick * DT} s")
+        if all(_has_left(flight, sim.airspace_limit) for flight in sim.flights):
+            return
+        sim.advance_clock()
+
+
+def _has_left(flight: Flight, limit: float) -> bool:
+    return not is_inside(flight, limit) and flight.x * flight.ux + flight.y * flight.uy > 0
+
+
+def _mp4(frames: Iterator[Pixels]) -> bytes:
+    ffmpeg = _optional("imageio_ffmpeg")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "film.mp4")
+        writer = ffmpeg.write_frames(str(path), (SIDE, SIDE), fps=FPS)
+        writer.send(None)
+        try:
+            for frame in frames:
+                writer.send(frame)
+        finally:
+            writer.close()
+        return path.read_bytes()
+
+
+def _gif(frames: Iterator[Pixels]) -> bytes:
+    first, *rest = map(_optional("PIL.Image").fromarray, frames)
+    film = io.BytesIO()
+    first.save(film, "GIF", save_all=True, append_images=rest, duration=1000 // FPS, loop=0)
+    return film.getvalue()
+
+
+def _blank_sector(limit: float, title: str) -> Any:
+    """On a canvas of its own, so that neither pyplot nor the user's backend is touched."""
+    figure = _optional("matplotlib.figure").Figure(figsize=(4, 4), dpi=SIDE / 4, facecolor="white")
+    _optional("matplotlib.backends.backend_agg").FigureCanvasAgg(figure)
+    reach = (-MARGIN * limit, MARGIN * limit)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=reach, ylim=reach)
+    axes.set_axis_off()
+    axes.plot(limit * np.array([-1, 1, 1, -1, -1]), limit * np.array([-1, -1, 1, 1, -1]), FAINT)
+    axes.text(-limit, 1.04 * limit, title, color=INK, fontsize=9)
+    return axes
+
+
+def _draw_aircraft(axes: Any, number: int, flight: Flight, ring: float, too_close: bool) -> None:
+    colour, place = PALETTE[number % len(PALETTE)], (flight.x, flight.y)
+    style = {"color": DANGER, "alpha": 0.35} if too_close else {"color": colour, "fill": False}
+    axes.add_patch(_optional("matplotlib.patches").Circle(place, ring, **style))
+    nose = math.degrees(math.atan2(flight.uy, flight.ux))
+    dart = _optional("matplotlib.markers").MarkerStyle(
+        [(1, 0), (-1, 0.7), (-0.5, 0), (-1, -0.7), (1, 0)]
+    )
+    axes.plot(*place, marker=dart.rotated(deg=nose), color=colour, markersize=8)
+    label = f"{number}: FL{flight.altitude:g}"
+    axes.annotate(label, place, (8, 6), textcoords="offset points", color=colour, fontsize=7)
+
+
+def _optional(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(f"Drawing needs {module.partition('.')[0]}. {INSTALL}") from error
