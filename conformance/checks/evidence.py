@@ -31,7 +31,7 @@ def describe(failure: Failure, environment: Environment) -> Evidence:
         actual=breach.actual,
         details=breach.details.rstrip(),
         config={
-            name: value
+            name: value.get("name", "{...}") if isinstance(value, dict) else value
             for name, value in kwargs.items()
             if (tuple(value) if isinstance(value, list) else value) != defaults.get(name)
         },

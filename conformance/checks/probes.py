@@ -24,5 +24,13 @@ def bases(env: Any) -> list[str]:
 def check_env(env: Any) -> None:
     from gymnasium.utils.env_checker import check_env as gymnasium_check_env
 
+    step = env.innermost.step
+
+    def step_with_plain_flags(action: Any) -> Any:
+        """`check_env` tests `truncated is False`, which refuses a valid NumPy boolean."""
+        observation, reward, terminated, truncated, info = step(action)
+        return observation, reward, bool(terminated), bool(truncated), info
+
+    env.innermost.step = step_with_plain_flags
     with warnings.catch_warnings(action="ignore"):
         gymnasium_check_env(env.innermost, skip_render_check=True)

@@ -1,6 +1,8 @@
 """Common checks of spaces, and of each observation, mask, reward and info against them."""
 
+import json
 import math
+import re
 from collections.abc import Hashable, Iterator
 from functools import cache
 from typing import Any
@@ -36,7 +38,7 @@ def action_space(trace: Trace) -> Iterator[Finding]:
         yield unless(first_difference(space, expected, "action_space"), instance.made)
 
 
-def _bounds(instance: Instance) -> tuple[Any, Any, int]:
+def space_bounds(instance: Instance) -> tuple[Any, Any, int]:
     """The observation space's lowest and highest values, and its length."""
     match space_of(instance, "observation_space"):
         case {"shape": [int(length)], "low": low, "high": high}:
@@ -57,7 +59,7 @@ def observation_space(trace: Trace) -> Iterator[Finding]:
         )
         yield unless(first_difference(space, expected, "observation_space"), instance.made)
         try:
-            fits = _bounds(instance)[2] >= instance.n_actions
+            fits = space_bounds(instance)[2] >= instance.n_actions
         except Unreadable:
             fits = False
         message = f"observation_space has shape {space.get('shape')}: not one row with room for "
@@ -67,7 +69,7 @@ def observation_space(trace: Trace) -> Iterator[Finding]:
 @checks.trace("observation.in-space")
 def observation_in_space(trace: Trace) -> Iterator[Finding]:
     for episode in trace.episodes:
-        low, high, length = _bounds(episode.instance)
+        low, high, length = space_bounds(episode.instance)
         for frame in episode.frames:
             seen = frame.observation
             if not (isinstance(seen, np.ndarray) and (seen.dtype, seen.shape) == ("f4", (length,))):
@@ -141,8 +143,8 @@ def info_schema(trace: Trace) -> Iterator[Finding]:
 
 def info_problem(info: dict[str, Any], spec: Spec) -> str | None:
     """How an info dict breaks its schema. Validating is slow, so each shape is validated once."""
-    validator, keys, valid_shapes = _info_validator(spec)
-    shape = tuple(_shape(info.get(key, ...)) for key in keys)
+    validator, keys, words, valid_shapes = _info_validator(spec)
+    shape = tuple([_shape(info.get(key, ...), words) for key in keys])
     if shape not in valid_shapes:
         error = jsonschema.exceptions.best_match(validator.iter_errors(plain(info)))
         if error is not None:
@@ -152,7 +154,7 @@ def info_problem(info: dict[str, Any], spec: Spec) -> str | None:
 
 
 @cache
-def _info_validator(spec: Spec) -> tuple[Any, list[str], set[Hashable]]:
+def _info_validator(spec: Spec) -> tuple[Any, list[str], set[str], set[Hashable]]:
     """A validator for which 3.0 is no integer and NaN no number, as in Python's own types."""
     base, schema = jsonschema.Draft202012Validator, spec.file("info.schema.json")
     types = base.TYPE_CHECKER.redefine_many(
@@ -162,10 +164,11 @@ def _info_validator(spec: Spec) -> tuple[Any, list[str], set[Hashable]]:
         }
     )
     strict = jsonschema.validators.extend(base, type_checker=types)  # type: ignore[no-untyped-call]
-    return strict(schema), list(schema["properties"]), set()
+    words = set(re.findall(r'"([^"]*)"', json.dumps(schema)))  # every enum's words among them
+    return strict(schema), list(schema["properties"]), words, set()
 
 
-def _shape(value: Any) -> Hashable:
+def _shape(value: Any, words: set[str]) -> Hashable:
     """What a schema could tell about a value, short of the size of its numbers."""
     kind = type(value)
     if kind is int or kind is float or isinstance(value, np.floating):
@@ -173,7 +176,7 @@ def _shape(value: Any) -> Hashable:
     if kind is np.ndarray:
         return value.dtype, value.ndim, value.ndim == 1 and math.isfinite(sum(value.tolist()))
     if kind is dict:
-        return tuple((key, _shape(item)) for key, item in value.items())
+        return tuple((key, _shape(item, words)) for key, item in value.items())
     if kind is list:
-        return frozenset(map(_shape, value))
-    return value if kind is str else kind
+        return frozenset(_shape(item, words) for item in value)
+    return value if kind is str and value in words else kind

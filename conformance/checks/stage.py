@@ -77,7 +77,8 @@ class Stage:
     def complete(self, kwargs: Config) -> Config:
         """Every argument spelt out, so that a wrong default breaks only the rule on defaults."""
         defaults = self.environment.configure(kwargs)
-        whole = {name: defaults[name] for name in self.environment.arguments} | kwargs
+        whole = {name: defaults[name] for name in self.environment.arguments if name in defaults}
+        whole |= kwargs
         return {name: value for name, value in whole.items() if name not in self.refused}
 
 

@@ -1,1 +1,1 @@
-"""What is particular to judging Flight4DEnv."""
+"""What Flight4D supplies to the judge: its probes, checks and plays."""

@@ -1,0 +1,40 @@
+"""Where Flight4D's checks register, and the few words that they share."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from flightspec.conformance.checks.findings import Checks, Finding
+from flightspec.conformance.flight4d.log import Array, Log
+from flightspec.reference.flight4d.constants import SPEC, VEL_MAX, VEL_MIN
+
+Check = Callable[[Log], Iterable[Finding]]
+checks: Checks[Log] = Checks()
+READING = {name: entry["value"] for name, entry in SPEC.file("readings.toml").items()}
+
+
+def in_sector(rule: str) -> Callable[[Check], Check]:
+    """Register a check of episodes that start with every aircraft inside, as the page has them."""
+    return lambda check: checks.episode(rule)(lambda log: () if log.lost else check(log))
+
+
+def in_flight(rule: str) -> Callable[[Check], Check]:
+    """The same, for a check that has nothing to say until a step has been taken."""
+    return lambda check: in_sector(rule)(lambda log: check(log) if len(log.frames) > 1 else ())
+
+
+def within_rails(speed: Array) -> Array:
+    within: Array = (speed >= VEL_MIN) & (speed <= VEL_MAX)
+    return within
+
+
+def departing(departure: str, as_original: Finding, follows_page: bool) -> Finding:
+    """A finding against the original's behaviour, which says so if the page is to blame."""
+    if as_original.breach is None or not follows_page:
+        return as_original
+    known = SPEC.departures[departure]
+    details = (
+        f"Your code follows the page where the original departs from it ({known['title']}):\n"
+        "it is a difference, not a blunder.\n"
+        f"The page: {known['page']}\nThe original: {known['original']}"
+    )
+    return replace(as_original, breach=replace(as_original.breach, details=details))

@@ -1,0 +1,125 @@
+"""The simulator and its aircraft, used directly."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from flightspec.conformance.checks.api import raised_nothing
+from flightspec.conformance.checks.compare import first_difference
+from flightspec.conformance.checks.findings import HELD, Finding, require, unless
+from flightspec.conformance.checks.trace import Event, Trace, is_reward
+from flightspec.conformance.flight4d import probes
+from flightspec.conformance.flight4d.checks.registry import checks
+from flightspec.conformance.flight4d.checks.surface import SURFACE, answers, reports
+from flightspec.conformance.flight4d.log import FORMULA, STATE, Array, Log
+from flightspec.reference.flight4d import Flight4DEnv
+from flightspec.reference.flight4d.constants import D_SEP, DALT, DT
+
+
+def _five_tuples(log: Log, step: int, seconds: float = 0) -> Array:
+    """The aircraft as the state shows them, flown on for some seconds."""
+    rows = log.state[step, :, :5].copy()
+    rows[:, 0] += log.speed[step] * log.ux[step] * seconds
+    rows[:, 1] += log.speed[step] * log.uy[step] * seconds
+    return rows
+
+
+@checks.trace("surface.simulator")
+def simulator(trace: Trace) -> Iterator[Finding]:
+    for event, episode, _ in answers(trace, "drive_simulator"):
+        log = Log(episode)
+        if not log.lost and event.step == 0:
+            expected = {
+                "advance_into_airspace": _five_tuples(log, 0),
+                "advance_clock": _five_tuples(log, 0, DT),
+            }
+            yield reports(event, expected, "the simulator")
+
+
+@checks.trace("surface.flight")
+def flight(trace: Trace) -> Iterator[Finding]:
+    for event, episode, (dt, climb, speed_up) in answers(trace, "drive_flight"):
+        moved = _five_tuples(Log(episode), event.step, dt)[0]
+        climbed = moved + np.array([0, 0, climb, 0, 0])
+        faster = climbed + np.array([0, 0, 0, speed_up, 0])
+        names = ("advance_clock", "change_altitude", "change_velocity", "get_5_tuple_dict")
+        expected = dict(zip(names, (moved, climbed, faster, faster), strict=True))
+        yield reports(event, expected, "a Flight")
+
+
+@checks.trace("surface.scalings")
+def scalings(trace: Trace) -> Iterator[Finding]:
+    for event, _, (values,) in answers(trace, "scalings"):
+        if values.keys() == {"alt", "vel"}:
+            yield reports(event, {f"denorm_{k}": np.float64(v) for k, v in values.items()}, "them")
+            shares = {f"norm_{k}": FORMULA[f"norm_{k}"](np.float64(v)) for k, v in values.items()}
+            rescaled = {name: FORMULA["rescale"](share) for name, share in shares.items()}
+            yield reports(event, shares).under("they give [0, 1]", "range")
+            yield reports(event, rescaled).under("they give [-1, 1]", "range")
+
+
+@checks.trace("surface.conflict-records")
+def conflict_records(trace: Trace) -> Iterator[Finding]:
+    for event, episode, _ in answers(trace, "conflicts"):
+        log = Log(episode)
+        if event.error:
+            yield raised_nothing(event, who="predict_conflicts() or find_congestion()")
+        elif not log.lost:
+            least, most = (bound[event.step] for bound in log.pairs.severity_bounds)
+            fewest, count, at_most = (
+                np.count_nonzero(least),
+                len(event.value),
+                np.count_nonzero(most),
+            )
+            message = f"predict_conflicts() gave {count} records, expected {fewest} to {at_most}"
+            yield require(fewest <= count <= at_most, event, message)
+            for record in event.value:
+                yield from _record_is_consistent(record, event)
+
+
+def _record_is_consistent(record: dict[str, Any], event: Event) -> Iterator[Finding]:
+    for name in SURFACE["conflict"]:
+        if name not in record or not (name == "center" or is_reward(record[name])):
+            yield require(False, event, f"a Conflict has no {name}, or it is not a number")
+            return
+    yield HELD
+    for reading, unit in (("d_alt is in altitude units", 1), ("it is in levels", DALT)):
+        due = float(FORMULA["severity"](record["d_cpa"], record["d_alt"] * unit, D_SEP))
+        what = f"with d_cpa {record['d_cpa']:.1f} and d_alt {record['d_alt']:g}, severity"
+        difference = first_difference(record["severity"], due, what, STATE)
+        yield unless(difference, event).under(reading, "unit")
+
+
+def _as_reference(trace: Trace, probe: str, parts: tuple[str, ...] = ()) -> Iterator[Finding]:
+    """The same probe, run on the reference, gives the same answer, or the same in these parts."""
+    for event, _, arguments in answers(trace, probe):
+        reference = Flight4DEnv()
+        reference.reset(seed=0)
+        expected = getattr(probes, probe)(reference, *arguments)
+        yield reports(event, {key: expected[key] for key in parts or expected}, "the simulator")
+
+
+@checks.trace("surface.original-flight")
+def original_flight(trace: Trace) -> Iterator[Finding]:
+    return _as_reference(trace, "geometry", ("TUPLE5KEYS", "flights"))
+
+
+@checks.trace("surface.original-conflicts")
+def original_conflicts(trace: Trace) -> Iterator[Finding]:
+    return _as_reference(trace, "geometry", ("predict_conflicts",))
+
+
+@checks.trace("surface.original-congestion")
+def original_congestion(trace: Trace) -> Iterator[Finding]:
+    return _as_reference(trace, "geometry", ("find_congestion",))
+
+
+@checks.trace("surface.original-scalings")
+def original_scalings(trace: Trace) -> Iterator[Finding]:
+    return _as_reference(trace, "scalings")
+
+
+@checks.trace("surface.original-simulator")
+def original_simulator(trace: Trace) -> Iterator[Finding]:
+    return _as_reference(trace, "new_simulator")

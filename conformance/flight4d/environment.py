@@ -1,0 +1,46 @@
+"""Flight4D, as the judge knows it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flightspec.conformance.checks.environment import Config, Environment
+from flightspec.conformance.checks.script import Script
+from flightspec.conformance.flight4d.checks import checks
+from flightspec.conformance.flight4d.log import Log
+from flightspec.conformance.flight4d.plays import PLAYS
+from flightspec.conformance.flight4d.plays.steering import sample_config
+from flightspec.reference.flight4d.actions import count_actions, name_action
+from flightspec.reference.flight4d.constants import SPEC
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+
+def _search() -> "SearchStrategy[Script]":
+    from flightspec.conformance.flight4d.strategies import scripts
+
+    return scripts()
+
+
+def _is_edge(config: Config) -> bool:
+    weights = (config["w_safe"], config["w_clearance"], config["collision_rate"])
+    return config["n_flights"] == 1 or 0 in weights or config["gamma"] in (0, 1)
+
+
+ENVIRONMENT = Environment(
+    spec=SPEC,
+    reference="flightspec.reference:Flight4DEnv",
+    arguments=tuple(SPEC.parameters),
+    essential_arguments=("n_flights", "n_range", "max_steps", "hold_steps"),
+    configure=SPEC.configure,
+    count_actions=lambda config: count_actions(config["n_flights"]),
+    step_limit=lambda config: config["max_steps"],
+    name_action=name_action,
+    sample_config=sample_config,
+    view=Log,
+    checks=checks,
+    plays=PLAYS,
+    search=_search,
+    probes=Path(__file__).with_name("probes.py"),
+    is_edge=_is_edge,
+)

@@ -1,0 +1,124 @@
+"""Plays that call what lies beyond `reset` and `step`."""
+
+import random
+
+from flightspec.conformance.checks.stage import Actor, Stage
+from flightspec.conformance.flight4d.checks.surface import PHYSICAL, SURFACE
+from flightspec.conformance.flight4d.plays.steering import (
+    LEVEL,
+    SEEDS,
+    SPEED,
+    aircraft_of,
+    play_at_random,
+    sample_config,
+)
+from flightspec.reference.flight4d.constants import (
+    AIRSPACE,
+    ALTITUDES,
+    D_SEP,
+    DALT,
+    DT,
+    DVEL,
+    FULL_TURN,
+    SPEEDS,
+    VEL_MIN,
+)
+
+RESETS_TRIED = 20
+FAR_HORIZON = 1000  # past any crossing, in seconds or in steps
+
+
+def change_range(stage: Stage) -> None:
+    """Ranges set in the middle of an episode, refused ones among them."""
+    for config in ({}, {"n_flights": 7, "n_range": (3, 3)}):
+        with stage.script() as take:
+            env = take.make(**config)
+            most = env.config["n_flights"]
+            env.reset(stage.rng.randrange(SEEDS))
+            for lo, hi in ((1, 1), (most, most), (3, 2), (1, most), (2, most + 1), (2, 3), (0, 2)):
+                env.call("set_n_range", lo, hi)
+                play_at_random(env, stage.rng, steps=2)
+                for seed in (None, stage.rng.randrange(SEEDS), None) * (lo > 0):
+                    env.reset(seed)
+    with stage.script() as take:
+        env = take.make()
+        env.call("set_n_range", 1, 2)
+        for seed in stage.rng.sample(range(SEEDS), 32):
+            env.reset(seed)
+
+
+def seed_the_constructor(stage: Stage) -> None:
+    with stage.script() as take:
+        seed = stage.rng.randrange(SEEDS)
+        for own_seed, reset_seed in ((None, seed), (0, seed), (7, seed), (7, None), (7, None)):
+            take.make(seed=own_seed).reset(reset_seed)
+
+
+def read_the_surface(stage: Stage) -> None:
+    for config in ({}, {}, sample_config(stage.rng), sample_config(stage.rng)):
+        with stage.script() as take:
+            env = take.make(**config)
+            env.reset(stage.rng.randrange(SEEDS))
+            env.get("constants", PHYSICAL)
+            env.get("module_constants", SURFACE["module"])
+            env.get("signatures")
+            for steps in (0, 3, 8, 15, env.config["max_steps"]):
+                play_at_random(env, stage.rng, steps)
+                env.get("attributes", SURFACE["attributes"] + SURFACE["original_attributes"])
+                env.get("conflicts", FAR_HORIZON, SURFACE["conflict"])
+                env.call("collision_charge")
+
+
+def use_the_simulator(stage: Stage) -> None:
+    rng, fields = stage.rng, ["i", "j", *SURFACE["conflict"]]
+    for probe in (("drive_simulator",), ("drive_flight", DT, DALT, DVEL)):
+        with stage.script() as take:
+            env = take.make()
+            for _ in range(RESETS_TRIED):
+                env.reset(rng.randrange(SEEDS))
+                if _has_headroom(env):
+                    env.get(*probe)
+                    break
+    with stage.script() as take:
+        env = take.make()
+        env.reset(rng.randrange(SEEDS))
+        env.get("scalings", {"alt": ALTITUDES, "vel": SPEEDS})
+        env.get("scalings", {"pos": [-AIRSPACE, 0, 1234.5], "heading": [0, 77.7, 359]})
+        for horizon in (3, 20, 100):
+            env.get("geometry", _FORMATIONS, horizon, fields)
+            for _ in range(6):
+                env.get("geometry", _cluster(rng), horizon, fields)
+        for n, m, limit in ((3, 2, AIRSPACE), (1, 0, AIRSPACE), (2, 1, AIRSPACE * 2), (4, 0, 6000)):
+            env.get("new_simulator", n, m, limit, rng.randrange(SEEDS), 3 * limit)
+
+
+def _has_headroom(env: Actor) -> bool:
+    """All are inside, and the first can climb and speed up without meeting a rail."""
+    state = aircraft_of(env)
+    if state is None or abs(state[:, :2]).max() >= AIRSPACE:
+        return False
+    return bool(state[0, LEVEL] < ALTITUDES[-1] and state[0, SPEED] <= SPEEDS[-2])
+
+
+def _cluster(rng: random.Random) -> list[list[float]]:
+    """Aircraft close enough that most pairs are in conflict, or only just not."""
+    return [
+        [
+            rng.uniform(0, FULL_TURN),
+            rng.choice(SPEEDS),
+            rng.choice(ALTITUDES[:3]),
+            *(rng.uniform(-1.5, 1.5) * D_SEP for _ in "xy"),
+        ]
+        for _ in range(6)
+    ]
+
+
+# Aircraft that keep their distance, which no seed gives; and ones that overtake them slowly.
+_FORMATIONS = [
+    [0.0, VEL_MIN, ALTITUDES[0], 0.0, 0.0],
+    [0.0, VEL_MIN, ALTITUDES[1], 0.0, D_SEP - 0.01],
+    [0.0, VEL_MIN, ALTITUDES[0], 0.0, -D_SEP - 0.01],
+    [0.0, VEL_MIN, ALTITUDES[0], D_SEP / 3, 0.0],
+    [0.0, VEL_MIN + 0.5, ALTITUDES[0], -D_SEP - 1.25, 0.5],
+    [0.0, VEL_MIN + DVEL, ALTITUDES[1], -2 * D_SEP, D_SEP - 0.5],
+]

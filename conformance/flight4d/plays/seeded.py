@@ -1,0 +1,87 @@
+"""Seeded random play, over the whole range of configurations, and the pinned episodes."""
+
+from typing import Any
+
+from flightspec.conformance.checks.stage import Stage
+from flightspec.conformance.flight4d.plays.steering import SEEDS, play_at_random, sample_config
+from flightspec.reference.flight4d.constants import SPEC
+
+ALONE = {"n_flights": 1, "n_range": (1, 1)}
+EXTREMES: tuple[dict[str, Any], ...] = (
+    ALONE,
+    {"max_steps": 1},
+    {"max_clearances": 1},
+    {"hold_steps": 1},
+    {"hold_steps": 30, "max_steps": 70, "n_range": (1, 2)},
+    {"w_safe": 0.0},
+    {"w_safe": 0.0, "w_clearance": 1.0, "n_range": (1, 1)},
+    {"w_clearance": 0.0, "gamma": 1.0},
+    {"collision_rate": 0.0, "gamma": 0.0},
+    {"w_safe": 1000.0, "w_clearance": 50.0, "collision_rate": 100.0},
+    {"w_safe": 2, "w_clearance": 1, "collision_rate": 1},
+    {"n_range": (5, 5)},
+    {"max_steps": 3, "hold_steps": 8, "n_range": (1, 1)},
+    {"n_flights": 12, "n_range": (10, 12), "max_steps": 25},
+    {"n_flights": 20, "n_range": (4, 10), "max_steps": 20},
+    {"n_flights": 40, "n_range": (38, 40), "max_steps": 8},
+)
+MARATHON = {"n_flights": 3, "n_range": (1, 2), "max_steps": 300, "max_clearances": 1000}
+
+
+def default_sector(stage: Stage) -> None:
+    for _ in range(16):
+        with stage.script() as take:
+            env = take.make()
+            for seed in (stage.rng.randrange(SEEDS), None, None):
+                env.reset(seed)
+                play_at_random(env, stage.rng)
+
+
+def other_configurations(stage: Stage) -> None:
+    for _ in range(40):
+        with stage.script() as take:
+            env = take.make(**sample_config(stage.rng))
+            for seed in (stage.rng.randrange(SEEDS), None):
+                env.reset(seed)
+                play_at_random(env, stage.rng)
+
+
+def extreme_configurations(stage: Stage) -> None:
+    for config in (*EXTREMES, MARATHON):
+        with stage.script() as take:
+            env = take.make(**config)
+            for _ in range(1 if config is MARATHON else 2):
+                env.reset(stage.rng.randrange(SEEDS))
+                play_at_random(env, stage.rng)
+
+
+def rare_scenarios(stage: Stage) -> None:
+    """Seeds that give the original its rarest starts. To any other generator they are just seeds."""
+    for rare in SPEC.file("rare-seeds.toml").values():
+        with stage.script() as take:
+            env = take.make()
+            for seed in rare["seeds"]:
+                env.reset(seed)
+                env.step(0)
+                play_at_random(env, stage.rng, rare["steps"])
+
+
+def pinned_cases(stage: Stage) -> None:
+    for case in SPEC.cases.values():
+        with stage.script() as take:
+            env = take.make(**case["config"])
+            if "refused_n_range" in case:
+                env.reset(case["seed"])
+                env.call("set_n_range", *case["refused_n_range"])
+            env.reset(case["seed"])
+            env.step(*case["actions"])
+
+
+def pinned_worlds(stage: Stage) -> None:
+    pinned = SPEC.file("worlds.json")
+    for run in pinned["policies"].values():
+        with stage.script() as take:
+            env = take.make(**pinned["config"])
+            for world in run:
+                env.reset(world["seed"])
+                env.step(*world["actions"])

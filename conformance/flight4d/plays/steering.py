@@ -1,0 +1,131 @@
+"""Ways of choosing actions from the candidate's own state, whatever its scenario generator."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from flightspec.conformance.checks.stage import Actor
+from flightspec.conformance.flight4d.log import Array, readable_state
+from flightspec.conformance.flight4d.probes import STATE_COLUMNS
+from flightspec.reference.flight4d.actions import IDLE, action_for
+from flightspec.reference.flight4d.constants import (
+    COLLISION_RADIUS,
+    DALT,
+    DT,
+    FL_DEC,
+    FL_INC,
+    N_CLEARANCES,
+)
+
+SEEDS = 2**31 - 1
+X, Y, LEVEL, SPEED, UX, UY = map(STATE_COLUMNS.index, ("x", "y", "level", "speed", "ux", "uy"))
+DODGE_RADIUS = 3 * COLLISION_RADIUS
+
+
+def aircraft_of(actor: Actor) -> Array | None:
+    """The state, if it is fit to steer by."""
+    frame = actor.frame
+    if readable_state(frame, actor.config["n_flights"]) and np.isfinite(frame.state[:, :7]).all():
+        state: Array = frame.state
+        return state
+    return None
+
+
+def is_legal(actor: Actor, action: int) -> bool:
+    return actor.frame.mask is None or bool(actor.frame.mask[action])
+
+
+def tracks(state: Array, steps: int) -> Array:
+    """Where each aircraft will be on each step from now, as x + iy, if left alone."""
+    velocity = (state[:, UX] + 1j * state[:, UY]) * state[:, SPEED]
+    positions: Array = (
+        state[:, X] + 1j * state[:, Y] + np.arange(steps + 1)[:, None] * DT * velocity
+    )
+    return positions
+
+
+def dodge(actor: Actor, spare: tuple[int, ...] = ()) -> int:
+    """A level change that averts a mid-air in the next steps, or idle. `spare` are left alone."""
+    state = aircraft_of(actor)
+    if state is None:
+        return IDLE
+    ahead, level = tracks(state, 3)[1:], state[:, LEVEL]
+    near = (np.abs(ahead[:, :, None] - ahead[:, None]) < DODGE_RADIUS).any(axis=0)
+    at_risk = (near & (level[:, None] == level)).sum(axis=1) > 1
+    for aircraft in np.flatnonzero(at_risk).tolist():
+        for clearance, change in ((FL_INC, DALT), (FL_DEC, -DALT)):
+            action, taken = action_for(aircraft, clearance), level[near[aircraft]]
+            if (
+                aircraft not in spare
+                and level[aircraft] + change not in taken
+                and is_legal(actor, action)
+            ):
+                return action
+    return IDLE
+
+
+def fly_plan(
+    actor: Actor, plan: Mapping[int, int], steps: int, spare: tuple[int, ...] = ()
+) -> None:
+    """Take the planned action on each step that has one, and keep the rest of the sector alive."""
+    while actor.running and actor.steps_taken < steps:
+        actor.step(plan.get(actor.steps_taken + 1) or dodge(actor, spare))
+
+
+@dataclass(frozen=True)
+class Style:
+    """A random controller's habits."""
+
+    busyness: float
+    masked_share: float
+    careful: bool
+    aircraft: list[int]
+    clearances: list[int]
+
+    @classmethod
+    def draw(cls, rng: random.Random, n_flights: int) -> "Style":
+        everyone, every_clearance = list(range(n_flights)), list(range(N_CLEARANCES))
+        return cls(
+            busyness=rng.choice([0.1, 0.3, 0.6, 0.6, 1.0]),
+            masked_share=rng.choice([0, 0.1, 0.1, 0.5]),
+            careful=rng.random() < 0.7,
+            aircraft=rng.choice([everyone, everyone, rng.choices(everyone, k=2), everyone[-1:]]),
+            clearances=every_clearance + rng.choices(every_clearance, k=2) * rng.choice([0, 4]),
+        )
+
+    def choose(self, actor: Actor, rng: random.Random) -> int:
+        if self.careful and (action := dodge(actor)):
+            return action
+        if rng.random() < self.busyness:
+            wants_legal = rng.random() >= self.masked_share
+            for _ in range(N_CLEARANCES):
+                action = action_for(rng.choice(self.aircraft), rng.choice(self.clearances))
+                if is_legal(actor, action) == wants_legal:
+                    return action
+        return IDLE
+
+
+def play_at_random(actor: Actor, rng: random.Random, steps: float = np.inf) -> None:
+    style = Style.draw(rng, actor.config["n_flights"])
+    while actor.running and actor.steps_taken < steps:
+        actor.step(style.choose(actor, rng))
+
+
+def sample_config(rng: random.Random) -> dict[str, Any]:
+    """Every argument varied, well within its limits."""
+    n_flights = rng.choice([2, 3, 4, 5, 5, 6, 7, 8, 10])
+    return {
+        "n_flights": n_flights,
+        "n_range": tuple(sorted(rng.choices(range(1, n_flights + 1), k=2))),
+        "max_steps": rng.choice([rng.randint(2, 30), rng.randint(20, 70)]),
+        "hold_steps": rng.choice([1, 2, 3, 4, 6, 7, rng.randint(8, 14)]),
+        "w_safe": round(rng.choice([1, 10, 40]) * rng.uniform(0.1, 1), 2),
+        "w_clearance": round(rng.uniform(0.01, 2), 3),
+        "collision_rate": round(rng.uniform(0.1, 8), 2),
+        "gamma": round(rng.uniform(0.5, 0.999), 3),
+        "max_clearances": rng.choice([rng.randint(2, 12), rng.randint(10, 60), 200]),
+        "seed": rng.choice([None, rng.randrange(1000)]),
+    }

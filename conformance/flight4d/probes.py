@@ -1,0 +1,130 @@
+"""Probes of a Flight4DEnv. They run in the worker, and import nothing from flightspec."""
+
+import inspect
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+STATE_COLUMNS = (
+    *("x", "y", "level", "speed", "heading", "ux", "uy"),
+    *("hold_left", "pulse_left", "t_target", "t_exit_actual"),
+)
+
+
+def state(env: Any) -> Any:
+    """One row an aircraft, in the order of STATE_COLUMNS."""
+    motion = [(*f.get_5_tuple(), *f.get_heading_unit_vectors()) for f in env.sim.flights]
+    rows = np.empty((len(motion), len(STATE_COLUMNS)))
+    rows[:, :7] = motion
+    rows[:, 7], rows[:, 8] = env.hold_left, env.pulse_left
+    rows[:, 9], rows[:, 10] = env.t_target, env.t_exit_actual
+    return rows
+
+
+def _found(names: list[str], *holders: Any) -> dict[str, Any]:
+    """Each name's value on the first holder that has it."""
+    return {
+        name: getattr(holder, name)
+        for holder in reversed(holders)
+        for name in names
+        if hasattr(holder, name)
+    }
+
+
+def _modules(env: Any) -> list[Any]:
+    """The modules of the class and its bases, then the packages that hold them."""
+    names = [kind.__module__ for kind in type(env.innermost).__mro__]
+    for name in names:  # grows as it goes
+        if package := name.rpartition(".")[0]:
+            names.append(package)
+    return [sys.modules.get(name) for name in names]
+
+
+def attributes(env: Any, names: list[str]) -> dict[str, Any]:
+    return _found(names, env)
+
+
+def constants(env: Any, names: list[str]) -> dict[str, Any]:
+    return _found(names, env, env.sim, *_modules(env))
+
+
+def module_constants(env: Any, names: list[str]) -> dict[str, Any]:
+    return _found(names, *_modules(env))
+
+
+def signatures(env: Any) -> list[list[str]]:
+    """The constructor's parameter names, for each class along the bases."""
+    kinds: list[Any] = [kind for kind in type(env.innermost).__mro__ if "__init__" in vars(kind)]
+    return [list(inspect.signature(kind.__init__).parameters)[1:] for kind in kinds]
+
+
+def scalings(env: Any, values: dict[str, list[float]]) -> dict[str, Any]:
+    """For each name, such as `alt`: the values normalised, and those denormalised again."""
+    facts = {}
+    for name, numbers in values.items():
+        shares = facts[f"norm_{name}"] = [getattr(env.sim, f"norm_{name}")(n) for n in numbers]
+        facts[f"denorm_{name}"] = [getattr(env.sim, f"denorm_{name}")(s) for s in shares]
+    return facts
+
+
+def _fields(conflict: Any, names: list[str]) -> dict[str, Any]:
+    if isinstance(conflict, Mapping):
+        return {name: conflict[name] for name in names if name in conflict}
+    return _found(names, conflict)
+
+
+def conflicts(env: Any, horizon: float, names: list[str]) -> list[dict[str, Any]]:
+    env.sim.find_congestion(env.sim.flights)
+    return [_fields(conflict, names) for conflict in env.sim.predict_conflicts(horizon)]
+
+
+def _motion(flights: Any) -> list[list[float]]:
+    return [[float(value) for value in flight.get_5_tuple()] for flight in flights]
+
+
+def drive_simulator(env: Any) -> dict[str, Any]:
+    """Use the simulator's own methods. The instance is not fit to step afterwards."""
+    env.sim.advance_into_airspace()
+    settled = _motion(env.sim.flights)
+    env.sim.advance_clock()
+    return {"advance_into_airspace": settled, "advance_clock": _motion(env.sim.flights)}
+
+
+def drive_flight(env: Any, dt: float, climb: float, speed_up: float) -> dict[str, Any]:
+    """Use the first aircraft's own methods. The instance is not fit to step afterwards."""
+    flight, facts = env.sim.flights[0], {}
+    for name, change in (
+        ("advance_clock", dt),
+        ("change_altitude", climb),
+        ("change_velocity", speed_up),
+    ):
+        getattr(flight, name)(change)
+        facts[name] = _motion([flight])[0]
+    keyed = flight.get_5_tuple_dict()
+    return facts | {"get_5_tuple_dict": [float(keyed[key]) for key in flight.TUPLE5KEYS]}
+
+
+def geometry(env: Any, rows: list[list[float]], horizon: float, names: list[str]) -> Any:
+    """Build aircraft of the candidate's own class, and ask its simulator about them."""
+    flights = [type(env.sim.flights[0])(*row) for row in rows]
+    found = [_fields(c, names) for c in env.sim.predict_conflicts(horizon, flights)]
+    keys = list(flights[0].TUPLE5KEYS)
+    return {
+        "TUPLE5KEYS": keys,
+        "flights": [_found(keys, flight) for flight in flights],
+        "predict_conflicts": sorted(found, key=lambda c: (c.get("i", 0), c.get("j", 0))),
+        "find_congestion": env.sim.find_congestion(flights),
+    }
+
+
+def new_simulator(env: Any, n: int, m: int, limit: float, seed: int, rewind: float) -> Any:
+    """Build a simulator of the candidate's own class; then rewind it, and shift it by 2 ticks."""
+    sim = type(env.sim)(n, m, airspace_limit=limit, rng=np.random.default_rng(seed))
+    built = _motion(sim.flights)
+    for flight in sim.flights:
+        ux, uy = flight.get_heading_unit_vectors()
+        flight.x, flight.y = flight.x - rewind * ux, flight.y - rewind * uy
+    sim.advance_into_airspace(max_shift=2)
+    return {"flights": built, "after advance_into_airspace(2), flights": _motion(sim.flights)}
