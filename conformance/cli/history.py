@@ -1,11 +1,14 @@
 """`flightspec history`: from the Bureau's archives to a routing network."""
 
 from collections import Counter
+from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from flightspec.conformance.cli.settings import protect_inputs
 
 if TYPE_CHECKING:
     from flightspec.reference.routing import Network
@@ -34,11 +37,15 @@ def ingest(
     ] = None,
 ) -> None:
     """Add on-time performance tables to a folder of Parquet files."""
+    from flightspec.conformance.reports.text import say
     from flightspec.reference.routing.history.ingest import ingest
 
-    store = ingest(files, out, date_order.value if date_order else None, done=_report_source)
+    def report(source: dict[str, Any]) -> None:
+        say("\n".join(_source_lines(source)))
+
+    store = ingest(files, out, date_order.value if date_order else None, done=report)
     months = {Path(part["path"]).parent for part in store.manifest["parts"]}
-    print(f"{out} holds {_counted(store.rows, 'flight')} in {_counted(len(months), 'month')}.")
+    say(f"{out} holds {_counted(store.rows, 'flight')} in {_counted(len(months), 'month')}.")
 
 
 @app.command()
@@ -70,12 +77,14 @@ def network(
     ] = False,
 ) -> None:
     """Write one day's real schedule, with a pool of past outcomes for each flight."""
+    from flightspec.conformance.reports.text import say
     from flightspec.reference.routing import save_network
     from flightspec.reference.routing.history.journey import read_journey
     from flightspec.reference.routing.history.local_times import typed_range
     from flightspec.reference.routing.history.network import build_network
-    from flightspec.reference.routing.history.store import open_store
+    from flightspec.reference.routing.history.store import MANIFEST, open_store
 
+    protect_inputs([out], [folder / MANIFEST])
     journey = read_journey(
         origin,
         destination,
@@ -91,53 +100,54 @@ def network(
         open_store(folder), journey, fit=dates, slots=slots, all_flights=all_flights
     )
     save_network(built, out)
-    _report_request(built)
-    _report_departures(built)
-    _report_pools(built)
-    print(f"Wrote {out}, digest {built.digest[:12]}.")
+    for lines in (_request_lines, _departure_lines, _pool_lines):
+        say("\n".join(lines(built)))
+    say(f"Wrote {out}, digest {built.digest[:12]}.")
 
 
-def _report_source(source: dict[str, Any]) -> None:
-    print(f"{source['file']!r}: {_counted(source['rows'], 'row')}, {source['added']:,} added")
+def _source_lines(source: dict[str, Any]) -> Iterator[str]:
+    yield (f"{source['file']}: {_counted(source['rows'], 'row')}, {source['added']:,} added")
     for reason, count in source["dropped"].items():
-        print(f"  {count:,} dropped as {reason}, such as {source['examples'][reason]}")
+        yield (f"  {count:,} dropped as {reason}, such as {source['examples'][reason]}")
     if absent := source["absent_columns"]:
-        print(f"  It has no {', '.join(absent)}, so its diversions may count as unresolved.")
+        yield (f"  It has no {', '.join(absent)}, so its diversions may count as unresolved.")
 
 
-def _report_request(built: "Network") -> None:
+def _request_lines(built: "Network") -> Iterator[str]:
     request = built.request
-    print(
+    yield (
         f"{request['origin']} to {request['destination']}: {_counted(len(built.flights), 'flight')}"
         f" of the {built.source['flights_scheduled']:,} scheduled, {len(built.airports)} airports, "
         f"{request['buffer']}-minute buffer, {_counted(request['max_attempts'], 'attempt')}"
     )
     for name, end in (("ready", "origin"), ("deadline", "destination"), ("horizon", "destination")):
-        print(f"  {name:9}{built.clock_text(request[end], request[name])} (minute {request[name]})")
+        yield (
+            f"  {name:9}{built.clock_text(request[end], request[name])} (minute {request[name]})"
+        )
 
 
-def _report_departures(built: "Network") -> None:
+def _departure_lines(built: "Network") -> Iterator[str]:
     from flightspec.reference.routing import bookable, chances, make_request, start
 
     trip = start(make_request(network=built), 0)
     choices = list(zip(bookable(trip), chances(trip), strict=True))
     best = sorted(choices, key=lambda choice: -choice[1])[:_DEPARTURES_SHOWN]
-    print(f"\n{'First flight':31}{'Departs':19}{'Arrives':19}Pool  Chance")
+    yield (f"\n{'First flight':31}{'Departs':19}{'Arrives':19}Pool  Chance")
     for flight, chance in (choice for choice in choices if choice in best):
         departs = built.clock_text(flight.origin, flight.depart)
         arrives = built.clock_text(flight.dest, flight.arrive)
         size = len(flight.planning_pool.rows)
-        print(f"{flight.id:31}{departs:19}{arrives:19}{size:4}{chance:8.1%}")
+        yield (f"{flight.id:31}{departs:19}{arrives:19}{size:4}{chance:8.1%}")
     if len(choices) > len(best):
-        print(f"and {len(choices) - len(best)} more with no better chance")
-    print("The chance is of making the deadline under a model of the past. It is not a forecast.")
+        yield (f"and {len(choices) - len(best)} more with no better chance")
+    yield ("The chance is of making the deadline under a model of the past. It is not a forecast.")
     if crowded := [code for code, board in built.departures.items() if len(board) > built.slots]:
-        print(
+        yield (
             f"At {', '.join(crowded)}, only the next {built.slots} flights are bookable (--slots)."
         )
 
 
-def _report_pools(built: "Network") -> None:
+def _pool_lines(built: "Network") -> Iterator[str]:
     from flightspec.reference.routing.history.settings import POOLS
 
     flights = built.flights.values()
@@ -145,12 +155,12 @@ def _report_pools(built: "Network") -> None:
     planned = Counter(
         "low" if f.planning_pool.low_support else f.planning_pool.level for f in flights
     )
-    print(f"\n{'Flights by pool':36}Outcomes  Planning")
+    yield (f"\n{'Flights by pool':36}Outcomes  Planning")
     labels = {"+".join(level): ", ".join(level) for level in POOLS["levels"]}
     for level, label in (labels | {"low": f"low support (under {POOLS['support']} rows)"}).items():
-        print(f"{label:36}{drawn[level]:8,}{planned[level]:10,}")
+        yield (f"{label:36}{drawn[level]:8,}{planned[level]:10,}")
     if unknown := sum(not flight.planning_pool.rows for flight in flights):
-        print(f"No rows to plan on, and so no chance given: {_counted(unknown, 'flight')}.")
+        yield (f"No rows to plan on, and so no chance given: {_counted(unknown, 'flight')}.")
 
 
 def _counted(count: int, noun: str) -> str:

@@ -1,17 +1,16 @@
 """The trip that a network is built for, read from what a person typed."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 from zoneinfo import ZoneInfo
 
-from flightspec.reference.routing.history.local_times import typed_date, typed_time
+from flightspec.reference.routing.history.local_times import MINUTE, typed_date, typed_time
 from flightspec.reference.routing.history.settings import LIMITS, REQUEST
 from flightspec.reference.routing.history.spelling import tidy
 from flightspec.reference.routing.history.zones import airport_zones
 from flightspec.spec import InputError, load
 
 _PARAMETERS = load("routing").parameters
-_MINUTE = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Journey:
         return datetime.combine(self.day, time(), _zone(self.origin)).astimezone(UTC)
 
     def minute(self, instant: datetime) -> int:
-        return (instant - self.epoch) // _MINUTE
+        return (instant - self.epoch) // MINUTE
 
 
 def read_journey(
@@ -56,9 +55,9 @@ def read_journey(
     if not 0 <= (start.astimezone(_zone(origin)).date() - travel_day).days <= 1:
         raise InputError(f"--ready is {local_text(start, origin)}, but --date is {travel_day}.")
     due = typed_time(deadline or REQUEST["deadline"], "--deadline", travel_day, there, after=start)
-    end = due + REQUEST["grace"] * _MINUTE
+    end = due + REQUEST["grace"] * MINUTE
     if horizon:
-        end = typed_time(horizon, "--horizon", travel_day, there, after=due - _MINUTE)
+        end = typed_time(horizon, "--horizon", travel_day, there, after=due - MINUTE)
     numbers = _number("buffer", buffer), _number("max_attempts", max_attempts)
     journey = Journey(origin, destination, travel_day, start, due, end, *numbers)
     _require_times_in_order(journey)
@@ -77,7 +76,7 @@ def _require_times_in_order(journey: Journey) -> None:
         raise InputError(f"--deadline, {deadline}, is not after --ready, {ready}.")
     if journey.horizon < journey.deadline:
         raise InputError(f"--horizon, {horizon}, is before --deadline, {deadline}.")
-    if journey.horizon - journey.ready > LIMITS["longest_trip"] * _MINUTE:
+    if journey.horizon - journey.ready > LIMITS["longest_trip"] * MINUTE:
         hours = LIMITS["longest_trip"] // 60
         raise InputError(f"A trip lasts at most {hours} hours, not from {ready} to {horizon}.")
 

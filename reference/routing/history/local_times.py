@@ -2,7 +2,9 @@
 
 import re
 from calendar import monthrange
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from flightspec.reference.routing.history.spelling import (
@@ -12,8 +14,10 @@ from flightspec.reference.routing.history.spelling import (
     read_date,
     tidy,
 )
+from flightspec.reference.routing.request import make_request, parameter_on
 from flightspec.spec import InputError
 
+MINUTE = timedelta(minutes=1)
 _DAYS_LATER = re.compile(r"(.+?) ?\(?\+ ?(\d) ?(?:D|DAYS?)?\)?")
 _WITH_OFFSET = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:]+(Z|[+-]\d\d:?\d\d)")
 _BETWEEN_DATES = re.compile(r" ?(?:\.\.+|:|–| TO | - |(?<=-\d\d)[/, ]+(?=\d{4}-)) ?")
@@ -96,3 +100,24 @@ def _not_a_time(text: str, option: str) -> InputError:
         f"{option}: {text!r:.60} is not a time. Write the airport's own clock, with no zone: "
         "18:30, 6:30pm, 1830, 07:00+1 for the next day, or 2019-01-16 07:00."
     )
+
+
+def with_minutes(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A request's settings, with each local time like `18:30` put in the network's minutes."""
+    request = make_request(
+        **{key: settings.get(key) for key in ("network", "origin", "destination")}
+    )
+    network, epoch = request.network, request.network.epoch
+    here, there = (network.airports[code].zone for code in (request.origin, request.destination))
+    if not (epoch and here and there):
+        return dict(settings)
+    numbers = {**settings, "network": network}
+    day = epoch.astimezone(ZoneInfo(here)).date()
+    for name, zone in (("ready", here), ("deadline", there), ("horizon", there)):
+        if isinstance(text := settings.get(name), str):
+            after = None
+            if name != "ready":
+                ready = parameter_on(network, "ready").accept(numbers.get("ready", request.ready))
+                after = epoch + ready * MINUTE
+            numbers[name] = (typed_time(text, name, day, ZoneInfo(zone), after) - epoch) // MINUTE
+    return numbers

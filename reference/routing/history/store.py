@@ -23,7 +23,7 @@ from flightspec.spec.validation import read_json_file
 
 _SCHEMA = schema("history-manifest")
 _FORMAT = _SCHEMA["properties"]["format"]["const"]
-_MANIFEST = "manifest.json"
+MANIFEST = "manifest.json"
 _PARTS = "year=*/month=*/flights-*.parquet"
 KEY = ("date", "carrier", "number", "origin", "destination", "departure")
 COLUMNS = pl.Schema(
@@ -84,9 +84,9 @@ class Store:
             "sources": self.manifest["sources"] + sources,
             "parts": self.manifest["parts"] + parts,
         }
-        draft = self.scratch / _MANIFEST
+        draft = self.scratch / MANIFEST
         draft.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-        _publish(draft, self.folder / _MANIFEST)
+        _publish(draft, self.folder / MANIFEST)
         self.manifest = manifest
 
     def _whole(self, part: dict[str, Any]) -> Path:
@@ -100,10 +100,10 @@ class Store:
 
 
 def open_store(folder: Path) -> Store:
-    path = folder / _MANIFEST
+    path = folder / MANIFEST
     if not path.is_file():
         raise InputError(
-            f"{folder} is not a folder of flight history: it has no {_MANIFEST}. "
+            f"{folder} is not a folder of flight history: it has no {MANIFEST}. "
             "Make one with: flightspec history ingest FILE... --out DIR"
         )
     return Store(folder, read_json_file(path, _SCHEMA))
@@ -116,7 +116,7 @@ def writing(folder: Path) -> Iterator[Store]:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock", blocking=False):
             # Parts without a manifest are somebody's data, which a sweep would delete.
-            is_new = not (folder / _MANIFEST).exists() and not any(folder.glob(_PARTS))
+            is_new = not (folder / MANIFEST).exists() and not any(folder.glob(_PARTS))
             empty = {"format": _FORMAT, "sources": [], "parts": []}
             store = Store(folder, empty) if is_new else open_store(folder)
             _sweep(store)

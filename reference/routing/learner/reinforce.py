@@ -28,7 +28,7 @@ def train(
     episodes: int = SETTINGS["episodes"],
     seed: int = 0,
     learning_rate: float = SETTINGS["learning_rate"],
-    progress: Callable[[int, float], None] = lambda episodes, baseline: None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Training:
     """Learn on the planning pools, so that the pools worlds draw from can stay held out."""
     if episodes < 1 or seed < 0 or not 0 < learning_rate <= 1000:
@@ -44,7 +44,7 @@ def train(
         weights = weights + adam.step(gradient)
         rewards += [on_time for on_time, _ in batch]
         baseline += SETTINGS["baseline_rate"] * (fmean(rewards[-size:]) - baseline)
-        progress(len(rewards), baseline)
+        progress(len(rewards), episodes)
     return Training(weights, _curve(rewards))
 
 
