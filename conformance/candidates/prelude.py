@@ -1,4 +1,4 @@
-"""Runs in a confined worker before the candidate is imported. It imports nothing from flightspec."""
+"""Runs in a confined worker before the candidate loads. It imports nothing from flightspec."""
 
 import contextlib
 import os

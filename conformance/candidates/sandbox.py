@@ -33,7 +33,8 @@ def sandbox_argv(
         *ISOLATION,
         *(TO_CHANGE_USER if changes_user else ["--unshare-user-try"]),
         *_mounts(visibility),
-        *("--bind", str(writable), str(writable), "--remount-ro", "/", "--"),
+        *_bind("--bind", writable),
+        *("--remount-ro", "/", "--"),
     ]
 
 
@@ -62,8 +63,13 @@ def _mounts(visibility: dict[Path, bool]) -> Iterator[str]:
         if visibility[path] == around or not path.exists():
             continue
         if visibility[path]:
-            yield from ("--ro-bind", str(path), str(path))
+            yield from _bind("--ro-bind", path)
         elif path.is_dir():
             yield from ("--tmpfs", str(path))
         else:
             yield from ("--ro-bind", "/dev/null", str(path))
+
+
+def _bind(how: str, path: Path) -> tuple[str, ...]:
+    """Left to itself, bubblewrap makes the folders above for root alone."""
+    return "--dir", str(path.parent), how, str(path), str(path)

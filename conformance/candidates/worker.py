@@ -57,6 +57,7 @@ def describe_error(error: BaseException) -> Message:
     summary.stack[:] = [frame for frame in summary.stack if not frame.filename.startswith(ours)]
     return {
         "type": type(error).__name__,
+        "bases": [kind.__name__ for kind in type(error).__mro__[1:]],
         "message": str(summary)[:2000],
         "traceback": "".join(summary.format())[-8000:],
         "frames": [[frame.filename, frame.lineno] for frame in summary.stack[-50:]],
@@ -189,7 +190,7 @@ class Host:
         for source in call["probes"]:
             exec(compile(source, "<probes>", "exec"), self.probes)
         sys.path[:0] = call["path"]
-        self.target = find_target(call["target"])
+        self.target = self.probes["target"] = find_target(call["target"])
         return {"protocol": PROTOCOL, "lacks": declared_lacks(self.target)}
 
     def make(self, call: Message) -> Message:

@@ -1,0 +1,166 @@
+"""`flightspec grade`: grade a class, or one submission."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from flightspec.conformance.cli.options import Timeout
+
+if TYPE_CHECKING:
+    from flightspec.conformance.grading import Confinement, Grades
+    from flightspec.conformance.grading.desk import Assignment
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Grade a class, or one submission.", no_args_is_help=True, rich_markup_mode=None
+)
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text)
+
+
+Source = Annotated[
+    Path, typer.Argument(metavar="DIR", help="A folder of submissions, or one submission.")
+]
+Out = Annotated[Path, _option("--out", "DIR", "Where the results go. A rerun resumes from them.")]
+RubricFile = Annotated[Path | None, _option("--rubric", "FILE", "Spec, entry point and points.")]
+SaltFile = Annotated[Path | None, _option("--salt-file", "FILE", "A line that gives secret seeds.")]
+SeedsFile = Annotated[Path | None, _option("--seeds", "FILE", "Seeds, one a line.")]
+Published = Annotated[
+    bool, typer.Option("--published", help="Students know these seeds, so nothing is withheld.")
+]
+Course = Annotated[
+    list[Path] | None, _option("--path", "DIR", "A folder of the course's code. Repeatable.")
+]
+Jobs = Annotated[int | None, _option("--jobs", "N", "How many at once. By default, one a core.")]
+Scheduler = Annotated[str | None, _option("--scheduler", "ADDRESS", "Grade on a Dask cluster.")]
+Sandbox = Annotated[str, _option("--sandbox", "MODE", "auto, require or off.")]
+TimeLimit = Annotated[
+    float | None, _option("--time-limit", "SECONDS", "How long all of one submission may take.")
+]
+Memory = Annotated[int | None, _option("--memory", "MIB", "How much memory it may use.")]
+
+
+@app.command()
+def envs(
+    source: Source,
+    out: Out = Path("grades"),
+    rubric: RubricFile = None,
+    salt_file: SaltFile = None,
+    path: Course = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    sandbox: Sandbox = "auto",
+    timeout: Timeout = None,
+    time_limit: TimeLimit = None,
+    memory: Memory = None,
+) -> None:
+    """Grade implementations of an environment: .py files, folders or zips."""
+    from flightspec.conformance.grading import Confinement, Environments
+
+    limits = _limits(Confinement(), timeout, time_limit, memory)
+    how = {"jobs": jobs, "scheduler": scheduler, "sandbox": sandbox, "limits": limits}
+    _run(Environments(rubric, salt_file), source, out, [rubric, salt_file], path=path or (), **how)
+
+
+@app.command()
+def agents(
+    source: Source,
+    out: Out = Path("grades"),
+    seeds: SeedsFile = None,
+    salt_file: SaltFile = None,
+    published: Published = False,
+    path: Course = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    sandbox: Sandbox = "auto",
+    timeout: Timeout = None,
+    time_limit: TimeLimit = None,
+    memory: Memory = None,
+) -> None:
+    """Rank Flight4D agents: action traces, or zips and folders with submission.yaml."""
+    from flightspec.conformance.grading import Agents, Confinement
+
+    limits = _limits(Confinement(), timeout, time_limit, memory)
+    how = {"jobs": jobs, "scheduler": scheduler, "sandbox": sandbox, "limits": limits}
+    _run(
+        Agents(seeds, salt_file, published), source, out, [seeds, salt_file], path=path or (), **how
+    )
+
+
+@app.command()
+def gradescope(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="envs or agents.")],
+    out: Annotated[Path, _option("--out", "FILE", "The zip to write.")] = Path("autograder.zip"),
+    rubric: RubricFile = None,
+    seeds: SeedsFile = None,
+    salt_file: SaltFile = None,
+    published: Published = False,
+    path: Course = None,
+    sb3: Annotated[bool, typer.Option("--sb3", help="Install Stable-Baselines3 there.")] = False,
+    timeout: Timeout = None,
+    time_limit: TimeLimit = None,
+    memory: Memory = None,
+) -> None:
+    """Build the autograder zip to upload to Gradescope."""
+    from flightspec.conformance.grading.gradescope.build import LIMITS, build_autograder
+    from flightspec.conformance.reports.text import say
+
+    given = {"rubric": rubric, "seeds": seeds, "salt": salt_file}
+    files = {name: file for name, file in given.items() if file}
+    limits = _limits(LIMITS, timeout, time_limit, memory)
+    build_autograder(kind, out, files, path or (), limits, published, sb3)
+    say(f"Wrote {out}. Upload it under Configure Autograder, and keep it from students.")
+
+
+def _limits(
+    usual: "Confinement", timeout: float | None, time_limit: float | None, memory: int | None
+) -> "Confinement":
+    given: dict[str, Any] = {"call_seconds": timeout, "total_seconds": time_limit}
+    given["memory_mib"] = memory
+    return replace(usual, **{name: value for name, value in given.items() if value is not None})
+
+
+def _run(
+    assignment: "Assignment", source: Path, out: Path, files: list[Path | None], **how: Any
+) -> None:
+    from flightspec.conformance.grading.run import Options, grade, is_single
+    from flightspec.conformance.reports.text import progress_bar, say
+
+    announce = partial(say, style="yellow", stderr=True)
+    private, single = [file for file in files if file], is_single(assignment, source)
+    try:
+        with progress_bar("Grading") as progress:
+            how |= {"private": private, "single": single, "announce": announce}
+            grades = grade(assignment, source, out, Options(progress=progress, **how))
+    except KeyboardInterrupt:
+        announce(f"Interrupted. What was graded is saved in {out}, and the same command resumes.")
+        raise typer.Exit(INTERRUPTED) from None
+    _report(grades, out, single)
+
+
+def _report(grades: "Grades", out: Path, single: bool) -> None:
+    """A class's run has done its job whatever the grades, unless the grader itself failed."""
+    from flightspec.conformance.grading.feedback import feedback_text
+    from flightspec.conformance.grading.screen import show_board
+    from flightspec.conformance.reports.text import say
+
+    if single:
+        say(feedback_text(grades, grades.results[0].for_student()))
+    show_board(grades, with_messages=not single)
+    say(f"\nWrote {out / 'gradebook.csv'}, and feedback in {out / 'feedback'}.")
+    if faults := sum(
+        result.status == "grader-error" for result in (*grades.results, *grades.baselines)
+    ):
+        say(
+            f"The grader failed on {faults}. Mend the cause, and run this again.",
+            "red",
+            stderr=True,
+        )
+    if faults or (single and grades.results[0].status != "graded"):
+        raise typer.Exit(1)

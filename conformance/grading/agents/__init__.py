@@ -1,0 +1,1 @@
+"""Grade agents in the Flight4D competition."""

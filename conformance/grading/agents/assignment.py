@@ -1,0 +1,158 @@
+"""The assignment to hand in an agent: an action trace, or a policy with a manifest."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from flightspec.conformance.grading.agents.flying import TASK, Flown, Moment, add_up, fly
+from flightspec.conformance.grading.agents.gate import pass_gate
+from flightspec.conformance.grading.agents.manifest import (
+    NAMES,
+    RECORDED,
+    find_manifests,
+    is_manifest,
+    read_manifest,
+)
+from flightspec.conformance.grading.agents.team import Team, TeamPilot, read_team
+from flightspec.conformance.grading.agents.traces import read_trace
+from flightspec.conformance.grading.desk import Desk, Outcome
+from flightspec.conformance.grading.results import Kind, Remark, Result, Stopped
+from flightspec.conformance.grading.seeds import (
+    COMPETITION,
+    public_seeds,
+    read_salt,
+    read_seeds,
+    seeds_from_salt,
+)
+from flightspec.conformance.grading.submissions import file_stem, files_in, list_entries
+from flightspec.conformance.grading.texts import sha256
+from flightspec.spec import InputError
+
+TRACES = (".csv", ".tsv", ".csv.txt")
+REPLAYED_EPISODES = 10
+TOLD_IN_FULL = 3
+MOST_TOLD = 100
+NOT_AN_AGENT = f"An agent is handed in as a .csv trace, or as a .zip or folder with {NAMES[0]}."
+NO_SECRET_TRACES = "A trace holds actions for known seeds, so it cannot be graded on secret ones."
+
+
+class Agents:
+    """Each submission flies the reference on every seed, and is ranked by its totals.
+
+    Seeds that are not public are secret, unless `published` says that students know them.
+    """
+
+    kind: Kind = "agents"
+    max_score: float | None = None
+
+    def __init__(
+        self, seeds_file: Path | None = None, salt_file: Path | None = None, published: bool = False
+    ) -> None:
+        if seeds_file and salt_file:
+            raise InputError("Give --seeds or --salt-file, and not both.")
+        self.spec, self.seeds = TASK.spec, public_seeds()
+        if seeds_file:
+            self.seeds = read_seeds(seeds_file)
+        elif salt_file:
+            self.seeds = seeds_from_salt(read_salt(salt_file))
+        self.secret = not (published or set(self.seeds) <= set(public_seeds()))
+        self.hashes = {
+            "rubric": sha256(json.dumps(COMPETITION, sort_keys=True)),
+            "seeds": sha256("".join(f"{seed}\n" for seed in self.seeds)),
+        }
+
+    def baselines(self) -> dict[str, Callable[[], Outcome]]:
+        return {name: partial(self._fly_baseline, name) for name in TASK.policies}
+
+    def is_one_submission(self, folder: Path) -> bool:
+        """A manifest that strayed into the class's folder leaves the teams' own where they are."""
+        entries = list_entries(folder)
+        if not any(map(is_manifest, entries)):
+            return False
+        zips = [entry for entry in entries if entry.suffix.lower() == ".zip"]
+        teams = [e for e in entries if e.is_dir() and any(map(is_manifest, list_entries(e)))]
+        has_code = any(files_in(folder, ".py")) or (folder / COMPETITION["checkpoint"]).exists()
+        return len(teams) < 2 and (len(zips) < 2 or (has_code and not teams))
+
+    def recognises(self, files: Path) -> bool:
+        return bool(find_manifests(files))
+
+    def grade(self, desk: Desk, outcome: Outcome) -> None:
+        result = outcome.result
+        if self.recognises(desk.files):
+            episodes = self._fly_team(desk, result)
+        else:
+            episodes = self._fly_trace(_only_trace(desk), result)
+        _enter(episodes, result)
+        records = b"".join(episode.record for episode in episodes)
+        outcome.files[f"records/{file_stem(result.submission)}.jsonl.gz"] = records
+
+    def _fly_baseline(self, name: str) -> Outcome:
+        policy = TASK.policy(name)
+
+        def pilot(moment: Moment) -> int:
+            if not moment.actions:
+                policy.begin(moment.seed)
+            return int(policy.act(moment.frame))
+
+        result = Result(name, "baseline")
+        _enter(fly(self.seeds, pilot), result)
+        return Outcome(result)
+
+    def _fly_trace(self, path: Path, result: Result) -> list[Flown]:
+        if self.secret:
+            raise Stopped("not-gradable", NO_SECRET_TRACES)
+        trace = read_trace(path.read_bytes(), self.seeds)
+        return fly(self.seeds, lambda moment: trace[moment.seed][len(moment.actions)])
+
+    def _fly_team(self, desk: Desk, result: Result) -> list[Flown]:
+        manifest = read_manifest(desk.files)
+        result.flags += manifest.flags
+        result.recorded = {key: text for key, text in manifest.entries.items() if key in RECORDED}
+        if "team" not in manifest.entries:
+            raise InputError(f"{NAMES[0]} must name the team, as in `team: Red Arrows`.")
+        result.team = manifest.entries["team"]
+        team = read_team(manifest)
+        if team.environment:
+            pass_gate(team, desk, result)
+        with TeamPilot(team, desk) as pilot:
+            episodes = fly(self.seeds, pilot)
+        result.flags += self._replay(team, desk, episodes)
+        return episodes
+
+    def _replay(self, team: Team, desk: Desk, episodes: list[Flown]) -> list[str]:
+        """A flag if a fresh process flies the first episodes differently."""
+        with TeamPilot(team, desk) as pilot:
+            again = fly(self.seeds[:REPLAYED_EPISODES], pilot)
+        for number, (first, second) in enumerate(zip(episodes, again, strict=False), start=1):
+            if first.actions != second.actions:
+                return [
+                    f"Not repeatable: a replay of episode {number} took other actions, so another "
+                    "run may score differently. Seed every generator that the policy makes."
+                ]
+        return []
+
+
+def _only_trace(desk: Desk) -> Path:
+    """Beside code or a checkpoint, a CSV file is more likely a training log."""
+    traces = files_in(desk.files, *TRACES)
+    if len(traces) == 1 and not files_in(desk.files, ".py", ".zip"):
+        return traces[0]
+    if desk.was_zip:
+        raise InputError(f"There is no {NAMES[0]} in it, nor one trace alone.")
+    raise Stopped("not-gradable", NOT_AN_AGENT)
+
+
+def _enter(episodes: list[Flown], result: Result) -> None:
+    result.figures = add_up(episodes)
+    result.failed_episodes = [n for n, episode in enumerate(episodes, start=1) if episode.failed]
+    mishaps = [episode.mishap for episode in episodes if episode.mishap]
+    if mishaps:
+        result.status = "crashed" if len(mishaps) == len(episodes) else "graded"
+        count = (
+            f"{len(mishaps)} of {len(episodes)} episodes ended in an error, and count as failed."
+        )
+        result.message = f"{count} {mishaps[0].text}"
+        brief = [Remark(m.text, withheld=m.withheld) for m in mishaps[TOLD_IN_FULL:MOST_TOLD]]
+        result.remarks += [*mishaps[:TOLD_IN_FULL], *brief]

@@ -1,0 +1,59 @@
+"""Probes for a team's policy. They run in the worker, and import nothing from flightspec."""
+
+import random
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+def seed_generators(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+class SeedTorchOnImport:
+    """PyTorch takes seconds to load, so it is seeded only if the team's code asks for it."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: object = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name == "torch" else None
+        if spec and spec.loader:
+            loader: Any = spec.loader
+            load = loader.exec_module
+
+            def load_and_seed(torch: ModuleType) -> None:
+                load(torch)
+                torch.manual_seed(0)
+
+            loader.exec_module = load_and_seed
+        return spec
+
+
+def can_predict(policy: Any) -> bool:
+    return callable(getattr(policy, "predict", None))
+
+
+def begin_episode(policy: Any, seed: int) -> None:
+    seed_generators(seed)
+    if callable(reset := getattr(policy, "reset", None)):
+        reset()
+
+
+def act(policy: Any, observation: Any, deterministic: bool) -> dict[str, Any]:
+    """The action of the pair that `predict` returns, or else what it returned instead."""
+    returned = policy.predict(observation, deterministic=deterministic)
+    if not isinstance(returned, tuple | list) or len(returned) != 2:
+        return {"instead": repr(returned)[:200]}
+    action = returned[0]
+    return {"action": action.tolist() if hasattr(action, "tolist") else action}
+
+
+seed_generators(0)
+sys.meta_path.insert(0, SeedTorchOnImport())

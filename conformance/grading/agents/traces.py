@@ -1,0 +1,86 @@
+"""Read an action trace: a CSV file of ids such as `s12146695_t07`, each with its action."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from flightspec.conformance.grading.agents.flying import TASK
+from flightspec.conformance.grading.texts import decode
+from flightspec.reference.flight4d.actions import IDLE, read_action
+from flightspec.spec import InputError
+
+MAX_BYTES = 32 * 2**20
+HEADER_WITHIN = 20
+SEPARATORS = ",;\t| "
+STEPS = TASK.step_limit
+_ID = re.compile(r"s([0-9]{1,20})_t([0-9]{1,4})", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?[0-9]{1,9}([.,][0-9]+)?(e[+-]?[0-9]{1,3})?", re.IGNORECASE)
+
+
+def read_trace(data: bytes, seeds: Sequence[int]) -> dict[int, list[int]]:
+    """Each seed's actions. A missing step is idle, and other seeds are passed over."""
+    if len(data) > MAX_BYTES:
+        raise InputError(f"A trace may be at most {MAX_BYTES // 2**20} MiB.")
+    wanted = set(seeds)
+    given: dict[tuple[int, int], tuple[int, int]] = {}
+    for line, name, cell in _rows(decode(data)):
+        try:
+            place, action = _read_id(name), _read_action(cell)
+        except InputError as error:
+            raise InputError(f"Line {line}: {error}") from None
+        if place[0] in wanted:
+            first_line, first = given.setdefault(place, (line, action))
+            if first != action:
+                both = f"Lines {first_line} and {line} both have the id {name}"
+                raise InputError(f"{both}, with the actions {first} and {action}. Keep one.")
+    if missing := sorted(wanted - {seed for seed, _ in given}, key=seeds.index):
+        some = ", ".join(map(str, missing[:5])) + ", ..." * (len(missing) > 5)
+        raise InputError(f"There are no rows for {len(missing)} of the {len(seeds)} seeds: {some}.")
+    return {s: [given.get((s, step), (0, IDLE))[1] for step in range(STEPS)] for s in seeds}
+
+
+def _rows(text: str) -> Iterator[tuple[int, str, str]]:
+    """The line number, id and action of each row under the header."""
+    lines = io.StringIO(text, newline=None)
+    try:
+        above, separator, header = _find_header(lines)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        columns = header.index("id"), header.index("action")
+        for row in reader:
+            cells = [cell.strip() for cell in row] + [""] * len(header)
+            name, action = (cells[column] for column in columns)
+            if any(cells[len(header) :]):
+                raise InputError(f"Line {above + reader.line_num} has more cells than the header.")
+            if (name or action) and name.lower() != "id" and not cells[0].startswith("#"):
+                yield above + reader.line_num, name, action
+    except csv.Error as error:
+        raise InputError(f"This is not a CSV file that can be read: {error}.") from None
+
+
+def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(islice(lines, HEADER_WITHIN), start=1):
+        for separator in SEPARATORS:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            header = [cell.strip("# \t\xa0\ufeff").lower() for cell in cells]
+            if header.count("id") == header.count("action") == 1:
+                return number, separator, header
+    raise InputError("A trace needs a header with the columns `id` and `action`, and has none.")
+
+
+def _read_id(name: str) -> tuple[int, int]:
+    if not (found := _ID.fullmatch(name)):
+        raise InputError(f"The id {name!r:.60} is not a seed and a step, such as s12146695_t07.")
+    if int(found[2]) >= STEPS:
+        raise InputError(f"The id {name} is past the last step. Steps run from 00 to {STEPS - 1}.")
+    return int(found[1]), int(found[2])
+
+
+def _read_action(cell: str) -> int:
+    """NumPy prints a one-element array in brackets."""
+    bare = cell.removeprefix("[").removesuffix("]").strip()
+    if not _NUMBER.fullmatch(bare):
+        return read_action(cell, TASK.n_actions)
+    number = float(bare.replace(",", "."))
+    return read_action(int(number) if number.is_integer() else number, TASK.n_actions)

@@ -1,0 +1,112 @@
+"""Folders into zips, so that they can travel, and untrusted zips into folders."""
+
+import errno
+import io
+import os
+import shutil
+import stat
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from pathlib import Path, PureWindowsPath
+
+from flightspec.spec import InputError
+
+MAX_BYTES = 256 * 2**20
+MAX_FILES = 10_000
+TOO_BIG = f"past the limit of {MAX_BYTES // 2**20} MiB or {MAX_FILES:,} files"
+CLUTTER = {
+    *("__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", "node_modules"),
+    *("__pycache__", ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
+}
+_BAD_NAME = (errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError)
+_ENCRYPTED = 0x1
+MAX_DEPTH = 50
+
+
+def is_clutter(name: str) -> bool:
+    """Left behind by an operating system or a tool."""
+    return name in CLUTTER or name.startswith("._")
+
+
+def pack(
+    folder: Path, leave_out: Collection[Path] = (), inside: str = "", follow_links: bool = False
+) -> bytes:
+    """A zip whose bytes depend only on the files' names and contents."""
+    packed, size = io.BytesIO(), 0
+    with zipfile.ZipFile(packed, "w") as archive:
+        for number, path in enumerate(_walk(folder, leave_out, follow_links), start=1):
+            name = path.relative_to(folder).as_posix()
+            size += path.stat().st_size
+            if size > MAX_BYTES or number > MAX_FILES:
+                raise InputError(f"The folder {folder.name} is {TOO_BIG}.")
+            entry = zipfile.ZipInfo(os.fsencode(inside + name).decode(errors="replace"))
+            entry.create_system = 3  # as on Unix, wherever it is packed
+            archive.writestr(entry, path.read_bytes())
+    return packed.getvalue()
+
+
+def _walk(
+    folder: Path, leave_out: Collection[Path], follow_links: bool, depth: int = 0
+) -> Iterator[Path]:
+    if depth > MAX_DEPTH:
+        raise InputError(f"Folders are nested more than {MAX_DEPTH} deep.")
+    for path in sorted(folder.iterdir()):
+        if is_clutter(path.name) or (path / "pyvenv.cfg").exists():
+            continue
+        if path.is_symlink() and not follow_links:
+            raise InputError(f"{path.name!r} is a link. Hand in the file itself.")
+        if Path(os.path.realpath(path)) in leave_out:
+            continue
+        if path.is_dir():
+            yield from _walk(path, leave_out, follow_links, depth + 1)
+        elif path.is_file():
+            yield path
+
+
+def unpack(data: bytes, into: Path) -> None:
+    """Raises `InputError`, before writing anything, for a zip that is not safe to unpack."""
+    into.mkdir(parents=True, exist_ok=True)
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            entries = archive.infolist()
+            # zipfile reads no more of an entry than it declares.
+            if len(entries) > MAX_FILES or sum(e.file_size for e in entries) > MAX_BYTES:
+                raise InputError(f"The zip unpacks {TOO_BIG}.")
+            for entry, parts in [(entry, _safe_parts(entry)) for entry in entries]:
+                is_file = parts and not entry.filename.endswith(("/", "\\"))
+                if is_file and not any(map(is_clutter, parts)):
+                    _extract(archive, entry, into.joinpath(*parts))
+    except InputError:
+        raise
+    except (*_DAMAGED, ValueError) as error:
+        raise InputError(f"This is not a zip that can be read ({error}). Zip it again.") from None
+
+
+def _safe_parts(entry: zipfile.ZipInfo) -> tuple[str, ...]:
+    path, name = PureWindowsPath(entry.filename), f"{entry.filename!r:.200}"
+    if path.anchor or any(part == ".." or PureWindowsPath(part).drive for part in path.parts):
+        raise InputError(f"The zip's entry {name} would escape its folder.")
+    if len(path.parts) > MAX_DEPTH:
+        raise InputError(f"Folders are nested more than {MAX_DEPTH} deep.")
+    if stat.S_ISLNK(entry.external_attr >> 16):
+        raise InputError(f"The zip's entry {name} is a link. Zip the file itself.")
+    if entry.flag_bits & _ENCRYPTED:
+        raise InputError("The zip has a password. Zip it again without one.")
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        # zipfile unpacks the other kinds without a bound on memory.
+        raise InputError("The zip has an unusual compression. Zip it again with plain Deflate.")
+    return path.parts
+
+
+def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with archive.open(entry) as source, path.open("wb") as target:
+            shutil.copyfileobj(source, target)
+    except OSError as error:
+        if error.errno not in _BAD_NAME:
+            raise  # such as a full disk, which is not the student's doing
+        name = f"{entry.filename!r:.200}"
+        raise InputError(f"The zip's entry {name} cannot be a file: {error.strerror}.") from None

@@ -1,0 +1,122 @@
+"""Work through a class: reuse what is saved, keep the workers busy, and retry alone."""
+
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from flightspec.conformance.grading.desk import Outcome, Terms, grade_parcel, our_fault, stop
+from flightspec.conformance.grading.results import Result, Stopped
+from flightspec.conformance.grading.store import Store
+from flightspec.conformance.grading.submissions import file_stem, read_parcel
+from flightspec.conformance.grading.texts import sha256
+from flightspec.spec import InputError
+
+Entry = Path | str
+"""A submission's path, or a baseline's name."""
+
+
+@dataclass(frozen=True)
+class Job:
+    entry: Entry
+    sha256: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.entry.name if isinstance(self.entry, Path) else self.entry
+
+    @property
+    def stem(self) -> str:
+        return file_stem(self.name) if isinstance(self.entry, Path) else f"@{self.name}"
+
+
+class Batch:
+    """Only the submissions being graded are in memory at any time."""
+
+    def __init__(
+        self,
+        terms: Terms,
+        store: Store,
+        executor: Executor,
+        private: Collection[Path],
+        advance: Callable[[int], None],
+    ) -> None:
+        self.terms, self.store, self.executor = terms, store, executor
+        self.private, self.advance = private, advance
+        self.results: dict[Entry, Result] = {}
+        self.reused = 0
+        self._running: dict[Future[Outcome], Job] = {}
+        self._again: list[Entry] = []
+        self._last_try = False
+        assignment, limits = terms.assignment, replace(terms.confinement, hidden=())
+        facts = (assignment.kind, assignment.secret, assignment.hashes, limits, terms.release)
+        self._terms_key = sha256(repr(facts) + "".join(map(sha256, terms.course)))
+
+    def run(self, entries: Iterable[Entry], width: int) -> None:
+        """A time-out may be the machine's doing, and a lost worker another submission's."""
+        self._work_through(entries, width)
+        self._last_try = True
+        self._work_through(self._again, width=1)
+        self.store.keep_only({Job(entry).stem for entry in self.results})
+
+    def _work_through(self, entries: Iterable[Entry], width: int) -> None:
+        for entry in entries:
+            self._begin(entry)
+            while len(self._running) >= width:
+                self._collect()
+        while self._running:
+            self._collect()
+
+    def _begin(self, entry: Entry) -> None:
+        job, call = self._prepare(entry)
+        if isinstance(call, Outcome):
+            self.store.save(job.stem, None, call)
+            self._finish(job, call.result)
+        elif saved := self.store.load(job.stem, self._key(job)):
+            self.reused += isinstance(entry, Path)
+            self._finish(job, saved)
+        else:
+            self._running[self._submit(call)] = job
+
+    def _prepare(self, entry: Entry) -> tuple[Job, Callable[[], Outcome] | Outcome]:
+        """What to run, or the outcome itself if the submission cannot even be read."""
+        if isinstance(entry, str):
+            return Job(entry), self.terms.assignment.baselines()[entry]
+        result = Result(entry.name)
+        try:
+            parcel = read_parcel(entry, self.private)
+        except InputError as error:
+            stop(result, Stopped("refused", str(error)))
+            return Job(entry), Outcome(result)
+        except OSError as error:
+            return Job(entry), our_fault(result, error)
+        return Job(entry, sha256(parcel.data)), partial(grade_parcel, self.terms, parcel)
+
+    def _submit(self, call: Callable[[], Outcome]) -> Future[Outcome]:
+        try:
+            return self.executor.submit(call)
+        except Exception as error:  # Dask has many for a scheduler that has gone
+            message = f"The workers are gone ({error}). The same command resumes from here."
+            raise InputError(message) from None
+
+    def _collect(self) -> None:
+        for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+            job = self._running.pop(future)
+            try:
+                outcome, lost = future.result(), False
+            except Exception as error:
+                outcome, lost = our_fault(Result(job.name, sha256=job.sha256), error), True
+            if (lost or outcome.result.status == "timed-out") and not self._last_try:
+                self._again.append(job.entry)
+            else:
+                lasting = outcome.result.status != "grader-error"
+                self.store.save(job.stem, self._key(job) if lasting else None, outcome)
+                self._finish(job, outcome.result)
+
+    def _finish(self, job: Job, result: Result) -> None:
+        self.results[job.entry] = result
+        self.advance(len(self.results))
+
+    def _key(self, job: Job) -> str:
+        return sha256(f"{self._terms_key} {job.sha256} {job.name!a}")

@@ -1,0 +1,1 @@
+"""Grade implementations of an environment against a rubric."""

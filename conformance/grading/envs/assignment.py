@@ -1,0 +1,93 @@
+"""The assignment to write an environment."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from flightspec.conformance.checks.environment import environment_named
+from flightspec.conformance.checks.run import check
+from flightspec.conformance.checks.script import save_script
+from flightspec.conformance.checks.verdicts import Report
+from flightspec.conformance.grading.desk import Desk, Outcome
+from flightspec.conformance.grading.envs.entry import is_one_project, locate, split_entry_point
+from flightspec.conformance.grading.envs.rubric import read_rubric
+from flightspec.conformance.grading.marking import breakdown_in, mark_rules, tell_failure
+from flightspec.conformance.grading.narrator import Narrator
+from flightspec.conformance.grading.results import Kind, Mark, Stopped
+from flightspec.conformance.grading.seeds import read_salt
+from flightspec.conformance.grading.submissions import file_stem, files_in
+from flightspec.conformance.grading.texts import sha256
+
+NOT_CODE = "An environment is handed in as a .py file, or as a folder or zip that holds one."
+
+
+class Environments:
+    """Each submission implements the rubric's spec, and earns the points of the rules it keeps."""
+
+    kind: Kind = "envs"
+
+    def __init__(self, rubric: Path | None = None, salt_file: Path | None = None) -> None:
+        self.rubric = read_rubric(rubric)
+        self.spec = self.rubric.spec
+        self.salt = read_salt(salt_file) if salt_file else None
+        self.secret = self.salt is not None
+        self.hashes = {"rubric": self.rubric.sha256, "seeds": sha256(self.salt or "")}
+        self.max_score: float | None = round(sum(self.rubric.worth.values()), 2)
+        self.entry_point = (
+            self.rubric.entry_point
+            or split_entry_point(environment_named(self.spec.name).reference)[1]
+        )
+
+    def baselines(self) -> dict[str, Callable[[], Outcome]]:
+        return {}
+
+    def is_one_submission(self, folder: Path) -> bool:
+        return is_one_project(folder, self.entry_point)
+
+    def recognises(self, files: Path) -> bool:
+        return bool(files_in(files, ".py"))
+
+    def grade(self, desk: Desk, outcome: Outcome) -> None:
+        if not self.recognises(desk.files):
+            raise Stopped("not-gradable", NOT_CODE)
+        result, entry = outcome.result, locate(desk.files, self.entry_point)
+        result.flags += [entry.note] if entry.note else []
+        candidate = desk.candidate(entry.target, entry.folder, entry.path, hide_flightspec=True)
+        report = check(candidate, self.spec.name, seeded_only=True, salt=self.salt)
+
+        result.marks = mark_rules(report, desk.narrator, self.rubric.worth, self.rubric.hidden)
+        result.score = round(sum(mark.points for mark in result.marks), 2)
+        result.level = report.level or "none"
+        result.message = _summary(result.for_student().marks)
+        outcome.files = _scripts(report, file_stem(result.submission))
+        stopped = breakdown_in(report, candidate, desk.narrator) or _never_ran(
+            report, desk.narrator
+        )
+        if stopped:
+            result.status, result.message = stopped.status, stopped.remark.text
+
+
+def _never_ran(report: Report, narrator: Narrator) -> Stopped | None:
+    """Exceptions kept every rule from being seen to hold."""
+    for verdict in [] if report.counts["passed"] else report.failures:
+        if verdict.rule.name in ("api.constructs", "api.no-exceptions") and verdict.evidence:
+            return Stopped("crashed", tell_failure(verdict.evidence, narrator))
+    return None
+
+
+def _summary(marks: list[Mark]) -> str:
+    failed = [mark.rule for mark in marks if mark.status == "failed"]
+    more = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
+    return f"It fails {failed[0]}{more}." if failed else ""
+
+
+def _scripts(report: Report, stem: str) -> dict[str, bytes]:
+    """For each failure, the script that `flightspec check --script` runs to show it again."""
+    files = {}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "script.json")
+        for verdict in report.failures:
+            if verdict.evidence and verdict.evidence.script:
+                save_script(verdict.evidence.script, report.spec.name, path)
+                files[f"scripts/{stem}/{verdict.rule.id}.json"] = path.read_bytes()
+    return files

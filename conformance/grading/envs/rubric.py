@@ -1,0 +1,86 @@
+"""A rubric: which spec, where its implementation is, and what each rule is worth."""
+
+import math
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from flightspec.conformance.checks.selection import select
+from flightspec.conformance.grading.texts import decode, sha256
+from flightspec.spec import LEVELS, ROOT, TOPICS, InputError, Rule, Spec, load, schema
+from flightspec.spec.errors import did_you_mean
+from flightspec.spec.validation import read_file, schema_problem
+
+DEFAULT = ROOT / "rubric.toml"
+
+
+@dataclass(frozen=True)
+class Rubric:
+    spec: Spec
+    entry_point: str | None
+    worth: dict[str, float]
+    """Points by rule id."""
+    hidden: frozenset[str]
+    sha256: str
+
+
+def read_rubric(path: Path | None = None) -> Rubric:
+    data = read_file(path or DEFAULT)
+    try:
+        entries = _parse(read_file(DEFAULT)) | _parse(data)
+        spec = load(entries["spec"].strip().lower())
+        hidden = {rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name)}
+        worth = _share_out(spec, entries["points"])
+    except (InputError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{path}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply.") from None
+    return Rubric(spec, entries.get("entry_point"), worth, frozenset(hidden), sha256(data))
+
+
+def _parse(data: bytes) -> dict[str, Any]:
+    entries, form = tomllib.loads(decode(data)), schema("rubric")
+    for key in entries:
+        if key not in form["properties"]:
+            raise InputError(f"There is no key {key!r}.{did_you_mean(key, form['properties'])}")
+    if problem := schema_problem(entries, form):
+        raise InputError(f"{problem}.")
+    return entries
+
+
+def _share_out(spec: Spec, points: dict[str, Any]) -> dict[str, float]:
+    """Each entry's points are shared equally among its rules, and the entries add up."""
+    worth = dict.fromkeys(spec.rules, 0.0)
+    for by, pots in points.items():
+        for name, pot in _flatten(pots):
+            if math.isnan(pot):
+                raise InputError(f"The points for {name!r} are not a number.")
+            rules = _rules_by(spec, by, name)
+            for rule in rules:
+                worth[rule.id] += pot / len(rules)
+    if not any(worth.values()):
+        raise InputError("It awards no points.")
+    return worth
+
+
+def _flatten(pots: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
+    for name, pot in pots.items():
+        if isinstance(pot, dict):
+            yield from _flatten(pot, f"{prefix}{name}.")
+        else:
+            yield prefix + name, pot
+
+
+def _rules_by(spec: Spec, by: str, name: str) -> list[Rule]:
+    if by == "level":
+        return [rule for rule in select(spec, level=name) if rule.level == name.strip().lower()]
+    return select(spec, topics=[name]) if by == "topic" else select(spec, rules=[name])
+
+
+def _named(spec: Spec, name: str) -> list[Rule]:
+    word = name.strip().lower()
+    return _rules_by(
+        spec, "level" if word in LEVELS else "topic" if word in TOPICS else "rule", name
+    )

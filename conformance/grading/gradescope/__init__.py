@@ -1,0 +1,1 @@
+"""Build a Gradescope autograder, and run as one."""

@@ -1,0 +1,64 @@
+"""Build the zip that an instructor uploads to Gradescope."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from flightspec.conformance.candidates.confined import Confinement
+from flightspec.conformance.grading.agents.assignment import Agents
+from flightspec.conformance.grading.desk import Assignment
+from flightspec.conformance.grading.envs.assignment import Environments
+from flightspec.conformance.grading.gradescope.wheel import build_wheel, zip_files
+from flightspec.conformance.grading.run import pack_course
+from flightspec.conformance.grading.store import write_whole
+from flightspec.spec import InputError
+from flightspec.spec.validation import read_file
+
+HERE = Path(__file__).parent
+# Gradescope allows 768 MB and 10 minutes by default, and a time-out is tried twice.
+LIMITS = Confinement(total_seconds=240, memory_mib=512)
+# The CPU build is a tenth of the size, and no autograder has a GPU.
+CPU_TORCH = "--extra-index-url https://download.pytorch.org/whl/cpu\n"
+
+
+def make_assignment(kind: str, files: Mapping[str, Path], published: bool = False) -> Assignment:
+    """`files` may have a rubric, a salt and seeds."""
+    if kind == "agents" and "rubric" not in files:
+        return Agents(files.get("seeds"), files.get("salt"), published)
+    if kind == "envs" and "seeds" not in files:
+        return Environments(files.get("rubric"), files.get("salt"))
+    raise InputError(
+        "Ask for `envs`, which may take --rubric, or `agents`, which may take --seeds."
+    )
+
+
+def build_autograder(
+    kind: str,
+    out: Path,
+    files: Mapping[str, Path],
+    path: Sequence[Path] = (),
+    limits: Confinement = LIMITS,
+    published: bool = False,
+    sb3: bool = False,
+) -> None:
+    make_assignment(kind, files, published)  # a mistake in a file shows now, not after the upload
+    private = {out.resolve(), *(file.resolve() for file in files.values())}
+    if out.suffix.lower() != ".zip":
+        raise InputError(f"--out must name a .zip file, not {out}.")
+    wheel_name, wheel = build_wheel()
+    course = {f"course-{n}.zip": pack_course(folder, private) for n, folder in enumerate(path)}
+    numbers = ("call_seconds", "total_seconds", "memory_mib")
+    settings = {"version": 1, "kind": kind, "files": list(files), "course": list(course)}
+    settings |= {"published": published, "limits": {n: getattr(limits, n) for n in numbers}}
+    requirements = f"{CPU_TORCH}./{wheel_name}[sb3]\n" if sb3 else f"./{wheel_name}\n"
+    contents = {
+        # As text, so that a checkout with Windows line ends still gives scripts that run.
+        "setup.sh": (HERE / "setup.sh").read_text(encoding="utf-8").encode(),
+        "run_autograder": (HERE / "run_autograder.sh").read_text(encoding="utf-8").encode(),
+        "autograder.json": json.dumps(settings, indent=2).encode(),
+        "requirements.txt": requirements.encode(),
+        wheel_name: wheel,
+        **{name: read_file(file) for name, file in files.items()},
+        **course,
+    }
+    write_whole(out, zip_files(contents))

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Gradescope copies this to /autograder, beside source/, submission/ and results/.
+set -euo pipefail
+root="$(cd "$(dirname "$0")" && pwd)"
+[ -d "$root/source" ] || root="$(dirname "$root")"
+
+# The salt, the rubric and the score are not for the student's code to read or write.
+mkdir -p "$root/results"
+chmod go-rwx "$root/source" "$root/results"
+
+PATH="$root/venv/bin:$PATH" exec python3 -P -m flightspec.conformance.grading.gradescope.autograder "$root"

@@ -1,0 +1,49 @@
+"""This package as a wheel, made from the installed files, so that it needs no clone or network."""
+
+import base64
+import hashlib
+import importlib.metadata
+import io
+import zipfile
+
+from flightspec.conformance.candidates.confined import OUR_FOLDERS
+
+WHEEL = b"Wheel-Version: 1.0\nGenerator: flightspec\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def build_wheel() -> tuple[str, bytes]:
+    """Its file name and its bytes."""
+    distribution = importlib.metadata.distribution("flightspec")
+    name = f"flightspec-{distribution.version}"
+    files = {
+        f"flightspec/{path.relative_to(folder.parent).as_posix()}": path.read_bytes()
+        for folder in OUR_FOLDERS
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    about = {
+        "METADATA": distribution.read_text("METADATA") or distribution.read_text("PKG-INFO"),
+        "entry_points.txt": distribution.read_text("entry_points.txt"),
+    }
+    files |= {f"{name}.dist-info/{file}": (text or "").encode() for file, text in about.items()}
+    files[f"{name}.dist-info/WHEEL"] = WHEEL
+    record = f"{name}.dist-info/RECORD"
+    files[record] = "".join([*map(_record_line, files, files.values()), f"{record},,\n"]).encode()
+    return f"{name}-py3-none-any.whl", zip_files(files)
+
+
+def _record_line(name: str, data: bytes) -> str:
+    digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+    return f"{name},sha256={digest},{len(data)}\n"
+
+
+def zip_files(files: dict[str, bytes]) -> bytes:
+    """Scripts are executable."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, so that the mode counts
+            entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()

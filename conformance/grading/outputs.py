@@ -1,0 +1,72 @@
+"""Every file of a finished run is written here."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from flightspec.conformance.grading.feedback import feedback_text
+from flightspec.conformance.grading.results import Figures, Grades, Kind, Result
+from flightspec.conformance.grading.store import write_whole
+from flightspec.conformance.grading.submissions import file_stem
+from flightspec.conformance.reports.text import harmless
+
+FIGURES = tuple(figure.name for figure in fields(Figures))
+SCORES: dict[Kind, tuple[str, ...]] = {
+    "agents": ("rank", *FIGURES, "team"),
+    "envs": ("score", "max_score", "level"),
+}
+RULE_COLUMNS = (
+    *("rule", "level", "topic", "hidden", "pass_rate"),
+    *("passed", "failed", "blocked", "skipped", "unexercised", "statement"),
+)
+MAX_CELL = 500
+
+
+def write_outputs(grades: Grades, out: Path) -> None:
+    scores = ("submission", "status", *SCORES[grades.kind])
+    write_whole(out / "gradebook.json", json.dumps(grades.to_json(), indent=1).encode() + b"\n")
+    for result in grades.results:
+        text = feedback_text(grades, result.for_student())
+        write_whole(out / feedback_path(result), text.encode())
+    _write_csv(out / "rules.csv", RULE_COLUMNS, grades.pass_rates())
+    _write_csv(out / "board.csv", scores, map(row_of, grades.board()))
+    columns = (*scores, "message", "flags", "feedback", "sha256")
+    _write_csv(out / "gradebook.csv", columns, map(row_of, grades.results))
+
+
+def feedback_path(result: Result, suffix: str = ".txt") -> str:
+    return f"feedback/{file_stem(result.submission)}{suffix}"
+
+
+def row_of(result: Result) -> dict[str, Any]:
+    """A result's cells, by column."""
+    figures = asdict(result.figures) if result.figures else dict.fromkeys(FIGURES)
+    if result.figures:
+        figures["exit_miss"] = f"{result.figures.exit_miss:.4f}"
+    cells = {"flags": " ".join(result.flags), "feedback": feedback_path(result)}
+    return vars(result) | figures | cells
+
+
+def one_line(value: Any) -> str:
+    """A cell's text, with nothing in it that a terminal would obey."""
+    text = "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+    text = harmless(text[:MAX_CELL]).replace("\n", "\\n").replace("\t", "\\t")
+    return text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+
+
+def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> None:
+    table = io.StringIO()
+    writer = csv.writer(table)
+    writer.writerow(columns)
+    writer.writerows([_not_a_formula(one_line(row[name])) for name in columns] for row in rows)
+    write_whole(path, table.getvalue().encode())
+
+
+def _not_a_formula(text: str) -> str:
+    """Where the list separator is a semicolon, a spreadsheet starts a new cell after each."""
+    cells = text.split(";")
+    return ";".join(f"'{c}" if c.lstrip('" ').startswith(tuple("=+-@")) else c for c in cells)

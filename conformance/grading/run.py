@@ -1,0 +1,177 @@
+"""Grade a class, from the folder of submissions to the folder of results."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, get_args
+
+from flightspec.conformance.candidates.confined import Confinement
+from flightspec.conformance.candidates.sandbox import bubblewrap
+from flightspec.conformance.grading.archives import pack
+from flightspec.conformance.grading.batch import Batch, Entry
+from flightspec.conformance.grading.desk import Assignment, Terms, release, setup_problem
+from flightspec.conformance.grading.outputs import write_outputs
+from flightspec.conformance.grading.results import Grades, Result
+from flightspec.conformance.grading.store import Store
+from flightspec.conformance.grading.submissions import list_entries
+from flightspec.conformance.grading.texts import sha256
+from flightspec.conformance.grading.workers import open_workers
+from flightspec.spec import InputError
+
+Sandbox = Literal["auto", "require", "off"]
+NO_SANDBOX = (
+    "Student code will run WITHOUT a sandbox: {why} It can reach the network and every file that "
+    "you can, other submissions, secret seeds and these results among them."
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to run, as opposed to what to ask of the class."""
+
+    path: Sequence[Path] = ()
+    """The course's own folders, for the import path."""
+    sandbox: Sandbox = "auto"
+    limits: Confinement = field(default_factory=Confinement)
+    jobs: int | None = None
+    scheduler: str | None = None
+    private: Sequence[Path] = ()
+    """The instructor's files, such as the salt, which no submission may see."""
+    single: bool | None = None
+    """Whether the source is one submission. By default, its contents decide."""
+    announce: Callable[[str], None] = lambda message: None
+    progress: Callable[[int, int], None] = lambda done, total: None
+
+
+def grade(
+    assignment: Assignment, source: str | Path, out: str | Path, options: Options | None = None
+) -> Grades:
+    """Grade a folder of submissions, or one, and write every output."""
+    options, source, out = options or Options(), Path(source).resolve(), Path(out).resolve()
+    private = {out, *(path.resolve() for path in options.private)}
+    paths = _find(assignment, source, out, options, private)
+    course = tuple(pack_course(folder, {source, *private}) for folder in options.path)
+    entries: list[Entry] = [*assignment.baselines(), *paths]
+    with open_workers(options.jobs, options.scheduler) as (executor, width):
+        confinement = _confine(options, (source, *private), executor)
+        terms = Terms(assignment, confinement, course, release())
+        batch = Batch(
+            terms, Store(out), executor, private, lambda done: options.progress(done, len(entries))
+        )
+        options.progress(0, len(entries))
+        batch.run(entries, width)
+    if batch.reused:
+        options.announce(f"{batch.reused} of {len(paths)} results were saved already, and reused.")
+    baselines = [batch.results[name] for name in assignment.baselines()]
+    grades = _conclude(terms, [batch.results[path] for path in paths], baselines)
+    write_outputs(grades, out)
+    return grades
+
+
+def is_single(assignment: Assignment, source: Path) -> bool:
+    return not source.is_dir() or assignment.is_one_submission(source)
+
+
+def _find(
+    assignment: Assignment, source: Path, out: Path, options: Options, private: set[Path]
+) -> list[Path]:
+    if not source.exists():
+        raise InputError(f"There is no file or folder {source}.")
+    if out == source or (out in source.parents and source.name in ("saved", "feedback")):
+        raise InputError("--out must be a folder of its own, not that of the submissions.")
+    if is_single(assignment, source) if options.single is None else options.single:
+        return [source]
+    ours = private | {folder.resolve() for folder in options.path}
+    # A folder of earlier results is no submission, whatever --out is now.
+    paths = [
+        p for p in list_entries(source, ours) if not _holds_results(p) and p not in out.parents
+    ]
+    if not paths:
+        raise InputError(f"{source} has no submissions in it.")
+    return paths
+
+
+def _holds_results(path: Path) -> bool:
+    return (path / "gradebook.json").is_file() and (path / "saved").is_dir()
+
+
+def pack_course(folder: Path, private: set[Path]) -> bytes:
+    """Each submission gets its own copy, which leaves out the class's work and the secrets."""
+    if not folder.is_dir():
+        raise InputError(f"--path: there is no folder {folder}.")
+    if folder.resolve() in private:
+        raise InputError(f"--path {folder} would show students each other's work or the results.")
+    try:
+        earlier_results = {path.parent.resolve() for path in folder.rglob("gradebook.json")}
+        return pack(folder.resolve(), private | earlier_results, follow_links=True)
+    except OSError as error:
+        raise InputError(f"--path: cannot read {error.filename}: {error.strerror}.") from None
+    except InputError as error:
+        raise InputError(f"--path: {error} Name a folder with the course's code alone.") from None
+
+
+def _confine(options: Options, hidden: tuple[Path, ...], executor: Executor) -> Confinement:
+    """Try the sandbox where the submissions will run."""
+    if options.sandbox not in get_args(Sandbox):
+        raise InputError(f"--sandbox is auto, require or off, not {options.sandbox!r}.")
+    bare = replace(options.limits, sandboxed=False, hidden=hidden)
+    sandboxed = replace(bare, sandboxed=True)
+    why: str | None = "--sandbox is off."
+    if options.sandbox != "off":
+        why = _ask(executor, _sandbox_problem, sandboxed)
+    if why is None:
+        return sandboxed
+    if options.sandbox == "require":
+        raise InputError(f"--sandbox require: {why} Nothing was run.")
+    options.announce(NO_SANDBOX.format(why=why))
+    if problem := _ask(executor, setup_problem, bare):
+        raise InputError(f"No submission could run here: {problem}")
+    return bare
+
+
+def _ask(
+    executor: Executor, question: Callable[[Confinement], str | None], confinement: Confinement
+) -> str | None:
+    try:
+        return executor.submit(question, confinement).result()
+    except Exception as error:
+        raise InputError(f"The workers cannot run flightspec: {error!r}.") from None
+
+
+def _sandbox_problem(confinement: Confinement) -> str | None:
+    if bubblewrap() is None:
+        return "bubblewrap is not installed (on Debian: apt install bubblewrap)."
+    problem = setup_problem(confinement)
+    return problem and f"bubblewrap does not work here: {problem.rstrip('.')}."
+
+
+def _conclude(terms: Terms, results: list[Result], baselines: list[Result]) -> Grades:
+    """What depends on the whole class, and so is never saved."""
+    assignment, spec = terms.assignment, terms.assignment.spec
+    standings = sorted(result.figures.standing() for result in results if result.figures)
+    teams = Counter(_team_key(result) for result in results)
+    for result in results:
+        result.max_score = assignment.max_score
+        if result.max_score is not None and result.status == "refused":
+            result.score, result.level = 0.0, "none"
+        if result.figures:
+            result.rank = 1 + bisect_left(standings, result.figures.standing())
+        if result.team and teams[_team_key(result)] > 1:
+            result.flags.append("Duplicate team name: another submission has the same one.")
+    course = {"course": sha256(b"".join(terms.course))} if terms.course else {}
+    return Grades(
+        kind=assignment.kind,
+        spec={"name": spec.name, "version": spec.version, "digest": spec.digest},
+        secret=assignment.secret,
+        sandboxed=terms.confinement.sandboxed,
+        hashes=assignment.hashes | course,
+        results=results,
+        baselines=baselines,
+    )
+
+
+def _team_key(result: Result) -> str:
+    return " ".join(result.team.casefold().split())

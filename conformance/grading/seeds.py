@@ -1,0 +1,51 @@
+"""Seed lists: from a salt, or from a file."""
+
+import hashlib
+import re
+from itertools import count
+from pathlib import Path
+
+from flightspec.conformance.grading.texts import decode
+from flightspec.spec import InputError, load
+from flightspec.spec.validation import read_file
+
+COMPETITION = load("flight4d").file("competition.toml")
+MAX_SEEDS = 10_000
+
+
+def seeds_from_salt(salt: str) -> tuple[int, ...]:
+    seeds: dict[int, None] = {}
+    numbers = count()
+    while len(seeds) < COMPETITION["episodes"]:
+        digest = hashlib.sha256(f"{salt}:{next(numbers)}".encode()).digest()
+        seeds[int.from_bytes(digest[:8], "big") % COMPETITION["seed_modulus"]] = None
+    return tuple(seeds)
+
+
+def public_seeds() -> tuple[int, ...]:
+    return seeds_from_salt(COMPETITION["public_salt"])
+
+
+def read_salt(path: Path) -> str:
+    lines = decode(read_file(path)).strip().splitlines()
+    if len(lines) != 1:
+        raise InputError(f"{path} must hold the salt on one line, and has {len(lines)} lines.")
+    return lines[0]
+
+
+def read_seeds(path: Path) -> tuple[int, ...]:
+    """One whole number a line, with `#` comments."""
+    lines: dict[int, int] = {}
+    for number, line in enumerate(decode(read_file(path)).splitlines(), start=1):
+        cell = line.partition("#")[0].strip().strip("\"',; \t")
+        if not cell or (not lines and cell.lower() in ("seed", "seeds")):
+            continue
+        if not (whole := re.fullmatch(r"([0-9]{1,19})(\.0)?", cell)):
+            raise InputError(f"{path}, line {number}: {cell!r:.60} is not one whole number from 0.")
+        if (first := lines.setdefault(int(whole[1]), number)) != number:
+            raise InputError(f"{path}: lines {first} and {number} hold the same seed.")
+        if len(lines) > MAX_SEEDS:
+            raise InputError(f"{path} has more than the limit of {MAX_SEEDS:,} seeds.")
+    if not lines:
+        raise InputError(f"{path} has no seeds. Write one whole number a line.")
+    return tuple(lines)

@@ -1,0 +1,104 @@
+"""Where submissions are graded: this machine's cores or a Dask cluster, behind one interface."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection as Pipe
+from pathlib import Path
+from typing import Any, TypeVar
+
+import psutil
+
+from flightspec.spec import InputError
+
+T = TypeVar("T")
+CONNECT_SECONDS = 15
+
+
+@contextmanager
+def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
+    """An executor, and how many submissions to give it at a time."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs must be at least 1, not {jobs}.")
+    if scheduler is None:
+        width = jobs or _cores()
+        with Cores(width) as cores:
+            yield cores, width
+    else:
+        with _connect(scheduler) as client:
+            threads = sum(client.nthreads().values())
+            yield client.get_executor(pure=False), jobs or 2 * threads
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _connect(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask: pip install ".[cluster]" in a clone.') from None
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except TimeoutError:
+        client.close()
+        raise InputError(f"The Dask scheduler at {scheduler} has no workers.") from None
+    return client
+
+
+class Cores(Executor):
+    """A process pool that outlives the death of a worker, and does not outlive the grader."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._scratch = tempfile.mkdtemp(prefix="flightspec-")
+        Path(self._scratch).chmod(0o711)
+        self._their_end, self._lifeline = multiprocessing.Pipe(duplex=False)
+        self._pool = self._new_pool()
+
+    def _new_pool(self) -> ProcessPoolExecutor:
+        context = multiprocessing.get_context("spawn")
+        return ProcessPoolExecutor(self._width, context, _serve, (self._their_end, self._scratch))
+
+    def submit(self, call: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        try:
+            return self._pool.submit(call, *args, **kwargs)
+        except BrokenExecutor:
+            self._pool = self._new_pool()
+            return self._pool.submit(call, *args, **kwargs)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._lifeline.close()
+        self._pool.shutdown(wait)
+        self._their_end.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _serve(lifeline: Pipe, scratch: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us through the lifeline
+    tempfile.tempdir = scratch
+    threading.Thread(target=_end_with_grader, args=(lifeline, scratch), daemon=True).start()
+
+
+def _end_with_grader(lifeline: Pipe, scratch: str) -> None:
+    """The pipe closes however the grader ends, even by a kill."""
+    with suppress(EOFError, OSError):
+        lifeline.recv()
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)

@@ -1,0 +1,2 @@
+team: Off By One
+policy_entry_point: policy:Policy

@@ -1,0 +1,2 @@
+team: Level Headed
+policy_entry_point: agents:Sidestep

@@ -1,0 +1,2 @@
+team: Holding Pattern
+policy_entry_point: policy:Policy

@@ -1,0 +1,2 @@
+team: Open Mic
+policy_entry_point: policy:Policy

@@ -1,0 +1,3 @@
+team: Upside Down
+policy_entry_point: agents:Sidestep
+env_entry_point: my_env:MyEnv

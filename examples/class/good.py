@@ -1,0 +1,7 @@
+"""Does as the spec says."""
+
+import envs
+
+
+class Flight4DEnv(envs.Flight4DEnv):
+    pass
