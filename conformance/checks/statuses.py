@@ -38,8 +38,6 @@ class Statuses:
             return Verdict(rule, "failed", count, describe(failure, self.ledger.environment))
         if skipped := [cause for cause in causes if cause.status == "skipped"]:
             return Verdict(rule, "skipped", reason=skipped[0].reason)
-        if blamed:
-            return Verdict(rule, "blocked", reason=f"it could not read what {blamed[0]} describes")
         return Verdict(rule, "unexercised")
 
     def all(self) -> list[Verdict]:

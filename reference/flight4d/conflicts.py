@@ -1,8 +1,9 @@
 """Pure geometry: which pairs are too close now, and which will be."""
 
-import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import combinations
+from math import hypot, sqrt
 from typing import NamedTuple
 
 from flightspec.reference.flight4d.constants import ALT_MIN_SEP, FORMATION, FORMULA
@@ -26,26 +27,33 @@ class Conflict(NamedTuple):
     severity: float
 
 
+@lru_cache(maxsize=8)
+def _pairs(count: int) -> tuple[tuple[int, int], ...]:
+    return tuple(combinations(range(count), 2))
+
+
 def pairs_within(
     flights: Sequence[Flight], radius: float, altitude_gap: float
 ) -> list[tuple[int, int]]:
     """The pairs at most `radius` apart horizontally and less than `altitude_gap` vertically."""
-    return [
-        (i, j)
-        for (i, a), (j, b) in combinations(enumerate(flights), 2)
-        if abs(a.altitude - b.altitude) < altitude_gap
-        and math.hypot(a.x - b.x, a.y - b.y) <= radius
-    ]
+    close = []
+    for i, j in _pairs(len(flights)):
+        a, b = flights[i], flights[j]
+        if abs(a.altitude - b.altitude) < altitude_gap and hypot(a.x - b.x, a.y - b.y) <= radius:
+            close.append((i, j))
+    return close
 
 
 def predict(flights: Sequence[Flight], horizon: float, radius: float) -> list[Conflict]:
     """The conflicts of the next `horizon` seconds, in index order."""
-    return [
-        conflict
-        for (i, a), (j, b) in combinations(enumerate(flights), 2)
-        if abs(a.altitude - b.altitude) < ALT_MIN_SEP
-        and (conflict := _conflict(i, j, a, b, horizon, radius))
-    ]
+    conflicts = []
+    for i, j in _pairs(len(flights)):
+        a, b = flights[i], flights[j]
+        if abs(a.altitude - b.altitude) < ALT_MIN_SEP and (
+            conflict := _conflict(i, j, a, b, horizon, radius)
+        ):
+            conflicts.append(conflict)
+    return conflicts
 
 
 def _conflict(
@@ -67,14 +75,16 @@ def _conflict(
         spread_squared = closest * closest - excess / speed_squared
         if spread_squared <= 0:
             return None
-        spread = math.sqrt(spread_squared)
-        t_enter, t_leave = max(closest - spread, 0.0), min(closest + spread, horizon)
-        t_cpa = min(max(closest, t_enter), t_leave)
-    if t_leave <= t_enter:
+        spread = sqrt(spread_squared)
+        t_enter, t_leave, t_cpa = closest - spread, closest + spread, closest
+    if t_leave <= 0 or t_enter >= horizon or horizon <= 0:
         return None
+    t_enter = t_enter if t_enter > 0 else 0.0
+    t_leave = t_leave if t_leave < horizon else horizon
+    t_cpa = t_enter if t_cpa < t_enter else t_leave if t_cpa > t_leave else t_cpa
 
     dx, dy = rx + vx * t_cpa, ry + vy * t_cpa
-    d_cpa, d_alt = math.hypot(dx, dy), abs(a.altitude - b.altitude)
+    d_cpa, d_alt = hypot(dx, dy), abs(a.altitude - b.altitude)
     center = (a.x + avx * t_cpa + dx / 2, a.y + avy * t_cpa + dy / 2)
     worth = severity(d_cpa, d_alt, radius)
     return Conflict(i, j, t_enter, t_cpa, t_leave - t_enter, d_cpa, d_alt, center, radius, worth)

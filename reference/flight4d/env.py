@@ -111,8 +111,8 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         self.mask_offset = constants.N_FEATS * self.n_flights + constants.N_GLOBALS
         self.action_space = gymnasium.spaces.Discrete(self.n_actions)
         self.observation_space = gymnasium.spaces.Box(
-            observation.LOW,
-            observation.HIGH,
+            observation.LOW.item(),
+            observation.HIGH.item(),
             shape=(self.mask_offset + self.n_actions,),
             dtype=observation.DTYPE.type,
         )
@@ -173,7 +173,7 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are legal now."""
-        return np.array(legal_actions(self.sector, self.hold_steps), dtype=bool)
+        return legal_actions(self.sector, self.hold_steps)
 
     def collision_charge(self) -> float:
         """What a mid-air costs at the current step."""
@@ -194,7 +194,7 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         """Issue the action's clearance if it is legal, and say whether one was issued."""
         if action == IDLE:
             return False
-        if not self.action_masks()[action]:
+        if not self._shown_mask[action]:
             self.sector.n_invalids += 1
             return False
         aircraft, clearance = split_action(action)
@@ -202,7 +202,7 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         return True
 
     def _costs(self, conflicts: list[Conflict], deviations: Deviations, issued: bool) -> Costs:
-        severity = sum(conflict.severity for conflict in conflicts)
+        severity = sum([conflict.severity for conflict in conflicts])
         deviation = sum(map(FORMULA["deviation"], *deviations, [self.max_steps] * self.n_flights))
         return Costs(
             FORMULA["safety_cost"](severity, self.w_safe),
@@ -216,12 +216,10 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         threats = observation.worst_conflicts(conflicts, self._look_ahead(), self.n_flights)
         features = observation.describe_aircraft(sector, deviations, threats, self.hold_steps)
         features += observation.global_features(
-            step=sector.step_idx,
-            max_steps=self.max_steps,
-            clearances=sector.n_clearances,
-            max_clearances=self.max_clearances,
+            sector.step_idx, self.max_steps, sector.n_clearances, self.max_clearances
         )
-        return observation.assemble(features, self.action_masks())
+        self._shown_mask = self.action_masks()
+        return observation.assemble(features, self._shown_mask)
 
     def _info(self, deviations: Deviations) -> dict[str, Any]:
         sector, (late, off) = self.sector, deviations
@@ -233,7 +231,7 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
             "congestion_total": sector.congestion_total,
             "clearances": sector.n_clearances,
             "invalids": sector.n_invalids,
-            "aircraft_involved": sum(strip.received > 0 for strip in sector.strips),
+            "aircraft_involved": sector.aircraft_involved,
             "collided": sector.collided,
             "dt_exit": np.array(late),
             "d_alt_exit": np.array(off),

@@ -61,15 +61,16 @@ def is_inside(flight: Flight, limit: float) -> bool:
     return -limit < flight.x < limit and -limit < flight.y < limit
 
 
-def distance_to_run(flight: Flight, limit: float) -> float:
+def distance_to_run(flight: Flight, limit: float, backwards: bool = False) -> float:
     """Metres along the track to the nearest of the four lines that bound the sector.
 
     The lines are endless, so an aircraft far outside may be scheduled to a point outside too.
     """
-    crossings = [
-        (side - position) / direction
-        for position, direction in ((flight.x, flight.ux), (flight.y, flight.uy))
-        if abs(direction) >= PARALLEL
-        for side in (-limit, limit)
-    ]
-    return min((distance for distance in crossings if distance > 0), default=2 * limit)
+    nearest = math.inf
+    for position, direction in ((flight.x, flight.ux), (flight.y, flight.uy)):
+        if abs(direction) >= PARALLEL:
+            for side in (-limit, limit):
+                distance = (side - position) / (-direction if backwards else direction)
+                if 0 < distance < nearest:
+                    nearest = distance
+    return nearest if nearest < math.inf else 2 * limit

@@ -1,5 +1,7 @@
 """Encode the sector as the observation."""
 
+import struct
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,10 +16,18 @@ from flightspec.reference.flight4d.constants import (
 from flightspec.reference.flight4d.sector import Sector
 from flightspec.spec.formulas import in_one_call
 
-aircraft_features = in_one_call([SPEC.formulas[f"feature_{name}"] for name in FEATURE_NAMES])
-global_features = in_one_call([SPEC.formulas[f"feature_{name}"] for name in GLOBAL_NAMES])
+aircraft_features = in_one_call(
+    [SPEC.formulas[f"feature_{name}"] for name in FEATURE_NAMES],
+    "x y level speed ux uy dt_exit d_alt_exit received hold_left pulse_left hold_steps "
+    "worst how_near",
+)
+global_features = in_one_call(
+    [SPEC.formulas[f"feature_{name}"] for name in GLOBAL_NAMES],
+    "step max_steps clearances max_clearances",
+)
+nearness = FORMULA["nearness"]
 DTYPE = np.dtype(OBSERVATION["dtype"])
-LOW, HIGH = DTYPE.type(OBSERVATION["low"]), DTYPE.type(OBSERVATION["high"])
+LOW, HIGH = np.array(OBSERVATION["low"], DTYPE), np.array(OBSERVATION["high"], DTYPE)
 
 
 def worst_conflicts(
@@ -29,7 +39,7 @@ def worst_conflicts(
         for aircraft in (conflict.i, conflict.j):
             if conflict.severity > worst[aircraft]:
                 worst[aircraft] = conflict.severity
-                how_near[aircraft] = FORMULA["nearness"](conflict.t_cpa, look_ahead)
+                how_near[aircraft] = nearness(conflict.t_cpa, look_ahead)
     return worst, how_near
 
 
@@ -45,28 +55,27 @@ def describe_aircraft(
     values: list[float] = []
     for i, flight in enumerate(sector.sim.flights):
         values += aircraft_features(
-            x=flight.x,
-            y=flight.y,
-            level=flight.altitude,
-            speed=flight.velocity,
-            ux=flight.ux,
-            uy=flight.uy,
-            dt_exit=late[i],
-            d_alt_exit=off[i],
-            received=sector.strips[i].received,
-            hold_left=holds[i],
-            pulse_left=pulses[i],
-            hold_steps=hold_steps,
-            worst=worst[i],
-            how_near=how_near[i],
+            flight.x,
+            flight.y,
+            flight.altitude,
+            flight.velocity,
+            flight.ux,
+            flight.uy,
+            late[i],
+            off[i],
+            sector.strips[i].received,
+            holds[i],
+            pulses[i],
+            hold_steps,
+            worst[i],
+            how_near[i],
         )
     return values
 
 
 def assemble(features: list[float], mask: NDArray[np.bool_]) -> NDArray[np.float32]:
     """The clipped features, followed by the mask."""
-    observation = np.empty(len(features) + len(mask), DTYPE)
-    observation[: len(features)] = features
-    observation[len(features) :] = mask
-    np.minimum(observation, HIGH, out=observation)  # two calls cost less than one np.clip
-    return np.maximum(observation, LOW, out=observation)
+    # `struct` and two ufuncs take a third of the time of `np.array` and `np.clip`.
+    packed = struct.pack(f"{len(features)}d", *features)
+    observation = np.concatenate((np.frombuffer(packed), mask), dtype=DTYPE)
+    return np.maximum(np.minimum(observation, HIGH), LOW)

@@ -53,18 +53,19 @@ class Sector:
         self.n_invalids = 0
         self.congestion_events = 0  # even if the scenario starts congested
         self.congestion_total = 0
+        self.aircraft_involved = 0
         self.collided = False
 
     @property
     def now(self) -> float:
-        seconds: float = FORMULA["seconds"](self.step_idx)
-        return seconds
+        return self.step_idx * DT
 
 
 def issue(sector: Sector, aircraft: int, clearance: Clearance, hold_steps: int) -> None:
     """Count a legal clearance, and apply it at once."""
     flight, strip = sector.sim.flights[aircraft], sector.strips[aircraft]
     sector.n_clearances += 1
+    sector.aircraft_involved += strip.received == 0
     strip.received += 1
     match clearance.kind:
         case "level":
@@ -85,7 +86,6 @@ def advance(sector: Sector, hold_steps: int) -> None:
     tick_holds(sector)
     tick_pulses(sector, hold_steps)
     move(sector)
-    record_exits(sector)
     watch_separation(sector)
 
 
@@ -115,18 +115,16 @@ def back_to_plan(flight: Flight, strip: Strip) -> None:
 
 
 def move(sector: Sector) -> None:
+    """Advance every aircraft, and record the time of each that has now left."""
     sector.sim.advance_clock()
-    for flight, strip in zip(sector.sim.flights, sector.strips, strict=True):
-        strip.distance_left -= flight.velocity * DT
     sector.step_idx += 1
-
-
-def record_exits(sector: Sector) -> None:
-    for aircraft, strip in enumerate(sector.strips):
+    for aircraft, flight in enumerate(sector.sim.flights):
+        strip = sector.strips[aircraft]
+        strip.distance_left -= flight.velocity * DT
         if strip.distance_left <= 0 and not strip.exited:
             strip.exited = True
             sector.t_exit_actual[aircraft] = FORMULA["crossing_time"](
-                sector.now, -strip.distance_left, sector.sim.flights[aircraft].velocity
+                sector.now, -strip.distance_left, flight.velocity
             )
 
 
@@ -142,12 +140,11 @@ def watch_separation(sector: Sector) -> None:
 def exit_deviations(sector: Sector) -> tuple[list[float], list[float]]:
     """Each aircraft's seconds late and levels off. Only the first is frozen by the exit."""
     now, late, off = sector.now, [], []
-    times = zip(sector.t_target.tolist(), sector.t_exit_actual.tolist(), strict=True)
-    for flight, strip, (target, exit_time) in zip(
-        sector.sim.flights, sector.strips, times, strict=True
-    ):
+    t_target, t_exit = sector.t_target.tolist(), sector.t_exit_actual.tolist()
+    for i, flight in enumerate(sector.sim.flights):
+        strip = sector.strips[i]
         if not strip.exited:
-            exit_time = projected_exit(now, strip.distance_left, flight.velocity)
-        late.append(exit_time - target)
+            t_exit[i] = projected_exit(now, strip.distance_left, flight.velocity)
+        late.append(t_exit[i] - t_target[i])
         off.append(levels_off(flight.altitude, strip.planned_level))
     return late, off

@@ -15,7 +15,7 @@ from flightspec.reference.flight4d.constants import (
     JITTER_SHARE,
     SPEEDS,
 )
-from flightspec.reference.flight4d.flight import Flight, is_inside
+from flightspec.reference.flight4d.flight import Flight, distance_to_run
 
 Point = tuple[float, float]
 
@@ -32,7 +32,7 @@ def _draw_converging(
     n: int, hotspot: Point, level: int, limit: float, rng: Generator
 ) -> list[Flight]:
     group = [
-        Flight(rng.uniform(0, FULL_TURN), _pick(SPEEDS, rng), level, *hotspot) for _ in range(n)
+        Flight(_uniform(0, FULL_TURN, rng), _pick(SPEEDS, rng), level, *hotspot) for _ in range(n)
     ]
     _rewind(group, limit)
     for flight in group:
@@ -48,7 +48,7 @@ def _draw_background(hotspot: Point, busy_level: int, limit: float, rng: Generat
         point = _draw_point(BACKGROUND_SHARE * limit, rng)
     level = _pick([level for level in ALTITUDES if level != busy_level], rng)
     speed = _pick(SPEEDS, rng)
-    flight = Flight(rng.uniform(0, FULL_TURN), speed, level, *point)
+    flight = Flight(_uniform(0, FULL_TURN, rng), speed, level, *point)
     _rewind([flight], limit)
     flight.advance_clock(-DT * _pick(range(BACKGROUND_DELAYS), rng))
     return flight
@@ -62,16 +62,16 @@ def _rewind(group: Sequence[Flight], limit: float) -> None:
 
 
 def _ticks_since_outside(flight: Flight, limit: float) -> int:
-    ghost = Flight(flight.heading, flight.velocity, flight.altitude, flight.x, flight.y)
-    ticks = 0
-    while is_inside(ghost, limit):
-        ghost.advance_clock(-DT)
-        ticks += 1
-    return ticks
+    return math.ceil(distance_to_run(flight, limit, backwards=True) / (flight.velocity * DT))
 
 
 def _draw_point(reach: float, rng: Generator) -> Point:
-    return rng.uniform(-reach, reach), rng.uniform(-reach, reach)
+    return _uniform(-reach, reach, rng), _uniform(-reach, reach, rng)
+
+
+def _uniform(low: float, high: float, rng: Generator) -> float:
+    """The same draw as `rng.uniform(low, high)`, at a fraction of its cost."""
+    return low + (high - low) * rng.random()
 
 
 def _pick(options: Sequence[int], rng: Generator) -> int:
