@@ -9,7 +9,7 @@ from flightspec.conformance.checks.findings import HELD, Finding, unless
 from flightspec.conformance.checks.spaces import info_problem
 from flightspec.conformance.checks.trace import Episode, Event, Frame, Trace, Unreadable
 from flightspec.conformance.routing.arguments import SPEC, features_of, request_of
-from flightspec.reference.routing import Flight, Reward, Row, Trip, take
+from flightspec.reference.routing import Flight, Reward, Row, Trip, bookable, take
 from flightspec.spec import Tolerance
 
 _NO_TERMS = {"reward_terms": Reward()._asdict()}
@@ -37,7 +37,10 @@ class Move(NamedTuple):
     """What the chosen slot held."""
     row: Row | None
     due: Trip | None
-    """What follows from the claimed state and the revealed row. None if no row was revealed."""
+    """What follows from the claimed state and the revealed row.
+
+    None if no row was revealed, or the flight should not have been offered: other rules say so.
+    """
 
     @property
     def event(self) -> Event:
@@ -98,7 +101,8 @@ class Journey:
         flight = self.request.network.flights.get(before.offered[slot])
         if flight is None:
             return None
-        return Move(before, after, flight, row, row and take(before.trip, flight, row))
+        due = take(before.trip, flight, row) if row and flight in bookable(before.trip) else None
+        return Move(before, after, flight, row, due)
 
 
 @lru_cache(maxsize=1024)

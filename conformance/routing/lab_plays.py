@@ -161,9 +161,8 @@ def vary_the_seeds(stage: Stage) -> None:
             for start in (seed, seed, *[None] * (number % 3)):
                 follow(env, start, stage.rng.choice(ROUTES))
     with stage.script() as take:
-        env = take.make()
-        for _ in range(3):
-            follow(env, None, stage.rng.choice(ROUTES))
+        for _ in range(2):
+            follow(take.make(), None, stage.rng.choice(ROUTES))
 
 
 def vary_the_arguments(stage: Stage) -> None:

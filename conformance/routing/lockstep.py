@@ -32,7 +32,12 @@ RULES = {
         "observation": "observation.network",
         "reward": "reward.network",
     },
-    "routes": {"start": "scenario.route", "other": "surface.route"},
+    "routes": {
+        "start": "scenario.route",
+        "bookable": "mask.route",
+        "ending": "termination.route",
+        "other": "surface.route",
+    },
     "prebooked": {
         "bookable": "mask.prebooked",
         "ending": "termination.missed-connection",
@@ -102,14 +107,15 @@ def _situation(trip: Trip, claimed: str) -> str:
     row = trip.leg.row
     if row.cancelled:
         return "place" if trip.request.rebook_delay is None else "cancellation"
+    reasons = (trip.reason, claimed)
     undelayed = row.diverted and row.div_delay is None and row.dep_delay is not None
-    if "missed_departure" in (trip.reason, claimed):
+    if "missed_departure" in reasons and not (undelayed and "invalid_outcome" in reasons):
         return "missed departure"
     if undelayed and row.div_elapsed is not None:
         return "invalid outcome" if trip.reason == "invalid_outcome" else "elapsed diversion"
     if undelayed and not row.reached:
         return "untimed diversion"
-    return "invalid outcome" if "invalid_outcome" in (trip.reason, claimed) else "place"
+    return "invalid outcome" if "invalid_outcome" in reasons else "place"
 
 
 def _reports(frame: Frame, trip: Trip) -> Aspects:

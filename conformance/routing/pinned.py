@@ -11,10 +11,10 @@ from flightspec.conformance.checks.findings import Checks, Finding
 from flightspec.conformance.checks.script import Make, Reset, Script, Step
 from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.checks.trace import Event, Frame, Trace
-from flightspec.conformance.routing.arguments import SPEC, configure, request_of
+from flightspec.conformance.routing.arguments import SPEC, request_of
 from flightspec.conformance.routing.journey import Journey, journeys, same, view
 from flightspec.conformance.routing.reward import same_reward
-from flightspec.reference.routing import POLICIES, Network, Request, make_request, play, start
+from flightspec.reference.routing import POLICIES, Request, make_request, play, start
 
 checks: Checks[Journey] = Checks()
 Entry = dict[str, Any]
@@ -68,11 +68,6 @@ def _script(arguments: dict[str, Any], seeds: range) -> Script:
 def play_worlds(stage: Stage) -> None:
     for run in RUNS:
         stage.run(_script(stage.complete(run["config"]), _seeds(run)))
-
-
-def script_on(network: Network) -> Script:
-    """The four policies in the 64 worlds of any network, to pass to `check` as its script."""
-    return _script(configure({"network": network.data()}), _seeds(RUNS[0]))
 
 
 def gives_the_run(run: Entry, trace: Trace) -> Iterator[Finding]:

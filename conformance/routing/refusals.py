@@ -69,7 +69,12 @@ def _beyond_the_limits() -> Iterator[Config]:
         for value in (limits.minimum - 1, limits.maximum + 1, limits.default + 0.5):
             yield roomy | {name: value}
     yield {"deadline": 501, "horizon": 500}
-    yield from ({"scenario": "north-south"}, {"profile": "mixed"}, {NONSENSE: 2})
+    yield from (
+        {"scenario": "north-south"},
+        {"profile": "mixed"},
+        {"rebook_delay": 0},
+        {NONSENSE: 2},
+    )
 
 
 def exceed_limits(stage: Stage) -> None:

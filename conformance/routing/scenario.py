@@ -40,13 +40,22 @@ def seed_names_the_world(journey: Journey) -> Iterator[Finding]:
         yield same(stop.trip.world, world % WORLDS, "world", stop.event)
 
 
-@checks.episode("scenario.unseeded-world")
-def unseeded_world(journey: Journey) -> Iterator[Finding]:
-    seeded, *unseeded = journey.episode.lineage
-    if unseeded and seeded.seed is not None and journey.stops:
-        generator = np.random.default_rng(seeded.seed)
-        worlds = [int(generator.integers(WORLDS)) for _ in unseeded]
-        yield same(journey.stops[0].trip.world, worlds[-1], "world", journey.stops[0].event)
+@checks.trace("scenario.unseeded-world")
+def unseeded_world(trace: Trace) -> Iterator[Finding]:
+    """With no seed ever given, all that can be said is that worlds do not repeat."""
+    never_seeded: set[int] = set()
+    for journey in journeys(trace):
+        if journey.episode.seed is None and journey.stops:
+            first, *later = journey.episode.lineage
+            world, event = journey.stops[0].trip.world, journey.stops[0].event
+            if first.seed is None:
+                message = f"world {world} came up twice, though no seed was ever given"
+                yield require(world not in never_seeded, event, message)
+                never_seeded.add(world)
+            else:
+                generator = np.random.default_rng(first.seed)
+                worlds = [int(generator.integers(WORLDS)) for _ in later]
+                yield same(world, worlds[-1], "world", event)
 
 
 @checks.episode("scenario.schedule")

@@ -288,7 +288,8 @@ class EmptySlotIsStranded(renaming("invalid_action", "no_candidates")):
 @breaks("termination.goes-on")
 class LateInboundMissesItsConnection(Routing):
     def misses_connection(self):
-        return super().misses_connection() or (self.airport == "DEN" and self.clock > 300)
+        late = (self.airport, self.clock, self.buffer) == ("DEN", 260, 30)
+        return late or super().misses_connection()
 
 
 @breaks("reward.only-on-arrival")
@@ -344,6 +345,13 @@ class UnseededIsTheNextWorld(Routing):
 
     def unseeded_world(self):
         return (self.world + 12345) % 2**31
+
+
+@breaks("scenario.unseeded-world")
+class SeedsItselfAtBirth(Routing):
+    def __init__(self, **arguments):
+        super().__init__(**arguments)
+        self.reset(seed=42)
 
 
 @breaks("scenario.hash")
@@ -531,7 +539,20 @@ class EarlinessFromMidnight(Routing):
         return super().arrival_terms() | {"earliness": earliness}
 
 
+@breaks("mask.route")
+class LabBooksFromMidnight(Routing):
+    def in_reach(self, flight):
+        clock = self.clock if self.custom or self.attempts else 0
+        return flight["depart"] >= clock + self.buffer
+
+
 @breaks("surface.route")
+class LabDayStartsAtMidnight(Routing):
+    def share(self, minutes):
+        return super().share(minutes) if self.custom else max(-1, min(1, minutes / self.horizon))
+
+
+@breaks("termination.route")
 class IgnoresTheDestination(Routing):
     def settings(self, given):
         return super().settings({name: given[name] for name in given if name != "destination"})

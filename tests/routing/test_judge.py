@@ -2,14 +2,16 @@
 
 import pytest
 
-from flightspec.conformance.checks.ledger import COMMON_CHECKS
+from flightspec.conformance.candidates import Candidate, Connection
+from flightspec.conformance.checks.greeting import greet
+from flightspec.conformance.checks.ledger import COMMON_CHECKS, Ledger
 from flightspec.conformance.checks.run import check
+from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.routing.arguments import FEATURES, SPEC
 from flightspec.conformance.routing.environment import ENVIRONMENT
-from flightspec.conformance.routing.pinned import script_on
-from flightspec.reference.routing import load_network
+from flightspec.conformance.routing.feature_plays import play_on
 from flightspec.spec import InputError
-from tests.routing.judging import judge, with_status
+from tests.routing.judging import PROJECT, judge, with_status
 
 VARIETIES = "tests.faults.routing_varieties"
 OPTIONAL = {rule.name for rule in SPEC.rules.values() if FEATURES.keys() & rule.requires}
@@ -33,11 +35,22 @@ def test_another_reading_of_the_page_is_documented_and_not_exact():
     assert {"scenario.hash", "mask.on-the-horizon", "mask.order"} <= with_status(report, "failed")
 
 
-def test_any_network_can_be_checked_and_a_failure_on_it_is_shown():
-    script = script_on(load_network("crossroads"))
-    assert "dynamics.network-legs" in with_status(check(None, "routing", script=script), "passed")
-    report = judge("tests.faults.routing:NeverEarly", script=script)
-    assert with_status(report, "failed") == {"dynamics.network-legs"}
+@pytest.mark.parametrize(
+    ("target", "broken"),
+    [
+        (ENVIRONMENT.reference, set()),
+        ("tests.faults.routing:BookedNeverShrinks", {"info.booked"}),
+        (f"{VARIETIES}:LabOnly", set()),
+    ],
+)
+def test_a_users_own_network_can_be_played(target, broken):
+    ledger = Ledger(ENVIRONMENT)
+    with Connection(Candidate(target, folder=PROJECT), "routing") as connection:
+        stage = Stage(ENVIRONMENT, connection, ledger.judge)
+        greet(stage, ledger)
+        play_on("crossroads")(stage)
+    assert {name for name, tally in ledger.tallies.items() if tally.failure()} == broken
+    assert (stage.steps == 0) == ("networks" in stage.lacks)
 
 
 def test_a_routing_class_checked_as_flight4d_gets_a_hint():

@@ -27,7 +27,8 @@ SCRIPT = [
 
 def validate(message, part):
     definitions = schema("protocol")["$defs"]
-    jsonschema.validate(message, {"$defs": definitions, "$ref": f"#/$defs/{part}"})
+    chosen = {"$defs": definitions, "$ref": f"#/$defs/{part}"}
+    jsonschema.Draft202012Validator(chosen).validate(message)
 
 
 def calls_sent_to(candidate, script, monkeypatch):
