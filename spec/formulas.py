@@ -17,7 +17,7 @@ _ON_NUMBERS: dict[str, Any] = {
     "abs": abs,
     "exp": math.exp,
     "hypot": math.hypot,
-    "max": lambda a, b: a if a > b else b,  # for two numbers, twice as fast as the built-in
+    "max": lambda a, b: a if a > b else b,  # twice as fast as the built-in
     "min": lambda a, b: a if a < b else b,
     "tanh": math.tanh,
 }

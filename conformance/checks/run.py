@@ -19,7 +19,7 @@ from flightspec.conformance.checks.shrink import fails, shrink
 from flightspec.conformance.checks.stage import RunStopped, Stage
 from flightspec.conformance.checks.statuses import Statuses, narrow
 from flightspec.conformance.checks.verdicts import Report, Verdict
-from flightspec.spec import LEVELS
+from flightspec.spec import LEVELS, InputError
 
 COMMON_PROBES = Path(__file__).with_name("probes.py")
 SEARCH_SEEDS = 10**9
@@ -42,6 +42,7 @@ def check(
     rules: Sequence[str] = (),
     known_failures: Sequence[str] = (),
     script: Script | None = None,
+    network: Path | None = None,
     thorough: bool = False,
     seed: int | None = None,
     seeded_only: bool = False,
@@ -51,7 +52,8 @@ def check(
 ) -> Report:
     """Judge an implementation, by default the reference, against a spec.
 
-    `script` plays that alone. `thorough` searches for longer, from `seed` or a random one.
+    `script` plays that alone, and `network` adds episodes on a routing network's file.
+    `thorough` searches for longer, from `seed` or a random one.
     `seeded_only` leaves Hypothesis out, and `salt` adds a round of plays on secret seeds.
     """
     environment = environment_named(spec)
@@ -61,6 +63,7 @@ def check(
     for call in script or ():
         if isinstance(call, Make):
             environment.configure(call.kwargs)
+    extra = _script_on(environment, network)
     if thorough and seed is None:
         seed = random.SystemRandom().randrange(SEARCH_SEEDS)
 
@@ -77,6 +80,8 @@ def check(
             greet(stage, ledger)
             if script is None:
                 _play(stage, rounds, examples, seed or 0, progress)
+                if extra and "networks" not in stage.lacks:
+                    stage.run(extra)
                 cut_short = not ledger.finished_episodes
             else:
                 stage.run(script)
@@ -98,6 +103,14 @@ def candidate_for(
         target = environment_named(spec).reference
     candidate = Candidate(target, command)
     return candidate if timeout is None else replace(candidate, timeout=timeout)
+
+
+def _script_on(environment: Environment, network: Path | None) -> Script:
+    if network is None:
+        return []
+    if environment.script_on_network is None:
+        raise InputError(f"{environment.spec.name} has no networks. Add `--spec routing`.")
+    return environment.script_on_network(network)
 
 
 def _up_to(environment: Environment, level: str) -> set[str]:

@@ -31,6 +31,9 @@ def check(
     script: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Rerun one saved script.")
     ] = None,
+    network: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also play on this routing network.")
+    ] = None,
     known_failures: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Ids of rules that may fail, one a line.")
     ] = None,
@@ -54,7 +57,7 @@ def check(
         if spec not in (None, script_spec):
             raise InputError(f"{script} is a script for {script_spec}, not for {spec}.")
         spec = script_spec
-    spec = spec or "flight4d"
+    spec = spec or ("routing" if network else "flight4d")
     candidate = run.candidate_for(spec, impl, cmd, timeout)
     with progress_bar("Searching", shown=thorough) as progress:
         report = run.check(
@@ -65,6 +68,7 @@ def check(
             rules=rule or (),
             known_failures=read_known_failures(known_failures) if known_failures else (),
             script=calls,
+            network=network,
             thorough=thorough,
             seed=seed,
             progress=progress,

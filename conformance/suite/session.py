@@ -34,6 +34,8 @@ class Suite:
         option = self.config.option
         if option.impl_spec is not None:
             return (option.impl_spec,)
+        if option.impl_network is not None:
+            return ("routing",)
         one_report = (option.impl, option.impl_cmd, option.impl_json) != (None, None, None)
         return NAMES[:1] if one_report else NAMES
 
@@ -48,6 +50,7 @@ class Suite:
             select(load(spec), level, topics),
             level=level,
             topics=topics,
+            network=option.impl_network,
             known_failures=read_known_failures(known) if known else (),
             thorough=bool(option.impl_thorough),
             seed=self.seed,

@@ -73,7 +73,10 @@ class Picture:
         for aircraft in np.argsort(-np.abs(target - level), kind="stable").tolist():
             action = action_for(aircraft, FL_INC if target[aircraft] > level[aircraft] else FL_DEC)
             if target[aircraft] != level[aircraft] and self.radar.mask[action]:
-                return action
+                through = level[aircraft] + np.sign(target[aircraft] - level[aircraft])
+                in_the_way = self.touching[:, aircraft] & (self.levels == through)
+                if not in_the_way[:URGENT_STEPS].any():
+                    return action
         return IDLE
 
     def send_home(self) -> int:

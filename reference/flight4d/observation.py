@@ -76,6 +76,5 @@ def describe_aircraft(
 def assemble(features: list[float], mask: NDArray[np.bool_]) -> NDArray[np.float32]:
     """The clipped features, followed by the mask."""
     # `struct` and two ufuncs take a third of the time of `np.array` and `np.clip`.
-    packed = struct.pack(f"{len(features)}d", *features)
-    observation = np.concatenate((np.frombuffer(packed), mask), dtype=DTYPE)
-    return np.maximum(np.minimum(observation, HIGH), LOW)
+    packed = struct.pack(f"{len(features) + len(mask)}{DTYPE.char}", *features, *mask.tobytes())
+    return np.maximum(np.minimum(np.frombuffer(packed, DTYPE), HIGH), LOW)
