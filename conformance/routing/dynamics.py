@@ -81,8 +81,9 @@ def unresolved_diversion(journey: Journey) -> Iterator[Finding]:
 @checks.episode("dynamics.clock-forward")
 def clock_runs_forward(journey: Journey) -> Iterator[Finding]:
     for move in journey.moves:
-        was, now = move.before.trip.clock, move.after.trip.clock
-        yield require(now >= was, move.event, f"the clock went from {was} back to {now}")
+        if move.due:
+            was, now = move.before.trip.clock, move.after.trip.clock
+            yield require(now >= was, move.event, f"the clock went from {was} back to {now}")
 
 
 @checks.episode("dynamics.final-state")

@@ -4,12 +4,13 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from flightspec.conformance.candidates.values import plain
 from flightspec.conformance.checks.compare import EXACT, first_difference
 from flightspec.conformance.checks.findings import HELD, Finding, unless
 from flightspec.conformance.checks.spaces import info_problem
 from flightspec.conformance.checks.trace import Episode, Event, Frame, Trace, Unreadable
 from flightspec.conformance.routing.arguments import SPEC, features_of, request_of
-from flightspec.reference.routing import Flight, Reward, Row, Trip, bookable, take
+from flightspec.reference.routing import Flight, Reward, Row, Trip, bookable, take, trip_from_info
 from flightspec.spec import Tolerance
 
 _NO_TERMS = {"reward_terms": Reward()._asdict()}
@@ -88,8 +89,7 @@ class Journey:
 
     def _stop(self, frame: Frame) -> Stop:
         info = frame.info
-        state = info["world"], info["airport"], info["clock"], info["attempts"]
-        trip = Trip(self.request, *state, reason=info["reason"])
+        trip = trip_from_info(self.request, info | {"booked": ()})
         return Stop(frame, trip, [flight["id"] for flight in info["bookable"]])
 
     def _move(self, before: Stop, after: Stop) -> Move | None:
@@ -117,7 +117,7 @@ def journeys(trace: Trace) -> list[Journey]:
 
 def revealed_row(frame: Frame) -> Row | None:
     outcome = frame.info["outcome"]
-    return None if outcome is None else Row._make(map(outcome.get, Row._fields))
+    return None if outcome is None else Row._make(map(plain(outcome).get, Row._fields))
 
 
 def same(

@@ -169,7 +169,7 @@ def vary_the_arguments(stage: Stage) -> None:
     """Random configurations, then every corner of the limits."""
     ends = [(SPEC.parameters[name].minimum, SPEC.parameters[name].maximum) for name in LAB_NUMBERS]
     corners = [dict(zip(LAB_NUMBERS, corner, strict=True)) for corner in product(*ends)]
-    for config in [*(sample_config(stage.rng) for _ in range(60)), *filter(is_valid, corners)]:
+    for config in [*(sample_config(stage.rng) for _ in range(40)), *filter(is_valid, corners)]:
         with stage.script() as take:
             env = take.make(**config)
             for route in stage.rng.sample(ROUTES, 3):

@@ -69,7 +69,7 @@ def _findings(trace: Trace) -> dict[str, list[Finding]]:
 def _compare(journey: Journey) -> Aspects:
     """It stops at the first difference in the state, which explains any later one."""
     frames, seed = journey.frames, journey.episode.seed
-    trip = start(journey.request, frames[0].info["world"] if seed is None else seed)
+    trip = start(journey.request, int(frames[0].info["world"]) if seed is None else seed)
     for frame in frames:
         trip = trip if frame.action is None else step(trip, frame.action)
         for aspect, finding in _state(frame, trip):

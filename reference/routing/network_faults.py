@@ -2,8 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -11,8 +12,6 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from flightspec.reference.routing.network import FORMAT
 from flightspec.spec import schema
 from flightspec.spec.errors import did_you_mean
-
-_SCHEMA = schema("network")
 
 
 def first_fault(data: Any) -> str | None:
@@ -28,16 +27,30 @@ def _has(entry: Any, key: str) -> bool:
     return isinstance(entry, dict) and key in entry
 
 
-def _validator(part: Mapping[str, Any], **definitions: Any) -> Any:
+@cache
+def _validators() -> tuple[Any, Any]:
+    """One for a network without looking at its rows, and one for a row."""
     from jsonschema import Draft202012Validator  # slow to import, and shipped networks skip it
 
-    return Draft202012Validator({**part, "$defs": _SCHEMA["$defs"] | definitions})
+    network = _inline(schema("network"))
+    rows = network["$defs"]["pool"]["properties"]["rows"]
+    del network["properties"]["pools"]["additionalProperties"]["properties"]["rows"]["items"]
+    return Draft202012Validator(network), Draft202012Validator(rows["items"])
+
+
+def _inline(part: Any) -> Any:
+    """A copy with references written out, since following one costs more than the check itself."""
+    if not isinstance(part, dict):
+        return part
+    own = {key: _inline(value) for key, value in part.items() if key != "$ref"}
+    if "$ref" not in part:
+        return own
+    shared = _inline(schema("network")["$defs"][part["$ref"].rpartition("/")[2]])
+    return {"allOf": [shared, own]} if shared.keys() & own.keys() else shared | own
 
 
 def _shape_faults(data: dict[str, Any]) -> Iterator[str]:
-    pool = _SCHEMA["$defs"]["pool"]
-    unread_rows = {"rows": {"type": "array"}}
-    validator = _validator(_SCHEMA, pool=pool | {"properties": pool["properties"] | unread_rows})
+    validator, _ = _validators()
     for error in validator.iter_errors(data):
         yield f"{_place(data, list(error.path))}{_explain(error)}"
     try:
@@ -48,7 +61,7 @@ def _shape_faults(data: dict[str, Any]) -> Iterator[str]:
 
 def _row_faults(data: dict[str, Any]) -> Iterator[str]:
     """The schema is asked only about rows with a value not met before: pools can be large."""
-    validator, met = _validator(_SCHEMA["$defs"]["row"]), set[tuple[str, str]]()
+    (_, validator), met = _validators(), set[tuple[str, str]]()
     for name, pool in data["pools"].items():
         for place, row in enumerate(pool["rows"]):
             values = _values(row)

@@ -53,7 +53,7 @@ class NumpyEverywhere(Routing):
         info = super().info()
         terms = {name: np.float64(term) for name, term in info["reward_terms"].items()}
         changed = {"clock": np.int64(self.clock), "bookable": tuple(info["bookable"])}
-        return info | changed | {"reward_terms": terms | {"total": 0}, "engine": object()}
+        return info | changed | {"reward_terms": terms | {"total": 0}, "engine": "numpy"}
 
 
 def wrapped(**arguments):

@@ -95,3 +95,10 @@ def test_a_failure_shrinks_to_one_trip_that_repeats_it():
     failure = judge(fault, shrinking=True, level="documented").failures[0]
     assert len(failure.evidence.script) == 3
     assert judge(fault, script=failure.evidence.script).failures[0].rule == failure.rule
+
+
+@pytest.mark.slow
+def test_nonsense_gets_a_verdict_and_no_traceback():
+    report = judge("tests.faults.routing_garbage:Garbage")
+    assert report.level is None
+    assert {"info.schema", "reward.finite"} <= with_status(report, "failed")
