@@ -110,7 +110,7 @@ class _Scanner:
                 size = end - window.at
                 problem = _TOO_LARGE if size > LIMITS["record_size"] else problem
                 window.move_to(end)
-                return Document(line, value, problem, size), True
+                return Document(line, None if problem == TOO_DEEP else value, problem, size), True
 
     def _explain(self, error: json.JSONDecodeError) -> str | None:
         """Why the text is not JSON, or None once more of it has been read."""

@@ -56,6 +56,7 @@ def with_json_report(verifier: Verifier, path: Path) -> Iterator[Verdict]:
     """Pass the verdicts on, and write each as it goes by, so that none need be kept."""
     verifier.not_records.append(path)
     try:
+        _refuse_to_overwrite_records(path, verifier.paths)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w", encoding="utf-8") as file:
             file.write(f'{{"format": "{FORMAT}", "impl": {json.dumps(verifier.impl)}, "records": [')
@@ -65,6 +66,13 @@ def with_json_report(verifier: Verifier, path: Path) -> Iterator[Verdict]:
             file.write(f'\n], "summary": {json.dumps(verifier.summary.to_json())}}}\n')
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _refuse_to_overwrite_records(path: Path, searched: list[Path]) -> None:
+    if path.is_file() and any(path.resolve().is_relative_to(f.resolve()) for f in searched):
+        with path.open("rb") as file:
+            if FORMAT.encode() not in file.read(200):
+                raise InputError(f"{path} is among the files to verify, and not an earlier report.")
 
 
 def _amount(earned: float | None) -> str:

@@ -23,7 +23,7 @@ class StrictDecoder:
         """The value that starts at a place in the text, where it ends, and its fault if any."""
         self._problem = None
         value, end = self._decoder.raw_decode(text, start)
-        return value, end, self._problem or (TOO_DEEP if _too_deep(value) else None)
+        return value, end, TOO_DEEP if _too_deep(value) else self._problem
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found = dict(pairs)

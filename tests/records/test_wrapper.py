@@ -1,0 +1,96 @@
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+
+from flightspec.conformance.records import RecordEpisodes, verify
+from flightspec.reference.flight4d import Flight4DEnv
+from flightspec.reference.routing import FlightRoutingEnv, load_network
+from flightspec.spec import InputError
+from tests.records.foreign_code import LateSurcharge, WithoutTerms
+from tests.records.helpers import fly, statuses
+
+MAKERS = {"flight4d": lambda: Flight4DEnv(max_steps=4), "routing": FlightRoutingEnv}
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz"])
+@pytest.mark.parametrize("spec", MAKERS)
+def test_seeded_and_unseeded_episodes_verify_before_any_close(spec, name, tmp_path):
+    env = RecordEpisodes(MAKERS[spec](), tmp_path / name)
+    returns = [fly(env), fly(env, seed=0), fly(env), fly(env)]
+    verdicts = verify(tmp_path / name).verdicts
+    assert [v.start for v in verdicts] == ["generator", "seed", "generator", "generator"]
+    assert [v.earned for v in verdicts] == pytest.approx(returns)
+    plain = MAKERS[spec]()
+    assert [fly(plain, seed=0), fly(plain), fly(plain)] == returns[1:]
+
+
+def test_the_configuration_is_the_one_at_each_reset(tmp_path):
+    env = RecordEpisodes(gymnasium.make("Flight4DEnv-v0", max_steps=3), tmp_path / "a.jsonl")
+    env.reset(seed=1)
+    env.get_wrapper_attr("set_n_range")(5, 5)
+    env.step(0)
+    fly(env)
+    env.reset()
+    env.close()
+    verdicts = verify(tmp_path / "a.jsonl").verdicts
+    assert [(v.finished, v.task.config["n_range"]) for v in verdicts] == [
+        (False, [2, 4]),
+        (True, [5, 5]),
+    ]
+
+
+def test_a_given_scenario_and_a_foreign_generator(tmp_path):
+    env = RecordEpisodes(Flight4DEnv(2, (2, 2), max_steps=3), tmp_path / "a.jsonl")
+    fly(env, seed=3, options={"scenario": [(0, 0, 302, 200, -90), (900, 0, 302, 235, 360)]})
+    env.unwrapped.np_random = np.random.Generator(np.random.MT19937(1))
+    fly(env)
+    assert verify(tmp_path / "a.jsonl").summary.starts == {"scenario": 2}
+
+
+def test_other_implementations(tmp_path):
+    for kind in (WithoutTerms, LateSurcharge):
+        fly(RecordEpisodes(kind(max_steps=4), tmp_path / "a.jsonl"), seed=5)
+    faithful, wrong = verify(tmp_path / "a.jsonl").verdicts
+    assert faithful.status == "verified"
+    assert (wrong.status, wrong.step, wrong.difference.field) == ("rejected", 3, "reward")
+
+
+def test_an_implementation_that_hides_its_configuration(tmp_path):
+    class Hidden(gymnasium.Env):
+        def __init__(self):
+            inner = FlightRoutingEnv(deadline=475)
+            self.reset, self.step = inner.reset, inner.step
+
+    with pytest.raises(InputError, match="config="):
+        RecordEpisodes(Hidden(), tmp_path / "a.jsonl")
+    fly(RecordEpisodes(Hidden(), tmp_path / "a.jsonl", config={"deadline": 475}), seed=1)
+    assert statuses(tmp_path / "a.jsonl") == ["verified"]
+
+
+def test_a_users_network(tmp_path):
+    network = load_network("crossroads").data() | {"name": "mine"}
+    fly(RecordEpisodes(FlightRoutingEnv(network=network), tmp_path / "a.jsonl"))
+    assert statuses(tmp_path / "a.jsonl", networks=[network]) == ["verified"]
+
+
+def test_vector_environments_share_a_file(tmp_path):
+    one = pickle.dumps(RecordEpisodes(Flight4DEnv(max_steps=2), tmp_path / "a.gz"))
+    envs = gymnasium.vector.SyncVectorEnv([lambda: pickle.loads(one)] * 3)
+    envs.reset(seed=9)
+    for _ in range(5):
+        envs.step(np.zeros(3, dtype=int))
+    envs.close()
+    assert statuses(tmp_path / "a.gz") == ["verified"] * 6
+
+
+def test_appending_to_a_cut_file_loses_nothing_more(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"format": "flightsp')
+    fly(RecordEpisodes(FlightRoutingEnv(), tmp_path / "a.jsonl"))
+    assert statuses(tmp_path / "a.jsonl") == ["unreadable", "verified"]
+
+
+def test_an_unwritable_path_fails_before_training_starts(tmp_path):
+    with pytest.raises(InputError, match="Cannot write"):
+        RecordEpisodes(Flight4DEnv(), tmp_path)
