@@ -2,14 +2,14 @@
 
 import importlib
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from flightspec.conformance.checks.findings import Checks
 from flightspec.conformance.checks.script import Script
-from flightspec.conformance.checks.trace import Episode
+from flightspec.conformance.checks.trace import Trace
 from flightspec.spec import Spec, load
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ class Environment:
     name_action: Callable[[int], str]
     sample_config: Callable[[random.Random], Config]
     """Arguments for the common plays."""
-    view: Callable[[Episode], Any]
-    """An episode in the form that this environment's checks read."""
+    views: Callable[[Trace], Iterable[Any]]
+    """A trace's episodes in the form that this environment's checks read."""
     checks: Checks[Any]
     plays: Sequence[Play]
     """Seeded scripts and directed play."""

@@ -70,7 +70,7 @@ class Checks(Generic[View]):
     def episode(
         self, rule: str
     ) -> Callable[[Callable[[View], Iterable[Finding]]], Callable[[View], Iterable[Finding]]]:
-        """Register a check of each episode, as the environment's `view` presents it."""
+        """Register a check of each episode, as the environment's `views` present them."""
         return lambda check: self.of_episodes.setdefault(rule, check)
 
     def trace(self, rule: str) -> Callable[[TraceCheck], TraceCheck]:

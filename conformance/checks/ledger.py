@@ -95,9 +95,8 @@ class Ledger:
         with np.errstate(all="ignore"):  # a candidate's NaN is a finding, not a warning
             for rule, check in self._of_traces:
                 self._run(rule, check, trace, trace)
-            for episode in trace.episodes:
-                self.finished_episodes += episode.frames[-1].ended
-                view = self.environment.view(episode)
+            self.finished_episodes += sum(episode.frames[-1].ended for episode in trace.episodes)
+            for view in self.environment.views(trace):
                 for rule, episode_check in self._of_episodes:
                     self._run(rule, episode_check, view, trace)
 

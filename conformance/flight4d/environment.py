@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from flightspec.conformance.checks.environment import Config, Environment
 from flightspec.conformance.checks.script import Script
 from flightspec.conformance.flight4d.checks import checks
-from flightspec.conformance.flight4d.log import Log
+from flightspec.conformance.flight4d.log import logs_of
 from flightspec.conformance.flight4d.plays import PLAYS
 from flightspec.conformance.flight4d.plays.steering import sample_config
 from flightspec.reference.flight4d.actions import count_actions, name_action
@@ -37,7 +37,7 @@ ENVIRONMENT = Environment(
     step_limit=lambda config: config["max_steps"],
     name_action=name_action,
     sample_config=sample_config,
-    view=Log,
+    views=logs_of,
     checks=checks,
     plays=PLAYS,
     search=_search,

@@ -1,5 +1,6 @@
-"""An episode as arrays, for checks to read: one row a frame, and one column an aircraft."""
+"""Episodes as arrays, for checks to read: one row a frame, and one column an aircraft."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from flightspec.conformance.checks.compare import EXACT, Difference, agree, show
 from flightspec.conformance.checks.findings import Breach, Finding
-from flightspec.conformance.checks.trace import Episode, Frame, Unreadable
+from flightspec.conformance.checks.trace import Episode, Frame, Trace, Unreadable
 from flightspec.conformance.flight4d.pairs import Pairs, distance_to_edge
 from flightspec.conformance.flight4d.probes import STATE_COLUMNS
 from flightspec.reference.flight4d.constants import (
@@ -35,11 +36,6 @@ _KINDS = np.array([*(clearance.kind for clearance in CLEARANCES), "none"])
 _CHANGES = np.array([*(clearance.change for clearance in CLEARANCES), 0])
 
 
-def before(values: Array) -> Array:
-    """Each frame's previous row. The reset stands for its own."""
-    return np.concatenate([values[:1], values[:-1]])
-
-
 def readable_state(frame: Frame, n_flights: int) -> bool:
     state = frame.state
     return isinstance(state, np.ndarray) and state.shape == (n_flights, len(STATE_COLUMNS))
@@ -49,17 +45,56 @@ def _column(name: str) -> "cached_property[Array]":
     return cached_property(lambda log: log.state[:, :, STATE_COLUMNS.index(name)])
 
 
-class Log:
-    """Everything here is the candidate's own account, or follows from it."""
+def _is_lost(episode: Episode) -> bool | None:
+    """Whether some aircraft starts outside the box; None if the state cannot be read."""
+    if not all(readable_state(frame, episode.config["n_flights"]) for frame in episode.frames):
+        return None
+    return not np.abs(episode.frames[0].state[:, :2]).max() <= AIRSPACE + STATE.absolute
 
-    def __init__(self, episode: Episode) -> None:
-        self.episode, self.frames, self.config = episode, episode.frames, episode.config
+
+def logs_of(trace: Trace) -> list["Log"]:
+    """One log for each kind of episode, since NumPy's cost is by the call and not by the row."""
+    kinds = defaultdict(list)
+    for episode in trace.episodes:
+        has_masks = all(frame.mask is not None for frame in episode.frames)
+        kinds[(*episode.config.values(), has_masks, _is_lost(episode))].append(episode)
+    return [Log(*episodes) for episodes in kinds.values()]
+
+
+class Log:
+    """Episodes of one configuration, end to end, by the candidate's own account."""
+
+    def __init__(self, *episodes: Episode) -> None:
+        self.episodes, self.config = episodes, episodes[0].config
+        self.frames = [frame for episode in episodes for frame in episode.frames]
         self.n_flights: int = self.config["n_flights"]
         self.hold_steps: int = self.config["hold_steps"]
-        self.step = np.arange(len(self.frames))
+        self.row = np.arange(len(self.frames))
+        self.step = np.array([frame.event.step for frame in self.frames])
         self.stepped = (self.step > 0)[:, None]
         self.now = FORMULA["seconds"](self.step)[:, None]
+        self._previous_row, self._reset_row = self.row - (self.step > 0), self.row - self.step
         self._info: dict[str, Array] = {}
+
+    def before(self, values: Array) -> Array:
+        """Each frame's previous row. A reset stands for its own."""
+        return values.take(self._previous_row, axis=0)
+
+    def at_reset(self, values: Array) -> Array:
+        """The first row of each frame's episode."""
+        return values.take(self._reset_row, axis=0)
+
+    def so_far(self, values: Array) -> Array:
+        """The running total over each episode's steps."""
+        total = np.cumsum(values, axis=0)
+        since_reset: Array = total - self.at_reset(total)
+        return since_reset
+
+    def latest(self, happened: Array, values: Array) -> Array:
+        """Each aircraft's value when something last happened to it, or else at the reset."""
+        rows = np.maximum.accumulate((happened | ~self.stepped) * self.row[:, None])
+        latest: Array = np.broadcast_to(values, happened.shape)[rows, np.arange(self.n_flights)]
+        return latest
 
     # What it returned
 
@@ -94,7 +129,7 @@ class Log:
 
     @cached_property
     def reward_tolerance(self) -> Tolerance:
-        return SINGLE if isinstance(self.frames[-1].reward, np.float32) else STATE
+        return SINGLE if any(type(f.reward) is np.float32 for f in self.frames) else STATE
 
     @cached_property
     def info_tolerance(self) -> Tolerance:
@@ -112,27 +147,31 @@ class Log:
     @cached_property
     def features(self) -> Array:
         """The observation, short of the mask."""
-        seen, length = self.episode.observations, N_FEATS * self.n_flights + N_GLOBALS
-        if seen.shape[1] != length + self.episode.instance.n_actions:
+        length = N_FEATS * self.n_flights + N_GLOBALS
+        if any(e.observations.shape[1] != length + e.instance.n_actions for e in self.episodes):
             raise Unreadable("observation.layout")
-        return seen[:, :length]
+        return np.concatenate([episode.observations[:, :length] for episode in self.episodes])
+
+    @cached_property
+    def masks(self) -> Array:
+        return np.concatenate([episode.masks for episode in self.episodes])
 
     def feature(self, name: str) -> Array:
         return self.features[:, FEATURE_NAMES.index(name) : -N_GLOBALS : N_FEATS]
 
     def legal(self, clearance: int) -> Array:
-        return self.episode.masks[:, 1 + clearance :: N_CLEARANCES]
+        return self.masks[:, 1 + clearance :: N_CLEARANCES]
 
     # What it was told
 
     @cached_property
     def action(self) -> Array:
-        return np.array([0, *self.episode.actions])
+        return np.array([frame.action or 0 for frame in self.frames])
 
     @cached_property
     def was_legal(self) -> Array:
         """Whether its own mask allowed the action that led to each frame."""
-        legal: Array = before(self.episode.masks)[self.step, self.action] | (self.action == 0)
+        legal: Array = self.before(self.masks)[self.row, self.action] | (self.action == 0)
         return legal
 
     @cached_property
@@ -159,14 +198,15 @@ class Log:
 
     @cached_property
     def received(self) -> Array:
-        return np.cumsum(self.given != NO_CLEARANCE, axis=0)
+        return self.so_far(self.given != NO_CLEARANCE)
 
     @cached_property
     def pulse(self) -> tuple[Array, Array]:
         """Steps since each aircraft's latest pulse was issued (infinite if none), and its sign."""
-        issued_at = np.maximum.accumulate(self.was_given("pulse") * self.step[:, None])
+        told = self.was_given("pulse")
+        issued_at = self.latest(told, self.step[:, None])
         age = np.where(issued_at > 0, self.step[:, None] - issued_at, np.inf)
-        return age, np.take_along_axis(self.change, issued_at, axis=0)
+        return age, self.latest(told, self.change)
 
     # What follows
 
@@ -179,11 +219,11 @@ class Log:
     @cached_property
     def lost(self) -> bool:
         """Whether some aircraft starts outside, where the page says nothing of what follows."""
-        return not (self.reach[0] <= AIRSPACE + STATE.absolute).all()
+        return not (self.at_reset(self.reach) <= AIRSPACE + STATE.absolute).all()
 
     @cached_property
     def exited(self) -> Array:
-        return np.logical_or.accumulate(self.stepped & (self.reach >= AIRSPACE - STATE.absolute))
+        return self.so_far(self.reach >= AIRSPACE - STATE.absolute) > 0
 
     @cached_property
     def busy(self) -> Array:
@@ -191,14 +231,24 @@ class Log:
         return busy
 
     @cached_property
+    def planned_level(self) -> Array:
+        return self.at_reset(self.level)
+
+    @cached_property
+    def planned_speed(self) -> Array:
+        return self.at_reset(self.speed)
+
+    @cached_property
     def levels_off(self) -> Array:
-        off: Array = FORMULA["levels_off"](self.level, self.level[0])
+        off: Array = FORMULA["levels_off"](self.level, self.planned_level)
         return off
 
     @cached_property
     def along_track(self) -> Array:
         """Metres flown in each step."""
-        metres: Array = (self.x - before(self.x)) * self.ux + (self.y - before(self.y)) * self.uy
+        metres: Array = (self.x - self.before(self.x)) * self.ux + (
+            self.y - self.before(self.y)
+        ) * self.uy
         return metres
 
     @cached_property
@@ -220,15 +270,15 @@ class Log:
     @cached_property
     def slot(self) -> Array:
         """When each aircraft would leave if left alone."""
-        slot: Array = self.distance_left[0] / self.speed[0]
-        return slot
+        return self.at_reset(self.distance_left / self.speed)
 
     @cached_property
     def crossing_time(self) -> Array:
         """When each aircraft left. It means nothing for one that has not."""
-        times = FORMULA["projected_exit"](self.now - DT, before(self.distance_left), self.flown)
-        crossing: Array = times[self.exited.argmax(axis=0), np.arange(self.n_flights)]
-        return crossing
+        times = FORMULA["projected_exit"](
+            self.now - DT, self.before(self.distance_left), self.flown
+        )
+        return self.latest(self.exited & ~self.before(self.exited), times)
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -237,7 +287,7 @@ class Log:
     # Findings
 
     def require(self, holds: ArrayLike, where: ArrayLike, explain: Callable[[Any], str]) -> Finding:
-        """`holds` is true wherever `where` is. `explain` gets the index of the first that is not."""
+        """`holds` is true wherever `where` is. `explain` gets the index of the first breach."""
         return self._find(holds, where, lambda at: (explain(at), None, None))
 
     def expect(

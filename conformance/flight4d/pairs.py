@@ -78,7 +78,7 @@ class Pairs:
     @cached_property
     def passed_close(self) -> Array:
         """Within the mid-air radius at some moment of the step, whatever their levels."""
-        back_x, back_y = (np.diff(d, axis=0, prepend=d[:1]) for d in (self.dx, self.dy))
+        back_x, back_y = (d - self.log.before(d) for d in (self.dx, self.dy))
         length = np.maximum(back_x**2 + back_y**2, FORMATION)
         share = np.clip((self.dx * back_x + self.dy * back_y) / length, 0, 1)
         nearest = np.hypot(self.dx - share * back_x, self.dy - share * back_y)

@@ -41,7 +41,7 @@ ENVIRONMENT = Environment(
     step_limit=lambda config: config["max_attempts"],
     name_action=lambda slot: f"slot {slot}",
     sample_config=arguments.sample_config,
-    view=journey.view,
+    views=journey.journeys,
     checks=(
         scenario.checks
         | dynamics.checks

@@ -17,6 +17,17 @@ from flightspec.conformance.flight4d.checks import (
 from flightspec.conformance.flight4d.checks.registry import checks
 
 __all__ = [
-    *("cases", "checks", "departures", "dynamics", "info", "lockstep", "mask", "observation"),
-    *("reward", "scenario", "simulator", "surface", "termination"),
+    "cases",
+    "checks",
+    "departures",
+    "dynamics",
+    "info",
+    "lockstep",
+    "mask",
+    "observation",
+    "reward",
+    "scenario",
+    "simulator",
+    "surface",
+    "termination",
 ]

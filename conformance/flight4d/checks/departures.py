@@ -22,7 +22,6 @@ from flightspec.conformance.flight4d.log import (
     STATE,
     Array,
     Log,
-    before,
 )
 from flightspec.reference.flight4d.constants import (
     DT,
@@ -71,7 +70,7 @@ def ceiling_pulse(log: Log) -> Iterator[Finding]:
 
 @in_flight("dynamics.pulse-resets-level")
 def pulse_resets_level(log: Log) -> Iterator[Finding]:
-    plan, was = log.level[0], before(log.level)
+    plan, was = log.planned_level, log.before(log.level)
     where = pulse_ends(log) & (was != plan)
     yield _either(log, "pulse-resets-level", "its level", log.level, where, original=plan, page=was)
 
@@ -145,12 +144,12 @@ def last_reward(log: Log) -> Iterator[Finding]:
 
 @checks.episode("surface.heading-order")
 def heading_order(log: Log) -> Iterator[Finding]:
-    ux, uy, heading = log.ux[:1], log.uy[:1], log.heading[:1]
+    ux, uy, heading = log.ux, log.uy, log.heading
     angle = heading * np.pi * 2 / FULL_TURN
     off = np.hypot(ux - np.cos(angle), uy - np.sin(angle))
     finding = log.require(
         (off <= DIRECTION.absolute) & (heading >= 0) & (heading < FULL_TURN),
-        True,
+        ~log.stepped,
         lambda at: (
             f"heading {heading[at]:.6g} has direction ({ux[at]:.4f}, {uy[at]:.4f}), "
             f"expected degrees from 0 to {FULL_TURN} with direction (cos, sin)"

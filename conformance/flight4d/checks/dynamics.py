@@ -6,24 +6,24 @@ import numpy as np
 
 from flightspec.conformance.checks.findings import Finding
 from flightspec.conformance.flight4d.checks.registry import in_flight, in_sector, within_rails
-from flightspec.conformance.flight4d.log import DIRECTION, FORMULA, STATE, Array, Log, before
+from flightspec.conformance.flight4d.log import DIRECTION, FORMULA, STATE, Array, Log
 from flightspec.reference.flight4d.constants import DALT, DT, DVEL, VEL_MAX, VEL_MIN
 
 
 @in_sector("dynamics.straight-track")
 def straight_track(log: Log) -> Iterator[Finding]:
     yield log.expect("its direction's length", np.hypot(log.ux, log.uy), 1.0, True, DIRECTION)
-    yield log.expect("its direction's x", log.ux, log.ux[0], log.stepped, DIRECTION)
-    yield log.expect("its direction's y", log.uy, log.uy[0], log.stepped, DIRECTION)
+    yield log.expect("its direction's x", log.ux, log.at_reset(log.ux), log.stepped, DIRECTION)
+    yield log.expect("its direction's y", log.uy, log.at_reset(log.uy), log.stepped, DIRECTION)
 
 
 @in_flight("dynamics.motion")
 def motion(log: Log) -> Iterator[Finding]:
     moving = log.stepped & ~log.parked
-    drift = (log.x - before(log.x)) * log.uy - (log.y - before(log.y)) * log.ux
+    drift = (log.x - log.before(log.x)) * log.uy - (log.y - log.before(log.y)) * log.ux
     yield log.expect("its drift off its heading", drift, 0.0, moving, STATE)
 
-    commanded = before(log.speed) + log.was_given("pulse") * log.change * DVEL
+    commanded = log.before(log.speed) + log.was_given("pulse") * log.change * DVEL
     for reading, speed in (
         ("counters tick, then aircraft move", log.speed),
         ("aircraft move, then counters tick", commanded),
@@ -31,37 +31,37 @@ def motion(log: Log) -> Iterator[Finding]:
         flown = log.expect("the distance it flew", log.along_track, speed * DT, moving, STATE)
         yield flown.under(reading, "order")
 
-    gone = before(log.exited)
+    gone = log.before(log.exited)
     for reading, parked in (("they fly on after the exit", False), ("they stop there", True)):
         yield log.expect("whether it stands still", log.parked, parked, gone).under(reading, "exit")
 
 
 def hold_ends(log: Log) -> Array:
     """A hold of one step may end in the very step that issues it."""
-    ends: Array = ((before(log.hold_left) > 0) | log.was_given("hold")) & (log.hold_left == 0)
+    ends: Array = ((log.before(log.hold_left) > 0) | log.was_given("hold")) & (log.hold_left == 0)
     return ends
 
 
 def pulse_ends(log: Log) -> Array:
-    ends: Array = (before(log.pulse_left) > 0) & (log.pulse_left == 0)
+    ends: Array = (log.before(log.pulse_left) > 0) & (log.pulse_left == 0)
     return ends
 
 
 @in_flight("dynamics.level-change")
 def level_change(log: Log) -> Iterator[Finding]:
     told = log.was_given("level") & ~log.parked
-    yield log.expect("its level", log.level, before(log.level) + log.change * DALT, told)
+    yield log.expect("its level", log.level, log.before(log.level) + log.change * DALT, told)
 
 
 @in_flight("dynamics.two-level-step")
 def two_level_step(log: Log) -> Iterator[Finding]:
     told = log.was_given("hold") & ~log.parked & ((log.hold_left > 0) | (log.hold_steps > 1))
-    yield log.expect("its level", log.level, before(log.level) + log.change * DALT, told)
+    yield log.expect("its level", log.level, log.before(log.level) + log.change * DALT, told)
 
 
 def _counts_down(log: Log, name: str, counter: Array, kind: str) -> Finding:
     """A counter starts at 0, and but for its own clearance only ever drops by one."""
-    expected = np.where(log.stepped, np.maximum(before(counter) - 1, 0), 0)
+    expected = np.where(log.stepped, np.maximum(log.before(counter) - 1, 0), 0)
     return log.expect(name, counter, expected, ~log.was_given(kind) & ~log.parked)
 
 
@@ -76,20 +76,20 @@ def hold_length(log: Log) -> Iterator[Finding]:
 
 @in_flight("dynamics.hold-returns")
 def hold_returns(log: Log) -> Iterator[Finding]:
-    yield log.expect("its level", log.level, log.level[0], hold_ends(log) & ~log.parked)
+    yield log.expect("its level", log.level, log.planned_level, hold_ends(log) & ~log.parked)
 
 
 @in_flight("dynamics.resume")
 def resume(log: Log) -> Iterator[Finding]:
     told = log.was_given("resume") & ~log.parked
-    yield log.expect("its level", log.level, log.level[0], told)
-    yield log.expect("its speed", log.speed, log.speed[0], told, STATE)
+    yield log.expect("its level", log.level, log.planned_level, told)
+    yield log.expect("its speed", log.speed, log.planned_speed, told, STATE)
 
 
 def pulse_halves(log: Log) -> tuple[Array, Array]:
     """The speeds that each aircraft's latest pulse asks for, rails or no rails."""
     swing = log.pulse[1] * DVEL
-    return log.speed[0] + swing, log.speed[0] - swing
+    return log.planned_speed + swing, log.planned_speed - swing
 
 
 def in_second_half(log: Log) -> Array:
@@ -102,9 +102,8 @@ def in_second_half(log: Log) -> Array:
 def pulse_neutral(log: Log) -> Iterator[Finding]:
     age, (first, second) = log.pulse[0], pulse_halves(log)
     ended = pulse_ends(log) & np.isfinite(age) & within_rails(first) & within_rails(second)
-    delay = np.cumsum(log.speed[0] - log.flown, axis=0) * DT / log.speed[0]
-    issued_after = np.where(ended, log.step[:, None] - age - 1, 0).astype(int)
-    gained = delay - np.take_along_axis(delay, issued_after, axis=0)
+    delay = log.so_far(log.planned_speed - log.flown) * DT / log.planned_speed
+    gained = delay - log.latest(log.was_given("pulse"), log.before(delay))
     yield log.expect("the delay left by the pulse, in s,", gained, 0.0, ended & ~log.parked, STATE)
 
 
@@ -125,7 +124,7 @@ def pulse_shape(log: Log) -> Iterator[Finding]:
     for half, speed, where in (
         ("in the first half", first, possible & (age < log.hold_steps)),
         ("in the second half", second, possible & in_second_half(log) & within_rails(second)),
-        ("after the pulse", log.speed[0], ~log.parked & (age == 2 * log.hold_steps)),
+        ("after the pulse", log.planned_speed, ~log.parked & (age == 2 * log.hold_steps)),
     ):
         yield log.expect(f"its speed {half}", log.flown, speed, where, STATE)
 
@@ -146,9 +145,12 @@ def pulse_at_rail(log: Log) -> Iterator[Finding]:
 @in_flight("dynamics.level-steady")
 def level_steady(log: Log) -> Iterator[Finding]:
     told = log.was_given("level") | log.was_given("hold") | log.was_given("resume")
-    free, was = log.stepped & ~told & ~hold_ends(log) & ~log.parked, before(log.level)
+    free, was = log.stepped & ~told & ~hold_ends(log) & ~log.parked, log.before(log.level)
     yield log.expect("its level", log.level, was, free & ~pulse_ends(log))
-    for reading, level in (("a pulse leaves the level alone", was), ("it resets it", log.level[0])):
+    for reading, level in (
+        ("a pulse leaves the level alone", was),
+        ("it resets it", log.planned_level),
+    ):
         after_pulse = log.expect("its level", log.level, level, free & pulse_ends(log))
         yield after_pulse.under(reading, "pulse")
 
@@ -157,7 +159,7 @@ def level_steady(log: Log) -> Iterator[Finding]:
 def speed_steady(log: Log) -> Iterator[Finding]:
     pulsing = (log.pulse[0] <= 2 * log.hold_steps) | log.was_given("resume")
     free = log.stepped & ~pulsing & ~log.parked
-    yield log.expect("its speed", log.speed, before(log.speed), free, STATE)
+    yield log.expect("its speed", log.speed, log.before(log.speed), free, STATE)
 
 
 @in_sector("dynamics.exit-time")

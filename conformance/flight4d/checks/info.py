@@ -7,7 +7,7 @@ import numpy as np
 from flightspec.conformance.candidates.values import kind_of
 from flightspec.conformance.checks.findings import Finding, require
 from flightspec.conformance.flight4d.checks.registry import checks, in_flight, in_sector
-from flightspec.conformance.flight4d.log import FORMULA, Array, Log, before
+from flightspec.conformance.flight4d.log import FORMULA, Array, Log
 
 ARRAYS = ("dt_exit", "d_alt_exit")
 
@@ -44,7 +44,7 @@ def congestion_events(log: Log) -> Iterator[Finding]:
     yield log.expect(what, events, congested, stepped).under("pairs count anywhere", "exit")
     least, most = (
         (pairs.congested & pairs.both(~gone)).sum(axis=1)
-        for gone in (log.exited, before(log.exited))
+        for gone in (log.exited, log.before(log.exited))
     )
     inside = log.expect_between(what, events, (least, most), stepped)
     yield inside.under("pairs count inside the box only", "exit")
@@ -53,18 +53,18 @@ def congestion_events(log: Log) -> Iterator[Finding]:
 @checks.episode("info.congestion-total")
 def congestion_total(log: Log) -> Iterator[Finding]:
     events, total = log.info("congestion_events"), log.info("congestion_total")
-    for reading, left_out in (("the sum starts at reset", 0), ("it starts at step 1", events[0])):
-        yield log.expect("congestion_total", total, np.cumsum(events) - left_out).under(reading)
+    for reading, start in (("the sum starts at reset", log.at_reset(events)), ("at step 1", 0)):
+        yield log.expect("congestion_total", total, start + log.so_far(events)).under(reading)
 
 
 @checks.episode("info.clearances")
 def clearances(log: Log) -> Iterator[Finding]:
-    yield log.expect("clearances", log.info("clearances"), np.cumsum(log.issued))
+    yield log.expect("clearances", log.info("clearances"), log.so_far(log.issued))
 
 
 @checks.episode("info.invalids")
 def invalids(log: Log) -> Iterator[Finding]:
-    yield log.expect("invalids", log.info("invalids"), np.cumsum(~log.was_legal))
+    yield log.expect("invalids", log.info("invalids"), log.so_far(~log.was_legal))
 
 
 @checks.episode("info.aircraft-involved")
@@ -95,8 +95,10 @@ def frozen_at_exit(log: Log, off: Array) -> Array:
 
     If the level changed in the very step of the exit, either side of the change is fair.
     """
-    steady = log.level == before(log.level)
-    frozen: Array = np.where(before(log.exited), before(off), np.where(steady, log.levels_off, off))
+    steady = log.level == log.before(log.level)
+    frozen: Array = np.where(
+        log.before(log.exited), log.before(off), np.where(steady, log.levels_off, off)
+    )
     return frozen
 
 

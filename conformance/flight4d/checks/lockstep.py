@@ -13,7 +13,7 @@ import numpy as np
 
 from flightspec.conformance.checks.compare import agree
 from flightspec.conformance.checks.findings import Finding
-from flightspec.conformance.checks.trace import Unreadable
+from flightspec.conformance.checks.trace import Episode, Unreadable
 from flightspec.conformance.flight4d import probes
 from flightspec.conformance.flight4d.checks.mask import expect_legal
 from flightspec.conformance.flight4d.checks.registry import checks
@@ -26,7 +26,6 @@ from flightspec.reference.flight4d.constants import (
     N_FEATS,
     N_GLOBALS,
 )
-from flightspec.reference.flight4d.env import Costs
 from flightspec.spec import InputError
 
 # In causal order, so that the first to differ is the nearest to the mistake.
@@ -40,55 +39,45 @@ def _engine(*config: tuple[str, Any]) -> Flight4DEnv:
 
 
 class Shadow:
-    """What the reference gives for the same start and actions. Rows past its last are padding."""
+    """What the reference gives for the same starts and actions, row for row."""
 
     def __init__(self, log: Log) -> None:
-        self.log = log
         self.env = _engine(*log.config.items())
-        self.results: list[tuple[Any, ...]] = []
-        self.costs: list[Costs] = []
-        self.states: list[Array] = []
-        self._fly()
-        self.flown = log.step < len(self.results)
-        self.state = self._padded(self.states)[:, :, _COLUMNS]
-        theirs = log.state[:, :, _COLUMNS]
-        self.agrees = agree(theirs, self.state, STATE) | (np.isnan(theirs) & np.isnan(self.state))
-        self.in_step = np.logical_and.accumulate(self.flown & self.agrees.all(axis=(1, 2)))
-        self.seen = self.column(0)
+        heading = np.degrees(np.arctan2(log.uy, log.ux))
+        aircraft = np.stack([log.x, log.y, log.level, log.speed, heading], axis=2)
+        starts = zip(log.episodes, aircraft[log.step == 0].tolist(), strict=True)
+        rows = [row for episode, flights in starts for row in self._follow(episode, flights)]
+        flown, results, self.costs, states = zip(*rows, strict=True)
+        seen, reward, terminated, truncated, self.infos = zip(*results, strict=True)
+        self.seen, self.reward = np.array(seen), np.array(reward)
+        self.terminated, self.truncated = np.array(terminated), np.array(truncated)
 
-    def _fly(self) -> None:
-        log, env = self.log, self.env
-        heading = np.degrees(np.arctan2(log.uy[0], log.ux[0]))
-        flights = np.stack([log.x[0], log.y[0], log.level[0], log.speed[0], heading], axis=1)
+        self.state, theirs = np.array(states)[:, :, _COLUMNS], log.state[:, :, _COLUMNS]
+        agrees = agree(theirs, self.state, STATE) | (np.isnan(theirs) & np.isnan(self.state))
+        self.differs = ~agrees & np.array(flown)[:, None, None]
+        astray = self.differs.any(axis=(1, 2))
+        self.in_step = np.array(flown) & (log.so_far(astray) + log.at_reset(astray) == 0)
+
+    def _follow(self, episode: Episode, flights: list[list[float]]) -> Iterator[tuple[Any, ...]]:
+        """One row a frame. Once the two cannot take the same step, the last row is repeated."""
+        env, flown = self.env, True
         try:
-            seen, info = env.reset(options={"scenario": flights.tolist()})
+            seen, info = env.reset(options={"scenario": flights})
         except InputError:
             raise Unreadable("scenario.levels") from None
-        self._keep((seen, 0.0, False, False, info))
-        for earlier, action in zip(log.frames, log.episode.actions, strict=False):
-            seen, _, terminated, truncated, _ = self.results[-1]
-            legal = bool(seen[env.mask_offset + action])
-            if (
-                terminated
-                or truncated
-                or (earlier.mask is not None and earlier.mask[action] != legal)
-            ):
-                return
-            self._keep(env.step(action))
-
-    def _keep(self, result: tuple[Any, ...]) -> None:
-        self.results.append(result)
-        self.costs.append(self.env.costs)
-        self.states.append(probes.state(self.env))
-
-    def _padded(self, rows: list[Any]) -> Array:
-        return np.array(rows + rows[-1:] * (len(self.log.frames) - len(rows)))
-
-    def column(self, index: int) -> Array:
-        return self._padded([result[index] for result in self.results])
+        result = (seen, 0.0, False, False, info)
+        yield flown, result, env.costs, probes.state(env)
+        for earlier, action in zip(episode.frames, episode.actions, strict=False):
+            seen, _, terminated, truncated, _ = result
+            legal = seen[env.mask_offset + action]
+            flown = flown and not (terminated or truncated)
+            flown = flown and (earlier.mask is None or earlier.mask[action] == legal)
+            if flown:
+                result = env.step(action)
+            yield flown, result, env.costs, probes.state(env)
 
     def info(self, key: str) -> Array:
-        return self._padded([result[-1][key] for result in self.results])
+        return np.array([info[key] for info in self.infos])
 
 
 @lru_cache(maxsize=1)
@@ -104,11 +93,10 @@ def _earliest(findings: list[Finding]) -> Finding:
 
 @checks.episode("dynamics.lockstep")
 def dynamics(log: Log) -> Iterator[Finding]:
-    _ = log.episode.masks  # without them, a wrong mask would be taken for wrong dynamics
+    _ = log.masks  # without them, a wrong mask would be taken for wrong dynamics
     shadow = shadow_of(log)
     yield Finding(int(shadow.in_step.sum()))
-    if (shadow.flown & ~shadow.in_step).any():
-        differs = ~shadow.agrees & shadow.flown[:, None, None]
+    if (differs := shadow.differs).any():
         yield _earliest(
             [
                 log.expect(name, getattr(log, name), shadow.state[..., k], differs[..., k], STATE)
@@ -122,7 +110,7 @@ def mask(log: Log) -> Iterator[Finding]:
     shadow = shadow_of(log)
     legal = shadow.seen[:, shadow.env.mask_offset :] > 0
     yield Finding(int(shadow.in_step.sum()))
-    if (log.episode.masks != legal)[shadow.in_step].any():
+    if (log.masks != legal)[shadow.in_step].any():
         in_step = shadow.in_step[:, None]
         each = [(c, legal[:, 1 + c :: N_CLEARANCES]) for c in range(N_CLEARANCES)]
         yield _earliest([expect_legal(log, c, expected, in_step) for c, expected in each])
@@ -131,13 +119,13 @@ def mask(log: Log) -> Iterator[Finding]:
 @checks.episode("termination.lockstep")
 def termination(log: Log) -> Iterator[Finding]:
     shadow = shadow_of(log)
-    yield log.expect("terminated", log.terminated, shadow.column(2), shadow.in_step)
-    yield log.expect("truncated", log.truncated, shadow.column(3), shadow.in_step)
+    yield log.expect("terminated", log.terminated, shadow.terminated, shadow.in_step)
+    yield log.expect("truncated", log.truncated, shadow.truncated, shadow.in_step)
 
 
 def _same_ending(log: Log, shadow: Shadow) -> Array:
     """The frames in step whose `terminated` agrees too, since much follows from it."""
-    same: Array = shadow.in_step & (log.terminated == shadow.column(2))
+    same: Array = shadow.in_step & (log.terminated == shadow.terminated)
     return same
 
 
@@ -145,7 +133,7 @@ def _same_ending(log: Log, shadow: Shadow) -> Array:
 def info(log: Log) -> Iterator[Finding]:
     shadow = shadow_of(log)
     where, findings = _same_ending(log, shadow), []
-    for key in shadow.results[0][-1]:
+    for key in shadow.infos[0]:
         if key not in ("n", "m"):  # these belong to the scenario
             actual, expected = log.info(key), shadow.info(key)
             rows = where[:, None] if actual.ndim > 1 else where
@@ -183,9 +171,13 @@ def observation(log: Log) -> Iterator[Finding]:
 def reward(log: Log) -> Iterator[Finding]:
     shadow = shadow_of(log)
     where = _same_ending(log, shadow) & (log.step > 0)
-    finding = log.expect("the reward", log.reward, shadow.column(1), where, log.reward_tolerance)
+    finding = log.expect("the reward", log.reward, shadow.reward, where, log.reward_tolerance)
     if breach := finding.breach:
-        costs = shadow.costs[breach.event.step]._asdict().items()
+        costs = (
+            shadow.costs[[f.event.index for f in log.frames].index(breach.event.index)]
+            ._asdict()
+            .items()
+        )
         terms = ", ".join(f"{name.replace('_', '-')} {cost:.7g}" for name, cost in costs)
         finding = replace(finding, breach=replace(breach, details=f"The costs due: {terms}."))
     yield finding

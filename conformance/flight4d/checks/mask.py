@@ -45,7 +45,7 @@ def expect_legal(log: Log, clearance: int, legal: Array | bool, where: Array) ->
                 f"{log.distance_left[at]:.0f} m and {time_left(log)[at]:.2f} s from its slot"
             )
         elif clearance == RESUME:
-            facts.append(f"with a plan of {log.level[0, at[1]]:g} and {log.speed[0, at[1]]:g}")
+            facts.append(f"with a plan of {log.planned_level[at]:g} and {log.planned_speed[at]:g}")
         verdict = (
             "is legal, but should be masked" if actual[at] else "is masked, but should be legal"
         )
@@ -66,7 +66,9 @@ def _has_room(log: Log, clearance: int) -> Array:
 
 
 def _off_plan(log: Log) -> Array:
-    off: Array = (log.level != log.level[0]) | (abs(log.speed - log.speed[0]) > STATE.absolute)
+    off: Array = (log.level != log.planned_level) | (
+        abs(log.speed - log.planned_speed) > STATE.absolute
+    )
     return off
 
 
@@ -77,7 +79,7 @@ def _legal_exactly_when(log: Log, clearance: int, allowed: Array) -> Finding:
 
 @checks.episode("mask.idle")
 def idle(log: Log) -> Iterator[Finding]:
-    yield log.expect("action_masks()[0]", log.episode.masks[:, IDLE], True)
+    yield log.expect("action_masks()[0]", log.masks[:, IDLE], True)
 
 
 def masked_against_idle(trace: Trace) -> Iterator[tuple[Frame, Frame]]:
@@ -138,7 +140,7 @@ def speed_rails(log: Log) -> Iterator[Finding]:
 
 @in_sector("mask.dead-end")
 def dead_end(log: Log) -> Iterator[Finding]:
-    """However "after it" is read, a pulse misses the slot if the exit comes within its first step."""
+    """On any reading, a pulse misses the slot if the exit comes within its first step."""
     leaving = log.distance_left < (log.speed - DVEL) * DT - CLEAR_MARGIN
     hopeless = leaving & (time_left(log) > STATE.absolute) & (time_left(log) < DT)
     for clearance in of_kind("pulse"):
@@ -152,7 +154,7 @@ def has_room_to_pulse(log: Log) -> Array:
 
 @in_sector("mask.slot-reachable")
 def slot_reachable(log: Log) -> Iterator[Finding]:
-    """Legal for certain: the slot can be met now, and after any part of the pulse at either speed."""
+    """Legal for certain: the slot can be met after any part of the pulse, at either speed."""
     longest = FORMULA["pulse_seconds"](log.hold_steps) + DT
     roomy = has_room_to_pulse(log) & ~log.exited & (time_left(log) > longest + DT)
 

@@ -9,7 +9,7 @@ from flightspec.conformance.checks.findings import Finding, require, unless
 from flightspec.conformance.checks.spaces import space_bounds
 from flightspec.conformance.checks.trace import Trace
 from flightspec.conformance.flight4d.checks.registry import checks, in_flight, in_sector
-from flightspec.conformance.flight4d.log import FORMULA, SEEN, Array, Log, before
+from flightspec.conformance.flight4d.log import FORMULA, SEEN, Array, Log
 from flightspec.reference.flight4d.constants import (
     DT,
     GLOBAL_NAMES,
@@ -84,13 +84,13 @@ def d_alt(log: Log) -> Iterator[Finding]:
 def _moves_with(log: Log, name: str, source: Array, meaning: str, where: Array) -> Finding:
     """The page gives no formula, so ask only that the feature rises and falls with its source."""
     feature = log.feature(name)
-    moved, should = np.sign(feature - before(feature)), np.sign(source - before(source))
+    moved, should = np.sign(feature - log.before(feature)), np.sign(source - log.before(source))
     return log.require(
         moved == should,
         where & log.stepped & _shown(log),
         lambda at: (
-            f"feature {name} went from {before(feature)[at]:.4g} to {feature[at]:.4g} "
-            f"while {meaning} went from {before(source)[at]:g} to {source[at]:g}"
+            f"feature {name} went from {log.before(feature)[at]:.4g} to {feature[at]:.4g} "
+            f"while {meaning} went from {log.before(source)[at]:g} to {source[at]:g}"
         ),
     )
 
@@ -105,10 +105,10 @@ def clearance_count(log: Log) -> Iterator[Finding]:
 @in_flight("observation.manoeuvre")
 def manoeuvre(log: Log) -> Iterator[Finding]:
     feature, pulsing = log.feature("hold_left"), log.pulse_left > 0
-    at_rest, shown = feature[0], _shown(log)
+    at_rest, shown = log.at_reset(feature), _shown(log)
     yield log.expect("feature hold_left", feature, at_rest, ~log.busy & shown, SEEN)
     # A scale that is too small clips the first steps of a hold, which the page does not forbid.
-    plain_hold = ~pulsing & ~before(pulsing) & ((feature < HIGH) | ~before(log.busy))
+    plain_hold = ~pulsing & ~log.before(pulsing) & ((feature < HIGH) | ~log.before(log.busy))
     yield _moves_with(log, "hold_left", log.hold_left, "hold_left", plain_hold)
     for reading, holds in (
         ("it shows pulses too", feature > at_rest),

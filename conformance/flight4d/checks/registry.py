@@ -19,7 +19,7 @@ def in_sector(rule: str) -> Callable[[Check], Check]:
 
 def in_flight(rule: str) -> Callable[[Check], Check]:
     """The same, for a check that has nothing to say until a step has been taken."""
-    return lambda check: in_sector(rule)(lambda log: check(log) if len(log.frames) > 1 else ())
+    return lambda check: in_sector(rule)(lambda log: check(log) if log.step.any() else ())
 
 
 def within_rails(speed: Array) -> Array:

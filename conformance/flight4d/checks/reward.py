@@ -93,8 +93,7 @@ def masked_is_free(trace: Trace) -> Iterator[Finding]:
 
 @in_flight("reward.mid-air-charge")
 def mid_air_charge(log: Log) -> Iterator[Finding]:
-    charge = _charge(log.config, log.step[-1])
-    yield _within_bounds(log, log.terminated, f"with a charge of {charge:g} due, the reward")
+    yield _within_bounds(log, log.terminated, "with the mid-air, the reward")
 
 
 @checks.trace("reward.collision-charge-method")

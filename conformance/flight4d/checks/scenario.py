@@ -3,17 +3,16 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
-from itertools import combinations, islice
+from itertools import combinations
 
 import numpy as np
 
 from flightspec.conformance.checks.api import name_call, raised_nothing
-from flightspec.conformance.checks.compare import agree, first_difference
+from flightspec.conformance.checks.compare import Difference, agree, first_difference
 from flightspec.conformance.checks.findings import HELD, Finding, require, unless
 from flightspec.conformance.checks.script import Invoke
-from flightspec.conformance.checks.trace import Episode, Event, Trace
+from flightspec.conformance.checks.trace import Episode, Event, Trace, Unreadable
 from flightspec.conformance.checks.twins import frame_difference, info_keys
 from flightspec.conformance.flight4d.checks.registry import (
     READING,
@@ -22,7 +21,8 @@ from flightspec.conformance.flight4d.checks.registry import (
     in_sector,
     within_rails,
 )
-from flightspec.conformance.flight4d.log import DIRECTION, STATE, Array, Log
+from flightspec.conformance.flight4d.log import STATE, Array, Log, readable_state
+from flightspec.conformance.flight4d.probes import STATE_COLUMNS
 from flightspec.reference.flight4d import CollisionCourseSimulator
 from flightspec.reference.flight4d.constants import AIRSPACE, ALTITUDES, DT, VEL_MAX, VEL_MIN
 from flightspec.reference.flight4d.flight import is_inside
@@ -30,6 +30,11 @@ from flightspec.reference.flight4d.scenario import draw_scenario
 
 MOST_GROUPS_TRIED = 200
 FEWEST_DRAWS = 30
+_SCENARIO_FIELDS = {
+    **{"level": "its level", "speed": "its speed"},
+    **{"ux": "its direction's x", "uy": "its direction's y", "x": "x", "y": "y"},
+}
+_SCENARIO_COLUMNS = [STATE_COLUMNS.index(name) for name in _SCENARIO_FIELDS]
 
 
 def n_range_of(episode: Episode) -> tuple[int, int]:
@@ -48,14 +53,14 @@ def _range_is_valid(episode: Episode) -> bool:
 def split(log: Log) -> Iterator[Finding]:
     n = log.info("n")
     yield log.expect("n + m", n + log.info("m"), log.n_flights)
-    yield log.expect("n", n, n[0])
+    yield log.expect("n", n, log.at_reset(n))
 
 
 @checks.episode("scenario.n-range")
 def n_in_range(log: Log) -> Iterator[Finding]:
-    if _range_is_valid(log.episode):
-        (lo, hi), n = n_range_of(log.episode), log.info("n")[:1]
-        yield log.expect_between("n", n, (np.array([lo]), np.array([hi])))
+    each = [(*n_range_of(e), _range_is_valid(e)) for e in log.episodes for _ in e.frames]
+    lo, hi, valid = np.array(each).T
+    yield log.expect_between("n", log.info("n"), (lo, hi), (valid > 0) & (log.step == 0))
 
 
 @checks.trace("scenario.n-uniform")
@@ -66,8 +71,8 @@ def n_uniform(trace: Trace) -> Iterator[Finding]:
             draws[n_range_of(episode)][episode.seed] = episode
     for (lo, hi), by_seed in draws.items():
         if len(by_seed) >= FEWEST_DRAWS and lo < hi:
-            counts = Counter(Log(episode).info("n")[0].item() for episode in by_seed.values())
-            tally = {n: counts[n] for n in range(lo, hi + 1)}
+            counts = Counter(repr(episode.frames[0].info.get("n")) for episode in by_seed.values())
+            tally = {n: counts[repr(n)] for n in range(lo, hi + 1)}
             risk = min(_tail(count, len(by_seed), 1 / len(tally)) for count in tally.values())
             plausible = 2 * len(tally) * risk > READING["false_alarm_rate"]
             message = f"over {len(by_seed)} seeds, each n came up this often: {tally}"
@@ -109,31 +114,41 @@ def empty_sector(trace: Trace) -> Iterator[Finding]:
 
 @checks.episode("scenario.levels")
 def levels(log: Log) -> Iterator[Finding]:
-    level = log.level[:1]
+    level = log.level
     on_grid = (level[:, :, None] == ALTITUDES).any(axis=2)
-    yield log.require(on_grid, True, lambda at: f"its level is {level[at]:g}, not in {ALTITUDES}")
+    yield log.require(
+        on_grid, ~log.stepped, lambda at: f"its level is {level[at]:g}, not in {ALTITUDES}"
+    )
 
 
 @checks.episode("scenario.speeds")
 def speeds(log: Log) -> Iterator[Finding]:
-    speed, rails = log.speed[:1], f"outside {VEL_MIN} to {VEL_MAX}"
-    yield log.require(within_rails(speed), True, lambda at: f"its speed is {speed[at]:g}, {rails}")
+    speed, rails = log.speed, f"outside {VEL_MIN} to {VEL_MAX}"
+    yield log.require(
+        within_rails(speed), ~log.stepped, lambda at: f"its speed is {speed[at]:g}, {rails}"
+    )
 
 
 @checks.episode("scenario.starts-inside")
 def starts_inside(log: Log) -> Iterator[Finding]:
     if not log.lost:
-        yield HELD
-    elif (tick := _tick_with_all_inside(log)) is not None:
-        x, y, moment = log.x[0], log.y[0], f"{abs(tick)} ticks {'later' if tick > 0 else 'earlier'}"
-        yield log.require(
-            log.reach[:1] <= AIRSPACE,
-            True,
-            lambda at: (
-                f"it starts outside the box, at ({x[at[1]]:.0f}, {y[at[1]]:.0f}), "
-                f"though every aircraft is inside {moment}"
-            ),
-        )
+        yield Finding(len(log.episodes))
+        return
+    for start in map(Log, log.episodes):
+        if (tick := _tick_with_all_inside(start)) is not None:
+            yield _starts_outside(start, tick)
+
+
+def _starts_outside(log: Log, tick: int) -> Finding:
+    moment = f"{abs(tick)} ticks {'later' if tick > 0 else 'earlier'}"
+    return log.require(
+        log.reach <= AIRSPACE,
+        ~log.stepped,
+        lambda at: (
+            f"it starts outside the box, at ({log.x[at]:.0f}, {log.y[at]:.0f}), "
+            f"though every aircraft is inside {moment}"
+        ),
+    )
 
 
 def _tick_with_all_inside(log: Log) -> int | None:
@@ -150,13 +165,18 @@ def _tick_with_all_inside(log: Log) -> int | None:
 @in_sector("scenario.converging")
 def converging(log: Log) -> Iterator[Finding]:
     """The page does not say which aircraft converge, so any `n` of them will do."""
-    n, everyone = int(log.info("n")[0]), range(log.n_flights)
-    if 2 < n <= log.n_flights and math.comb(log.n_flights, n) <= MOST_GROUPS_TRIED:
-        normals = np.stack([-log.uy[0], log.ux[0]], axis=1)
-        offsets = normals[:, 0] * log.x[0] + normals[:, 1] * log.y[0]
-        groups = map(list, islice(combinations(everyone, n), MOST_GROUPS_TRIED))
-        meet = any(_miss(normals[g], offsets[g]) <= READING["hotspot_radius"] for g in groups)
-        yield require(meet, log.frames[0].event, f"no {n} tracks pass near one point")
+    normals = np.stack([-log.uy, log.ux], axis=2)
+    offsets = log.y * log.ux - log.x * log.uy
+    for row in np.flatnonzero(log.step == 0).tolist():
+        n = log.info("n")[row].item()
+        if (
+            n in range(3, log.n_flights + 1)
+            and math.comb(log.n_flights, int(n)) <= MOST_GROUPS_TRIED
+        ):
+            groups = map(list, combinations(range(log.n_flights), int(n)))
+            misses = (_miss(normals[row, group], offsets[row, group]) for group in groups)
+            meet = any(miss <= READING["hotspot_radius"] for miss in misses)
+            yield require(meet, log.frames[row].event, f"no {n} tracks pass near one point")
 
 
 def _miss(normals: Array, offsets: Array) -> float:
@@ -202,7 +222,7 @@ def constructor_seed(trace: Trace) -> Iterator[Finding]:
 
 
 @lru_cache(maxsize=1)
-def _true_scenarios(trace: Trace) -> list[tuple[Log, CollisionCourseSimulator, bool]]:
+def _true_scenarios(trace: Trace) -> list[tuple[Episode, CollisionCourseSimulator, bool]]:
     """Each episode with the scenario that its seed gives, and whether that one is lost."""
     found = []
     for instance in trace.made:
@@ -215,33 +235,33 @@ def _true_scenarios(trace: Trace) -> list[tuple[Log, CollisionCourseSimulator, b
             if rng is not None:
                 sim = draw_scenario(rng, *n_range_of(episode), instance.config["n_flights"])
                 lost = not all(is_inside(flight, AIRSPACE) for flight in sim.flights)
-                found.append((Log(episode), sim, lost))
+                found.append((episode, sim, lost))
     return found
 
 
-def _same_scenario(log: Log, sim: CollisionCourseSimulator) -> Finding:
-    if difference := first_difference(log.info("n")[0], sim.n, "n"):
-        return unless(difference, log.frames[0].event)
-    true = np.array([(f.altitude, f.velocity, f.ux, f.uy, f.x, f.y) for f in sim.flights]).T
-    for what, actual, expected, tolerance in zip(
-        ("its level", "its speed", "its direction's x", "its direction's y", "x", "y"),
-        (log.level, log.speed, log.ux, log.uy, log.x, log.y),
-        true,
-        (STATE, STATE, DIRECTION, DIRECTION, STATE, STATE),
-        strict=True,
-    ):
-        if not agree(actual[0], expected, tolerance).all():
-            return replace(log.expect(what, actual[:1], expected, True, tolerance), count=1)
+def _same_scenario(episode: Episode, sim: CollisionCourseSimulator) -> Finding:
+    start = episode.frames[0]
+    if not readable_state(start, len(sim.flights)) or "n" not in start.info:
+        raise Unreadable("surface.state")
+    if difference := first_difference(start.info["n"], sim.n, "n"):
+        return unless(difference, start.event)
+    true = np.array([(f.altitude, f.velocity, f.ux, f.uy, f.x, f.y) for f in sim.flights])
+    actual = start.state[:, _SCENARIO_COLUMNS]
+    for aircraft, column in np.argwhere(~agree(actual, true, STATE)).tolist():
+        values = actual[aircraft, column].item(), true[aircraft, column].item()
+        difference = Difference(list(_SCENARIO_FIELDS.values())[column], *values, STATE)
+        return unless(difference, start.event, f"aircraft {aircraft}")
     return HELD
 
 
 @checks.trace("scenario.seed-for-seed")
 def seed_for_seed(trace: Trace) -> Iterator[Finding]:
-    return (_same_scenario(log, sim) for log, sim, lost in _true_scenarios(trace) if not lost)
+    return (_same_scenario(start, sim) for start, sim, lost in _true_scenarios(trace) if not lost)
 
 
 @checks.trace("scenario.lost")
 def lost_scenario(trace: Trace) -> Iterator[Finding]:
-    for log, sim, lost in _true_scenarios(trace):
+    for episode, sim, lost in _true_scenarios(trace):
         if lost:
-            yield departing("lost-scenario", _same_scenario(log, sim), follows_page=not log.lost)
+            finding = _same_scenario(episode, sim)
+            yield departing("lost-scenario", finding, follows_page=not Log(episode).lost)

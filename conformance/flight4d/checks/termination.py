@@ -6,7 +6,7 @@ import numpy as np
 
 from flightspec.conformance.checks.findings import Finding
 from flightspec.conformance.flight4d.checks.registry import checks, in_flight
-from flightspec.conformance.flight4d.log import Array, Log, before
+from flightspec.conformance.flight4d.log import Array, Log
 from flightspec.reference.flight4d.constants import DALT
 
 
@@ -16,19 +16,19 @@ def _at_horizon(log: Log) -> Array:
 
 
 def _budget_spent(log: Log) -> Array:
-    spent: Array = np.cumsum(log.issued) >= log.config["max_clearances"]
+    spent: Array = log.so_far(log.issued) >= log.config["max_clearances"]
     return spent
 
 
 def _budget_in_play(log: Log) -> Array:
     """Near enough to the budget that a wrong ending is more likely its fault than the clock's."""
-    near: Array = np.cumsum(log.action != 0) >= log.config["max_clearances"] - 1
+    near: Array = log.so_far(log.action != 0) >= log.config["max_clearances"] - 1
     return near
 
 
 def _may_have_met(log: Log) -> Array:
     pairs = log.pairs
-    met: Array = pairs.passed_close & (np.minimum(pairs.gap, before(pairs.gap)) < DALT)
+    met: Array = pairs.passed_close & (np.minimum(pairs.gap, log.before(pairs.gap)) < DALT)
     return met
 
 
@@ -47,14 +47,14 @@ def limits_truncate(log: Log) -> Iterator[Finding]:
 @in_flight("termination.mid-air")
 def mid_air(log: Log) -> Iterator[Finding]:
     pairs, stepped = log.pairs, log.step > 0
-    swept = pairs.passed_close & (np.maximum(pairs.gap, before(pairs.gap)) < DALT)
+    swept = pairs.passed_close & (np.maximum(pairs.gap, log.before(pairs.gap)) < DALT)
     moments = {
         "at the end of each step": (pairs.touching, pairs.touching),
         "all along each step": (swept | pairs.touching, _may_have_met(log)),
     }
     places = {
         "anywhere": (True, True),
-        "inside the box only": (pairs.both(~log.exited), pairs.both(~before(log.exited))),
+        "inside the box only": (pairs.both(~log.exited), pairs.both(~log.before(log.exited))),
     }
     for moment, (surely, maybe) in moments.items():
         for place, (watched, perhaps_watched) in places.items():
@@ -90,7 +90,7 @@ def budget(log: Log) -> Iterator[Finding]:
         log.truncated == _budget_spent(log),
         where,
         lambda at: (
-            f"truncated is {log.truncated[at]} after {np.cumsum(log.issued)[at]} legal "
+            f"truncated is {log.truncated[at]} after {log.so_far(log.issued)[at]} legal "
             f"clearances of a budget of {log.config['max_clearances']}"
         ),
     )

@@ -62,7 +62,7 @@ def _find_crossing(env: Actor, stage: Stage, speed: float | None) -> tuple[int, 
 
 
 def around_the_exit(stage: Stage) -> None:
-    """Pulses on the last legal step and after it, on and off the rails; then every clearance outside.
+    """Pulses on the last legal step and after it, on and off the rails; then each clearance.
 
     Only a pulse that the floor cuts short can still be under way at the original's exit, but a
     candidate whose mask allows more is steered into an exit during either half.

@@ -56,7 +56,7 @@ def extreme_configurations(stage: Stage) -> None:
 
 
 def rare_scenarios(stage: Stage) -> None:
-    """Seeds that give the original its rarest starts. To any other generator they are just seeds."""
+    """The original's rarest starts. To any other generator these are just seeds."""
     for rare in SPEC.file("rare-seeds.toml").values():
         with stage.script() as take:
             env = take.make()
