@@ -18,6 +18,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--impl-seed": {"metavar": "N", "type": int, "help": "repeat a search"},
     "--impl-timeout": {"metavar": "SECONDS", "type": float, "help": "how long a call may take"},
     "--impl-json": {"metavar": "FILE", "type": Path, "help": "also write the result as JSON"},
+    "--impl-html": {"metavar": "FILE", "type": Path, "help": "also write a page for a browser"},
 }
 
 

@@ -41,13 +41,14 @@ def check(
     seed: Annotated[int | None, typer.Option(metavar="N", help="Repeat a search.")] = None,
     timeout: options.Timeout = None,
     json: options.Json = None,
+    html: options.Html = None,
 ) -> None:
     """Judge an implementation against the spec, rule by rule."""
     from flightspec.conformance.checks import run
     from flightspec.conformance.checks.script import load_script
     from flightspec.conformance.checks.selection import read_known_failures
     from flightspec.conformance.reports.check import failure_text, save_reruns, summary_lines
-    from flightspec.conformance.reports.files import write_json
+    from flightspec.conformance.reports.files import write_json, write_text
     from flightspec.conformance.reports.text import progress_bar, say
     from flightspec.spec import InputError
 
@@ -84,4 +85,8 @@ def check(
     say(conclusion, "bold green" if report.passed else "bold red")
     if json:
         write_json(json, report.to_json())
+    if html:
+        from flightspec.conformance.reports.html.check import check_page
+
+        write_text(html, check_page(report, reruns))
     raise typer.Exit(0 if report.passed else 1 if report.loaded else 2)

@@ -37,17 +37,18 @@ def compare(
         bool, typer.Option("--no-worse", help="With --against, fail only on a significant loss.")
     ] = False,
     json: options.Json = None,
+    html: options.Html = None,
 ) -> None:
     """Run policies over the same worlds, and give their paired differences."""
     from flightspec.conformance import comparison
     from flightspec.conformance.comparison.report import comparison_lines
-    from flightspec.conformance.reports.files import write_json
+    from flightspec.conformance.reports.files import write_json, write_text
     from flightspec.conformance.reports.text import progress_bar, say
     from flightspec.spec import InputError
 
     if no_worse and against is None:
         raise InputError("--no-worse needs --against FILE, the run to be no worse than.")
-    settings.protect_inputs([save, json], [against, network, seeds, *(policies or ())])
+    settings.protect_inputs([save, json, html], [against, network, seeds, *(policies or ())])
     asked: dict[str, Any] = {"spec": spec, "config": settings.read_settings(set_, network)}
     if (seed, worlds, seeds) != (None, None, None):
         asked["seeds"] = settings.read_seeds(seed, worlds, seeds)
@@ -66,6 +67,10 @@ def compare(
     if json:
         checked = {"against": [regression.to_json() for regression in regressions]} if pin else {}
         write_json(json, result.to_json() | checked)
+    if html:
+        from flightspec.conformance.reports.html.compare import compare_page
+
+        write_text(html, compare_page(result, regressions))
     if save:
         comparison.save_pin(result, save)
         say(f"\nPinned this run in {save}.")

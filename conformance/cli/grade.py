@@ -153,7 +153,8 @@ def _report(grades: "Grades", out: Path, single: bool) -> None:
     if single:
         say(feedback_text(grades, grades.results[0].for_student()))
     show_board(grades, with_messages=not single)
-    say(f"\nWrote {out / 'gradebook.csv'}, and feedback in {out / 'feedback'}.")
+    written = f"{out / 'gradebook.csv'} and {out / 'index.html'}"
+    say(f"\nWrote {written}, and feedback in {out / 'feedback'}.")
     if faults := sum(
         result.status == "grader-error" for result in (*grades.results, *grades.baselines)
     ):

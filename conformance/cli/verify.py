@@ -30,17 +30,23 @@ def verify(
         bool, typer.Option("--all", help=f"List every verified record, not only {_VERIFIED_SHOWN}.")
     ] = False,
     json: options.Json = None,
+    html: options.Html = None,
 ) -> None:
     """Replay records, and say of each whether it is verified, rejected or unreadable."""
     from flightspec.conformance.records import verify_each
     from flightspec.conformance.records.report import summary_lines, verdict_line, with_json_report
     from flightspec.conformance.reports.text import say
 
-    settings.protect_inputs([json], [*paths, expect, *(network or ())])
+    settings.protect_inputs([json, html], [*paths, expect, *(network or ())])
     candidate = settings.read_impl(impl, cmd, timeout)
     verifier = verify_each(paths, impl=candidate, expect=expect, networks=network or ())
     summary = verifier.summary
-    for verdict in with_json_report(verifier, json) if json else verifier:
+    verdicts = with_json_report(verifier, json) if json else verifier
+    if html:
+        from flightspec.conformance.reports.html.verify import with_html_report
+
+        verdicts = with_html_report(verdicts, verifier, html)
+    for verdict in verdicts:
         if verdict.status != "verified" or list_all or summary.verified <= _VERIFIED_SHOWN:
             say(verdict_line(verdict), _STYLES[verdict.status])
         elif summary.verified == _VERIFIED_SHOWN + 1:

@@ -12,6 +12,7 @@ from flightspec.conformance.grading.feedback import feedback_text
 from flightspec.conformance.grading.results import Figures, Grades, Kind, Result
 from flightspec.conformance.grading.store import write_whole
 from flightspec.conformance.grading.submissions import file_stem
+from flightspec.conformance.reports.html.grades import feedback_page, overview_page
 from flightspec.conformance.reports.text import harmless
 
 FIGURES = tuple(figure.name for figure in fields(Figures))
@@ -32,6 +33,9 @@ def write_outputs(grades: Grades, out: Path) -> None:
     for result in grades.results:
         text = feedback_text(grades, result.for_student())
         write_whole(out / feedback_path(result), text.encode())
+        write_whole(out / feedback_path(result, ".html"), feedback_page(grades, result).encode())
+    links = {result.submission: feedback_path(result, ".html") for result in grades.results}
+    write_whole(out / "index.html", overview_page(grades, links).encode())
     _write_csv(out / "rules.csv", RULE_COLUMNS, grades.pass_rates())
     _write_csv(out / "board.csv", scores, map(row_of, grades.board()))
     columns = (*scores, "message", "flags", "feedback", "sha256")

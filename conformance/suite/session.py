@@ -10,7 +10,8 @@ import pytest
 from flightspec.conformance.checks.run import SEARCH_SEEDS, candidate_for
 from flightspec.conformance.checks.selection import read_known_failures, select
 from flightspec.conformance.reports.check import summary_lines
-from flightspec.conformance.reports.files import write_json
+from flightspec.conformance.reports.files import write_json, write_text
+from flightspec.conformance.reports.html.check import check_page
 from flightspec.conformance.suite.items import Rules, Run
 from flightspec.spec import LEVELS, NAMES, InputError, load
 
@@ -36,7 +37,8 @@ class Suite:
             return (option.impl_spec,)
         if option.impl_network is not None:
             return ("routing",)
-        one_report = (option.impl, option.impl_cmd, option.impl_json) != (None, None, None)
+        asked = option.impl, option.impl_cmd, option.impl_json, option.impl_html
+        one_report = any(value is not None for value in asked)
         return NAMES[:1] if one_report else NAMES
 
     def _plan(self, spec: str) -> Run:
@@ -80,12 +82,17 @@ class Suite:
             if run.report is not None:
                 lines = summary_lines(run.report)
                 self.results[run.spec] = {"lines": lines, "json": run.report.to_json()}
+                if self.config.option.impl_html:
+                    self.results[run.spec]["html"] = check_page(run.report, run.reruns)
         if hasattr(self.config, "workeroutput"):
             self.config.workeroutput["flightspec"] = self.results
-        elif self.config.option.impl_json:
+        else:
             for result in self.results.values():
                 try:
-                    write_json(self.config.option.impl_json, result["json"])
+                    if self.config.option.impl_json:
+                        write_json(self.config.option.impl_json, result["json"])
+                    if self.config.option.impl_html:
+                        write_text(self.config.option.impl_html, result["html"])
                 except InputError as error:
                     result["lines"].append(str(error))
                     session.exitstatus = pytest.ExitCode.INTERRUPTED

@@ -119,7 +119,9 @@ def _draw_aircraft(axes: Any, number: int, flight: Flight, ring: float, too_clos
     )
     axes.plot(*place, marker=dart.rotated(deg=nose), color=colour, markersize=8)
     label = f"{number}: FL{flight.altitude:g}"
-    axes.annotate(label, place, (8, 6), textcoords="offset points", color=colour, fontsize=7)
+    behind = (-26 * flight.ux, -16 * flight.uy)  # so that labels stay apart as aircraft meet
+    text = {"color": colour, "fontsize": 7, "ha": "center", "va": "center"}
+    axes.annotate(label, place, behind, textcoords="offset points", **text)
 
 
 def _optional(module: str) -> Any:

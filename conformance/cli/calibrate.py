@@ -1,0 +1,29 @@
+"""`flightspec calibrate`"""
+
+from flightspec.conformance.cli import options, settings
+
+
+def calibrate(
+    set_: settings.Set = None,
+    seed: settings.Seed = None,
+    worlds: settings.Worlds = None,
+    seeds: settings.Seeds = None,
+    json: options.Json = None,
+) -> None:
+    """Size the terms of Flight4DEnv's reward against each other, and warn of bad weights."""
+    from flightspec.conformance.flight4d import calibration
+    from flightspec.conformance.flight4d.calibration_report import calibration_lines
+    from flightspec.conformance.reports.files import write_json
+    from flightspec.conformance.reports.text import progress_bar, say
+
+    settings.protect_inputs([json], [seeds])
+    config, chosen = settings.read_settings(set_), settings.read_seeds(seed, worlds, seeds)
+    with progress_bar("Playing") as progress:
+        result = calibration.calibrate(config, chosen, progress)
+    say("\n".join([*calibration_lines(result), ""]))
+    for caution in result.warnings:
+        say(f"warning: {caution.message}", "yellow")
+    if not result.warnings:
+        say("Safety leads under every policy, and a crash never pays.", "green")
+    if json:
+        write_json(json, result.to_json())

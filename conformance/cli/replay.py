@@ -1,0 +1,78 @@
+"""`flightspec replay`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from flightspec.conformance.cli import options, settings
+
+if TYPE_CHECKING:
+    from flightspec.conformance.replay.world import Branch
+
+_STYLES = {"plain": "", "good": "green", "warn": "yellow", "bad": "red"}
+
+
+def replay(
+    record: Annotated[
+        Path, typer.Argument(metavar="RECORD", help="A file of records, or an export of the lab.")
+    ],
+    episode: Annotated[
+        int | None, typer.Option(metavar="N", help="The file's nth record. The first by default.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="S", help="The record of this seed.")] = None,
+    network: settings.Network = None,
+    rewind: Annotated[
+        int | None, typer.Option(metavar="K", help="Keep K steps; 0 goes back to the start.")
+    ] = None,
+    action: Annotated[
+        str | None,
+        typer.Option(metavar="A", help="What to do instead: a number, F3, idle or FL_INC2_T:1."),
+    ] = None,
+    then: Annotated[
+        str | None, typer.Option(metavar="POLICY", help="Who finishes the other branch.")
+    ] = None,
+    html: options.Html = None,
+) -> None:
+    """Show a recorded episode step by step, and what another action would have led to."""
+    from flightspec.conformance.replay import episode as episodes
+    from flightspec.conformance.replay.timeline import amount
+    from flightspec.conformance.reports.text import say
+    from flightspec.spec import InputError
+
+    if (rewind is None) != (action is None) or (then is not None and rewind is None):
+        raise InputError("Another branch needs both --rewind K and --action A.")
+    settings.protect_inputs([html], [record, network, then])
+    verdict, more = episodes.find_record(record, episode, seed, [network] if network else [])
+    shown = episodes.replay_of(verdict)
+    recorded, other = shown.world.branches[0], None
+    if rewind is not None and action is not None:
+        other = episodes.rewind(shown.world, rewind, action, then)
+
+    say(f"{shown.title} ({verdict.file}:{verdict.line})", "bold")
+    for remark in shown.world.task.remarks():
+        say(remark)
+    if shown.warning:
+        say(shown.warning, "bold red")
+    _show(recorded)
+    if other and rewind is not None:
+        _show(other, rewind + 1)
+        gain = other.result["return"] - recorded.result["return"]
+        say(f"\nThe other branch's return minus the recorded one: {amount(gain)}", "bold")
+    if more and (episode, seed) == (None, None):
+        say("\nThe file holds more records. Choose one with --episode N or --seed S.", "dim")
+    if html:
+        from flightspec.conformance.reports.files import write_text
+        from flightspec.conformance.reports.html.replay import replay_page
+
+        write_text(html, replay_page(shown, rewind or 0))
+    raise typer.Exit(int(verdict.status != "verified"))
+
+
+def _show(branch: "Branch", since: int = 0) -> None:
+    from flightspec.conformance.replay.timeline import timeline_lines
+    from flightspec.conformance.reports.text import say
+
+    say(f"\n{branch.name}", "bold")
+    for line in timeline_lines(branch, since):
+        say(line.text.replace("\n", "\\n"), _STYLES[line.tone])

@@ -1,0 +1,171 @@
+"""The sector at one step, laid out for `drawing.html`."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flightspec.conformance.checks.verdicts import Evidence
+from flightspec.conformance.flight4d.probes import STATE_COLUMNS
+from flightspec.reference.flight4d import Conflict, Flight, Flight4DEnv
+from flightspec.reference.flight4d.conflicts import pairs_within, predict
+from flightspec.reference.flight4d.constants import (
+    AIRSPACE,
+    ALT_MIN_SEP,
+    ALTITUDES,
+    D_SEP,
+    DALT,
+    DEFAULT,
+    FORMULA,
+    SPEC,
+)
+from flightspec.reference.flight4d.drawing import PALETTE
+from flightspec.reference.flight4d.flight import is_inside
+
+HALF = 200  # drawing units from the centre to a side
+EDGE = 216  # where an aircraft that is further out is shown
+LABEL_REACH = 25
+LADDER_LEFT, LADDER_WIDTH, LADDER_RUNG, CHIP = 280, 40, 40, 20
+FARTHEST = 1e9
+MOST_AIRCRAFT = SPEC.parameters["n_flights"].maximum
+
+
+class Aircraft(NamedTuple):
+    flight: Flight
+    hold_left: int
+    pulse_left: int
+    exited: bool
+
+    @property
+    def status(self) -> str:
+        if self.hold_left or self.pulse_left:
+            return (
+                f"{'hold' if self.hold_left else 'pulse'}, {self.hold_left or self.pulse_left} left"
+            )
+        return "exited" if self.exited else "" if is_inside(self.flight, AIRSPACE) else "outside"
+
+
+class Blip(NamedTuple):
+    """An aircraft, in drawing units."""
+
+    number: int
+    colour: int
+    x: int
+    y: int
+    turn: int
+    track: str
+    label: tuple[int, int]
+    """From the aircraft. It trails, so that labels stay apart as aircraft meet."""
+    rung: tuple[int, int]
+    beyond: bool
+    too_close: bool
+
+
+@dataclass(frozen=True)
+class Scene:
+    aircraft: Sequence[Aircraft]
+    starts: Sequence[tuple[int, int]]
+    conflicts: Sequence[Conflict]
+    clearances: int = 0
+    focus: Sequence[int] = ()
+    """The aircraft that a failure concerns."""
+
+    half, ring = HALF, round(D_SEP / 2 * HALF / AIRSPACE)
+
+    @cached_property
+    def too_close(self) -> list[tuple[int, int]]:
+        return pairs_within([aircraft.flight for aircraft in self.aircraft], D_SEP, ALT_MIN_SEP)
+
+    @property
+    def rungs(self) -> list[tuple[int, int]]:
+        return [(level, _height(level)) for level in ALTITUDES]
+
+    @property
+    def blips(self) -> list[Blip]:
+        return [self._blip(number) for number in range(len(self.aircraft))]
+
+    @property
+    def meetings(self) -> list[tuple[tuple[int, int], ...]]:
+        """For each predicted conflict: one aircraft, the place of closest approach, the other."""
+        at = [_place(aircraft.flight.x, aircraft.flight.y) for aircraft in self.aircraft]
+        return [(at[c.i], _place(*c.center), at[c.j]) for c in self.conflicts]
+
+    def _blip(self, number: int) -> Blip:
+        flight = self.aircraft[number].flight
+        x, y = _place(flight.x, flight.y)
+        beyond = max(abs(x), abs(y)) > EDGE
+        if beyond:
+            x, y = (round(value * EDGE / max(abs(x), abs(y))) for value in (x, y))
+        level = [n for n, a in enumerate(self.aircraft) if a.flight.altitude == flight.altitude]
+        gap = min(CHIP, LADDER_WIDTH / max(len(level) - 1, 1))
+        behind = (-flight.ux * LABEL_REACH, flight.uy * LABEL_REACH)
+        if max(abs(x + behind[0]), abs(y + behind[1])) > EDGE:
+            behind = (-behind[0], -behind[1])
+        return Blip(
+            *(number, number % len(PALETTE), x, y),
+            turn=round(-math.degrees(math.atan2(flight.uy, flight.ux))),
+            track=f"M{self.starts[number][0]} {self.starts[number][1]}",
+            label=(round(behind[0]), round(behind[1])),
+            rung=(round(LADDER_LEFT + gap * level.index(number)), _height(flight.altitude)),
+            beyond=beyond,
+            too_close=any(number in pair for pair in self.too_close),
+        )
+
+
+def live_scene(env: Flight4DEnv, before: Scene | None = None) -> Scene:
+    counters = zip(env.hold_left.tolist(), env.pulse_left.tolist(), strict=True)
+    aircraft = [
+        Aircraft(Flight(f.heading, f.velocity, f.altitude, f.x, f.y), *left, strip.exited)
+        for f, left, strip in zip(env.sim.flights, counters, env.sector.strips, strict=True)
+    ]
+    starts = before.starts if before else _places(aircraft)
+    return Scene(aircraft, starts, env.conflicts(), env.n_clearances)
+
+
+def evidence_scene(evidence: Evidence) -> Scene | None:
+    states = evidence.state or [None]
+    first, last = _read_state(states[0]), _read_state(states[-1])
+    if not last or len(first) != len(last):
+        return None
+    max_steps = evidence.config.get("max_steps", DEFAULT["max_steps"])
+    horizon = FORMULA["look_ahead"](len(states) - 1, max_steps)
+    conflicts = predict([aircraft.flight for aircraft in last], horizon, D_SEP)
+    named = re.search(r"aircraft (\d+)(?: and (\d+))?", evidence.place)
+    focus = [int(number) for number in named.groups() if number] if named else []
+    return Scene(last, _places(first), conflicts, focus=focus)
+
+
+def _read_state(state: Any) -> list[Aircraft]:
+    """No aircraft, unless the probe gave a table of numbers that can be drawn."""
+    if not isinstance(state, np.ndarray) or state.dtype.kind not in "iuf":
+        return []
+    if state.shape[1:] != (len(STATE_COLUMNS),) or len(state) > MOST_AIRCRAFT:
+        return []
+    aircraft = []
+    for values in state.tolist():
+        row = dict(zip(STATE_COLUMNS, values, strict=True))
+        exited, _ = not math.isnan(row.pop("t_exit_actual")), row.pop("t_target")
+        if not all(abs(value) < FARTHEST for value in row.values()):
+            return []
+        heading = math.degrees(math.atan2(row["uy"], row["ux"]))  # conventions for headings differ
+        flight = Flight(heading, row["speed"], row["level"], row["x"], row["y"])
+        aircraft.append(Aircraft(flight, int(row["hold_left"]), int(row["pulse_left"]), exited))
+    return aircraft
+
+
+def _places(aircraft: Sequence[Aircraft]) -> list[tuple[int, int]]:
+    return [_place(each.flight.x, each.flight.y) for each in aircraft]
+
+
+def _place(x: float, y: float) -> tuple[int, int]:
+    return round(x * HALF / AIRSPACE), round(-y * HALF / AIRSPACE)
+
+
+def _height(level: float) -> int:
+    """On the ladder of levels. One that is off the ladder is shown just past its end."""
+    middle = (ALTITUDES[0] + ALTITUDES[-1]) / 2
+    return round(max(-HALF, min(HALF, (middle - level) / DALT * LADDER_RUNG)))

@@ -1,0 +1,1 @@
+"""Episodes played again, to be looked at, and the other branches of their worlds."""

@@ -1,0 +1,103 @@
+"""Find one record in a file, play it again, and rewind it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from flightspec.conformance.records import Verdict, verify_each
+from flightspec.conformance.records.policies import open_policy
+from flightspec.conformance.records.recorder import actions_of
+from flightspec.conformance.records.starts import KINDS
+from flightspec.conformance.replay.world import Branch, Node, World
+from flightspec.spec import InputError
+from flightspec.spec.errors import did_you_mean
+
+NAMES_LISTED = 8
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A record, as the reference plays it. The first branch is the recorded one."""
+
+    verdict: Verdict
+    world: World
+
+    @property
+    def title(self) -> str:
+        seed, start = self.verdict.seed, str(self.verdict.start)
+        origin = f"from {KINDS[start]}" if seed is None else f"seed {seed}"
+        return f"{self.world.task.spec.title}, {origin}"
+
+    @property
+    def warning(self) -> str:
+        if self.verdict.status == "verified":
+            return ""
+        return (
+            f"This record is {self.verdict.status}: {self.verdict.message.rstrip('.')}. "
+            "What follows is the true episode, as far as it could be checked."
+        )
+
+
+def find_record(
+    path: Path, episode: int | None = None, seed: int | None = None, networks: Sequence[str] = ()
+) -> tuple[Verdict, bool]:
+    """The file's first record, its nth, or the nth with a seed; and whether any follow it."""
+    if episode is not None and episode < 1:
+        raise InputError(f"Episodes count from 1, so there is no episode {episode}.")
+    verdicts, found, unreadable = verify_each([path], networks=networks), 0, None
+    for verdict in verdicts:
+        found += seed is None or verdict.seed == seed
+        if found == (episode or 1):
+            return verdict, next(verdicts, None) is not None
+        if verdict.status == "unreadable":
+            unreadable = unreadable or verdict
+    held = f"{found or 'no'} record{'s' * (found != 1)}{'' if seed is None else f' of seed {seed}'}"
+    why = f" Line {unreadable.line} is unreadable: {unreadable.message}" if unreadable else ""
+    raise InputError(f"{path} has {held}{f', so no episode {episode}' if found else ''}.{why}")
+
+
+def replay_of(verdict: Verdict) -> Replay:
+    if verdict.status == "unreadable" or verdict.task is None or verdict.record is None:
+        raise InputError(f"{verdict.file}:{verdict.line} cannot be replayed: {verdict.message}")
+    world, policy = World(verdict.task, verdict.record["start"]), verdict.record.get("policy")
+    world.play(
+        f"As recorded ({policy:.80})" if policy else "As recorded", actions_of(verdict.record)
+    )
+    return Replay(verdict, world)
+
+
+def rewind(world: World, step: int, action: str, then: str | None = None) -> Branch:
+    """Keep the first `step` steps of the recorded branch, and take another action."""
+    recorded, viewer = world.branches[0], world.viewer
+    last = len(recorded.actions) - recorded.result["finished"]
+    if not 0 <= step <= last:
+        raise InputError(
+            f"--rewind is the number of steps to keep: here from 0 to {last}, not {step}."
+        )
+    chosen, name = _read_action(action, world, recorded.nodes[step])
+    later = recorded.actions[step + 1 :] if viewer.repeats_record and then is None else []
+    finisher = then or viewer.finisher
+    label = f"Back to step {step}: {name}, then {'as recorded' if later else finisher}"
+    with open_policy(finisher, world.task) as policy:
+        return world.play(label, [*recorded.actions[:step], chosen, *later], policy)
+
+
+def _read_action(text: str, world: World, node: Node) -> tuple[int, str]:
+    """An action and its name, from either."""
+    names, count = world.viewer.action_names(node.moment), world.task.n_actions
+    by_number = {action: name for name, action in names.items()}
+    spellings = {str(action): action for action in range(count)}
+    spellings |= {_squeezed(name): action for name, action in names.items()}
+    action = names.get(text, spellings.get(_squeezed(text)))
+    if action is None:
+        listed = ", ".join(list(names)[:NAMES_LISTED]) + ", ..." * (len(names) > NAMES_LISTED)
+        raise InputError(
+            f"At step {node.step} there is no action {text!r}.{did_you_mean(text.upper(), names)} "
+            f"Give a number from 0 to {count - 1}{f', or a name: {listed}' if names else '.'}"
+        )
+    return action, by_number.get(action, f"action {action}")
+
+
+def _squeezed(name: str) -> str:
+    """Shells dislike brackets, so `FL_INC:2` is `FL_INC(2)` too."""
+    return "".join(name.casefold().replace("(", " ").replace(")", "").replace(":", " ").split())

@@ -1,0 +1,58 @@
+"""A branch as a timeline: one entry for each step, or for each stretch where nothing happens."""
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from flightspec.conformance.replay.viewer import Note
+from flightspec.conformance.replay.world import Branch, Node
+
+
+class Entry(NamedTuple):
+    first: int
+    last: int
+    clock: str
+    action: str
+    notes: Sequence[Note]
+    reward: float
+
+    @property
+    def steps(self) -> str:
+        return str(self.first) if self.first == self.last else f"{self.first}-{self.last}"
+
+
+def entries(nodes: Sequence[Node]) -> list[Entry]:
+    runs = groupby(nodes, lambda node: node.step if node.moment.notes else node.moment.action)
+    return [_entry(list(run)) for _, run in runs]
+
+
+def amount(value: float) -> str:
+    """A reward, with no minus sign on a zero."""
+    return f"{round(value, 4) + 0.0:.4f}"
+
+
+def timeline_lines(branch: Branch, since: int = 0) -> list[Note]:
+    """For the terminal, from step `since` on."""
+    rows = entries(branch.nodes[since:])
+    table = [("step", "clock", "reward")]
+    table += [(row.steps, row.clock, amount(row.reward) if row.last else "") for row in rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    header, *starts = ("  ".join(map(str.rjust, cells, widths)) for cells in table)
+    lines = [Note(header)]
+    for start, row in zip(starts, rows, strict=True):
+        lines.append(Note(f"{start}  {row.action}"))
+        lines += [Note(f"{' ' * len(start)}    {note.text}", note.tone) for note in row.notes]
+    return [*lines, Note(conclusion(branch), branch.outcome.tone)]
+
+
+def conclusion(branch: Branch) -> str:
+    terms = (branch.result["terms"] or {}).items()
+    parts = ", ".join(f"{name.replace('_', '-')} {amount(term)}" for name, term in terms)
+    split = f" ({parts})" if parts else ""
+    return f"Outcome: {branch.outcome.label}. Return {amount(branch.result['return'])}{split}."
+
+
+def _entry(run: list[Node]) -> Entry:
+    moment, reward = run[-1].moment, math.fsum(node.reward for node in run)
+    return Entry(run[0].step, run[-1].step, moment.clock, moment.action, moment.notes, reward)

@@ -1,0 +1,126 @@
+// Shows frames that Python has drawn. Nothing here knows the rules of any environment.
+"use strict";
+
+const STEP_MILLISECONDS = 350;
+const numbers = (text) => text.split(" ").filter(Boolean).map(Number);
+
+class Player {
+  constructor(root, { branch, other, step }) {
+    this.root = root;
+    this.slider = root.querySelector("input[type=range]");
+    this.frames = [...root.querySelectorAll("template[data-frame]")];
+    this.branches = [...root.querySelectorAll("template[data-frames]")].map((template) => ({
+      template,
+      frames: numbers(template.dataset.frames),
+      actions: numbers(template.dataset.actions),
+    }));
+    this.first = Number(branch ?? 0);
+    root.addEventListener("click", (event) => this.press(event.target.closest("button")));
+    this.slider.addEventListener("input", () => this.go(this.slider.valueAsNumber));
+    this.showBeside(other ? Number(other) : null, Number(step ?? 0));
+  }
+
+  showBeside(other, step = this.step) {
+    this.other = other;
+    this.panes = (other === null ? [this.first] : [this.first, other]).map((index) => {
+      const branch = this.branches[index];
+      return { ...branch, element: branch.template.content.firstElementChild.cloneNode(true) };
+    });
+    this.root.querySelector(".panes").replaceChildren(...this.panes.map((pane) => pane.element));
+    this.root.classList.toggle("two", other !== null);
+    for (const button of this.root.querySelectorAll("[data-beside]")) {
+      button.hidden = Number(button.dataset.beside) === this.first;
+      button.setAttribute("aria-pressed", Number(button.dataset.beside) === other);
+    }
+    this.last = Math.max(...this.panes.map((pane) => pane.actions.length));
+    this.slider.max = this.last;
+    this.go(step);
+  }
+
+  go(step) {
+    this.step = this.slider.value = Math.max(0, Math.min(step, this.last));
+    this.root.querySelector("output").value = `${this.step} of ${this.last}`;
+    for (const { element, frames, actions } of this.panes) {
+      const at = Math.min(this.step, actions.length);
+      element.querySelector(".frame").replaceChildren(this.frames[frames[at]].content.cloneNode(true));
+      element.querySelector(`[data-action="${actions[at]}"]`)?.setAttribute("aria-current", "true");
+      for (const entry of element.querySelectorAll("[data-first]")) {
+        const current = Number(entry.dataset.first) <= at && at <= Number(entry.dataset.last);
+        entry.setAttribute("aria-current", current ? "step" : "false");
+      }
+    }
+  }
+
+  press(button) {
+    const { move, step, beside, offer, play, close } = button?.dataset ?? {};
+    if (play !== undefined) return this.timer ? this.pause() : this.play();
+    if (button) this.pause();
+    if (move) this.go(this.step + Number(move));
+    if (step) this.go(Number(step));
+    if (beside) this.showBeside(Number(beside) === this.other ? null : Number(beside));
+    if (offer) this.take(Number(offer), button.closest("[aria-current=true]"));
+    if (close !== undefined) this.showBeside(null);
+    // The button that was pressed may be gone, and the keyboard must not lose its place.
+    if (button && !button.isConnected) this.slider.focus({ preventScroll: true });
+  }
+
+  take(offered, alreadyTaken) {
+    if (alreadyTaken) return this.go(this.step + 1);
+    this.showBeside(offered, this.step + 1);
+    this.panes[1].element.querySelector("h3").scrollIntoView({ block: "nearest" });
+  }
+
+  play() {
+    if (this.step === this.last) this.go(0);
+    this.root.querySelector("[data-play]").textContent = "Pause";
+    this.timer = setInterval(() => {
+      this.go(this.step + 1);
+      if (this.step === this.last || !this.root.isConnected) this.pause();
+    }, STEP_MILLISECONDS);
+  }
+
+  pause() {
+    this.timer = clearInterval(this.timer);
+    this.root.querySelector("[data-play]").textContent = "Play";
+  }
+}
+
+async function unpack(key) {
+  const packed = atob(document.getElementById(`packed-${key}`).content.textContent);
+  const bytes = new Blob([Uint8Array.from(packed, (character) => character.charCodeAt(0))]);
+  return new Response(bytes.stream().pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
+async function openReplay(settings) {
+  const dialog = document.querySelector("dialog");
+  const root = document.createElement("div");
+  root.innerHTML = await unpack(settings.open); // escaped when its template was rendered
+  dialog.querySelector("h2").textContent = settings.title;
+  dialog.querySelector("[data-stage]").replaceChildren(root);
+  const player = new Player(root, settings);
+  dialog.showModal();
+  player.slider.focus();
+}
+
+// A grid is one stop for Tab, and the arrow keys move within it.
+function steerByArrows(grid) {
+  const cells = [...grid.children];
+  const makeStop = (stop) => cells.forEach((cell) => (cell.tabIndex = cell === stop ? 0 : -1));
+  makeStop(cells.find((cell) => !cell.disabled));
+  grid.addEventListener("focusin", (event) => makeStop(event.target));
+  grid.addEventListener("keydown", (event) => {
+    const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
+    const move = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
+    if (!move) return;
+    event.preventDefault();
+    let place = cells.indexOf(event.target) + move;
+    while (cells[place]?.disabled) place += move;
+    cells[place]?.focus();
+  });
+}
+
+for (const root of document.querySelectorAll("[data-player]")) new Player(root, root.dataset);
+for (const grid of document.querySelectorAll(".worlds")) steerByArrows(grid);
+for (const button of document.querySelectorAll("[data-open]")) {
+  button.addEventListener("click", () => openReplay(button.dataset));
+}

@@ -1,0 +1,66 @@
+"""Verdicts on records as a page."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from flightspec.conformance.checks.compare import show_apart
+from flightspec.conformance.records import Verdict
+from flightspec.conformance.records.report import summary_lines
+from flightspec.conformance.records.starts import KINDS
+from flightspec.conformance.records.verdicts import Status
+from flightspec.conformance.records.verifier import Verifier
+from flightspec.conformance.replay.episode import replay_of
+from flightspec.conformance.replay.timeline import amount
+from flightspec.conformance.replay.world import World
+from flightspec.conformance.reports.files import write_text
+from flightspec.conformance.reports.html.pages import render
+from flightspec.conformance.reports.html.replay import pack_players
+
+MOST_LISTED = 200  # of each status
+MOST_REPLAYS = 64  # of each status
+
+
+class Listed(NamedTuple):
+    verdict: Verdict
+    earned: float | None
+    finished: bool | None
+
+
+def with_html_report(
+    verdicts: Iterable[Verdict], verifier: Verifier, path: Path
+) -> Iterator[Verdict]:
+    """Pass the verdicts on, keeping only what the page shows, and write it after the last."""
+    kept: dict[Status, list[Listed]] = {status: [] for status in get_args(Status)}
+    for verdict in verdicts:
+        alike = kept[verdict.status]
+        if len(alike) < MOST_LISTED:
+            light = verdict if len(alike) < MOST_REPLAYS else replace(verdict, record=None)
+            alike.append(Listed(light, verdict.earned, verdict.finished))
+        yield verdict
+    write_text(path, _page(kept, verifier))
+
+
+def _page(kept: dict[Status, list[Listed]], verifier: Verifier) -> str:
+    """Replays show the reference, so the verdicts of another implementation get none."""
+    *lines, conclusion = summary_lines(verifier.summary)
+    return render(
+        "verify.html",
+        kept=kept,
+        summary=verifier.summary,
+        lines=lines,
+        conclusion=conclusion,
+        impl=verifier.impl,
+        players={} if verifier.impl else pack_players(_worlds(kept)),
+        starts=KINDS,
+        amount=amount,
+        show_apart=show_apart,
+    )
+
+
+def _worlds(kept: dict[Status, list[Listed]]) -> Iterator[tuple[str, World]]:
+    for status in ("rejected", "verified"):
+        for place, listed in enumerate(kept[status]):
+            if listed.verdict.record:
+                yield f"{status}-{place}", replay_of(listed.verdict).world
