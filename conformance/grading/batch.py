@@ -58,6 +58,8 @@ class Batch:
         self._work_through(entries, width)
         self._last_try = True
         self._work_through(self._again, width=1)
+
+    def forget_absent(self) -> None:
         self.store.keep_only({Job(entry).stem for entry in self.results})
 
     def _work_through(self, entries: Iterable[Entry], width: int) -> None:

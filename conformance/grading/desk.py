@@ -4,6 +4,7 @@ import importlib.metadata
 import os
 import shutil
 import tempfile
+import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -77,6 +78,7 @@ class Desk:
     confinement: Confinement
     narrator: Narrator
     was_zip: bool
+    started: float = field(default_factory=time.monotonic)
     ran_code: bool = False
 
     def candidate(
@@ -91,6 +93,7 @@ class Desk:
             confinement=self.confinement,
             home=self.home,
             hide_flightspec=hide_flightspec,
+            started=self.started,
         )
 
 
@@ -186,7 +189,7 @@ def _lay_desk(terms: Terms, parcel: Parcel, home: Path) -> Desk:
     for data, folder in zip(terms.course, course, strict=True):
         unpack(data, folder)
     _hand_over(home, terms.confinement)
-    narrator = Narrator([files, *course, home], terms.assignment.secret)
+    narrator = Narrator(files, [*course, home], terms.assignment.secret)
     return Desk(home, files, course, terms.confinement, narrator, parcel.is_zip)
 
 

@@ -8,6 +8,7 @@ from flightspec.conformance.grading.results import EARNING, Grades, Mark, Remark
 from flightspec.conformance.reports.text import harmless
 from flightspec.spec import LEVELS
 
+MOST_LISTED = 12
 SECRET = (
     "The seeds are secret, so your code's own messages are left out. To see them, grade your "
     "submission yourself on the public seeds: flightspec grade {kind} YOUR_SUBMISSION"
@@ -94,7 +95,8 @@ def _unjudged(result: Result) -> Iterator[str]:
             groups[mark.status, mark.remark.text].append(mark)
     for (status, reason), marks in groups.items():
         points = f" ({_out_of(marks)})" if result.max_score else ""
-        names = ", ".join(mark.rule.partition(".")[2] for mark in marks)
+        names = ", ".join(mark.rule.partition(".")[2] for mark in marks[:MOST_LISTED])
+        names += f" and {len(marks) - MOST_LISTED} more" * (len(marks) > MOST_LISTED)
         listed = textwrap.indent(textwrap.fill(names, 98, break_on_hyphens=False), "  ")
         yield f"{status.upper()} because {reason}{points}\n{listed}"
 

@@ -64,5 +64,4 @@ def breakdown_in(report: Report, candidate: Confined, narrator: Narrator) -> Sto
 
 def tell_failure(evidence: Evidence, narrator: Narrator) -> Remark:
     """As a sentence that stands without its rule."""
-    lead = "The environment" if narrator.secret else "The environment failed:"
-    return narrator.tell(lead, evidence.summary, evidence.details)
+    return narrator.tell("The environment failed:", evidence.summary, evidence.details)

@@ -16,8 +16,8 @@ from flightspec.conformance.grading.submissions import files_in
 
 _FRAME = re.compile(r'^ +File "([^"\n]+)", line (\d{1,9})\b', re.MULTILINE)
 _GIST = re.compile(
-    r"\b(?:raised (\w+)|called exit|hung|flooded its output|crashed|exited|ran past|used more than"
-    r"|sent a line)\b"
+    r"\braised (\w+):|\b(called exit)\(|(?:^|the process |:\w+ )"
+    r"(hung|flooded its output|crashed|exited|ran past|used more than|sent a line)\b"
 )
 _IN_FULL = {
     "ran past": "ran past the limit on total time",
@@ -29,13 +29,13 @@ _IN_FULL = {
 class Narrator:
     """Make it before the submission runs."""
 
-    def __init__(self, folders: Sequence[Path], secret: bool) -> None:
-        self.folders, self.secret = folders, secret
+    def __init__(self, files: Path, others: Sequence[Path], secret: bool) -> None:
+        self.folders, self.secret = (files, *others), secret
         self._lengths: dict[str, int] = {}
         self._names = set(dir(builtins))
-        for path in (path for folder in folders[:1] for path in files_in(folder, ".py")):
+        for path in files_in(files, ".py"):
             source = path.read_bytes()
-            self._lengths[str(path)] = source.count(b"\n") + source.count(b"\r") + 1
+            self._lengths[str(path)] = 1 + max(source.count(b"\n"), source.count(b"\r"))
             named = re.findall(rb"\b(?:class|raise|import) +(?:\w+\.){0,9}(\w+)", source)
             self._names.update(name.decode() for name in named)
 
@@ -54,14 +54,13 @@ class Narrator:
             return ""
         if found[1]:
             return f"raised {found[1] if found[1] in self._names else 'an exception'}"
-        return _IN_FULL.get(found[0], found[0])
+        return found[2] or _IN_FULL.get(found[3], found[3])
 
     def _place(self, traceback: str) -> str:
         """The innermost frame in the student's own files."""
         for file, line in reversed(_FRAME.findall(traceback)):
-            known = [name for name in self._lengths if name.endswith(os.sep + file) or name == file]
-            if known and int(line) <= self._lengths[known[0]]:
-                return f" ({known[0]}, line {int(line)})"
+            if int(line) <= self._lengths.get(file, -1):
+                return f" ({file}, line {int(line)})"
         return ""
 
     def _shorten(self, text: str) -> str:

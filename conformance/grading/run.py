@@ -15,7 +15,7 @@ from flightspec.conformance.grading.batch import Batch, Entry
 from flightspec.conformance.grading.desk import Assignment, Terms, release, setup_problem
 from flightspec.conformance.grading.outputs import write_outputs
 from flightspec.conformance.grading.results import Grades, Result
-from flightspec.conformance.grading.store import Store
+from flightspec.conformance.grading.store import OUR_FOLDERS, Store
 from flightspec.conformance.grading.submissions import list_entries
 from flightspec.conformance.grading.texts import sha256
 from flightspec.conformance.grading.workers import open_workers
@@ -63,6 +63,8 @@ def grade(
         )
         options.progress(0, len(entries))
         batch.run(entries, width)
+    if paths != [source]:  # trying one submission again leaves the rest of its class as it was
+        batch.forget_absent()
     if batch.reused:
         options.announce(f"{batch.reused} of {len(paths)} results were saved already, and reused.")
     baselines = [batch.results[name] for name in assignment.baselines()]
@@ -72,7 +74,10 @@ def grade(
 
 
 def is_single(assignment: Assignment, source: Path) -> bool:
-    return not source.is_dir() or assignment.is_one_submission(source)
+    try:
+        return not source.is_dir() or assignment.is_one_submission(source)
+    except (OSError, InputError):
+        return False  # what cannot be read is reported in its own row
 
 
 def _find(
@@ -80,22 +85,15 @@ def _find(
 ) -> list[Path]:
     if not source.exists():
         raise InputError(f"There is no file or folder {source}.")
-    if out == source or (out in source.parents and source.name in ("saved", "feedback")):
+    if out == source or any(source.is_relative_to(out / name) for name in OUR_FOLDERS):
         raise InputError("--out must be a folder of its own, not that of the submissions.")
     if is_single(assignment, source) if options.single is None else options.single:
         return [source]
     ours = private | {folder.resolve() for folder in options.path}
-    # A folder of earlier results is no submission, whatever --out is now.
-    paths = [
-        p for p in list_entries(source, ours) if not _holds_results(p) and p not in out.parents
-    ]
+    paths = list_entries(source, ours)
     if not paths:
         raise InputError(f"{source} has no submissions in it.")
     return paths
-
-
-def _holds_results(path: Path) -> bool:
-    return (path / "gradebook.json").is_file() and (path / "saved").is_dir()
 
 
 def pack_course(folder: Path, private: set[Path]) -> bytes:

@@ -11,7 +11,7 @@ from flightspec.conformance.grading.results import Result
 from flightspec.spec import InputError
 
 VERSION = 1
-OUR_FOLDERS = ("feedback", "records", "scripts")
+OUR_FOLDERS = ("feedback", "records", "saved", "scripts")
 
 
 class Store:

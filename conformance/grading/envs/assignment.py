@@ -18,7 +18,7 @@ from flightspec.conformance.grading.seeds import read_salt
 from flightspec.conformance.grading.submissions import file_stem, files_in
 from flightspec.conformance.grading.texts import sha256
 
-NOT_CODE = "An environment is handed in as a .py file, or as a folder or zip that holds one."
+NOT_CODE = "Hand in a .py file, or a folder or .zip that holds one. Export a notebook as a script."
 
 
 class Environments:

@@ -1,0 +1,72 @@
+import shutil
+import subprocess
+import sys
+import time
+
+import psutil
+
+from flightspec.conformance.grading import load_grades
+from flightspec.conformance.grading.seeds import public_seeds
+from tests.grading.handing_in import policy, team, trace, write_folder, write_zip
+
+COMMAND = [sys.executable, "-c", "from flightspec.conformance.cli import main; main()", "grade"]
+# A cheap policy that flies most episodes to their end, so that few steps are saved.
+CHEAP = """
+threatened = np.flatnonzero(obs[10:65:13] > -1)
+if len(threatened) < 2:
+    return 0, None
+lowest, *_, highest = threatened[np.argsort(obs[2:65:13][threatened], kind="stable")]
+return next(a for a in (2 + 7 * highest, 1 + 7 * lowest, 0) if obs[a - 36]), None
+"""
+
+
+def grade(kind, folder):
+    """The results, the seconds taken, and the peak MiB of the grader with its workers."""
+    out, started, peak = folder.with_name(f"{folder.name}-out"), time.perf_counter(), 0
+    command = [*COMMAND, kind, folder, "--out", out, "--jobs", "2"]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as grader:
+        while grader.poll() is None:
+            try:
+                peak = max(peak, sum(p.memory_info().rss for p in (grader, *grader.children())))
+            except psutil.Error:
+                continue
+            time.sleep(0.2)
+    seconds = time.perf_counter() - started
+    return load_grades(out / "gradebook.json").results, seconds, peak / 2**20
+
+
+def test_30_agent_zips(benchmark, tmp_path):
+    for number in range(30):
+        manifest = f"team: Team {number}\npolicy_entry_point: policy:Policy"
+        write_zip(tmp_path / "class" / f"{number}.zip", team(policy(CHEAP), manifest))
+    results, seconds, _ = benchmark.pedantic(grade, ("agents", tmp_path / "class"))
+    assert [(result.status, result.rank) for result in results] == [("graded", 1)] * 30
+    assert results[0].figures.failed < 20
+    benchmark.extra_info |= {"target": "40 s", "measured": f"{seconds:.1f} s"}
+
+
+def test_30_environments(benchmark, tmp_path, shared):
+    (tmp_path / "class").mkdir()
+    reading = shared / "flight4d" / "candidates" / "page_reading.py"
+    for number in range(30):
+        shutil.copy(reading, tmp_path / "class" / f"student_{number}.py")
+    results, seconds, _ = benchmark.pedantic(grade, ("envs", tmp_path / "class"))
+    assert [(result.status, result.level) for result in results] == [("graded", "documented")] * 30
+    assert len({result.score for result in results}) == 1
+    benchmark.extra_info |= {"target": "300 s", "measured": f"{seconds:.0f} s"}
+
+
+def test_300_traces_against_30(benchmark, tmp_path):
+    text = trace(public_seeds())
+    few, many = (
+        write_folder(tmp_path / str(size), {f"{number}.csv": text for number in range(size)})
+        for size in (30, 300)
+    )
+    _, few_seconds, few_mib = grade("agents", few)
+    results, seconds, mib = benchmark.pedantic(grade, ("agents", many))
+    assert [result.status for result in results] == ["graded"] * 300
+    benchmark.extra_info |= {
+        "target": "at most 11 times the time of 30, in flat memory",
+        "measured": f"{seconds / few_seconds:.1f} times ({seconds:.0f} s against "
+        f"{few_seconds:.1f} s), in {mib:.0f} MiB against {few_mib:.0f} MiB",
+    }

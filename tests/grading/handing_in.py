@@ -1,0 +1,87 @@
+"""Make submissions, and grade one at a time without a pool of workers."""
+
+import textwrap
+import zipfile
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from flightspec.conformance.candidates.sandbox import bubblewrap
+from flightspec.conformance.grading import Agents, Confinement
+from flightspec.conformance.grading.desk import Terms, grade_parcel, release, setup_problem
+from flightspec.conformance.grading.run import pack_course
+from flightspec.conformance.grading.seeds import public_seeds
+from flightspec.conformance.grading.submissions import read_parcel
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+COURSE = EXAMPLES / "course"
+SEEDS = public_seeds()[:3]
+MANIFEST = "team: Blue\npolicy_entry_point: policy:Policy\n"
+# The last legal action: it depends on the observation, and changes every figure.
+LAST_LEGAL = "return int(np.flatnonzero(obs[-36:])[-1]), None"
+
+
+def policy(predict=LAST_LEGAL, top="", members=""):
+    """The source of a policy whose `predict` starts on line 4, unless there is a `top`."""
+    return "\n".join(
+        [
+            "import os, sys, numpy as np" + (f"\n{textwrap.dedent(top)}" if top else ""),
+            "class Policy:",
+            "    def predict(self, obs, deterministic=True):",
+            textwrap.indent(textwrap.dedent(predict).strip("\n"), " " * 8),
+            textwrap.indent(textwrap.dedent(members), " " * 4),
+        ]
+    )
+
+
+def team(source=None, manifest=MANIFEST, **others):
+    modules = {f"{name}.py": textwrap.dedent(text) for name, text in others.items()}
+    return {"submission.yaml": manifest, "policy.py": source or policy(), **modules}
+
+
+def write_zip(path, files):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return path
+
+
+def write_folder(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+    return folder
+
+
+def trace(seeds=SEEDS, action=lambda step: step % 9):
+    rows = [f"s{seed:07}_t{step:02},{action(step)}" for seed in seeds for step in range(50)]
+    return "\n".join(["id,action", *rows, ""])
+
+
+def seeds_file(folder, seeds=SEEDS):
+    path = folder / "seeds.txt"
+    path.write_text("".join(f"{seed}\n" for seed in seeds))
+    return path
+
+
+def grade_one(path, assignment=None, course=(), **limits):
+    assignment = assignment or Agents(seeds_file(path.parent))
+    packed = tuple(pack_course(folder, set()) for folder in course)
+    terms = Terms(assignment, Confinement(**limits), packed, release())
+    return grade_parcel(terms, read_parcel(path, ())).result
+
+
+def grade_team(tmp_path, files, assignment=None, **how):
+    return grade_one(write_zip(tmp_path / "team.zip", files), assignment, **how)
+
+
+@cache
+def _sandbox_problem():
+    return "not installed" if bubblewrap() is None else setup_problem(Confinement(sandboxed=True))
+
+
+def need_sandbox():
+    if problem := _sandbox_problem():
+        pytest.skip(f"bubblewrap: {problem}")
