@@ -74,5 +74,6 @@ ENVIRONMENT = Environment(
     search=_search,
     probes=refusals.PROBES,
     find_lacks=features.find_lacks,
+    script_on_network=pinned.script_on,
     is_edge=arguments.is_edge,
 )

@@ -1,22 +1,17 @@
 """Play with the optional features. These are judged at `exact`, so the published hash steers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import count, product
 from random import Random
 
-from flightspec.conformance.checks.environment import Config, Play
+from flightspec.conformance.checks.environment import Config
 from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.routing.arguments import features_of, is_valid, request_of
 from flightspec.conformance.routing.edge_networks import edge_network, wide_network
 from flightspec.conformance.routing.lab_plays import LAB_NETWORKS
 from flightspec.conformance.routing.networks import random_itinerary, random_network
 from flightspec.conformance.routing.steering import finish, follow
-from flightspec.reference.routing import Lookahead, load_network, plan_itinerary
-from flightspec.reference.routing.network_file import NetworkSource
-from flightspec.reference.routing.request import parameter_on
 from flightspec.reference.routing.worlds import WORLDS, draw
-from flightspec.spec import InputError
 
 Wish = Mapping[str, int | None]
 """The flights to take, in order, each with the place of the row to meet, or None for any."""
@@ -63,23 +58,6 @@ def roam_networks(stage: Stage) -> None:
         network = random_network(rng)
         _play(stage, {"network": network}, [{}] * 10)
         _play(stage, {"network": network, **random_changes(rng, network)}, [{}] * 5)
-
-
-def play_on(source: NetworkSource) -> Play:
-    """A play for a user's own network: lookahead's route and random ones, in each trip mode."""
-    network = load_network(source)
-    config: Config = {"network": network.data()}
-    request, route = request_of(config), []
-    modes: list[Config] = [{}, {"rebook_delay": parameter_on(network, "rebook_delay").minimum}]
-    with suppress(InputError):  # even on schedule, there may be no way to get there
-        route = plan_itinerary(request, Lookahead().choose)
-        modes.append({"itinerary": route})
-
-    def own_network(stage: Stage) -> None:
-        for mode in modes:
-            _play(stage, config | mode, [dict.fromkeys(route), {}, {}] * 16)
-
-    return own_network
 
 
 def random_changes(rng: Random, network: Config) -> Config:

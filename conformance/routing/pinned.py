@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from flightspec.conformance.checks.trace import Event, Frame, Trace
 from flightspec.conformance.routing.arguments import SPEC, request_of
 from flightspec.conformance.routing.journey import Journey, journeys, same, view
 from flightspec.conformance.routing.reward import same_reward
-from flightspec.reference.routing import POLICIES, Request, make_request, play, start
+from flightspec.reference.routing import POLICIES, Request, load_network, make_request, play, start
 
 checks: Checks[Journey] = Checks()
 Entry = dict[str, Any]
@@ -68,6 +69,11 @@ def _script(arguments: dict[str, Any], seeds: range) -> Script:
 def play_worlds(stage: Stage) -> None:
     for run in RUNS:
         stage.run(_script(stage.complete(run["config"]), _seeds(run)))
+
+
+def script_on(network: Path) -> Script:
+    """The four policies in the 64 worlds of a user's network, on its own request."""
+    return _script({"network": load_network(network).data()}, _seeds(RUNS[0]))
 
 
 def gives_the_run(run: Entry, trace: Trace) -> Iterator[Finding]:

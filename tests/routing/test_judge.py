@@ -2,16 +2,12 @@
 
 import pytest
 
-from flightspec.conformance.candidates import Candidate, Connection
-from flightspec.conformance.checks.greeting import greet
-from flightspec.conformance.checks.ledger import COMMON_CHECKS, Ledger
+from flightspec.conformance.checks.ledger import COMMON_CHECKS
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.routing.arguments import FEATURES, SPEC
 from flightspec.conformance.routing.environment import ENVIRONMENT
-from flightspec.conformance.routing.feature_plays import play_on
 from flightspec.spec import InputError
-from tests.routing.judging import PROJECT, judge, with_status
+from tests.routing.judging import judge, with_status
 
 VARIETIES = "tests.faults.routing_varieties"
 OPTIONAL = {rule.name for rule in SPEC.rules.values() if FEATURES.keys() & rule.requires}
@@ -28,6 +24,7 @@ def test_the_reference_exercises_and_passes_every_rule():
     assert with_status(report, "passed") == {rule.name for rule in SPEC.rules.values()}
 
 
+@pytest.mark.slow
 def test_another_reading_of_the_page_is_documented_and_not_exact():
     report = judge(f"{VARIETIES}:ByThePage")
     assert report.level == "documented"
@@ -35,22 +32,12 @@ def test_another_reading_of_the_page_is_documented_and_not_exact():
     assert {"scenario.hash", "mask.on-the-horizon", "mask.order"} <= with_status(report, "failed")
 
 
-@pytest.mark.parametrize(
-    ("target", "broken"),
-    [
-        (ENVIRONMENT.reference, set()),
-        ("tests.faults.routing:BookedNeverShrinks", {"info.booked"}),
-        (f"{VARIETIES}:LabOnly", set()),
-    ],
-)
-def test_a_users_own_network_can_be_played(target, broken):
-    ledger = Ledger(ENVIRONMENT)
-    with Connection(Candidate(target, folder=PROJECT), "routing") as connection:
-        stage = Stage(ENVIRONMENT, connection, ledger.judge)
-        greet(stage, ledger)
-        play_on("crossroads")(stage)
-    assert {name for name, tally in ledger.tallies.items() if tally.failure()} == broken
-    assert (stage.steps == 0) == ("networks" in stage.lacks)
+def test_a_users_own_network_can_be_played():
+    script = ENVIRONMENT.script_on_network(SPEC.folder / "networks" / "crossroads.json")
+    passed = with_status(judge(ENVIRONMENT.reference, script=script), "passed")
+    assert "dynamics.network-legs" in passed
+    report = judge("tests.faults.routing:NeverEarly", script=script)
+    assert with_status(report, "failed") == {"dynamics.network-legs"}
 
 
 def test_a_routing_class_checked_as_flight4d_gets_a_hint():
