@@ -48,6 +48,8 @@ def read_settings(pairs: Iterable[str] | None, network: str | None = None) -> di
         name = name.replace("-", "_")
         if not equals or not name:
             raise InputError(f"--set takes NAME=VALUE, not {pair!r}.")
+        if name == "seed":
+            raise InputError("A seed is not a setting. Choose worlds with --seed.")
         if name in settings:
             raise InputError(f"{name} is set twice.")
         parts = [part.strip(" '\"") for part in text.strip("[]()").split(",")]

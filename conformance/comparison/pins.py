@@ -75,11 +75,12 @@ class Pin:
         }
 
     def check(self, comparison: Comparison) -> list[Regression]:
-        """One for each policy of the comparison, which must be of the same task and seeds."""
+        """One for each policy, failures last. The task and the seeds must be the pinned ones."""
         self._require_task(comparison.task, comparison.seeds)
         names = self._match([run.policy for run in comparison.runs])
         pairs = zip(comparison.runs, names, strict=True)
-        return [self._check_run(run, name, comparison.task) for run, name in pairs]
+        found = [self._check_run(run, name, comparison.task) for run, name in pairs]
+        return sorted(found, key=lambda one: (bool(one.worse), bool(one.moved)))
 
     def _require_task(self, task: Task, seeds: Sequence[int]) -> None:
         try:

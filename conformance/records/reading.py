@@ -73,7 +73,7 @@ class _Scanner:
         window, ends_badly = self.window, False
         while character := self._next_value():
             document, parsed = self._document()
-            if not parsed:
+            if not parsed or not (self.in_array or character == "{"):
                 window.skip_to_next_record()
                 ends_badly = not window.ahead
                 self.in_array &= character == "{"  # or that bracket opened no array
@@ -110,6 +110,7 @@ class _Scanner:
                 size = end - window.at
                 problem = _TOO_LARGE if size > LIMITS["record_size"] else problem
                 window.move_to(end)
+                window.gap = 0
                 return Document(line, None if problem == TOO_DEEP else value, problem, size), True
 
     def _explain(self, error: json.JSONDecodeError) -> str | None:

@@ -45,6 +45,8 @@ class Window:
         self.text, self.at = "", 0
         self.line, self.indent = 1, 0
         self.damage: str | None = None
+        self.gap = 0
+        """Characters passed since the last value that could be read."""
 
     @property
     def ahead(self) -> int:
@@ -52,6 +54,9 @@ class Window:
 
     def grow(self) -> bool:
         """Read as much again as lies ahead, and say whether there was any more."""
+        if self.gap > LIMITS["gap"]:
+            self.damage = f"it has no record for more than the limit of {LIMITS['gap'] >> 20} MiB"
+            return False
         parts, size = [self.text[self.at :]], 0
         try:
             for chunk in self._chunks:
@@ -66,6 +71,7 @@ class Window:
 
     def move_to(self, place: int) -> None:
         self.line += self.text.count("\n", self.at, place)
+        self.gap += place - self.at
         self.at = place
 
     def next_character(self) -> str:

@@ -70,6 +70,11 @@ def test_the_default_trace_is_the_courses(run, shared, tmp_path):
     assert sorted(ours) == sorted(theirs)
 
 
+def test_a_failed_comparison_ends_on_its_failure(run):
+    run("compare nonstop greedy --worlds 4 --save pin.json")
+    assert "random moved" in run("compare random greedy --against pin.json").output.splitlines()[-1]
+
+
 def test_pinning(run, tmp_path):
     assert run("compare random --set deadline=475 --save pin.json").exit_code == 0
     assert run("compare --against pin.json").exit_code == 0
@@ -92,6 +97,7 @@ def test_pinning(run, tmp_path):
         ("verify kept.json --json kept.json", "already uses"),
         ("verify . --json kept.json", "not an earlier report"),
         ("compare --against kept.json --save kept.json", "already uses"),
+        ("compare idle --set seed=3", "with --seed"),
         ("compare --no-worse", "needs --against"),
     ],
 )

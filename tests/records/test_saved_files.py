@@ -129,13 +129,22 @@ def test_damaged_gzip(tmp_path):
     assert statuses(tmp_path / "a.gz") == ["verified", "unreadable"]
 
 
-@pytest.mark.parametrize("filler", [b" ", b"\n", b"\0", b"[]", b"{}\n", b",", b"x\n"])
+@pytest.mark.parametrize("filler", [b" ", b"\n", b"\0", b"[]", b"{}\n", b",", b"x\n", b"0"])
 def test_a_gzip_bomb_is_given_up(filler, tmp_path, monkeypatch):
     monkeypatch.setitem(LIMITS, "unpacked_size", 2**20)
     (tmp_path / "bomb.gz").write_bytes(gzip.compress(filler * 2**22))
     verdicts = verify(tmp_path / "bomb.gz").verdicts
     assert re.search("unpacks to more than|left unread", verdicts[-1].message)
     assert len(verdicts) <= LIMITS["strays_in_a_row"] + 1
+
+
+@pytest.mark.parametrize("filler", [" ", "x\n"])
+def test_an_endless_gap_is_given_up(filler, tmp_path, monkeypatch):
+    monkeypatch.setitem(LIMITS, "gap", 2**16)
+    (tmp_path / "a.json").write_text(f"{GOOD}\n" * 100 + filler * 2**18 + GOOD)
+    *whole, last = verify(tmp_path / "a.json").verdicts
+    assert [verdict.status for verdict in whole] == ["verified"] * 100
+    assert "no record for more than" in last.message
 
 
 @pytest.mark.parametrize("content", [b"", b"\n\n", b"[]", b"id,action\ns1_t00,0\n", b"PK\3\4\xff"])
