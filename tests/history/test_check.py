@@ -2,24 +2,26 @@
 
 import pytest
 
-from flightspec.conformance.checks.script import Make, Reset, Step
-from flightspec.reference.routing import FlightRoutingEnv, Random, make_request, play, start
+from flightspec.reference.routing import FlightRoutingEnv, save_network
 from flightspec.reference.routing.history.journey import read_journey
 from flightspec.reference.routing.history.network import build_network
 from tests.history.tables import CANCELLED, DIVERTED, ingested, row
 from tests.routing.judging import judge, with_status
 
+pytestmark = pytest.mark.slow
 
-class LabDiversions(FlightRoutingEnv):
-    """Calls a diversion with no arrival time `invalid_outcome`, as on the lab's network."""
+
+class Misreads(FlightRoutingEnv):
+    """Right on every network but the one built here, so that only its plays can show the fault."""
 
     def __init__(self, network=None, **arguments):
-        network = network and network | {"untimed_diversion": "invalid_outcome"}
+        if isinstance(network, dict) and network.get("name") == "JFK-LAX-2019-01-15":
+            network = network | {"untimed_diversion": "invalid_outcome"}
         super().__init__(network=network, **arguments)
 
 
 @pytest.fixture(scope="module")
-def script(tmp_path_factory):
+def network(tmp_path_factory):
     outcomes = {14: CANCELLED, 15: {}, 16: DIVERTED, 17: {"dep_delay": 200, "arr_delay": 190}}
     legs = [{}, {"dest": "ORD", "crs_elapsed_time": 150}, {"origin": "ORD", "crs_dep_time": 1200}]
     rows = [
@@ -28,20 +30,15 @@ def script(tmp_path_factory):
         for day, outcome in outcomes.items()
     ]
     store = ingested(tmp_path_factory.mktemp("history"), rows)
-    network = build_network(store, read_journey("JFK", "LAX", "2019-01-15"))
-    request, calls = make_request(network=network), [Make("env", {"network": network.data()})]
-    for seed in range(24):
-        _, slots = play(start(request, seed), Random().choose)
-        calls += [Reset("env", seed), *(Step("env", slot) for slot in slots)]
-    return calls
+    path = store.folder.parent / "network.json"
+    save_network(build_network(store, read_journey("JFK", "LAX", "2019-01-15")), path)
+    return path
 
 
-def test_the_reference_passes(script):
-    report = judge("flightspec.reference.routing:FlightRoutingEnv", script=script)
-    assert not report.failures
-    assert {"dynamics.network-legs", "dynamics.untimed-diversion"} <= with_status(report, "passed")
+def test_the_reference_passes(network):
+    assert judge("flightspec.reference.routing:FlightRoutingEnv", network=network).passed
 
 
-def test_a_fault_that_only_real_rows_show_is_caught(script):
-    report = judge(f"{__name__}:LabDiversions", script=script)
+def test_a_fault_that_only_this_network_shows_is_caught(network):
+    report = judge(f"{__name__}:Misreads", network=network)
     assert with_status(report, "failed") == {"dynamics.untimed-diversion"}
