@@ -22,7 +22,7 @@ PRELUDE = Path(__file__).with_name("prelude.py")
 OUR_FOLDERS = tuple(ROOT.with_name(name) for name in ("spec", "reference", "conformance"))
 INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT")
 MARK = "FLIGHTSPEC_PROCESS"
-WEIGHING_SECONDS = 0.25
+WEIGHING_SECONDS = 0.5
 LEAST_MEMORY_MIB = 128  # Python with NumPy and Gymnasium fits in this
 SHELL_SIGNAL_BASE = 128
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ def _tag(value: Any) -> Any:
         raise TypeError(f"{type(value).__name__} cannot be sent to a candidate")
     kind = "array" if isinstance(value, np.ndarray) else "scalar"
     return {"$type": kind, "dtype": value.dtype.name, "shape": value.shape, "data": value.tolist()}
+
+
+def as_bytes(array: NDArray[Any]) -> dict[str, Any]:
+    """An array in the form that only the Python worker need read, and which is far quicker."""
+    data = base64.b64encode(array.tobytes()).decode()
+    return {"$type": "array", "dtype": array.dtype.str, "shape": array.shape, "bytes": data}
 
 
 def _untag(value: dict[str, Any]) -> Any:

@@ -43,7 +43,10 @@ def tag(value: Any) -> Any:
 def untag(value: Message) -> Any:
     if value.get("$type") not in ("array", "scalar"):
         return value
-    array = np.array(value["data"], dtype=value["dtype"])
+    if "bytes" in value:
+        array = np.frombuffer(bytearray(base64.b64decode(value["bytes"])), value["dtype"])
+    else:
+        array = np.array(value["data"], dtype=value["dtype"])
     return array.reshape(value["shape"]) if value["$type"] == "array" else array[()]
 
 

@@ -1,15 +1,13 @@
 import shutil
 import subprocess
-import sys
 import time
 
 import psutil
 
 from flightspec.conformance.grading import load_grades
 from flightspec.conformance.grading.seeds import public_seeds
-from tests.grading.handing_in import policy, team, trace, write_folder, write_zip
+from tests.grading.handing_in import COMMAND, policy, team, trace, write_folder, write_zip
 
-COMMAND = [sys.executable, "-c", "from flightspec.conformance.cli import main; main()", "grade"]
 # A cheap policy that flies most episodes to their end, so that few steps are saved.
 CHEAP = """
 threatened = np.flatnonzero(obs[10:65:13] > -1)

@@ -1,5 +1,6 @@
 """Make submissions, and grade one at a time without a pool of workers."""
 
+import sys
 import textwrap
 import zipfile
 from functools import cache
@@ -16,6 +17,12 @@ from flightspec.conformance.grading.submissions import read_parcel
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 COURSE = EXAMPLES / "course"
+# A shell's background jobs start with Ctrl-C ignored.
+MAIN = """
+import signal; signal.signal(signal.SIGINT, signal.default_int_handler)
+from flightspec.conformance.cli import main; main()
+"""
+COMMAND = [sys.executable, "-c", MAIN, "grade"]
 SEEDS = public_seeds()[:3]
 MANIFEST = "team: Blue\npolicy_entry_point: policy:Policy\n"
 # The last legal action: it depends on the observation, and changes every figure.

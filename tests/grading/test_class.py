@@ -20,6 +20,7 @@ from flightspec.conformance.grading.screen import show_board
 from flightspec.conformance.records import verify
 from flightspec.spec import InputError
 from tests.grading.handing_in import (
+    COMMAND,
     COURSE,
     EXAMPLES,
     SEEDS,
@@ -31,7 +32,6 @@ from tests.grading.handing_in import (
     write_zip,
 )
 
-COMMAND = [sys.executable, "-c", "from flightspec.conformance.cli import main; main()", "grade"]
 TRACES = {"a.csv": trace(), "b.csv": trace(), "c.csv": trace(action=lambda step: 0)}
 
 
@@ -204,12 +204,15 @@ def test_an_interrupted_run_leaves_nothing_running_and_resumes(tmp_path, how):
     command += ["--seeds", seeds_file(tmp_path), "--jobs", "1", "--timeout", "99"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     env = os.environ | {"TMPDIR": str(tmp_path)}
-    with subprocess.Popen(command, start_new_session=True, env=env, **pipes) as grader:
+    grader = subprocess.Popen(command, start_new_session=True, env=env, **pipes)
+    try:
         wait_for(started.exists)
         family = psutil.Process(grader.pid).children(recursive=True)
         send = os.kill if how == "kill" else os.killpg
         send(grader.pid, signal.SIGINT if how == "Ctrl-C" else signal.SIGKILL)
         said = grader.communicate(timeout=60)[1]
+    finally:
+        grader.kill()
     wait_for(lambda: all(map(is_gone, family)))
     if how == "Ctrl-C":
         assert (grader.returncode, "resumes" in said, "Traceback" in said) == (130, True, False)

@@ -68,13 +68,13 @@ def test_an_environment_gets_a_test_for_each_rule(tmp_path):
     submission = {"mine.py": (EXAMPLES / "class" / "subtly_wrong.py").read_text()}
     results = run_autograder(tmp_path, submission, "envs", files, [COURSE])
     tests = {test["name"]: test for test in results["tests"]}
-    assert 50 < results["score"] < 95
+    assert results["score"] == 75
     assert sum(test["score"] for test in tests.values()) == pytest.approx(
         results["score"], abs=0.02
     )
     assert tests["flight4d.dynamics.pulse-neutral"]["status"] == "failed"
-    assert all((".case." in name) == (t["visibility"] == "hidden") for name, t in tests.items())
-    assert "case." not in results["output"]
+    assert all(name.endswith(".lockstep") == (t["visibility"] == "hidden") for name, t in tests.items())
+    assert ".lockstep" not in results["output"]
 
 
 @pytest.mark.slow

@@ -70,7 +70,7 @@ def _fly_one(engine: ReferenceEngine, number: int, seed: int, pilot: Pilot) -> F
     record = recorder.record()
     if mishap:
         record["note"] = f"Graded as failed. {mishap.text}"
-    packed = gzip.compress(as_line(record).encode(), compresslevel=6, mtime=0)
+    packed = gzip.compress(as_line(record).encode(), compresslevel=3, mtime=0)
     return Flown(actions, record["result"], mishap, packed)
 
 

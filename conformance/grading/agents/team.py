@@ -13,6 +13,7 @@ from flightspec.conformance.candidates import Breakdown, Connection
 from flightspec.conformance.candidates.candidate import STARTUP_FACTOR
 from flightspec.conformance.candidates.connection import describe_error
 from flightspec.conformance.candidates.process import Message
+from flightspec.conformance.candidates.values import as_bytes
 from flightspec.conformance.checks.stage import MAX_CRASHES
 from flightspec.conformance.grading.agents.flying import TASK, Mishap, Moment
 from flightspec.conformance.grading.agents.manifest import Manifest
@@ -134,7 +135,8 @@ class TeamPilot:
         )
         if observation is None:
             return IDLE
-        return self._read(self._probe("act", observation, self.team.deterministic), moment)
+        answer = self._probe("act", as_bytes(observation), self.team.deterministic)
+        return self._read(answer, moment)
 
     def _observe_own(self, moment: Moment) -> Any:
         """The team's environment follows the scored one. None once it has ended."""
