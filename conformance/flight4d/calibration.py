@@ -119,7 +119,8 @@ def calibrate(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Calibration:
     """Play each built-in policy over the same worlds, and split what it pays."""
-    whole, splits = make_task(SPEC.name, config).config, []
+    whole = make_task(SPEC.name, config).config
+    splits: list[Split] = []
     if not seeds:
         raise InputError("Calibration needs at least one world.")
     for policy in POLICIES:

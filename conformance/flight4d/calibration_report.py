@@ -24,7 +24,7 @@ def calibration_lines(calibration: Calibration) -> list[str]:
         *(f"Flight4DEnv with {weights}", "", f"{heading}  paid for"),
         *(f"{line}  {UNITS[term]}" for line, term in zip(priced, prices, strict=True)),
         "",
-        f"Discounted cost of an episode, as a mean over the same {worlds} world{'s' * (worlds > 1)}",
+        f"Mean discounted cost of an episode, over the same {worlds} world{'s' * (worlds > 1)}",
         *_columns([measured, *map(_row, calibration.splits)]),
         "",
         *(

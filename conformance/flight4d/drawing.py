@@ -1,5 +1,6 @@
 """The sector at one step, laid out for `drawing.html`."""
 
+import cmath
 import math
 import re
 from collections.abc import Sequence
@@ -28,9 +29,11 @@ from flightspec.reference.flight4d.flight import is_inside
 
 HALF = 200  # drawing units from the centre to a side
 EDGE = 216  # where an aircraft that is further out is shown
-LABEL_REACH = 25
+LABEL_REACH, LABEL_ROOM = 25, 18
+LABEL_TURNS = [cmath.rect(1, math.radians(turn)) for turn in (0, 50, -50, 100, -100, 180)]
 LADDER_LEFT, LADDER_WIDTH, LADDER_RUNG, CHIP = 280, 40, 40, 20
 FARTHEST = 1e9
+MOST_PAIRS = 45  # shown at once: all there can be among ten aircraft
 MOST_AIRCRAFT = SPEC.parameters["n_flights"].maximum
 
 
@@ -46,7 +49,9 @@ class Aircraft(NamedTuple):
             return (
                 f"{'hold' if self.hold_left else 'pulse'}, {self.hold_left or self.pulse_left} left"
             )
-        return "exited" if self.exited else "" if is_inside(self.flight, AIRSPACE) else "outside"
+        return (
+            "exited" if self.exited else "inside" if is_inside(self.flight, AIRSPACE) else "outside"
+        )
 
 
 class Blip(NamedTuple):
@@ -59,7 +64,7 @@ class Blip(NamedTuple):
     turn: int
     track: str
     label: tuple[int, int]
-    """From the aircraft. It trails, so that labels stay apart as aircraft meet."""
+    """From the aircraft."""
     rung: tuple[int, int]
     beyond: bool
     too_close: bool
@@ -74,11 +79,16 @@ class Scene:
     focus: Sequence[int] = ()
     """The aircraft that a failure concerns."""
 
+    most_pairs = MOST_PAIRS
     half, ring = HALF, round(D_SEP / 2 * HALF / AIRSPACE)
 
     @cached_property
     def too_close(self) -> list[tuple[int, int]]:
         return pairs_within([aircraft.flight for aircraft in self.aircraft], D_SEP, ALT_MIN_SEP)
+
+    @cached_property
+    def _crowded(self) -> set[int]:
+        return {number for pair in self.too_close for number in pair}
 
     @property
     def rungs(self) -> list[tuple[int, int]]:
@@ -86,15 +96,16 @@ class Scene:
 
     @property
     def blips(self) -> list[Blip]:
-        return [self._blip(number) for number in range(len(self.aircraft))]
+        labels: list[complex] = []
+        return [self._blip(number, labels) for number in range(len(self.aircraft))]
 
     @property
     def meetings(self) -> list[tuple[tuple[int, int], ...]]:
         """For each predicted conflict: one aircraft, the place of closest approach, the other."""
         at = [_place(aircraft.flight.x, aircraft.flight.y) for aircraft in self.aircraft]
-        return [(at[c.i], _place(*c.center), at[c.j]) for c in self.conflicts]
+        return [(at[c.i], _place(*c.center), at[c.j]) for c in self.conflicts[:MOST_PAIRS]]
 
-    def _blip(self, number: int) -> Blip:
+    def _blip(self, number: int, labels: list[complex]) -> Blip:
         flight = self.aircraft[number].flight
         x, y = _place(flight.x, flight.y)
         beyond = max(abs(x), abs(y)) > EDGE
@@ -102,17 +113,14 @@ class Scene:
             x, y = (round(value * EDGE / max(abs(x), abs(y))) for value in (x, y))
         level = [n for n, a in enumerate(self.aircraft) if a.flight.altitude == flight.altitude]
         gap = min(CHIP, LADDER_WIDTH / max(len(level) - 1, 1))
-        behind = (-flight.ux * LABEL_REACH, flight.uy * LABEL_REACH)
-        if max(abs(x + behind[0]), abs(y + behind[1])) > EDGE:
-            behind = (-behind[0], -behind[1])
         return Blip(
             *(number, number % len(PALETTE), x, y),
             turn=round(-math.degrees(math.atan2(flight.uy, flight.ux))),
             track=f"M{self.starts[number][0]} {self.starts[number][1]}",
-            label=(round(behind[0]), round(behind[1])),
+            label=_label(flight, (x, y), labels),
             rung=(round(LADDER_LEFT + gap * level.index(number)), _height(flight.altitude)),
             beyond=beyond,
-            too_close=any(number in pair for pair in self.too_close),
+            too_close=number in self._crowded,
         )
 
 
@@ -155,6 +163,16 @@ def _read_state(state: Any) -> list[Aircraft]:
         flight = Flight(heading, row["speed"], row["level"], row["x"], row["y"])
         aircraft.append(Aircraft(flight, int(row["hold_left"]), int(row["pulse_left"]), exited))
     return aircraft
+
+
+def _label(flight: Flight, place: tuple[int, int], taken: list[complex]) -> tuple[int, int]:
+    """Behind the aircraft, or as near to that as is free. The spot is added to `taken`."""
+    at, behind = complex(*place), LABEL_REACH * complex(-flight.ux, flight.uy)
+    spots = (at + behind * turn for turn in LABEL_TURNS)
+    shown = (spot for spot in spots if max(abs(spot.real), abs(spot.imag)) <= EDGE)
+    free = (spot for spot in shown if all(abs(spot - other) > LABEL_ROOM for other in taken))
+    taken.append(next(free, at + behind))
+    return round(taken[-1].real - at.real), round(taken[-1].imag - at.imag)
 
 
 def _places(aircraft: Sequence[Aircraft]) -> list[tuple[int, int]]:

@@ -1,10 +1,10 @@
 """A Flight4D episode in a controller's words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from flightspec.conformance.checks.verdicts import Evidence
-from flightspec.conformance.flight4d.drawing import Scene, evidence_scene, live_scene
+from flightspec.conformance.flight4d.drawing import MOST_PAIRS, Scene, evidence_scene, live_scene
 from flightspec.conformance.replay.viewer import UNFINISHED, Moment, Note, Outcome, Viewer
 from flightspec.reference.flight4d import Conflict, Flight4DEnv
 from flightspec.reference.flight4d.actions import IDLE, count_actions, name_action, split_action
@@ -20,7 +20,13 @@ class SectorViewer(Viewer):
     def opening(self, env: Flight4DEnv) -> Moment:
         scene = live_scene(env)
         traffic = Note(f"{env.n} converging and {env.m} background aircraft")
-        return Moment("0 s", "start", [traffic, *map(_predicted, scene.conflicts)], scene)
+        close = [Note(f"{i} and {j} start too close", "bad") for i, j in scene.too_close]
+        return Moment(
+            "0 s",
+            "start",
+            [traffic, *_some(close), *_some(map(_predicted, scene.conflicts))],
+            scene,
+        )
 
     def after(self, env: Flight4DEnv, before: Moment, action: int) -> Moment:
         old, new = before.scene, live_scene(env, before.scene)
@@ -28,10 +34,10 @@ class SectorViewer(Viewer):
         notes = [
             *([Note("masked, so nothing happens", "warn")] if masked else []),
             *_manoeuvres(old, new),
-            *_conflicts(old, new, out_of_time=env.step_idx >= env.max_steps),
-            *_separation(old, new),
+            *_some(_conflicts(old, new, out_of_time=env.step_idx >= env.max_steps)),
+            *_some(_separation(old, new)),
             *_exits(old, new, env),
-            *_ending(env),
+            *_some(_ending(env)),
         ]
         return Moment(f"{env.sector.now:g} s", _instruction(action), notes, new)
 
@@ -52,6 +58,13 @@ class SectorViewer(Viewer):
 
     def scene_of(self, evidence: Evidence) -> Scene | None:
         return evidence_scene(evidence)
+
+
+def _some(notes: Iterable[Note]) -> list[Note]:
+    """Notes on pairs, of which a crowded sector has thousands."""
+    listed = list(notes)
+    more = len(listed) - MOST_PAIRS
+    return listed if more <= 0 else [*listed[:MOST_PAIRS], Note(f"and {more:,} more pairs")]
 
 
 def _instruction(action: int) -> str:
@@ -88,8 +101,9 @@ def _manoeuvres(old: Scene, new: Scene) -> Iterator[Note]:
 def _conflicts(old: Scene, new: Scene, out_of_time: bool) -> Iterator[Note]:
     was, now = ({(c.i, c.j): c for c in scene.conflicts} for scene in (old, new))
     yield from (_predicted(conflict) for pair, conflict in now.items() if pair not in was)
+    close = {*old.too_close, *new.too_close}  # what becomes of these is told as separation
     for i, j in was:
-        if (i, j) not in now and (i, j) not in old.too_close + new.too_close and not out_of_time:
+        if (i, j) not in now and (i, j) not in close and not out_of_time:
             yield Note(f"{i} and {j} are no longer in conflict", "good")
 
 
@@ -100,7 +114,7 @@ def _predicted(conflict: Conflict) -> Note:
 
 
 def _separation(old: Scene, new: Scene) -> Iterator[Note]:
-    was, now = old.too_close, new.too_close
+    was, now = dict.fromkeys(old.too_close), dict.fromkeys(new.too_close)
     yield from (Note(f"{i} and {j} lose separation", "bad") for i, j in now if (i, j) not in was)
     yield from (Note(f"{i} and {j} are apart again", "good") for i, j in was if (i, j) not in now)
 

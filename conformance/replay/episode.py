@@ -74,7 +74,8 @@ def rewind(world: World, step: int, action: str, then: str | None = None) -> Bra
         raise InputError(
             f"--rewind is the number of steps to keep: here from 0 to {last}, not {step}."
         )
-    chosen, name = _read_action(action, world, recorded.nodes[step])
+    chosen = _read_action(action, world, recorded.nodes[step])
+    name = viewer.name_action(recorded.nodes[step].moment, chosen)
     later = recorded.actions[step + 1 :] if viewer.repeats_record and then is None else []
     finisher = then or viewer.finisher
     label = f"Back to step {step}: {name}, then {'as recorded' if later else finisher}"
@@ -82,10 +83,9 @@ def rewind(world: World, step: int, action: str, then: str | None = None) -> Bra
         return world.play(label, [*recorded.actions[:step], chosen, *later], policy)
 
 
-def _read_action(text: str, world: World, node: Node) -> tuple[int, str]:
-    """An action and its name, from either."""
+def _read_action(text: str, world: World, node: Node) -> int:
+    """By number or by name."""
     names, count = world.viewer.action_names(node.moment), world.task.n_actions
-    by_number = {action: name for name, action in names.items()}
     spellings = {str(action): action for action in range(count)}
     spellings |= {_squeezed(name): action for name, action in names.items()}
     action = names.get(text, spellings.get(_squeezed(text)))
@@ -95,7 +95,7 @@ def _read_action(text: str, world: World, node: Node) -> tuple[int, str]:
             f"At step {node.step} there is no action {text!r}.{did_you_mean(text.upper(), names)} "
             f"Give a number from 0 to {count - 1}{f', or a name: {listed}' if names else '.'}"
         )
-    return action, by_number.get(action, f"action {action}")
+    return action
 
 
 def _squeezed(name: str) -> str:

@@ -59,7 +59,11 @@ class Viewer(ABC):
 
     @abstractmethod
     def action_names(self, moment: Moment) -> dict[str, int]:
-        """The actions that can be named from here, as a timeline prints them."""
+        """The actions that can be named from here, first as a timeline prints them."""
+
+    def name_action(self, moment: Moment, action: int) -> str:
+        names = self.action_names(moment).items()
+        return next((name for name, named in names if named == action), f"action {action}")
 
     @abstractmethod
     def outcome(self, result: dict[str, Any]) -> Outcome:

@@ -74,8 +74,8 @@ class World:
                         self._offer(node, [*branch.actions[: node.step], action], finisher)
 
     def _offer(self, node: Node, actions: list[int], finisher: Policy) -> None:
-        names = {action: name for name, action in self.viewer.action_names(node.moment).items()}
-        name = f"Back to step {node.step}: {names[actions[-1]]}, then {self.viewer.finisher}"
+        taken = self.viewer.name_action(node.moment, actions[-1])
+        name = f"Back to step {node.step}: {taken}, then {self.viewer.finisher}"
         node.offers[actions[-1]] = len(self.branches)
         self.play(name, actions, finisher, offered=True)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -14,16 +14,17 @@ from flightspec.reference.routing import Flight, Network, Request, Row
 Info = Mapping[str, Any]
 Point = tuple[float, float]
 
-LEFT, RIGHT, TOP, BOTTOM = 40, 440, 50, 190  # the map's part of the drawing
+LEFT, RIGHT, TOP, BOTTOM = 45, 435, 45, 180  # the map's part of the drawing
 DAY_LEFT, DAY_RIGHT = 12, 468
 ALL_AIRPORTS_UP_TO = 8
-ELBOW_ROOM = 44
+MOST_ON_BOARD = 256  # a candidate may claim any number
+ELBOW_ROOM = 52
+BOWS = (0.12, -0.12, 0.25, -0.25)
 
 
 class Port(NamedTuple):
     code: str
-    x: int
-    y: int
+    place: str
     role: str
 
 
@@ -31,12 +32,14 @@ class Arc(NamedTuple):
     path: str
     kind: str
     """offered, flown, or broken: tried, without getting there."""
-    middle: tuple[int, int]
+    middle: str
 
 
 class Departure(NamedTuple):
     slot: int
+    id: str
     name: str
+    """Its flight number, where that tells it from the others on the board."""
     dest: str
     depart: str
     arrive: str
@@ -60,11 +63,13 @@ class Scene:
 
 def trip_scene(request: Request, infos: Sequence[Info], chances: Sequence[float] = ()) -> Scene:
     network, now = request.network, infos[-1]
-    offered = [network.flights[flight["id"]] for flight in now["bookable"]]
+    offered = [
+        replace(network.flights[f["id"]], depart=f["depart"], arrive=f["arrive"])
+        for f in now["bookable"][:MOST_ON_BOARD]
+    ]
     legs = [(network.flights[i["leg"]["flight"]], i) for i in infos if i["leg"]]
     ends = {code for f in (*offered, *(f for f, _ in legs)) for code in (f.origin, f.dest)}
     at = _lay_out(network, ends | {request.origin, request.destination, now["airport"]})
-    roles = {request.destination: "goal", now["airport"]: "here"}
     routes = [(*ends, "offered") for ends in dict.fromkeys((f.origin, f.dest) for f in offered)]
     routes += [(f.origin, f.dest, "flown" if i["airport"] == f.dest else "broken") for f, i in legs]
     times = [(info["leg"]["departure"], info["leg"]["arrival"]) for _, info in legs]
@@ -73,13 +78,16 @@ def trip_scene(request: Request, infos: Sequence[Info], chances: Sequence[float]
     return Scene(
         request,
         infos,
-        ports=[Port(code, round(x), round(y), roles.get(code, "")) for code, (x, y) in at.items()],
-        arcs=[_arc(at[origin], at[dest], kind) for origin, dest, kind in routes],
-        board=[_departure(slot, f, network, chances) for slot, f in enumerate(offered)],
+        ports=[
+            Port(code, _pair(point), "here" * (code == now["airport"]))
+            for code, point in at.items()
+        ],
+        arcs=[_arc(*route, at) for route in routes],
+        board=_board(offered, request, chances),
         row=_row_cells(now["outcome"]) if now["outcome"] else {},
         spans=[(_on_day(a, request), _on_day(b, request)) for a, b in times if None not in (a, b)],
         marks={
-            name: (_on_day(c[1], request), network.clock_text(*c)) for name, c in clocks.items()
+            name: (_on_day(c[1], request), short_clock(request, *c)) for name, c in clocks.items()
         },
     )
 
@@ -94,12 +102,29 @@ def evidence_scene(evidence: Evidence) -> Scene | None:
         return None  # a candidate's info may be anything, and the failure's own words say how
 
 
-def _departure(slot: int, flight: Flight, network: Network, chances: Sequence[float]) -> Departure:
-    depart = network.clock_text(flight.origin, flight.depart)
-    arrive = network.clock_text(flight.dest, flight.arrive)
-    return Departure(
-        slot, flight.id, flight.dest, depart, arrive, chances[slot] if chances else None
+def short_clock(request: Request, airport: str, minute: int) -> str:
+    """The local time, with its date only if that is not the day on which the trip starts."""
+    network = request.network
+    local, first = (
+        network.local_time(airport, minute),
+        network.local_time(request.origin, request.ready),
     )
+    if local and first and local.date() == first.date():
+        return f"{local:%H:%M %Z}"
+    return network.clock_text(airport, minute)
+
+
+def _board(flights: list[Flight], request: Request, chances: Sequence[float]) -> list[Departure]:
+    numbers = [f"{f.carrier}{f.number}" if f.carrier and f.number else f.id for f in flights]
+    return [
+        Departure(
+            *(slot, flight.id, number if numbers.count(number) == 1 else flight.id, flight.dest),
+            depart=short_clock(request, flight.origin, flight.depart),
+            arrive=short_clock(request, flight.dest, flight.arrive),
+            chance=chances[slot] if chances else None,
+        )
+        for slot, (flight, number) in enumerate(zip(flights, numbers, strict=True))
+    ]
 
 
 def _row_cells(row: Info) -> dict[str, str]:
@@ -122,16 +147,29 @@ def _on_day(minute: int, request: Request) -> int:
     return round(DAY_LEFT + (DAY_RIGHT - DAY_LEFT) * min(max(share, 0), 1))
 
 
-def _arc(start: Point, end: Point, kind: str) -> Arc:
-    """Bowed, so that a nonstop does not pass through the airports between."""
-    (x0, y0), (x1, y1) = start, end
-    bow = 0.2 if x1 >= x0 else -0.2
-    x, y = (x0 + x1) / 2 + bow * (y1 - y0), (y0 + y1) / 2 - bow * (x1 - x0)
-    middle = round((x0 + 2 * x + x1) / 4), round((y0 + 2 * y + y1) / 4)
-    return Arc(f"M{x0:.0f} {y0:.0f}Q{x:.0f} {y:.0f} {x1:.0f} {y1:.0f}", kind, middle)
+def _arc(origin: str, dest: str, kind: str, at: dict[str, complex]) -> Arc:
+    """Bowed whichever way keeps it from seeming to call at an airport on the way."""
+    start, end = at[origin], at[dest]
+    others = [point for code, point in at.items() if code not in (origin, dest)]
+    upwards = (end - start) * (-1j if end.real >= start.real else 1j)
+
+    def along(bend: complex, t: float) -> complex:
+        return (1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end
+
+    def room(bend: complex) -> float:
+        points = [along(bend, n / 12) for n in range(2, 11)]
+        gaps = [abs(point - other) for point in points for other in others]
+        return min(ELBOW_ROOM, *gaps, *(2 * point.imag for point in points))
+
+    bend = max(((start + end) / 2 + bow * upwards for bow in BOWS), key=room)
+    return Arc(f"M{_pair(start)}Q{_pair(bend)} {_pair(end)}", kind, _pair(along(bend, 0.5)))
 
 
-def _lay_out(network: Network, wanted: set[str]) -> dict[str, Point]:
+def _pair(point: complex) -> str:
+    return f"{point.real:.0f} {point.imag:.0f}"
+
+
+def _lay_out(network: Network, wanted: set[str]) -> dict[str, complex]:
     """As on a map, stretched to fit; or in a ring, if an airport does not say where it is."""
     few = len(network.airports) <= ALL_AIRPORTS_UP_TO
     ports = {code: network.airports[code] for code in sorted(network.airports if few else wanted)}
@@ -146,7 +184,7 @@ def _lay_out(network: Network, wanted: set[str]) -> dict[str, Point]:
     return _spread(points)
 
 
-def _spread(points: dict[str, Point]) -> dict[str, Point]:
+def _spread(points: dict[str, Point]) -> dict[str, complex]:
     """Fill the map, and nudge neighbours apart until their names can be read."""
     xs, ys = zip(*points.values(), strict=True)
     at = list(map(complex, _stretch(xs, LEFT, RIGHT), _stretch(ys, TOP, BOTTOM)))
@@ -156,7 +194,7 @@ def _spread(points: dict[str, Point]) -> dict[str, Point]:
             if abs(gap) < ELBOW_ROOM:
                 push = gap / abs(gap) * (ELBOW_ROOM - abs(gap)) / 2
                 at[i], at[j] = at[i] - push, at[j] + push
-    return {code: (point.real, point.imag) for code, point in zip(points, at, strict=True)}
+    return dict(zip(points, at, strict=True))
 
 
 def _stretch(values: Sequence[float], low: float, high: float) -> list[float]:

@@ -1,11 +1,12 @@
 """A trip in a passenger's words."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from flightspec.conformance.checks.verdicts import Evidence
 from flightspec.conformance.replay.viewer import UNFINISHED, Moment, Note, Outcome, Viewer
-from flightspec.conformance.routing.drawing import Scene, evidence_scene, trip_scene
+from flightspec.conformance.routing.drawing import Scene, evidence_scene, short_clock, trip_scene
 from flightspec.reference.routing import FlightRoutingEnv, Leg, Trip, chances, describe
 from flightspec.spec import load
 
@@ -36,7 +37,8 @@ class TripViewer(Viewer):
         return _moment(env.trip, taken, before.scene.infos)
 
     def action_names(self, moment: Moment) -> dict[str, int]:
-        return {flight.name: flight.slot for flight in moment.scene.board}
+        board = moment.scene.board
+        return {f.name: f.slot for f in board} | {f.id: f.slot for f in board}
 
     def outcome(self, result: dict[str, Any]) -> Outcome:
         if not result["finished"]:
@@ -70,7 +72,7 @@ def _options(scene: Scene) -> Iterator[Note]:
 
 
 def _leg_note(trip: Trip, leg: Leg) -> Note:
-    flight, row, clock = leg.flight, leg.row, trip.request.network.clock_text
+    flight, row, clock = leg.flight, leg.row, partial(short_clock, trip.request)
     source = f"(row {row.id})"
     if row.cancelled:
         return Note(f"cancelled {source}", "bad")
@@ -90,7 +92,7 @@ def _leg_note(trip: Trip, leg: Leg) -> Note:
 
 def _ending(trip: Trip) -> Note:
     if not trip.arrived:
-        return Note(f"{trip.reason}: {REASONS[trip.reason]}", "bad")
+        return Note(f"the trip ends ({trip.reason}). {REASONS[trip.reason]}", "bad")
     spare = trip.request.deadline - trip.clock
     when = f"{abs(spare)} min {'before' if spare > 0 else 'after'}" if spare else "exactly at"
     return Note(

@@ -22,7 +22,10 @@ def render(template: str, **values: Any) -> str:
 
 
 def artist_for(spec: Spec) -> Any:
-    """The environment's macros: `drawing(scene)`, `panel(scene, offers)` and `key()`."""
+    """The environment's macros: `drawing(scene)`, `panel(scene, offers)` and `key()`.
+
+    `offers` is a node's, or None beside a failure.
+    """
     return _jinja().get_template(f"{spec.name}/drawing.html").module
 
 

@@ -4,6 +4,13 @@
 const STEP_MILLISECONDS = 350;
 const numbers = (text) => text.split(" ").filter(Boolean).map(Number);
 
+// Scrolls the timeline alone, and leaves the page where it is.
+function reveal(entry) {
+  const list = entry.parentElement;
+  const least = entry.offsetTop + entry.offsetHeight - list.clientHeight;
+  list.scrollTop = Math.min(entry.offsetTop, Math.max(list.scrollTop, least));
+}
+
 class Player {
   constructor(root, { branch, other, step }) {
     this.root = root;
@@ -47,6 +54,7 @@ class Player {
       for (const entry of element.querySelectorAll("[data-first]")) {
         const current = Number(entry.dataset.first) <= at && at <= Number(entry.dataset.last);
         entry.setAttribute("aria-current", current ? "step" : "false");
+        if (current) reveal(entry);
       }
     }
   }
@@ -97,9 +105,8 @@ async function openReplay(settings) {
   root.innerHTML = await unpack(settings.open); // escaped when its template was rendered
   dialog.querySelector("h2").textContent = settings.title;
   dialog.querySelector("[data-stage]").replaceChildren(root);
-  const player = new Player(root, settings);
   dialog.showModal();
-  player.slider.focus();
+  new Player(root, settings).slider.focus();
 }
 
 // A grid is one stop for Tab, and the arrow keys move within it.
