@@ -170,6 +170,7 @@ def test_a_wrong_call_names_the_cause(tmp_path, source, out, cause):
         grade(Agents(), tmp_path / source, tmp_path / out)
 
 
+@pytest.mark.slow
 def test_a_dry_run_prints_the_feedback(tmp_path):
     folder = write_folder(tmp_path / "mine", team(policy("return 1 / 0")))
     arguments = ["agents", ".", "--seeds", seeds_file(tmp_path)]

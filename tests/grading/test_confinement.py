@@ -83,6 +83,7 @@ def test_leftover_children_are_ended(tmp_path, sandboxed):
 
 
 @pytest.mark.parametrize("sandbox", ["off", "require"])
+@pytest.mark.slow
 def test_what_a_submission_can_see(tmp_path, monkeypatch, sandbox):
     if sandbox == "require":
         need_sandbox()
@@ -120,6 +121,7 @@ def test_the_sandbox_hides_our_files_from_an_environment(tmp_path):
 @pytest.mark.parametrize(
     ("predict", "words"), [("while True: pass", "hung"), ("os.abort()", "crashed: Abort")]
 )
+@pytest.mark.slow
 def test_a_breakdown_is_located_inside_the_sandbox_too(tmp_path, predict, words):
     need_sandbox()
     result = grade_team(tmp_path, team(policy(predict)), sandboxed=True, call_seconds=2)

@@ -44,6 +44,7 @@ def run_autograder(tmp_path, submission, kind, files, path=()):
     return json.loads(results.read_text()) if results.exists() else None
 
 
+@pytest.mark.slow
 def test_an_agent_runs_unprivileged_and_goes_on_the_leaderboard(tmp_path, quiet):
     files = team(policy(f"assert 0 not in (os.getuid(), os.getgid())\n{LAST_LEGAL}", "import envs"))
     results = run_autograder(tmp_path, files, "agents", {"seeds": seeds_file(tmp_path)}, [COURSE])
@@ -73,7 +74,9 @@ def test_an_environment_gets_a_test_for_each_rule(tmp_path):
         results["score"], abs=0.02
     )
     assert tests["flight4d.dynamics.pulse-neutral"]["status"] == "failed"
-    assert all(name.endswith(".lockstep") == (t["visibility"] == "hidden") for name, t in tests.items())
+    assert all(
+        name.endswith(".lockstep") == (t["visibility"] == "hidden") for name, t in tests.items()
+    )
     assert ".lockstep" not in results["output"]
 
 

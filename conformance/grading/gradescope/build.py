@@ -17,8 +17,6 @@ from flightspec.spec.validation import read_file
 HERE = Path(__file__).parent
 # Gradescope allows 768 MB and 10 minutes by default, and a time-out is tried twice.
 LIMITS = Confinement(total_seconds=240, memory_mib=512)
-# The CPU build is a tenth of the size, and no autograder has a GPU.
-CPU_TORCH = "--extra-index-url https://download.pytorch.org/whl/cpu\n"
 
 
 def make_assignment(kind: str, files: Mapping[str, Path], published: bool = False) -> Assignment:
@@ -50,7 +48,7 @@ def build_autograder(
     numbers = ("call_seconds", "total_seconds", "memory_mib")
     settings = {"version": 1, "kind": kind, "files": list(files), "course": list(course)}
     settings |= {"published": published, "limits": {n: getattr(limits, n) for n in numbers}}
-    requirements = f"{CPU_TORCH}./{wheel_name}[sb3]\n" if sb3 else f"./{wheel_name}\n"
+    requirements = f"./{wheel_name}[sb3]\n" if sb3 else f"./{wheel_name}\n"
     contents = {
         # As text, so that a checkout with Windows line ends still gives scripts that run.
         "setup.sh": (HERE / "setup.sh").read_text(encoding="utf-8").encode(),
