@@ -114,6 +114,16 @@ def test_students_text_stays_text(tmp_path, grade_here, capsys):
     assert all("\x1b" not in text for text in (*written, capsys.readouterr().out))
 
 
+def test_secret_seeds_are_only_in_the_instructors_files(tmp_path, grade_here):
+    write_zip(tmp_path / "class" / "a.zip", team(policy("raise OSError('tell' + 'tale')")))
+    seeds = grade_here([987654321]).hashes["seeds"]
+    for path in (tmp_path / "out" / "gradebook.csv", *(tmp_path / "out" / "feedback").iterdir()):
+        text = path.read_text(encoding="utf-8")
+        assert "raised OSError (policy.py, line 4)" in text
+        assert not any(secret in text for secret in ("987654321", "telltale", seeds))
+    assert "telltale" in (tmp_path / "out" / "gradebook.json").read_text()
+
+
 def test_only_what_changed_is_regraded(tmp_path, grade_here):
     folder, out = write_folder(tmp_path / "class", TRACES), tmp_path / "out"
     first = grade_here()
@@ -178,6 +188,21 @@ def test_a_dry_run_prints_the_feedback(tmp_path):
     assert done.returncode == 1
     assert "mine: crashed" in done.stdout
     assert "return 1 / 0" in done.stdout
+
+
+@pytest.mark.slow
+def test_the_class_is_finished_after_a_local_worker_dies(tmp_path):
+    folder, killed = write_folder(tmp_path / "class", TRACES), []
+
+    def kill_the_worker(done, total):
+        if done == 4:
+            family = psutil.Process().children()
+            killed.extend(child for child in family if "spawn_main" in " ".join(child.cmdline()))
+            killed[0].kill()
+
+    options = Options(jobs=1, progress=kill_the_worker)
+    grades = grade(Agents(seeds_file(tmp_path)), folder, tmp_path / "out", options)
+    assert (len(killed), [result.rank for result in grades.results]) == (1, [1, 1, 3])
 
 
 def wait_for(condition):
