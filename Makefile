@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint format docs bench
+.PHONY: demo test test-slow lint format docs picture bench mutation
 
 demo: .venv/base  ## run the conformance suite on the reference engines
 	$(BIN)/pytest conformance
@@ -25,8 +25,15 @@ format: .venv/dev
 docs: .venv/dev  ## regenerate the pages that come from the spec
 	$(BIN)/python -m tools.spec_pages
 
+picture: .venv/dev-slow  ## the README's picture; needs Chromium
+	$(BIN)/python tools/picture.py
+
 bench: .venv/dev
 	$(BIN)/pytest tests/benchmarks
+
+mutation: .venv/dev  ## mutate the Flight4D reference, and see that the suite notices
+	$(BIN)/pip install --quiet --editable ".[dev-mutation]"
+	$(BIN)/python -m tools.mutate
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -102,7 +102,10 @@ class Spec:
                 "topic": "reward",  # a case pins the return, so it depends on every topic
                 "statement": case["statement"],
                 "needs": ["*"],
-                "requires": case.get("requires", ()),
+                "requires": [
+                    *self.file("about.toml").get("cases_require", ()),
+                    *case.get("requires", ()),
+                ],
                 "departure": case.get("departure"),
             }
             for name, case in self.cases.items()

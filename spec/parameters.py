@@ -22,7 +22,9 @@ class Parameter:
 
     @classmethod
     def read(cls, name: str, entry: Mapping[str, Any]) -> "Parameter":
-        fields = {key: tuple(v) if isinstance(v, list) else v for key, v in entry.items()}
+        fields: dict[str, Any] = {
+            key: tuple(v) if isinstance(v, list) else v for key, v in entry.items()
+        }
         return cls(name=name, **fields)
 
     @property

@@ -23,6 +23,7 @@ class Difference:
     def __str__(self) -> str:
         actual, expected = show_apart(self.actual, self.expected)
         inexact = self.tolerance.absolute and isinstance(self.expected, float)
+        inexact = inexact and isinstance(self.actual, float) and not self.actual.is_integer()
         margin = f" ± {self.tolerance.absolute:g}" if inexact else ""
         return f"{self.field} is {actual}, expected {expected}{margin}"
 

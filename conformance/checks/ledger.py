@@ -73,10 +73,13 @@ def _failure(readings: dict[str, Reading]) -> Failure:
     for other in readings.values():
         if other.script != script[: len(other.script)]:
             script += other.script
-    others = "; ".join(other for other in readings if other != name)
-    details = (
-        f"This assumes the reading that fits best: {name}. Nor does the run keep to: {others}."
-    )
+    lines = [f"The page allows several readings. This is under the one that fits best: {name}."]
+    lines += [
+        f"If {other}, then elsewhere {reading.first.message}."
+        for other, reading in readings.items()
+        if other != name and reading.first
+    ]
+    details = "\n".join(lines)
     return Failure(replace(best.first, details=details), script)
 
 

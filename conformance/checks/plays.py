@@ -29,7 +29,9 @@ def wander(actor: Actor, rng: random.Random, steps: int = TWIN_STEPS) -> list[in
 
 def _settings(stage: Stage, count: int) -> list[tuple[Config, int]]:
     """Configurations with a seed each, the default one first."""
-    configs = [{}] + [stage.environment.sample_config(stage.rng) for _ in range(count - 1)]
+    configs: list[Config] = [{}] + [
+        stage.environment.sample_config(stage.rng) for _ in range(count - 1)
+    ]
     return [(config, stage.rng.randrange(1, SEEDS)) for config in configs]
 
 

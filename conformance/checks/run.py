@@ -28,7 +28,11 @@ THOROUGH_ROUNDS = 8
 THOROUGH_EXAMPLES = 500
 SHRINK_CALLS = 12_000
 SHRINK_CALLS_PER_RULE = 3_000
+WARM_UP_PLAYS = 3  # how long before the last play its fresh processes start to load
 UNSHRINKABLE = ("api.loads", "api.responsive")
+NOT_REPEATABLE = (
+    "A fresh process did not repeat this, so it may depend on chance or on what ran earlier."
+)
 
 Progress = Callable[[int, int], None]
 
@@ -79,7 +83,7 @@ def check(
         try:
             greet(stage, ledger)
             if script is None:
-                _play(stage, rounds, examples, seed or 0, progress)
+                play_suite(stage, rounds, examples, seed or 0, progress)
                 if extra and "networks" not in stage.lacks:
                     stage.run(extra)
                 cut_short = not ledger.finished_episodes
@@ -120,7 +124,7 @@ def _up_to(environment: Environment, level: str) -> set[str]:
     return {r.name for r in rules} | {spec.rules[need].name for r in rules for need in r.needs}
 
 
-def _play(
+def play_suite(
     stage: Stage, rounds: list[int | str], examples: int, seed: int, progress: Progress
 ) -> None:
     plays = [(name, play) for name in rounds for play in (*COMMON_PLAYS, *stage.environment.plays)]
@@ -132,8 +136,9 @@ def _play(
         done += 1
         progress(done, total)
 
-    stage.connection.warm_up(EXTRA_PROCESSES)
     for round_name, play in plays:
+        if done == len(plays) - WARM_UP_PLAYS:
+            stage.connection.warm_up(EXTRA_PROCESSES)
         # A generator for each play, so that what one candidate does early moves nothing later.
         stage.rng = random.Random(f"{round_name} {play.__name__}")
         play(stage)
@@ -166,8 +171,3 @@ def _shrink_failures(stage: Stage, ledger: Ledger, verdicts: list[Verdict]) -> l
                 evidence = replace(verdict.evidence, details=details)
             better[verdict.rule.id] = replace(verdict, evidence=evidence)
     return [better.get(verdict.rule.id, verdict) for verdict in verdicts]
-
-
-NOT_REPEATABLE = (
-    "A fresh process did not repeat this, so it may depend on chance or on what ran earlier."
-)

@@ -33,12 +33,26 @@ def shrink(stage: Stage, rule: str, failure: Failure, budget: int) -> Failure:
         attempts, done = list(simplify(stage, failure.script)), 0
         while done < len(attempts) and budget > 0:
             budget -= len(attempts[done]) + CALLS_PER_ATTEMPT
-            if simpler := fails(stage, rule, attempts[done]):
+            repeatable = _is_seeded(attempts[done]) or not _is_seeded(failure.script)
+            if repeatable and (simpler := fails(stage, rule, attempts[done])):
                 failure = simpler
                 attempts = list(simplify(stage, failure.script))
             else:
                 done += 1
     return failure
+
+
+def _is_seeded(script: Script) -> bool:
+    """Whether each instance's first reset has a seed."""
+    unseeded: set[str] = set()
+    for call in script:
+        if isinstance(call, Make):
+            unseeded.add(call.on)
+        elif isinstance(call, Reset) and call.on in unseeded:
+            if call.seed is None:
+                return False
+            unseeded.remove(call.on)
+    return True
 
 
 def _halves(length: int) -> Iterator[slice]:

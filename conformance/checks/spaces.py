@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -154,7 +154,7 @@ def info_problem(info: dict[str, Any], spec: Spec) -> str | None:
 
 
 @cache
-def _info_validator(spec: Spec) -> tuple[Any, list[str], set[str], set[Hashable]]:
+def _info_validator(spec: Spec) -> tuple[Any, list[str], set[str], set[object]]:
     """A validator for which 3.0 is no integer and NaN no number, as in Python's own types."""
     base, schema = jsonschema.Draft202012Validator, spec.file("info.schema.json")
     types = base.TYPE_CHECKER.redefine_many(
@@ -168,7 +168,7 @@ def _info_validator(spec: Spec) -> tuple[Any, list[str], set[str], set[Hashable]
     return strict(schema), list(schema["properties"]), words, set()
 
 
-def _shape(value: Any, words: set[str]) -> Hashable:
+def _shape(value: Any, words: set[str]) -> object:
     """What a schema could tell about a value, short of the size of its numbers."""
     kind = type(value)
     if kind is int or kind is float or isinstance(value, np.floating):

@@ -1,10 +1,22 @@
 """The `flightspec` command. Each command loads what it needs only when it runs."""
 
-import importlib
-import importlib.util
+import io
 import sys
 
 import typer
+
+from flightspec.conformance.cli import (
+    calibrate,
+    check,
+    compare,
+    grade,
+    history,
+    record,
+    replay,
+    rules,
+    train,
+    verify,
+)
 
 app = typer.Typer(
     name="flightspec",
@@ -16,15 +28,18 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for _name in ("check", "rules", "record", "verify", "compare", "replay", "calibrate", "train"):
-    if importlib.util.find_spec(f"{__name__}.{_name}"):
-        app.command(_name)(getattr(importlib.import_module(f"{__name__}.{_name}"), _name))
-for _name in ("grade", "history"):
-    if importlib.util.find_spec(f"{__name__}.{_name}"):
-        app.add_typer(importlib.import_module(f"{__name__}.{_name}").app, name=_name)
+for _command in (
+    *(check.check, rules.rules, record.record, verify.verify, compare.compare),
+    *(replay.replay, calibrate.calibrate, train.train),
+):
+    app.command()(_command)
+app.add_typer(grade.app, name="grade")
+app.add_typer(history.app, name="history")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except ValueError as error:

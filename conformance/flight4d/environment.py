@@ -11,6 +11,7 @@ from flightspec.conformance.flight4d.plays import PLAYS
 from flightspec.conformance.flight4d.plays.steering import sample_config
 from flightspec.reference.flight4d.actions import count_actions, name_action
 from flightspec.reference.flight4d.constants import SPEC
+from flightspec.reference.streams import numpy_streams_changed
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -42,5 +43,6 @@ ENVIRONMENT = Environment(
     plays=PLAYS,
     search=_search,
     probes=Path(__file__).with_name("probes.py"),
+    find_lacks=lambda stage: {"pinned-numpy-streams"} if numpy_streams_changed() else set(),
     is_edge=_is_edge,
 )

@@ -32,7 +32,9 @@ STATE, SEEN, DIRECTION, SINGLE = (
 )
 NO_CLEARANCE = -1
 # Indexed by clearance, with a last entry for NO_CLEARANCE.
-_KINDS = np.array([*(clearance.kind for clearance in CLEARANCES), "none"])
+_IS_KIND: dict[str, Array] = {
+    c.kind: np.array([*(d.kind == c.kind for d in CLEARANCES), False]) for c in CLEARANCES
+}
 _CHANGES = np.array([*(clearance.change for clearance in CLEARANCES), 0])
 
 
@@ -78,11 +80,13 @@ class Log:
 
     def before(self, values: Array) -> Array:
         """Each frame's previous row. A reset stands for its own."""
-        return values.take(self._previous_row, axis=0)
+        previous: Array = values.take(self._previous_row, axis=0)
+        return previous
 
     def at_reset(self, values: Array) -> Array:
         """The first row of each frame's episode."""
-        return values.take(self._reset_row, axis=0)
+        first: Array = values.take(self._reset_row, axis=0)
+        return first
 
     def so_far(self, values: Array) -> Array:
         """The running total over each episode's steps."""
@@ -188,7 +192,7 @@ class Log:
         return given
 
     def was_given(self, kind: str) -> Array:
-        of_kind: Array = (kind == _KINDS)[self.given]
+        of_kind: Array = _IS_KIND[kind][self.given]
         return of_kind
 
     @cached_property
@@ -300,7 +304,7 @@ class Log:
     ) -> Finding:
         def explain(at: Any) -> tuple[str, Any, Any]:
             wanted = np.broadcast_to(expected, actual.shape)[at].item()
-            return str(Difference(what, actual[at], wanted, tolerance)), wanted, actual[at]
+            return str(Difference(what, actual[at].item(), wanted, tolerance)), wanted, actual[at]
 
         return self._find(agree(actual, expected, tolerance), where, explain)
 

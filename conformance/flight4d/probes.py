@@ -80,30 +80,28 @@ def conflicts(env: Any, horizon: float, names: list[str]) -> list[dict[str, Any]
     return [_fields(conflict, names) for conflict in env.sim.predict_conflicts(horizon)]
 
 
-def _motion(flights: Any) -> list[list[float]]:
-    return [[float(value) for value in flight.get_5_tuple()] for flight in flights]
+def _named(flight: Any) -> dict[str, float]:
+    return dict(zip(STATE_COLUMNS, map(float, flight.get_5_tuple()), strict=False))
 
 
 def drive_simulator(env: Any) -> dict[str, Any]:
     """Use the simulator's own methods. The instance is not fit to step afterwards."""
-    env.sim.advance_into_airspace()
-    settled = _motion(env.sim.flights)
-    env.sim.advance_clock()
-    return {"advance_into_airspace": settled, "advance_clock": _motion(env.sim.flights)}
+    facts = {}
+    for method in ("advance_into_airspace", "advance_clock"):
+        getattr(env.sim, method)()
+        facts[f"after sim.{method}(), flights"] = [_named(flight) for flight in env.sim.flights]
+    return facts
 
 
-def drive_flight(env: Any, dt: float, climb: float, speed_up: float) -> dict[str, Any]:
-    """Use the first aircraft's own methods. The instance is not fit to step afterwards."""
+def drive_flight(env: Any, changes: dict[str, float]) -> dict[str, Any]:
+    """Call the first aircraft's own methods. The instance is not fit to step afterwards."""
     flight, facts = env.sim.flights[0], {}
-    for name, change in (
-        ("advance_clock", dt),
-        ("change_altitude", climb),
-        ("change_velocity", speed_up),
-    ):
-        getattr(flight, name)(change)
-        facts[name] = _motion([flight])[0]
+    for method, change in changes.items():
+        getattr(flight, method)(change)
+        facts[f"after {method}({change}), flight"] = _named(flight)
     keyed = flight.get_5_tuple_dict()
-    return facts | {"get_5_tuple_dict": [float(keyed[key]) for key in flight.TUPLE5KEYS]}
+    in_order = [float(keyed[key]) for key in flight.TUPLE5KEYS]
+    return facts | {"get_5_tuple_dict()": dict(zip(STATE_COLUMNS, in_order, strict=False))}
 
 
 def geometry(env: Any, rows: list[list[float]], horizon: float, names: list[str]) -> Any:
@@ -122,9 +120,12 @@ def geometry(env: Any, rows: list[list[float]], horizon: float, names: list[str]
 def new_simulator(env: Any, n: int, m: int, limit: float, seed: int, rewind: float) -> Any:
     """Build a simulator of the candidate's own class; then rewind it, and shift it by 2 ticks."""
     sim = type(env.sim)(n, m, airspace_limit=limit, rng=np.random.default_rng(seed))
-    built = _motion(sim.flights)
+    built = list(map(_named, sim.flights))
     for flight in sim.flights:
         ux, uy = flight.get_heading_unit_vectors()
         flight.x, flight.y = flight.x - rewind * ux, flight.y - rewind * uy
     sim.advance_into_airspace(max_shift=2)
-    return {"flights": built, "after advance_into_airspace(2), flights": _motion(sim.flights)}
+    return {
+        "flights": built,
+        "after advance_into_airspace(2), flights": list(map(_named, sim.flights)),
+    }

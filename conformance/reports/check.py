@@ -5,15 +5,16 @@ import textwrap
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import get_args
 
 from flightspec.conformance.candidates import Candidate
 from flightspec.conformance.checks.script import save_script
-from flightspec.conformance.checks.verdicts import Report, Verdict
+from flightspec.conformance.checks.verdicts import Report, Status, Verdict
 from flightspec.conformance.reports.text import harmless
 from flightspec.spec import LEVELS
 
 SCRIPTS = Path(".flightspec")
-STATUSES = ("passed", "failed", "blocked", "skipped", "unexercised")
+STATUSES: tuple[Status, ...] = get_args(Status)
 WIDTH = 100
 
 
@@ -81,4 +82,6 @@ def _conclusion(report: Report) -> str:
     if not report.whole_suite:
         broken = _rules(len(report.failures)) if report.failures else "no rule"
         return f"{who}: this script breaks {broken}. One script proves no level."
-    return f"{who}: highest level reached: {report.level or 'none'}"
+    held_back = report.passed and any(v.status == "skipped" and v.selected for v in report.verdicts)
+    why = " (nothing failed, but a skipped rule holds its level back)" if held_back else ""
+    return f"{who}: highest level reached: {report.level or 'none'}{why}"

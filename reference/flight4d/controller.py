@@ -91,7 +91,8 @@ class Picture:
         clearance = CLEARANCES[index]
         reverted = (clearance.kind == "hold") & (self.hold_steps <= STEPS_AHEAD)
         moved = self.radar.level[aircraft] + clearance.change
-        return np.where(reverted, self.radar.planned_level[aircraft], moved)
+        levels: NDArray[np.int_] = np.where(reverted, self.radar.planned_level[aircraft], moved)
+        return levels
 
     def _danger(self, aircraft: int, levels: NDArray[np.int_]) -> float:
         """Sooner counts for more, and one level apart for less than none."""

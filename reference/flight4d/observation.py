@@ -77,4 +77,5 @@ def assemble(features: list[float], mask: NDArray[np.bool_]) -> NDArray[np.float
     """The clipped features, followed by the mask."""
     # `struct` and two ufuncs take a third of the time of `np.array` and `np.clip`.
     packed = struct.pack(f"{len(features) + len(mask)}{DTYPE.char}", *features, *mask.tobytes())
-    return np.maximum(np.minimum(np.frombuffer(packed, DTYPE), HIGH), LOW)
+    capped: NDArray[np.float32] = np.minimum(np.frombuffer(packed, DTYPE), HIGH)
+    return np.maximum(capped, LOW, out=capped)

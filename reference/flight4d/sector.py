@@ -21,6 +21,7 @@ from flightspec.reference.flight4d.simulator import CollisionCourseSimulator
 
 projected_exit = FORMULA["projected_exit"]
 levels_off = FORMULA["levels_off"]
+seconds = FORMULA["seconds"]
 
 
 @dataclass(slots=True)
@@ -58,7 +59,8 @@ class Sector:
 
     @property
     def now(self) -> float:
-        return self.step_idx * DT
+        now: float = seconds(self.step_idx)
+        return now
 
 
 def issue(sector: Sector, aircraft: int, clearance: Clearance, hold_steps: int) -> None:
@@ -67,18 +69,17 @@ def issue(sector: Sector, aircraft: int, clearance: Clearance, hold_steps: int) 
     sector.n_clearances += 1
     sector.aircraft_involved += strip.received == 0
     strip.received += 1
-    match clearance.kind:
-        case "level":
-            flight.change_altitude(clearance.change * DALT)
-        case "hold":
-            flight.change_altitude(clearance.change * DALT)
-            sector.hold_left[aircraft] = FORMULA["hold_counter"](hold_steps)
-        case "pulse":
-            flight.change_velocity(clearance.change * DVEL)
-            strip.pulse_direction = clearance.change
-            sector.pulse_left[aircraft] = FORMULA["pulse_counter"](hold_steps)
-        case "resume":
-            back_to_plan(flight, strip)
+    if clearance.kind == "level":
+        flight.change_altitude(clearance.change * DALT)
+    elif clearance.kind == "hold":
+        flight.change_altitude(clearance.change * DALT)
+        sector.hold_left[aircraft] = FORMULA["hold_counter"](hold_steps)
+    elif clearance.kind == "pulse":
+        flight.change_velocity(clearance.change * DVEL)
+        strip.pulse_direction = clearance.change
+        sector.pulse_left[aircraft] = FORMULA["pulse_counter"](hold_steps)
+    else:
+        back_to_plan(flight, strip)
 
 
 def advance(sector: Sector, hold_steps: int) -> None:

@@ -76,4 +76,4 @@ def _uniform(low: float, high: float, rng: Generator) -> float:
 
 def _pick(options: Sequence[int], rng: Generator) -> int:
     """The same draw as `rng.choice(options)`, at a fraction of its cost."""
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]

@@ -109,7 +109,7 @@ fault("api.gymnasium-env", "no base class",
 fault("api.check-env", "reset takes no options",
       "env", "self, *, seed: int | None = None, options: dict[str, Any] | None = None",
       "self, *, seed=None", "env", "        if options and", "        options = None\n        if options and")
-fault("mask.well-formed", "mask of floats",
+fault("mask.well-formed", "mask of floats", "env", "self._shown_mask = self.action_masks()", "self._shown_mask = self._mask()",
       *method("_mask = action_masks\ndef action_masks(self):\n    return self._mask() * 1.0"))
 fault("mask.read-only", "asking for the mask is counted",
       *method("_mask = action_masks\ndef action_masks(self):\n    self.n_invalids += "
@@ -140,7 +140,7 @@ fault("reward.finite", "NaN on a mid-air", "env", "self.collision_charge() if", 
 fault("scenario.split", "m one short", "env", "sim.n, sim.m", "sim.n, max(sim.m - 1, 0)")
 fault("scenario.n-range", "set_n_range ignored", "env", 'self.n_lo, self.n_hi = config["n_range"]', "pass")
 fault("scenario.n-range", "refused range is kept",
-      *before("env", '        config = SPEC.configure({"n_flights"', "self.n_lo = max(min(lo, hi), 1)"))
+      *before("env", '        config = SPEC.configure({"n_flights"', "self.n_lo, self.n_hi = (hi, hi) if lo > hi else (self.n_lo, self.n_hi)"))
 fault("scenario.n-uniform", "top of the range never drawn", "scenario", "n_hi + 1", "max(n_hi, n_lo + 1)")
 fault("scenario.set-n-range", "range is clamped, not refused",
       "env", '"n_range": (lo, hi)', '"n_range": (lo, min(hi, self.n_flights))')
@@ -170,15 +170,15 @@ fault("dynamics.straight-track", "a pulse turns the aircraft",
       "sector", "strip.pulse_direction = clearance.change", "strip.pulse_direction = clearance.change; flight.heading += 0.01")
 fault("dynamics.motion", "one second a step", "simulator", "flight.advance_clock(DT)", "flight.advance_clock(1)")
 fault("dynamics.level-change", "climb and descend swapped",
-      "sector", 'case "level":\n            flight.change_altitude(', 'case "level":\n            flight.change_altitude(-')
+      "sector", '== "level":\n        flight.change_altitude(', '== "level":\n        flight.change_altitude(-')
 fault("dynamics.two-level-step", "hold from the entry level",
-      "sector", 'case "hold":\n', 'case "hold":\n            flight.altitude = strip.planned_level\n')
+      "sector", '== "hold":\n', '== "hold":\n        flight.altitude = strip.planned_level\n')
 fault("dynamics.hold-length", "hold ignores hold_steps", *formula("hold_steps", "5"))
 fault("dynamics.hold-returns", "hold never returns",
       "sector", "back_to_plan(sector.sim.flights[aircraft], sector.strips[aircraft])", "pass")
 fault("dynamics.resume", "resume goes one level only",
-      "sector", 'case "resume":\n            back_to_plan(flight, strip)',
-      'case "resume":\n            flight.altitude += DALT * np.sign(strip.planned_level - flight.altitude)')
+      "sector", 'else:\n        back_to_plan(flight, strip)',
+      'else:\n        flight.altitude += DALT * np.sign(strip.planned_level - flight.altitude)')
 fault("dynamics.pulse-neutral", "pulse counter one short", *formula("2 * hold_steps + 1", "2 * hold_steps"))
 fault("dynamics.pulse-neutral", "pulse is never paid back", "sector", "- strip.pulse_direction * DVEL", "")
 fault("dynamics.pulse-length", "pulse counter starts high",
@@ -186,13 +186,13 @@ fault("dynamics.pulse-length", "pulse counter starts high",
       "sector", "if left == hold_steps:", "if left == hold_steps + 1:",
       "sector", "elif left == 0:", "elif left == 1:")
 fault("dynamics.pulse-shape", "pulses swapped",
-      "sector", "velocity(clearance.change * DVEL)\n            strip.pulse_direction = clearance.change",
-      "velocity(-clearance.change * DVEL)\n            strip.pulse_direction = -clearance.change")
+      "sector", "velocity(clearance.change * DVEL)\n        strip.pulse_direction = clearance.change",
+      "velocity(-clearance.change * DVEL)\n        strip.pulse_direction = -clearance.change")
 fault("dynamics.pulse-at-rail", "top rail at 530", "flight", "self.velocity + delta, VEL_MIN)", "min(self.velocity + delta, 530), VEL_MIN)")
 fault("dynamics.level-steady", "exit restores the level",
       "sector", "strip.exited = True", "strip.exited = True; flight.altitude += (strip.planned_level - flight.altitude) * (sector.hold_left[aircraft] == 0) * (strip.received > 6)")
 fault("dynamics.speed-steady", "a climb costs speed",
-      "sector", 'case "level":\n', 'case "level":\n            flight.change_velocity(-1 * (strip.received == 7))\n')
+      "sector", '== "level":\n', '== "level":\n        flight.change_velocity(-1 * (strip.received == 7))\n')
 fault("dynamics.exit-time", "exit rounded to the step", *formula("now - overshoot / speed", "now"))
 fault("dynamics.short-hold", "full hold", *FULL_HOLD)
 fault("dynamics.floor-pulse", "no floor", "flight", "max(self.velocity + delta, VEL_MIN)", "self.velocity + delta")

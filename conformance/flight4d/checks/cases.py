@@ -52,7 +52,7 @@ def pinned_case(case: dict[str, Any], trace: Trace) -> Iterator[Finding]:
 
 
 WORLDS = SPEC.file("worlds.json")
-_WORLDS_BY_SEED = {
+_WORLDS_BY_SEED: dict[Any, list[dict[str, Any]]] = {
     seed: [world for run in WORLDS["policies"].values() for world in run if world["seed"] == seed]
     for seed in {world["seed"] for run in WORLDS["policies"].values() for world in run}
 }
@@ -60,7 +60,7 @@ _WORLDS_BY_SEED = {
 
 @checks.trace("case.sixty-four-worlds")
 def pinned_worlds(trace: Trace) -> Iterator[Finding]:
-    for seed in sorted({e.seed for e in trace.episodes} & _WORLDS_BY_SEED.keys()):
+    for seed in sorted(_WORLDS_BY_SEED.keys() & {episode.seed for episode in trace.episodes}):
         for world in _WORLDS_BY_SEED[seed]:
             result = world["result"]
             info = {key: result[key] for key in info_keys(trace) if key in result}

@@ -23,12 +23,12 @@ def motion(log: Log) -> Iterator[Finding]:
     drift = (log.x - log.before(log.x)) * log.uy - (log.y - log.before(log.y)) * log.ux
     yield log.expect("its drift off its heading", drift, 0.0, moving, STATE)
 
-    commanded = log.before(log.speed) + log.was_given("pulse") * log.change * DVEL
-    for reading, speed in (
-        ("counters tick, then aircraft move", log.speed),
-        ("aircraft move, then counters tick", commanded),
+    unpulsed = moving & ~log.was_given("pulse")  # a speed set and reset in one step is never seen
+    for reading, speed, where in (
+        ("counters tick, then aircraft move", log.speed, moving),
+        ("aircraft move, then counters tick", log.before(log.speed), unpulsed),
     ):
-        flown = log.expect("the distance it flew", log.along_track, speed * DT, moving, STATE)
+        flown = log.expect("the distance it flew", log.along_track, speed * DT, where, STATE)
         yield flown.under(reading, "order")
 
     gone = log.before(log.exited)

@@ -95,7 +95,7 @@ def frozen_at_exit(log: Log, off: Array) -> Array:
 
     If the level changed in the very step of the exit, either side of the change is fair.
     """
-    steady = log.level == log.before(log.level)
+    steady = (log.level == log.before(log.level)) & ~log.was_given("hold")
     frozen: Array = np.where(
         log.before(log.exited), log.before(off), np.where(steady, log.levels_off, off)
     )
@@ -110,7 +110,8 @@ def d_alt_exit(log: Log) -> Iterator[Finding]:
         ("it follows the level after the exit", log.levels_off),
         ("it stops at the exit", frozen_at_exit(log, off)),
     ):
-        yield log.expect("d_alt_exit", off, expected, log.exited, tolerance).under(reading, "exit")
+        outside = log.expect("after its exit, d_alt_exit", off, expected, log.exited, tolerance)
+        yield outside.under(reading, "exit")
 
 
 @checks.episode("info.exit-miss")

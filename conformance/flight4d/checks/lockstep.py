@@ -54,6 +54,10 @@ class Shadow:
 
         self.state, theirs = np.array(states)[:, :, _COLUMNS], log.state[:, :, _COLUMNS]
         agrees = agree(theirs, self.state, STATE) | (np.isnan(theirs) & np.isnan(self.state))
+        # A lost aircraft can be due out at the very end of a step, where rounding decides.
+        recorded = np.fmax(theirs[..., -1], self.state[..., -1])
+        only_one = np.isnan(theirs[..., -1] + self.state[..., -1])
+        agrees[..., -1] |= only_one & agree(recorded, log.now, STATE)
         self.differs = ~agrees & np.array(flown)[:, None, None]
         astray = self.differs.any(axis=(1, 2))
         self.in_step = np.array(flown) & (log.so_far(astray) + log.at_reset(astray) == 0)

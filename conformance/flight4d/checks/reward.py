@@ -47,7 +47,7 @@ def _idled(log: Log) -> Array:
 
 
 def _no_conflict(log: Log) -> Array:
-    clear: Array = ~log.pairs.severity_bounds[1].any(axis=1)
+    clear: Array = log.pairs.severity_bounds[1].sum(axis=1) == 0
     return clear
 
 

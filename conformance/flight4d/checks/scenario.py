@@ -159,7 +159,7 @@ def _tick_with_all_inside(log: Log) -> int | None:
     opens, closes = crossings.min(axis=0).max(), crossings.max(axis=0).min()
     if not np.isfinite(opens) or not (tick := math.ceil(opens / DT)) * DT < closes:
         return None
-    return tick
+    return int(tick)
 
 
 @in_sector("scenario.converging")

@@ -12,17 +12,17 @@ from flightspec.conformance.checks.trace import Event, Trace, is_reward
 from flightspec.conformance.flight4d import probes
 from flightspec.conformance.flight4d.checks.registry import checks
 from flightspec.conformance.flight4d.checks.surface import SURFACE, answers, reports
-from flightspec.conformance.flight4d.log import FORMULA, STATE, Array, Log
+from flightspec.conformance.flight4d.log import FORMULA, STATE, Log
 from flightspec.reference.flight4d import Flight4DEnv
-from flightspec.reference.flight4d.constants import D_SEP, DALT, DT
+from flightspec.reference.flight4d.constants import D_SEP, DALT, DT, DVEL
 
 
-def _five_tuples(log: Log, step: int, seconds: float = 0) -> Array:
-    """The aircraft as the state shows them, flown on for some seconds."""
+def _flights(log: Log, step: int, seconds: float = 0) -> list[dict[str, float]]:
+    """The 5-tuples as the state shows them, flown on for some seconds."""
     rows = log.state[step, :, :5].copy()
     rows[:, 0] += log.speed[step] * log.ux[step] * seconds
     rows[:, 1] += log.speed[step] * log.uy[step] * seconds
-    return rows
+    return [dict(zip(probes.STATE_COLUMNS, row, strict=False)) for row in rows.tolist()]
 
 
 @checks.trace("surface.simulator")
@@ -31,21 +31,30 @@ def simulator(trace: Trace) -> Iterator[Finding]:
         log = Log(episode)
         if not log.lost and event.step == 0:
             expected = {
-                "advance_into_airspace": _five_tuples(log, 0),
-                "advance_clock": _five_tuples(log, 0, DT),
+                "after sim.advance_into_airspace(), flights": _flights(log, 0),
+                "after sim.advance_clock(), flights": _flights(log, 0, DT),
             }
             yield reports(event, expected, "the simulator")
 
 
+def _driven(trace: Trace) -> Iterator[tuple[bool, Finding]]:
+    """Each drive goes up a level and a speed, and says whether it asked in the state's units."""
+    for event, episode, (changes,) in answers(trace, "drive_flight"):
+        moved = _flights(Log(episode), event.step, DT)[0]
+        climbed = moved | {"level": moved["level"] + DALT}
+        faster = climbed | {"speed": moved["speed"] + DVEL}
+        calls = [f"after {method}({change}), flight" for method, change in changes.items()]
+        expected = dict(zip(calls, (moved, climbed, faster), strict=False))
+        finding = reports(event, expected | {"get_5_tuple_dict()": faster}, "a Flight")
+        yield (
+            tuple(changes.values()) == (DT, DALT, DVEL),
+            finding.under(f"units of {list(changes.values())}"),
+        )
+
+
 @checks.trace("surface.flight")
 def flight(trace: Trace) -> Iterator[Finding]:
-    for event, episode, (dt, climb, speed_up) in answers(trace, "drive_flight"):
-        moved = _five_tuples(Log(episode), event.step, dt)[0]
-        climbed = moved + np.array([0, 0, climb, 0, 0])
-        faster = climbed + np.array([0, 0, 0, speed_up, 0])
-        names = ("advance_clock", "change_altitude", "change_velocity", "get_5_tuple_dict")
-        expected = dict(zip(names, (moved, climbed, faster, faster), strict=True))
-        yield reports(event, expected, "a Flight")
+    return (finding for _, finding in _driven(trace))
 
 
 @checks.trace("surface.scalings")
@@ -102,7 +111,8 @@ def _as_reference(trace: Trace, probe: str, parts: tuple[str, ...] = ()) -> Iter
 
 @checks.trace("surface.original-flight")
 def original_flight(trace: Trace) -> Iterator[Finding]:
-    return _as_reference(trace, "geometry", ("TUPLE5KEYS", "flights"))
+    yield from _as_reference(trace, "geometry", ("TUPLE5KEYS", "flights"))
+    yield from (finding.under("") for in_own_units, finding in _driven(trace) if in_own_units)
 
 
 @checks.trace("surface.original-conflicts")

@@ -1,6 +1,7 @@
 """Plays that call what lies beyond `reset` and `step`."""
 
 import random
+from itertools import product
 
 from flightspec.conformance.checks.stage import Actor, Stage
 from flightspec.conformance.flight4d.checks.surface import PHYSICAL, SURFACE
@@ -71,13 +72,18 @@ def read_the_surface(stage: Stage) -> None:
 
 def use_the_simulator(stage: Stage) -> None:
     rng, fields = stage.rng, ["i", "j", *SURFACE["conflict"]]
-    for probe in (("drive_simulator",), ("drive_flight", DT, DALT, DVEL)):
+    # The page gives no unit for a change: it may count levels and increments, or not.
+    drives = [
+        ("drive_flight", [{"advance_clock": DT, "change_altitude": up, "change_velocity": faster}])
+        for up, faster in product((DALT, 1), (DVEL, 1))
+    ]
+    for probe, arguments in (("drive_simulator", []), *drives):
         with stage.script() as take:
             env = take.make()
             for _ in range(RESETS_TRIED):
                 env.reset(rng.randrange(SEEDS))
                 if _has_headroom(env):
-                    env.get(*probe)
+                    env.get(probe, *arguments)
                     break
     with stage.script() as take:
         env = take.make()

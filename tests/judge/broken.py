@@ -1,0 +1,53 @@
+"""Candidates that misbehave as processes."""
+
+import ctypes
+import os
+import sys
+import time
+
+from flightspec.reference import Flight4DEnv
+
+
+class Raises(Flight4DEnv):
+    def __init__(self, **arguments):
+        raise RuntimeError("no \x1b[31mradar [bold]")
+
+
+class Hangs(Flight4DEnv):
+    def step(self, action):
+        time.sleep(600)
+
+
+class Exits(Flight4DEnv):
+    def reset(self, **arguments):
+        sys.exit(0)
+
+
+class Dies(Flight4DEnv):
+    def step(self, action):
+        os._exit(7)
+
+
+class Crashes(Flight4DEnv):
+    def step(self, action):
+        ctypes.string_at(0)
+
+
+class Floods(Flight4DEnv):
+    def step(self, action):
+        while True:
+            print("x" * 10**6)
+
+
+class ReadsStdin(Flight4DEnv):
+    def __init__(self, **arguments):
+        input("How many aircraft? ")
+
+
+class Garbage(Flight4DEnv):
+    """Well-formed tuples with nothing sensible in them."""
+
+    def step(self, action):
+        _, _, terminated, truncated, info = super().step(action)
+        self.sim.flights[0].x = float("nan")
+        return "obs", 10**400, terminated, truncated, dict.fromkeys(info, ["?", object()])

@@ -1,0 +1,127 @@
+import json
+import re
+import shlex
+from dataclasses import replace
+
+import pytest
+
+from flightspec.conformance.checks.run import check
+from flightspec.conformance.checks.script import Make, Reset, Step, load_script, save_script
+from flightspec.conformance.checks.selection import accept_known, read_known_failures, select
+from flightspec.spec import InputError, load
+from tests.judge.commands import ROOT, flightspec
+
+LATE = "examples.late_pulse.Flight4DEnv"
+NEUTRAL = "flight4d.dynamics.pulse-neutral"
+PULSE = [Make("env"), Reset("env", 0), Step("env", 13), *[Step("env", 0)] * 10]
+QUIET_PULSE = [Make("env", {"n_range": (1, 1)}), Reset("env", 21), Step("env", 6), *PULSE[3:]]
+
+
+@pytest.fixture(scope="module")
+def late_pulse():
+    return check(LATE, script=QUIET_PULSE)
+
+
+def test_a_failure_is_shrunk_and_its_rerun_line_works(tmp_path):
+    code, output = flightspec(tmp_path, "check", LATE, "--topic", "dynamics", "--json", "r.json")
+    assert code == 1
+    assert output.startswith(f"FAILED {NEUTRAL} (documented)")
+    assert output.count("FAILED") == 1
+
+    report = json.loads((tmp_path / "r.json").read_text())
+    rules = {rule["id"]: rule for rule in report["rules"]}
+    assert report["level"] is None  # the other topics were skipped
+    assert rules["flight4d.mask.idle"]["status"] == "skipped"
+    assert rules["flight4d.dynamics.lockstep"]["status"] == "blocked"
+    assert re.fullmatch(r"SPD_(UP|DN)_T\(\d\), idle x9", rules[NEUTRAL]["evidence"]["actions"])
+
+    rerun = shlex.split(re.search(r"rerun: +flightspec (.*)", output)[1])
+    code, output = flightspec(tmp_path, *rerun)
+    assert (code, output.splitlines()[0]) == (1, f"FAILED {NEUTRAL} (documented)")
+    assert flightspec(tmp_path, "check", *rerun[2:])[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["check", ""], "name is empty"),
+        (["check", "--level", "best"], "Choose from interface"),
+        (["check", "--rule", "mask.bussy"], "Did you mean 'mask.busy'"),
+        (["check", "--topic", "dynamics", "--level", "interface"], "No rule has"),
+        (["check", "--script", "absent.json"], "Cannot read absent.json"),
+        (["check", "nowhere.Env"], "No module named"),
+        (["rules", "nothing"], "There is no rule"),
+    ],
+)
+def test_a_wrong_call_exits_2(tmp_path, arguments, words):
+    code, output = flightspec(tmp_path, *arguments)
+    assert code == 2
+    assert words in output
+
+
+def test_rules_are_listed_and_explained(tmp_path):
+    listing = flightspec(tmp_path, "rules")[1]
+    assert all(rule in listing for name in ("flight4d", "routing") for rule in load(name).rules)
+    assert "departs from its page" in flightspec(tmp_path, "rules", "dynamics.short-hold")[1]
+
+
+def test_selection_takes_ids_and_patterns_in_any_case():
+    chosen = select(load("flight4d"), "Documented", rules=["MASK.busy", "flight4d.*.horizon"])
+    assert [rule.name for rule in chosen] == ["mask.busy", "termination.horizon"]
+
+
+def test_a_blocked_selection_fails_and_shows_its_cause():
+    report = check(LATE, script=QUIET_PULSE, rules=["dynamics.lockstep"])
+    assert not report.passed
+    assert [verdict.rule.id for verdict in report.failures] == [NEUTRAL]
+
+
+def test_known_failures_go_green_and_stale_ones_are_reported(late_pulse, tmp_path):
+    file = tmp_path / "known.txt"
+    file.write_bytes(
+        b"\xef\xbb\xbf# ours\r\n\r\n Dynamics.Pulse-Neutral, mask.idle # old\r\nmask.bussy\r\n"
+    )
+    report = accept_known(replace(late_pulse, whole_suite=True), read_known_failures(file))
+    assert not late_pulse.passed
+    assert report.passed
+    assert report[NEUTRAL].status == "failed"
+    assert report.level == "interface"
+    assert "flight4d.mask.idle now passes" in report.notes[0]
+    assert "names no rule. Did you mean 'flight4d.mask.busy'" in report.notes[1]
+
+
+def test_scripts_are_saved_whole(tmp_path):
+    save_script(PULSE, "flight4d", tmp_path / "script.json")
+    assert load_script(tmp_path / "script.json") == ("flight4d", PULSE)
+
+
+def test_the_first_script_format_still_opens():
+    spec, script = load_script(ROOT / "tests" / "formats" / "script-v1.json")
+    assert check(None, spec, script=script)[NEUTRAL].status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("calls", "words"),
+    [
+        ([{"op": "reset", "on": "env"}], "before it is made"),
+        ([{"op": "step", "on": "env"}], "'action' is a required property"),
+        ([{"op": "make", "on": "env", "kwargs": {"n_flights": 0}}], "n_flights must be"),
+    ],
+)
+def test_a_bad_script_is_explained(tmp_path, calls, words):
+    header = {"format": "flightspec.script", "version": 1, "spec": "flight4d"}
+    (tmp_path / "bad.json").write_text(json.dumps(header | {"calls": calls}))
+    with pytest.raises(InputError, match=words):
+        check(script=load_script(tmp_path / "bad.json")[1])
+
+
+@pytest.mark.slow
+def test_a_thorough_search_prints_its_seed_and_plays_more(tmp_path):
+    arguments = ["check", "--spec", "routing", "--level", "interface", "--json", "r.json"]
+    steps = []
+    for extra in ([], ["--thorough"]):
+        code, output = flightspec(tmp_path, *arguments, *extra)
+        assert code == 0
+        steps.append(json.loads((tmp_path / "r.json").read_text())["steps"])
+    assert re.search(r"--seed \d+", output)
+    assert steps[1] > 4 * steps[0]

@@ -1,0 +1,73 @@
+"""The docs are current, their links lead somewhere, and their commands run."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tools.spec_pages import pages
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def commands_of(page):
+    blocks = re.findall(r"^```console\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
+    return [line[2:] for block in blocks for line in block.splitlines() if line.startswith("$ ")]
+
+
+def test_the_generated_pages_are_current():
+    assert [path.name for path, text in pages().items() if text_of(path) != text] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(linked), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in text_of(PAGES[0])] == []
+
+
+def shell(command, folder):
+    environ = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
+    environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environ["PATH"]])
+    return subprocess.run(
+        command, shell=True, cwd=folder, env=environ, capture_output=True, text=True
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [p for p in PAGES if commands_of(p)], ids=lambda page: page.name)
+def test_the_commands_shown_run(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for command in commands_of(page):
+        expected = re.search(r"# exits (\d)$", command)
+        done = shell(command, tmp_path)
+        assert done.returncode == (int(expected[1]) if expected else 0), (command, done)
+        if page.name == "README.md" and expected:
+            shown = re.search(r"```\n(FAILED.*?)```", text_of(page), re.DOTALL)[1]
+            assert shown in done.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["flight4d.md", "formats.md"])
+def test_the_programs_shown_run(name, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (program,) = re.findall(r"```python\n(.*?)```", text_of(ROOT / "docs" / name), re.DOTALL)
+    (tmp_path / "shown.py").write_text(program, encoding="utf-8")
+    done = shell("python shown.py", tmp_path)
+    assert done.returncode == 0, done.stderr

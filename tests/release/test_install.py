@@ -1,0 +1,63 @@
+"""Install with no extras into a new environment, and use it from a folder of the user's."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.slow
+
+
+def run(*command, cwd):
+    environ = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "PYTHONPATH"))}
+    done = subprocess.run(command, cwd=cwd, env=environ, capture_output=True, text=True)
+    assert done.returncode == 0, (command, done.stdout[-3000:], done.stderr[-3000:])
+    return done.stdout
+
+
+def wheel_on_the_oldest_libraries(folder):
+    source = folder / "source"
+    for part in ("spec", "reference", "conformance"):
+        shutil.copytree(ROOT / part, source / part)
+    for file in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / file, source)
+    run(sys.executable, "-m", "build", "--wheel", cwd=source)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    return [
+        *source.glob("dist/*.whl"),
+        *(need.replace(">=", "==") for need in project["dependencies"]),
+    ]
+
+
+def git_url(folder):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this copy of the project is not a git checkout")
+    return [f"git+{ROOT.as_uri()}"]
+
+
+@pytest.mark.parametrize("requirements", [wheel_on_the_oldest_libraries, git_url])
+def test_every_job_works_from_an_install(requirements, tmp_path):
+    bin_folder, home = tmp_path / "venv" / "bin", tmp_path / "home"
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    run(bin_folder / "pip", "install", "--quiet", *requirements(tmp_path), cwd=tmp_path)
+    shutil.copytree(ROOT / "examples" / "course", home)
+    for name in ("spec", "reference", "conformance"):
+        (home / f"{name}.py").write_text("raise SystemExit('the user\\'s own module was imported')")
+
+    def flightspec(line):
+        return run(bin_folder / "flightspec", *line.split(), cwd=home)
+
+    output = run(bin_folder / "pytest", "conformance", "--impl", "envs.Flight4DEnv", cwd=home)
+    assert "highest level reached: exact" in output
+    assert "highest level reached: exact" in flightspec("check --spec routing --html check.html")
+    flightspec("record --policy random --worlds 2 --out records.jsonl")
+    assert "2 verified" in flightspec("verify records.jsonl")
+    assert "40/64" in flightspec("compare nonstop lookahead --set deadline=475")
+    flightspec("record --policy idle --format csv --out idle.csv")
+    flightspec("grade agents idle.csv --out grades")
+    assert ",100,752," in (home / "grades" / "gradebook.csv").read_text(encoding="utf-8-sig")

@@ -1,0 +1,103 @@
+"""Mutation testing: mutmut changes the Flight4D reference, and the suite must notice each change.
+
+Each mutant is a copy of the package, judged as a candidate by the unchanged one. Survivors must be
+listed, with the reason why they are equivalent, in tools/equivalent-mutants.toml.
+"""
+
+import ast
+import sys
+import tempfile
+import tomllib
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import mutmut
+
+from flightspec.conformance.candidates import Connection
+from flightspec.conformance.checks.greeting import greet
+from flightspec.conformance.checks.ledger import Ledger
+from flightspec.conformance.checks.run import COMMON_PROBES, EXAMPLES, play_suite
+from flightspec.conformance.checks.stage import RunStopped, Stage
+from flightspec.conformance.flight4d.environment import ENVIRONMENT
+from tests.faults.edits import copy_package, locate, read_source
+
+SETTINGS = tomllib.loads(Path(__file__).with_name("equivalent-mutants.toml").read_text("utf-8"))
+HANG_SECONDS = 3
+
+
+class Mutant(NamedTuple):
+    module: str
+    source: str
+    line: str
+    """The changed line, which names the mutant."""
+
+
+def lines_in_scope(source: str) -> set[int]:
+    """All but error messages, type annotations, and the functions that the settings leave out."""
+    lines = set(range(1, source.count("\n") + 1))
+    for node in ast.walk(ast.parse(source)):
+        left_out = isinstance(node, ast.FunctionDef) and node.name in SETTINGS["left_out"]
+        if left_out or isinstance(node, ast.Raise):
+            lines -= set(range(node.lineno, (node.end_lineno or node.lineno) + 1))
+    return lines
+
+
+def mutants_of(module: str) -> list[Mutant]:
+    source = read_source(locate(module))
+    scope, found = lines_in_scope(source), []
+    for mutation in mutmut.list_mutations(mutmut.Context(source=source)):
+        if mutation.line_number + 1 in scope:
+            mutated, _ = mutmut.mutate(mutmut.Context(source=source, mutation_id=mutation))
+            pairs = zip(source.splitlines(), mutated.splitlines(), strict=False)
+            old, new = next((old.strip(), new.strip()) for old, new in pairs if old != new)
+            found.append(Mutant(module, mutated, f"without {old}" if old.startswith("@") else new))
+    return found
+
+
+def killer(mutant: Mutant) -> str | None:
+    """The first rule that the default run finds broken, if any."""
+    ledger = Ledger(ENVIRONMENT)
+
+    def broken() -> str | None:
+        return next((rule for rule, tally in ledger.tallies.items() if tally.failure()), None)
+
+    def judge(trace) -> None:
+        ledger.judge(trace)
+        if broken():
+            raise RunStopped
+
+    with tempfile.TemporaryDirectory() as folder:
+        candidate = copy_package(Path(folder), {locate(mutant.module): mutant.source})
+        candidate, probes = (
+            replace(candidate, timeout=HANG_SECONDS),
+            [COMMON_PROBES, ENVIRONMENT.probes],
+        )
+        with Connection(candidate, "flight4d", probes) as connection, suppress(RunStopped):
+            stage = Stage(ENVIRONMENT, connection, judge)
+            greet(stage, ledger)
+            play_suite(stage, [0], EXAMPLES, 0, lambda done, total: None)
+    return broken()
+
+
+def main(modules: list[str]) -> int:
+    mutants = [mutant for module in modules for mutant in mutants_of(module)]
+    equivalent = {line for group in SETTINGS["equivalent"] for line in group["mutants"]}
+    survivors = []
+    with ProcessPoolExecutor() as pool:
+        for mutant, rule in zip(mutants, pool.map(killer, mutants), strict=True):
+            print(f"{rule or 'SURVIVED':<34}{mutant.module}: {mutant.line}", flush=True)
+            if rule is None:
+                survivors.append(f"{mutant.module}: {mutant.line}")
+    unexplained = [line for line in survivors if line not in equivalent]
+    print(
+        f"{len(mutants) - len(survivors)} of {len(mutants)} killed; unexplained: {len(unexplained)}"
+    )
+    print(*unexplained, sep="\n")
+    return 1 if unexplained else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:] or SETTINGS["modules"]))
