@@ -1,11 +1,22 @@
-"""A copy of the spec and the reference with a few lines changed, to be judged as a candidate."""
+"""Broken Flight4D implementations: copies of the spec and the reference with a few lines changed.
+
+Each table in `flight4d/*.toml` is one fault. It names the rule that the report must lead with, and
+has edits (a file, its text, and the wrong text), or `methods` to add to the environment, or both.
+"""
 
 import shutil
+import textwrap
+import tomllib
 from pathlib import Path
 
 from flightspec.conformance.candidates import Candidate
 
 ROOT = Path(__file__).parents[2]
+FAULTS = {
+    name: fault
+    for path in sorted(Path(__file__).with_name("flight4d").glob("*.toml"))
+    for name, fault in tomllib.loads(path.read_text(encoding="utf-8")).items()
+}
 
 
 def locate(name):
@@ -13,13 +24,17 @@ def locate(name):
     return f"spec/flight4d/{name}" if "." in name else f"reference/flight4d/{name}.py"
 
 
-def apply(edits, read):
-    """The new text of each file edited. An edit must find exactly one place."""
+def changed_files(fault):
+    """The new text of each file that a fault changes. An edit must find exactly one place."""
     texts = {}
-    for name, old, new in edits:
-        text = texts.get(locate(name)) or read(locate(name))
-        assert text.count(old) == 1, f"{name} has {old!r} {text.count(old)} times"
-        texts[locate(name)] = text.replace(old, new)
+    for edit in fault.get("edit", ()):
+        path = locate(edit["file"])
+        text = texts.get(path) or read_source(path)
+        assert text.count(edit["old"]) == 1, edit
+        texts[path] = text.replace(edit["old"], edit["new"])
+    if "methods" in fault:
+        env = locate("env")
+        texts[env] = texts.get(env, read_source(env)) + textwrap.indent(fault["methods"], "    ")
     return texts
 
 
@@ -37,7 +52,3 @@ def copy_package(folder, texts):
         for stale in (folder / "flightspec" / path).parent.glob(f"__pycache__/{Path(path).stem}.*"):
             stale.unlink()
     return Candidate("flightspec.reference:Flight4DEnv", folder=folder)
-
-
-def edited(folder, edits):
-    return copy_package(folder, apply(edits, read_source))

@@ -4,8 +4,7 @@ import pytest
 
 from flightspec.conformance.checks.run import check
 from flightspec.spec import load
-from tests.faults.edits import apply, edited, read_source
-from tests.faults.flight4d import FAULTS
+from tests.faults.edits import FAULTS, changed_files, copy_package, read_source
 
 SPEC = load("flight4d")
 DIFFERENCE = "follows the page where the original departs from it"
@@ -13,12 +12,12 @@ DIFFERENCE = "follows the page where the original departs from it"
 
 def test_every_rule_has_a_fault():
     rules = {rule.name for rule in SPEC.rules.values() if not rule.name.startswith("case.")}
-    assert rules == {fault.rule for fault in FAULTS.values()}
+    assert rules == {fault["rule"] for fault in FAULTS.values()}
 
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_the_fault_still_fits_the_reference(name):
-    for path, text in apply(FAULTS[name].edits, read_source).items():
+    for path, text in changed_files(FAULTS[name]).items():
         assert text != read_source(path)
         if path.endswith(".py"):
             compile(text, path, "exec")
@@ -28,8 +27,8 @@ def test_the_fault_still_fits_the_reference(name):
 @pytest.mark.parametrize("name", FAULTS)
 def test_the_report_leads_with_the_fault(name, tmp_path, record_property):
     """Failures are ordered by level, so the rules above the fault's own cannot change the lead."""
-    rule = SPEC.rules[f"flight4d.{FAULTS[name].rule}"]
-    candidate = edited(tmp_path, FAULTS[name].edits)
+    rule = SPEC.rules[f"flight4d.{FAULTS[name]['rule']}"]
+    candidate = copy_package(tmp_path, changed_files(FAULTS[name]))
     report = check(candidate, level=rule.level, seeded_only=True, shrinking=False)
     found = {verdict.rule.id: verdict.evidence.summary for verdict in report.failures}
     record_property("failed_rules", len(found))

@@ -7,7 +7,12 @@ from flightspec.conformance.checks.compare import show_apart
 from flightspec.conformance.checks.findings import HELD, Finding, require
 from flightspec.conformance.checks.trace import Frame, Trace
 from flightspec.conformance.checks.twins import frame_difference, info_keys, pairs_with_one_start
-from flightspec.conformance.flight4d.checks.registry import checks, in_sector, within_rails
+from flightspec.conformance.flight4d.checks.registry import (
+    checks,
+    in_flight,
+    in_sector,
+    within_rails,
+)
 from flightspec.conformance.flight4d.log import FORMULA, STATE, Array, Log
 from flightspec.reference.flight4d.actions import IDLE, name_action
 from flightspec.reference.flight4d.constants import (
@@ -22,6 +27,7 @@ from flightspec.reference.flight4d.constants import (
     VEL_MIN,
 )
 
+FEWEST_CHANGES = 2  # one late change may be a wrong counter; a start and an end are a stale mask
 CLEAR_MARGIN = (
     1.0  # metres by which a case must be clear of a limit that readings place differently
 )
@@ -107,6 +113,18 @@ def masked_not_flown(trace: Trace) -> Iterator[Finding]:
             yield require(False, mine.event, f"after {name_action(mine.action or IDLE)}, {message}")
         else:
             yield HELD
+
+
+@in_flight("mask.up-to-date")
+def up_to_date(log: Log) -> Iterator[Finding]:
+    """Name a stale mask as such: wrong now, and everywhere right for the step before."""
+    clearance = of_kind("hold")[0]
+    due = _has_room(log, clearance) & ~log.busy
+    changed = (due != log.before(due)) & ~log.exited
+    yield Finding(int(changed.sum()))
+    lags = (log.legal(clearance) == log.before(due)) | log.exited
+    if lags.all() and changed.sum() >= FEWEST_CHANGES:
+        yield expect_legal(log, clearance, due, changed)
 
 
 @in_sector("mask.busy")
