@@ -105,20 +105,27 @@ class Scene:
         at = [_place(aircraft.flight.x, aircraft.flight.y) for aircraft in self.aircraft]
         return [(at[c.i], _place(*c.center), at[c.j]) for c in self.conflicts[:MOST_PAIRS]]
 
+    def _rung(self, number: int) -> tuple[int, int]:
+        """Aircraft on one level stand side by side, and zigzag when they are many."""
+        level = self.aircraft[number].flight.altitude
+        alike = [n for n, other in enumerate(self.aircraft) if other.flight.altitude == level]
+        gap, place = min(CHIP, LADDER_WIDTH / max(len(alike) - 1, 1)), alike.index(number)
+        zigzag = (place % 2 - 0.5) * (CHIP - 2) if gap < CHIP else 0
+        return round(LADDER_LEFT + gap * place), round(_height(level) + zigzag)
+
     def _blip(self, number: int, labels: list[complex]) -> Blip:
         flight = self.aircraft[number].flight
         x, y = _place(flight.x, flight.y)
+        track = "M{} {}L{} {}".format(*self.starts[number], x, y)
         beyond = max(abs(x), abs(y)) > EDGE
         if beyond:
             x, y = (round(value * EDGE / max(abs(x), abs(y))) for value in (x, y))
-        level = [n for n, a in enumerate(self.aircraft) if a.flight.altitude == flight.altitude]
-        gap = min(CHIP, LADDER_WIDTH / max(len(level) - 1, 1))
         return Blip(
             *(number, number % len(PALETTE), x, y),
             turn=round(-math.degrees(math.atan2(flight.uy, flight.ux))),
-            track=f"M{self.starts[number][0]} {self.starts[number][1]}",
+            track=track,
             label=_label(flight, (x, y), labels),
-            rung=(round(LADDER_LEFT + gap * level.index(number)), _height(flight.altitude)),
+            rung=self._rung(number),
             beyond=beyond,
             too_close=number in self._crowded,
         )

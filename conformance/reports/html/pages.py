@@ -49,5 +49,5 @@ def _jinja() -> jinja2.Environment:
 
 
 def _prose(text: str) -> Markup:
-    """A rule's sentence, whose `backticks` mark code."""
+    """Text in which `backticks` mark code."""
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(harmless(text)))))

@@ -16,6 +16,7 @@ from flightspec.spec import InputError
 Key = TypeVar("Key")
 
 BRANCHES = 64  # a reader may rewind a branch's own decisions too, until there are this many
+PACKED_BRANCHES = 16
 MOST_ACTIONS_DRAWN = 400_000  # frames times actions, which grows as the page does
 PACKED_BYTES = 2_500_000  # with the rest of a 64-world page, under 3 MB
 
@@ -46,7 +47,7 @@ def pack_players(worlds: Iterable[tuple[Key, World | None]]) -> dict[Key, str]:
     for key, world in worlds:
         if world is None or _too_large(world):
             continue
-        world.offer_choices()
+        world.offer_choices(PACKED_BRANCHES)
         text = base64.b64encode(gzip.compress(_player(world).encode(), mtime=0)).decode()
         if (room := room - len(text)) < 0:
             break

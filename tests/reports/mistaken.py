@@ -1,0 +1,15 @@
+"""Implementations with one mistake each, to report on."""
+
+from flightspec.reference import Flight4DEnv, FlightRoutingEnv
+
+
+class Generous(Flight4DEnv):
+    def step(self, action):
+        seen, reward, *rest = super().step(action)
+        return seen, reward / 2, *rest
+
+
+class Stingy(FlightRoutingEnv):
+    def step(self, action):
+        seen, reward, *rest = super().step(action)
+        return seen, reward / 2, *rest

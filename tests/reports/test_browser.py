@@ -1,0 +1,121 @@
+"""The pages in headless Chromium, from local files."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from flightspec.conformance.grading.outputs import write_outputs
+from tests.reports.helpers import HOSTILE, a_class, recorded, run
+
+pytestmark = pytest.mark.slow
+playwright = pytest.importorskip("playwright.sync_api", reason="needs the dev-slow extra")
+expect = playwright.expect
+PHONE = {"width": 360, "height": 740}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    """A phone's. The test fails on any message, error, alert or request beyond local files."""
+    page, trouble = browser.new_page(viewport=PHONE), []
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda what: trouble.append(what))
+    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
+    yield page
+    too_wide = page.evaluate("document.documentElement.scrollWidth") > PHONE["width"]
+    page.close()
+    assert (trouble, too_wide) == ([], False)
+
+
+@pytest.fixture
+def show(page, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def show(*words):
+        run(capsys, *words, "--html", "page.html")
+        page.goto((tmp_path / "page.html").as_uri())
+
+    return show
+
+
+def test_the_slider_moves_the_aircraft(page, show, tmp_path):
+    show("replay", recorded(tmp_path / "r.jsonl", "controller", [43]))
+    blip, slider = page.locator(".blip").first, page.get_by_role("slider")
+    start = blip.get_attribute("transform")
+    expect(page.locator(".predicted")).to_have_count(3)
+    slider.press("ArrowRight")
+    expect(page.locator(".now")).to_contain_text("Step 1, 2 s")
+    expect(blip).not_to_have_attribute("transform", start)
+    slider.press("End")
+    expect(page.locator("[aria-current=step]")).to_contain_text("the horizon is reached")
+    expect(page.locator(".predicted")).to_have_count(0)
+    page.get_by_role("button", name="Play").click()
+    expect(page.locator("output")).not_to_have_text("50 of 50")
+    page.get_by_role("button", name="Pause").click()
+    page.locator("[data-step='3']").click()
+    expect(slider).to_have_value("3")
+
+
+def test_a_rewind_opens_on_both_branches(page, show, tmp_path):
+    path = recorded(tmp_path / "r.jsonl", "controller", [43])
+    show("replay", path, "--rewind", 1, "--action", "idle", "--then", "idle")
+    expect(page.get_by_role("slider")).to_have_value("1")
+    expect(page.locator(".pane h3 .badge")).to_contain_text(["kept apart", "mid-air"])
+
+
+def test_a_reader_rewinds_and_takes_another_flight(page, show, tmp_path):
+    show("replay", recorded(tmp_path / "r.jsonl", "nonstop", [99]))
+    outcomes = page.locator(".pane h3 .badge")
+    page.get_by_role("button", name="Take F3").click()
+    expect(outcomes).to_have_count(1)
+    expect(page.locator(".row")).to_contain_text("F3-donor-0")
+    page.get_by_role("slider").press("Home")
+    page.get_by_role("button", name="Take F2").press("Enter")
+    expect(outcomes).to_contain_text(["cancelled", "on time"])
+    expect(page.get_by_role("slider")).to_be_focused()
+    page.get_by_role("button", name="Take F6").click()
+    expect(page.locator(".pane h3").last).to_contain_text("Back to step 1: F6")
+    page.get_by_role("button", name="Close this branch").click()
+    expect(outcomes).to_have_count(1)
+
+
+def test_the_grid_opens_a_world_by_keyboard(page, show):
+    show("compare", "nonstop", "lookahead", "--seed", 90, "--worlds", 16)
+    for key in ("Tab", "ArrowDown", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    dialog = page.get_by_role("dialog", name="Seed 99")
+    expect(dialog.locator(".pane h3")).to_contain_text("nonstop C cancelled")
+    dialog.get_by_role("button", name="lookahead").click()
+    expect(dialog.locator(".pane")).to_have_count(2)
+    page.keyboard.press("Escape")
+    expect(dialog).to_be_hidden()
+    expect(page.locator(":focus")).to_have_attribute("data-open", "99")
+
+
+def test_a_verified_record_opens_its_replay(page, show, tmp_path):
+    show("verify", recorded(tmp_path / "r.jsonl", "idle", [42]))
+    page.get_by_role("button", name="Replay").click()
+    expect(page.locator("dialog .pane h3")).to_contain_text("mid-air")
+
+
+def test_a_check(page, show):
+    impl = f"{Path(__file__).with_name('mistaken.py')}:Stingy"
+    show("check", impl, "--spec", "routing", "--level", "documented")
+    expect(page.locator(".verdict")).to_contain_text("Highest level reached: interface")
+    expect(page.locator(".failure .route").first).to_be_visible()
+    page.locator(".topic summary", has_text="failed").first.press("Enter")
+    expect(page.locator(".topic a").first).to_be_visible()
+
+
+def test_a_team_named_script_stays_text(page, tmp_path):
+    write_outputs(a_class("agents"), tmp_path)
+    page.goto((tmp_path / "index.html").as_uri())
+    expect(page.locator("table")).to_contain_text(HOSTILE)
+    page.get_by_role("link", name="first #1").first.click()
+    expect(page.locator("header")).to_contain_text(f"Team: {HOSTILE}")

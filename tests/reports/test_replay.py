@@ -1,0 +1,157 @@
+import json
+
+import pytest
+
+from flightspec.conformance.records import record_actions, write_records
+from flightspec.conformance.records.recorder import actions_of
+from flightspec.conformance.replay.episode import find_record, replay_of, rewind
+from flightspec.reference import routing
+from tests.reports.helpers import HOSTILE, Page, recorded, run
+
+
+@pytest.fixture(scope="module")
+def sector(tmp_path_factory):
+    return recorded(tmp_path_factory.mktemp("records") / "sector.jsonl", "controller", [42, 43])
+
+
+@pytest.fixture
+def trip(tmp_path):
+    """The nonstop is cancelled in this world, and the way through Denver is on time."""
+    return recorded(tmp_path / "trip.jsonl", "nonstop", [99])
+
+
+def test_a_sector_in_a_controllers_words(tmp_path, capsys):
+    write_records([record_actions("flight4d", {}, 43, [4, 4] + [0] * 48)], tmp_path / "r.jsonl")
+    code, said = run(capsys, "replay", tmp_path / "r.jsonl")
+    assert code == 0
+    for words in (
+        "conflict predicted: 0 and 1",
+        "FL_INC2_T(0): aircraft 0, climb 2 levels and hold",
+        "aircraft 0 climbs to level 398",
+        "masked, so nothing happens",
+        "aircraft 0 descends to level 374, back on plan",
+        "1 and 2 lose separation",
+        "mid-air between 1 and 2",
+        "Outcome: mid-air.",
+    ):
+        assert words in said
+
+
+def test_a_rewind_shows_both_branches(trip, capsys):
+    code, said = run(capsys, "replay", trip, "--rewind", 0, "--action", "f2")
+    before, after = said.split("Back to step 0: F2, then lookahead")
+    assert code == 0
+    assert "F3 to JFK, 02:30 to 08:00, chance 80%" in before
+    assert "Outcome: cancelled." in before
+    assert "take F5, DEN 04:20 to JFK 07:50" in after
+    assert "Outcome: on time." in after
+
+
+@pytest.mark.parametrize("spelling", ["11", "FL_INC2_T(1)", "fl_inc2_t:1", "FL_INC2_T 1"])
+def test_a_sectors_branch_changes_one_action(sector, spelling):
+    verdict, _ = find_record(sector, seed=43)
+    actions = actions_of(verdict.record)
+    actions[2] = 11
+    branch = rewind(replay_of(verdict).world, 2, spelling)
+    assert branch.result == record_actions("flight4d", {}, 43, actions)["result"]
+
+
+def test_a_policy_may_finish_the_branch(sector):
+    branch = rewind(replay_of(find_record(sector, 2)[0]).world, 1, "idle", then="idle")
+    assert set(branch.actions[1:]) == {0}
+    assert branch.result["finished"]
+
+
+@pytest.mark.parametrize("config", [{}, {"network": "crossroads", "rebook_delay": 30}])
+def test_every_offered_branch_is_what_lookahead_would_fly(config, tmp_path):
+    for seed in range(4):
+        path = recorded(tmp_path / f"{seed}.jsonl", "greedy", [seed], config=config)
+        world = replay_of(find_record(path)[0]).world
+        world.offer_choices()
+        taken = world.branches[0]
+        states = routing.replay(routing.start(world.task.request, seed), taken.actions)
+        for node, state in zip(taken.nodes, states, strict=True):
+            assert sorted(node.offers) == list(range(len(routing.bookable(state))))
+            for slot, index in node.offers.items():
+                end = routing.play(routing.step(state, slot), routing.Lookahead().choose)[0][-1]
+                result = world.branches[index].result
+                assert (result["reason"], result["clock"]) == (end.reason, end.clock)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--rewind", 0], "needs both --rewind K and --action A"),
+        (["--rewind", 1, "--action", 0], "from 0 to 0, not 1"),
+        (["--rewind", -1, "--action", 0], "from 0 to 0, not -1"),
+        (["--rewind", 0, "--action", "F5"], "or a name: F1, F2, F3, F4"),
+        (["--rewind", 0, "--action", 8], "a number from 0 to 7"),
+        (["--rewind", 0, "--action", 0, "--then", "gredy"], "Did you mean 'greedy'"),
+        (["--episode", 2], "has 1 record, so no episode 2"),
+        (["--episode", 0], "count from 1"),
+        (["--seed", 5], "no records of seed 5"),
+    ],
+)
+def test_wrong_calls(trip, capsys, words, message):
+    code, said = run(capsys, "replay", trip, *words)
+    assert (code, message in said) == (2, True), said
+
+
+def test_files_that_cannot_be_replayed_or_written(trip, tmp_path, capsys):
+    (tmp_path / "empty.json").write_text("")
+    assert run(capsys, "replay", tmp_path / "empty.json")[0] == 2
+    assert run(capsys, "replay", tmp_path / "absent.json")[0] == 2
+    assert run(capsys, "replay", trip, "--html", trip)[0] == 2
+    assert run(capsys, "replay", trip)[0] == 0
+
+
+def test_a_forged_record_shows_the_truth_and_fails(trip, tmp_path, capsys):
+    forged = json.loads(trip.read_text())
+    forged["steps"][0]["reward"] = 0.95
+    trip.write_text(json.dumps(forged))
+    code, said = run(capsys, "replay", trip, "--html", tmp_path / "p.html")
+    assert code == 1
+    for text in (said, Page((tmp_path / "p.html").read_text("utf-8")).text):
+        assert "This record is rejected" in text
+        assert "Return 0.0000" in text
+
+
+def test_a_users_network_with_hostile_names_and_no_map(tmp_path, capsys):
+    data = routing.load_network("crossroads").data()
+    data |= {"name": "<i>net", "epoch": "2019-01-15T00:00:00Z"}
+    data["airports"] = {code: {"zone": "America/Denver"} for code in data["airports"]}
+    for flight in data["flights"]:
+        flight["id"] = f"<i>{flight['id']}"
+    network, page = tmp_path / "network.json", tmp_path / "p.html"
+    network.write_text(json.dumps(data))
+    path = recorded(tmp_path / "r.jsonl", "lookahead", [1], config={"network": str(network)})
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"policy": HOSTILE}))
+
+    assert "give that file with --network" in run(capsys, "replay", path)[1]
+    code, said = run(capsys, "replay", path, "--network", network, "--html", page)
+    read = Page(page.read_text("utf-8"))
+    assert (code, "MST" in said) == (0, True)
+    assert (read.count("i"), read.count("img"), read.count("script")) == (0, 0, 1)
+    assert HOSTILE in read.text
+
+
+def test_the_labs_own_exports(shared, tmp_path, capsys):
+    exports = sorted((shared / "routing" / "exports").glob("*.json"))
+    assert exports
+    for export in exports:
+        code, said = run(capsys, "replay", export, "--html", tmp_path / "p.html")
+        assert (code, "Outcome: " in said) == (0, True), said
+
+
+def test_a_crowded_sector_names_only_some_pairs(tmp_path, capsys):
+    crowd = {"n_flights": 20, "n_range": (20, 20)}
+    path = recorded(tmp_path / "r.jsonl", "idle", [43], config=crowd)
+    code, said = run(capsys, "replay", path, "--html", tmp_path / "p.html")
+    assert (code, "and 145 more pairs" in said) == (0, True)
+    assert "and 145 more conflicts" in (tmp_path / "p.html").read_text("utf-8")
+
+
+def test_too_large_a_page_is_refused(sector, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("flightspec.conformance.reports.html.replay.MOST_ACTIONS_DRAWN", 100)
+    code, said = run(capsys, "replay", sector, "--html", tmp_path / "p.html")
+    assert (code, "too large for a page" in said) == (2, True)
