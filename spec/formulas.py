@@ -65,9 +65,15 @@ def compile_formulas(
 
 
 def in_one_call(formulas: Sequence[Formula], arguments: str) -> Callable[..., tuple[Any, ...]]:
-    """Several formulas as one function of these arguments, which hot loops call once."""
-    values = "".join(f"({formula.expanded}), " for formula in formulas)
-    return _function(arguments.split(), f"({values})", _ON_NUMBERS)
+    """Several formulas as one function of these arguments, which hot loops call once.
+
+    It gives floats, since Python is quicker when it need not mix them with integers.
+    """
+    values = ast.parse("".join(f"({formula.expanded}), " for formula in formulas), mode="eval")
+    for node in ast.walk(values):
+        if isinstance(node, ast.Constant) and isinstance(node.value, int):
+            node.value = float(node.value)
+    return _function(arguments.split(), ast.unparse(values), _ON_NUMBERS)
 
 
 def _function(arguments: Sequence[str], body: str, names: dict[str, Any]) -> Callable[..., Any]:

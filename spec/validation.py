@@ -5,20 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.spec.errors import InputError
-
-MAX_FILE_BYTES = 64 * 2**20
-
-
-def read_file(path: Path) -> bytes:
-    """A user's file, refused if it is larger than any that we read whole."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB.")
-    return data
+from flightspec.spec.files import read_file
 
 
 def read_json_file(path: Path, schema: Any) -> Any:

@@ -69,8 +69,7 @@ def takes_arguments(trace: Trace) -> Iterator[Finding]:
 
 @checks.trace("surface.whole-range")
 def takes_whole_range(trace: Trace) -> Iterator[Finding]:
-    yield from _constructions(trace, "edge")
-    yield Finding(len(trace.made))
+    return _constructions(trace, "edge")
 
 
 @checks.trace("api.no-exceptions")

@@ -8,8 +8,8 @@ from pathlib import Path
 from flightspec.conformance.checks.verdicts import Report
 from flightspec.spec import LEVELS, NAMES, TOPICS, InputError, Rule, Spec
 from flightspec.spec.errors import did_you_mean
+from flightspec.spec.files import decode, read_file
 from flightspec.spec.rules import find_rules
-from flightspec.spec.validation import read_file
 
 
 def select(
@@ -44,10 +44,7 @@ def _one_of(word: str, known: Sequence[str], what: str) -> str:
 
 def read_known_failures(path: Path) -> list[str]:
     """Rule ids, apart by lines, spaces, commas or semicolons, with `#` comments."""
-    try:
-        text = read_file(path).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    text = decode(read_file(path))
     return re.findall(r"""[^\s,;"']+""", re.sub(r"#[^\r\n]*", "", text))
 
 

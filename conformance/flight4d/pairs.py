@@ -1,11 +1,11 @@
 """Geometry of every pair of aircraft in every frame, wide enough for any reading of the page."""
 
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
+from flightspec.conformance.flight4d.rows import FORMULA, Array
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,
     ALT_MIN_SEP,
@@ -20,8 +20,7 @@ from flightspec.reference.flight4d.constants import (
 if TYPE_CHECKING:
     from flightspec.conformance.flight4d.log import Log
 
-Array = NDArray[Any]
-severity = SPEC.formulas["severity"].on_arrays
+severity = FORMULA["severity"]
 PROMISED_STEPS: int = SPEC.file("readings.toml")["promised_look_ahead_steps"]["value"]
 HAIR = SPEC.tolerances["state"].absolute
 

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from flightspec.conformance.grading.desk import Outcome, Terms, grade_parcel, our_fault, stop
+from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.results import Result, Stopped
 from flightspec.conformance.grading.store import Store
 from flightspec.conformance.grading.submissions import file_stem, read_parcel
-from flightspec.conformance.grading.texts import sha256
 from flightspec.spec import InputError
 
 Entry = Path | str

@@ -15,10 +15,10 @@ from typing import Protocol
 from flightspec.conformance.candidates import Breakdown, Connection
 from flightspec.conformance.candidates.confined import Confined, Confinement
 from flightspec.conformance.grading.archives import unpack
+from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.narrator import Narrator
 from flightspec.conformance.grading.results import Kind, Remark, Result, Status, Stopped
 from flightspec.conformance.grading.submissions import Parcel, files_in
-from flightspec.conformance.grading.texts import sha256
 from flightspec.spec import NAMES, InputError, Spec, load
 
 _STATUS_OF_BREAKDOWN: dict[str, Status] = {

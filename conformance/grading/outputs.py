@@ -10,10 +10,10 @@ from typing import Any
 
 from flightspec.conformance.grading.feedback import feedback_text
 from flightspec.conformance.grading.results import Figures, Grades, Kind, Result
-from flightspec.conformance.grading.store import write_whole
 from flightspec.conformance.grading.submissions import file_stem
 from flightspec.conformance.reports.html.grades import feedback_page, overview_page
 from flightspec.conformance.reports.text import harmless
+from flightspec.spec.files import write_whole
 
 FIGURES = tuple(figure.name for figure in fields(Figures))
 SCORES: dict[Kind, tuple[str, ...]] = {

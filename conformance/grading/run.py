@@ -13,11 +13,11 @@ from flightspec.conformance.candidates.sandbox import bubblewrap
 from flightspec.conformance.grading.archives import pack
 from flightspec.conformance.grading.batch import Batch, Entry
 from flightspec.conformance.grading.desk import Assignment, Terms, release, setup_problem
+from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.outputs import write_outputs
 from flightspec.conformance.grading.results import Grades, Result
 from flightspec.conformance.grading.store import OUR_FOLDERS, Store
 from flightspec.conformance.grading.submissions import list_entries
-from flightspec.conformance.grading.texts import sha256
 from flightspec.conformance.grading.workers import open_workers
 from flightspec.spec import InputError
 

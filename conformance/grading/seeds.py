@@ -5,9 +5,8 @@ import re
 from itertools import count
 from pathlib import Path
 
-from flightspec.conformance.grading.texts import decode
 from flightspec.spec import InputError, load
-from flightspec.spec.validation import read_file
+from flightspec.spec.files import decode, read_file
 
 COMPETITION = load("flight4d").file("competition.toml")
 MAX_SEEDS = 10_000

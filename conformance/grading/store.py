@@ -9,6 +9,7 @@ from pathlib import Path
 from flightspec.conformance.grading.desk import Outcome
 from flightspec.conformance.grading.results import Result
 from flightspec.spec import InputError
+from flightspec.spec.files import write_whole
 
 VERSION = 1
 OUR_FOLDERS = ("feedback", "records", "saved", "scripts")
@@ -56,16 +57,3 @@ class Store:
             for name in (*names, f"feedback/{stem}.txt", f"feedback/{stem}.html"):
                 if Path(name).parts[0] in OUR_FOLDERS and ".." not in Path(name).parts:
                     (self.out / name).unlink(missing_ok=True)
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """A kill leaves either the old file or the new one."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data)
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. The same command resumes from here."
-        ) from None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flightspec.conformance.grading.archives import MAX_BYTES, TOO_BIG, is_clutter, pack
-from flightspec.conformance.grading.texts import sha256
+from flightspec.conformance.grading.hashes import sha256
 from flightspec.spec import InputError
 
 MAX_STEM = 100

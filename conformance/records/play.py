@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from flightspec.conformance.records.engines import Engine, Engines, Impl, ReferenceEngine
-from flightspec.conformance.records.policies import checked_action, open_policy
+from flightspec.conformance.records.policies import open_policy
 from flightspec.conformance.records.recorder import Recorder
 from flightspec.conformance.records.starts import checked_seed
 from flightspec.conformance.records.task import Policy, Record, make_task
+from flightspec.reference.actions import read_action
 from flightspec.spec import InputError
 from flightspec.spec.records import COMPARISON
 
@@ -39,7 +40,7 @@ def record_actions(
     task = make_task(spec, config)
     engine, start = ReferenceEngine(task), {"seed": checked_seed(seed)}
     recorder = Recorder(task, start, engine.reset(start))
-    actions = [checked_action(action, task) for action in actions]
+    actions = [read_action(action, task.n_actions) for action in actions]
     for action, frame in zip(actions, engine.steps(actions), strict=False):
         recorder.add(action, frame)
     return recorder.record(policy)
@@ -58,7 +59,7 @@ def _play(engine: Engine, policy: Policy, name: str, seed: int) -> Recorder:
         recorder = Recorder(task, start, engine.reset(start))
         policy.begin(seed)
         for step in range(1, task.step_limit + 1):  # noqa: B007 (the message names the step)
-            action = checked_action(policy.act(recorder.frame), task)
+            action = read_action(policy.act(recorder.frame), task.n_actions)
             recorder.add(action, next(engine.steps([action])))
             if recorder.frame.ended:
                 return recorder

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-import numpy as np
-
 from flightspec.conformance.candidates import Candidate
 from flightspec.conformance.records.foreign import Foreign, ForeignFailure
 from flightspec.conformance.records.task import Frame, Json, Policy, Task
@@ -56,16 +54,3 @@ def check_policy_name(name: str, task: Task) -> None:
             f"{task.spec.title} has no policy {name!r}.{hint} Choose from "
             f"{', '.join(task.policies)}, or name a class of your own as pkg:Class."
         )
-
-
-def checked_action(action: Any, task: Task) -> int:
-    """An action as an int, from a whole number or an array that holds one."""
-    try:
-        number = np.asarray(action).item()
-    except ValueError:
-        number = None
-    if type(number) not in (int, float) or not 0 <= number < task.n_actions or number % 1:
-        raise InputError(
-            f"An action is one whole number from 0 to {task.n_actions - 1}, not {action!r:.60}."
-        )
-    return int(number)

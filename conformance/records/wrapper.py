@@ -9,11 +9,11 @@ from gymnasium.utils import RecordConstructorArgs
 
 from flightspec.conformance.candidates.values import plain
 from flightspec.conformance.records.engines import opening_frame, step_frame
-from flightspec.conformance.records.policies import checked_action
 from flightspec.conformance.records.recorder import Recorder
 from flightspec.conformance.records.starts import checked_seed, describe_generator
 from flightspec.conformance.records.task import Env, FilePath, Json, Task, task_kind, task_kinds
 from flightspec.conformance.records.writing import append_record, prepare_to_append
+from flightspec.reference.actions import read_action
 from flightspec.spec import InputError
 
 
@@ -67,7 +67,7 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArg
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         if (recorder := self._recorder) is None:  # outside an episode, the environment decides
             return self.env.step(action)
-        number = checked_action(action, self._task)
+        number = read_action(action, self._task.n_actions)
         returned = self.env.step(action)
         recorder.add(number, step_frame(self._task, self.env.unwrapped, returned))
         if recorder.frame.ended:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from flightspec.conformance.records.engines import ReferenceEngine
-from flightspec.conformance.records.policies import checked_action
 from flightspec.conformance.records.recorder import Recorder
 from flightspec.conformance.records.task import Json, Policy, Task
 from flightspec.conformance.replay.viewer import Moment, Outcome, viewer_for
+from flightspec.reference.actions import read_action
 
 
 @dataclass(eq=False)
@@ -88,7 +88,7 @@ class World:
         if then is not None:
             then.begin(self.start.get("seed", 0))
             while not recorder.frame.ended:
-                yield checked_action(then.act(recorder.frame), self.task)
+                yield read_action(then.act(recorder.frame), self.task.n_actions)
 
     def _grow(self, parent: Node, step: Json) -> Node:
         moment = self.viewer.after(self._engine.env, parent.moment, step["action"])

@@ -9,7 +9,6 @@ from flightspec.conformance.candidates.values import plain
 from flightspec.conformance.checks.compare import Difference
 from flightspec.conformance.records.faults import NotARecord, Untrue
 from flightspec.conformance.records.foreign import ForeignFailure
-from flightspec.conformance.records.policies import checked_action
 from flightspec.conformance.records.recorder import actions_of
 from flightspec.conformance.records.starts import checked_seed
 from flightspec.conformance.records.task import (
@@ -25,6 +24,7 @@ from flightspec.conformance.records.task import (
 )
 from flightspec.conformance.routing import lab_export
 from flightspec.reference import routing
+from flightspec.reference.actions import read_action
 from flightspec.reference.routing import Network, Request, Reward, Row, Trip
 from flightspec.reference.routing.request import ARGUMENTS
 from flightspec.spec import InputError, load
@@ -188,7 +188,7 @@ class _Asked(routing.Policy):
         seen = routing.observe(trip)
         if (key := seen.tobytes()) not in self._slots:
             self.policy.begin(0)
-            self._slots[key] = checked_action(self.policy.act(Frame(seen, {})), self.task)
+            self._slots[key] = read_action(self.policy.act(Frame(seen, {})), self.task.n_actions)
         return self._slots[key]
 
 

@@ -1,11 +1,6 @@
 """The flat action space: idle, then each aircraft's clearances in turn."""
 
-from typing import Any
-
-import numpy as np
-
 from flightspec.reference.flight4d.constants import CLEARANCE_NAMES, N_CLEARANCES
-from flightspec.spec import InputError
 
 IDLE = 0
 
@@ -29,15 +24,3 @@ def name_action(action: int) -> str:
         return "idle"
     aircraft, clearance = split_action(action)
     return f"{CLEARANCE_NAMES[clearance]}({aircraft})"
-
-
-def read_action(action: Any, n_actions: int) -> int:
-    """An action as an int, from a whole number or an array that holds one."""
-    number = action
-    if isinstance(action, np.ndarray | np.generic) and action.size == 1:
-        number = action.item()
-    if type(number) not in (int, float) or not 0 <= number < n_actions or number % 1:
-        raise InputError(
-            f"An action must be one whole number from 0 to {n_actions - 1}, not {action!r:.80}."
-        )
-    return int(number)

@@ -36,7 +36,7 @@ def pairs_within(
     flights: Sequence[Flight], radius: float, altitude_gap: float
 ) -> list[tuple[int, int]]:
     """The pairs at most `radius` apart horizontally and less than `altitude_gap` vertically."""
-    close = []
+    close, altitude_gap = [], float(altitude_gap)
     for i, j in _pairs(len(flights)):
         a, b = flights[i], flights[j]
         if abs(a.altitude - b.altitude) < altitude_gap and hypot(a.x - b.x, a.y - b.y) <= radius:
@@ -46,10 +46,10 @@ def pairs_within(
 
 def predict(flights: Sequence[Flight], horizon: float, radius: float) -> list[Conflict]:
     """The conflicts of the next `horizon` seconds, in index order."""
-    conflicts = []
+    conflicts, horizon, separation = [], float(horizon), float(ALT_MIN_SEP)
     for i, j in _pairs(len(flights)):
         a, b = flights[i], flights[j]
-        if abs(a.altitude - b.altitude) < ALT_MIN_SEP and (
+        if abs(a.altitude - b.altitude) < separation and (
             conflict := _conflict(i, j, a, b, horizon, radius)
         ):
             conflicts.append(conflict)
@@ -67,24 +67,24 @@ def _conflict(
     excess = rx * rx + ry * ry - radius * radius
 
     if speed_squared < FORMATION:
-        if excess > 0:
+        if excess > 0.0:
             return None
         t_enter, t_leave, t_cpa = 0.0, horizon, 0.0
     else:
         closest = -(rx * vx + ry * vy) / speed_squared
         spread_squared = closest * closest - excess / speed_squared
-        if spread_squared <= 0:
+        if spread_squared <= 0.0:
             return None
         spread = sqrt(spread_squared)
         t_enter, t_leave, t_cpa = closest - spread, closest + spread, closest
-    if t_leave <= 0 or t_enter >= horizon or horizon <= 0:
+    if t_leave <= 0.0 or t_enter >= horizon or horizon <= 0.0:
         return None
-    t_enter = t_enter if t_enter > 0 else 0.0
+    t_enter = t_enter if t_enter > 0.0 else 0.0
     t_leave = t_leave if t_leave < horizon else horizon
     t_cpa = t_enter if t_cpa < t_enter else t_leave if t_cpa > t_leave else t_cpa
 
     dx, dy = rx + vx * t_cpa, ry + vy * t_cpa
     d_cpa, d_alt = hypot(dx, dy), abs(a.altitude - b.altitude)
-    center = (a.x + avx * t_cpa + dx / 2, a.y + avy * t_cpa + dy / 2)
+    center = (a.x + avx * t_cpa + dx * 0.5, a.y + avy * t_cpa + dy * 0.5)
     worth = severity(d_cpa, d_alt, radius)
     return Conflict(i, j, t_enter, t_cpa, t_leave - t_enter, d_cpa, d_alt, center, radius, worth)

@@ -7,8 +7,9 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
+from flightspec.reference.actions import read_action
 from flightspec.reference.flight4d import constants, drawing, observation
-from flightspec.reference.flight4d.actions import IDLE, count_actions, read_action, split_action
+from flightspec.reference.flight4d.actions import IDLE, count_actions, split_action
 from flightspec.reference.flight4d.conflicts import Conflict
 from flightspec.reference.flight4d.constants import CLEARANCES, DEFAULT, FORMULA, SPEC
 from flightspec.reference.flight4d.mask import legal_actions

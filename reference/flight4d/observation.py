@@ -78,4 +78,5 @@ def assemble(features: list[float], mask: NDArray[np.bool_]) -> NDArray[np.float
     # `struct` and two ufuncs take a third of the time of `np.array` and `np.clip`.
     packed = struct.pack(f"{len(features) + len(mask)}{DTYPE.char}", *features, *mask.tobytes())
     capped: NDArray[np.float32] = np.minimum(np.frombuffer(packed, DTYPE), HIGH)
-    return np.maximum(capped, LOW, out=capped)
+    np.maximum(capped, LOW, out=capped)
+    return capped

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import repeat
 from statistics import fmean
 
 import numpy as np
@@ -59,7 +60,7 @@ class CollisionCourseSimulator:
     def advance_into_airspace(self, max_shift: int = MAX_SHIFT) -> None:
         """Tick until every aircraft is inside, giving up after `max_shift` ticks."""
         for _ in range(max_shift):
-            if all(is_inside(flight, self.airspace_limit) for flight in self.flights):
+            if all(map(is_inside, self.flights, repeat(self.airspace_limit))):
                 return
             self.advance_clock()
 

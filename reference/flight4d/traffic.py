@@ -29,7 +29,7 @@ def draw_traffic(n: int, m: int, limit: float, rng: Generator) -> list[Flight]:
 
 
 def _draw_converging(
-    n: int, hotspot: Point, level: int, limit: float, rng: Generator
+    n: int, hotspot: Point, level: float, limit: float, rng: Generator
 ) -> list[Flight]:
     group = [
         Flight(_uniform(0, FULL_TURN, rng), _pick(SPEEDS, rng), level, *hotspot) for _ in range(n)
@@ -42,7 +42,7 @@ def _draw_converging(
     return group
 
 
-def _draw_background(hotspot: Point, busy_level: int, limit: float, rng: Generator) -> Flight:
+def _draw_background(hotspot: Point, busy_level: float, limit: float, rng: Generator) -> Flight:
     point = _draw_point(BACKGROUND_SHARE * limit, rng)
     while math.dist(point, hotspot) < HOTSPOT_SHARE * limit:
         point = _draw_point(BACKGROUND_SHARE * limit, rng)
@@ -74,6 +74,6 @@ def _uniform(low: float, high: float, rng: Generator) -> float:
     return low + (high - low) * rng.random()
 
 
-def _pick(options: Sequence[int], rng: Generator) -> int:
+def _pick(options: Sequence[int], rng: Generator) -> float:
     """The same draw as `rng.choice(options)`, at a fraction of its cost."""
-    return options[int(rng.integers(len(options)))]
+    return float(options[int(rng.integers(len(options)))])

@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from flightspec.reference.actions import read_action
 from flightspec.reference.routing.network_file import NetworkSource
 from flightspec.reference.routing.request import make_request
 from flightspec.reference.routing.trip import Trip, reward, start, step
@@ -98,16 +99,8 @@ class FlightRoutingEnv(gymnasium.Env[Observation, Any]):
         return observe(self._trip), describe(self._trip)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        trip = self._trip = step(self.trip, _slot(action))
+        trip = self._trip = step(self.trip, read_action(action, self.request.network.slots))
         return observe(trip), reward(trip).total, trip.finished, False, describe(trip)
 
     def action_masks(self) -> NDArray[np.bool_]:
         return action_mask(self.trip)
-
-
-def _slot(action: Any) -> int:
-    """Learners hand over Python and NumPy integers, and arrays that hold one."""
-    array = np.asarray(action)
-    if array.size != 1 or array.dtype.kind not in "iu":
-        raise InputError(f"An action is one whole number, not {action!r:.60}")
-    return int(array.item())

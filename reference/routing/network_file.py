@@ -14,6 +14,7 @@ from flightspec.reference.routing.network import ROW_DEFAULTS, Airport, Flight, 
 from flightspec.reference.routing.network_faults import first_fault
 from flightspec.spec import InputError, load, schema
 from flightspec.spec.errors import did_you_mean
+from flightspec.spec.files import write_whole
 
 NetworkSource = Network | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -39,12 +40,7 @@ def load_network(source: NetworkSource) -> Network:
 def save_network(network: Network, path: str | os.PathLike[str]) -> None:
     """Write a network with its digest. A write that is cut short leaves an earlier file whole."""
     text = json.dumps({"digest": network.digest, **network.data()}, separators=(",", ":"))
-    partial = Path(f"{os.fspath(path)}.partial")
-    try:
-        partial.write_text(text + "\n", encoding="utf-8")
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {os.fspath(path)}: {error.strerror}.") from None
+    write_whole(path, f"{text}\n".encode())
 
 
 @cache

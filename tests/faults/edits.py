@@ -20,7 +20,9 @@ FAULTS = {
 
 
 def locate(name):
-    """`sector` is an engine module, and `constants.toml` a spec file."""
+    """`sector` is an engine module, `constants.toml` a spec file, and a path is itself."""
+    if "/" in name:
+        return name
     return f"spec/flight4d/{name}" if "." in name else f"reference/flight4d/{name}.py"
 
 

@@ -1,4 +1,4 @@
-"""Flight4D's checks: a file for each topic, and three for what only the original does."""
+"""Flight4D's checks: a file for each topic, and some for what only the original does."""
 
 from flightspec.conformance.flight4d.checks import (
     cases,
@@ -10,6 +10,7 @@ from flightspec.conformance.flight4d.checks import (
     observation,
     reward,
     scenario,
+    seeds,
     simulator,
     surface,
     termination,
@@ -27,6 +28,7 @@ __all__ = [
     "observation",
     "reward",
     "scenario",
+    "seeds",
     "simulator",
     "surface",
     "termination",

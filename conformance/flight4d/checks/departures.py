@@ -15,14 +15,8 @@ from flightspec.conformance.flight4d.checks.mask import (
 )
 from flightspec.conformance.flight4d.checks.registry import checks, departing, in_flight, in_sector
 from flightspec.conformance.flight4d.checks.reward import deviating
-from flightspec.conformance.flight4d.log import (
-    DIRECTION,
-    FORMULA,
-    SEEN,
-    STATE,
-    Array,
-    Log,
-)
+from flightspec.conformance.flight4d.log import DIRECTION, SEEN, STATE, Log
+from flightspec.conformance.flight4d.rows import FORMULA, Array
 from flightspec.reference.flight4d.constants import (
     DT,
     FULL_TURN,

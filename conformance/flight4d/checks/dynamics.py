@@ -6,7 +6,8 @@ import numpy as np
 
 from flightspec.conformance.checks.findings import Finding
 from flightspec.conformance.flight4d.checks.registry import in_flight, in_sector, within_rails
-from flightspec.conformance.flight4d.log import DIRECTION, FORMULA, STATE, Array, Log
+from flightspec.conformance.flight4d.log import DIRECTION, STATE, Log
+from flightspec.conformance.flight4d.rows import FORMULA, Array
 from flightspec.reference.flight4d.constants import DALT, DT, DVEL, VEL_MAX, VEL_MIN
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from flightspec.conformance.candidates.values import kind_of
 from flightspec.conformance.checks.findings import Finding, require
 from flightspec.conformance.flight4d.checks.registry import checks, in_flight, in_sector
-from flightspec.conformance.flight4d.log import FORMULA, Array, Log
+from flightspec.conformance.flight4d.log import Log
+from flightspec.conformance.flight4d.rows import FORMULA, Array
 
 ARRAYS = ("dt_exit", "d_alt_exit")
 

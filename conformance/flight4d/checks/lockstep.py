@@ -17,7 +17,8 @@ from flightspec.conformance.checks.trace import Episode, Unreadable
 from flightspec.conformance.flight4d import probes
 from flightspec.conformance.flight4d.checks.mask import expect_legal
 from flightspec.conformance.flight4d.checks.registry import checks
-from flightspec.conformance.flight4d.log import SEEN, STATE, Array, Log
+from flightspec.conformance.flight4d.log import SEEN, STATE, Log
+from flightspec.conformance.flight4d.rows import Array
 from flightspec.reference.flight4d import Flight4DEnv
 from flightspec.reference.flight4d.constants import (
     FEATURE_NAMES,

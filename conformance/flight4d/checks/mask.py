@@ -13,7 +13,8 @@ from flightspec.conformance.flight4d.checks.registry import (
     in_sector,
     within_rails,
 )
-from flightspec.conformance.flight4d.log import FORMULA, STATE, Array, Log
+from flightspec.conformance.flight4d.log import STATE, Log
+from flightspec.conformance.flight4d.rows import FORMULA, Array
 from flightspec.reference.flight4d.actions import IDLE, name_action
 from flightspec.reference.flight4d.constants import (
     ALT_MAX,

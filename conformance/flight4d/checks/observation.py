@@ -9,7 +9,8 @@ from flightspec.conformance.checks.findings import Finding, require, unless
 from flightspec.conformance.checks.spaces import space_bounds
 from flightspec.conformance.checks.trace import Trace
 from flightspec.conformance.flight4d.checks.registry import checks, in_flight, in_sector
-from flightspec.conformance.flight4d.log import FORMULA, SEEN, Array, Log
+from flightspec.conformance.flight4d.log import SEEN, Log
+from flightspec.conformance.flight4d.rows import FORMULA, Array
 from flightspec.reference.flight4d.constants import (
     DT,
     GLOBAL_NAMES,

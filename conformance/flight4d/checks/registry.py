@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from flightspec.conformance.checks.findings import Checks, Finding
-from flightspec.conformance.flight4d.log import Array, Log
+from flightspec.conformance.flight4d.log import Log
+from flightspec.conformance.flight4d.rows import Array
 from flightspec.reference.flight4d.constants import SPEC, VEL_MAX, VEL_MIN
 
 Check = Callable[[Log], Iterable[Finding]]

@@ -10,7 +10,8 @@ from flightspec.conformance.checks.findings import Finding, unless
 from flightspec.conformance.checks.trace import Trace
 from flightspec.conformance.flight4d.checks.mask import masked_against_idle
 from flightspec.conformance.flight4d.checks.registry import READING, checks, in_flight
-from flightspec.conformance.flight4d.log import FORMULA, SINGLE, STATE, Array, Log
+from flightspec.conformance.flight4d.log import SINGLE, STATE, Log
+from flightspec.conformance.flight4d.rows import FORMULA, Array
 
 
 def deviating(log: Log) -> Array:

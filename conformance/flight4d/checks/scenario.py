@@ -3,17 +3,14 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
 
 from flightspec.conformance.checks.api import name_call, raised_nothing
-from flightspec.conformance.checks.compare import Difference, agree, first_difference
-from flightspec.conformance.checks.findings import HELD, Finding, require, unless
+from flightspec.conformance.checks.findings import Finding, require
 from flightspec.conformance.checks.script import Invoke
-from flightspec.conformance.checks.trace import Episode, Event, Trace, Unreadable
-from flightspec.conformance.checks.twins import frame_difference, info_keys
+from flightspec.conformance.checks.trace import Episode, Event, Trace
 from flightspec.conformance.flight4d.checks.registry import (
     READING,
     checks,
@@ -21,20 +18,12 @@ from flightspec.conformance.flight4d.checks.registry import (
     in_sector,
     within_rails,
 )
-from flightspec.conformance.flight4d.log import STATE, Array, Log, readable_state
-from flightspec.conformance.flight4d.probes import STATE_COLUMNS
-from flightspec.reference.flight4d import CollisionCourseSimulator
+from flightspec.conformance.flight4d.log import STATE, Log
+from flightspec.conformance.flight4d.rows import Array
 from flightspec.reference.flight4d.constants import AIRSPACE, ALTITUDES, DT, VEL_MAX, VEL_MIN
-from flightspec.reference.flight4d.flight import is_inside
-from flightspec.reference.flight4d.scenario import draw_scenario
 
 MOST_GROUPS_TRIED = 200
 FEWEST_DRAWS = 30
-_SCENARIO_FIELDS = {
-    **{"level": "its level", "speed": "its speed"},
-    **{"ux": "its direction's x", "uy": "its direction's y", "x": "x", "y": "y"},
-}
-_SCENARIO_COLUMNS = [STATE_COLUMNS.index(name) for name in _SCENARIO_FIELDS]
 
 
 def n_range_of(episode: Episode) -> tuple[int, int]:
@@ -44,7 +33,7 @@ def n_range_of(episode: Episode) -> tuple[int, int]:
     return lo, hi
 
 
-def _range_is_valid(episode: Episode) -> bool:
+def range_is_valid(episode: Episode) -> bool:
     lo, hi = n_range_of(episode)
     return bool(1 <= lo <= hi <= episode.config["n_flights"])
 
@@ -58,7 +47,7 @@ def split(log: Log) -> Iterator[Finding]:
 
 @checks.episode("scenario.n-range")
 def n_in_range(log: Log) -> Iterator[Finding]:
-    each = [(*n_range_of(e), _range_is_valid(e)) for e in log.episodes for _ in e.frames]
+    each = [(*n_range_of(e), range_is_valid(e)) for e in log.episodes for _ in e.frames]
     lo, hi, valid = np.array(each).T
     yield log.expect_between("n", log.info("n"), (lo, hi), (valid > 0) & (log.step == 0))
 
@@ -67,7 +56,7 @@ def n_in_range(log: Log) -> Iterator[Finding]:
 def n_uniform(trace: Trace) -> Iterator[Finding]:
     draws: dict[tuple[int, int], dict[int, Episode]] = defaultdict(dict)
     for episode in trace.episodes:
-        if episode.seed is not None and _range_is_valid(episode):
+        if episode.seed is not None and range_is_valid(episode):
             draws[n_range_of(episode)][episode.seed] = episode
     for (lo, hi), by_seed in draws.items():
         if len(by_seed) >= FEWEST_DRAWS and lo < hi:
@@ -192,76 +181,3 @@ def exit_slot(log: Log) -> Iterator[Finding]:
     known = ~np.isnan(log.t_target) | log.exited
     yield log.expect("t_target", log.t_target, log.slot, True, STATE).under("it is set at reset")
     yield log.expect("t_target", log.t_target, log.slot, known, STATE).under("NaN until the exit")
-
-
-def _by_constructor_seed(trace: Trace, same: bool) -> Iterator[tuple[Episode, Episode]]:
-    """First episodes that differ only in the constructor's seed, or not even in that."""
-    firsts = [instance.episodes[0] for instance in trace.made if instance.episodes]
-    for a, b in combinations(firsts, 2):
-        alike = a.config | {"seed": None} == b.config | {"seed": None} and a.settings == b.settings
-        if alike and a.seed == b.seed and same == (a.config["seed"] == b.config["seed"]):
-            yield a, b
-
-
-@checks.trace("scenario.reset-seed-decides")
-def reset_seed_decides(trace: Trace) -> Iterator[Finding]:
-    for a, b in _by_constructor_seed(trace, same=False):
-        if a.seed is not None:
-            difference = frame_difference(b.frames[0], a.frames[0], info_keys(trace))
-            message = f"the scenario changes with the constructor's seed={b.config['seed']}"
-            yield require(not difference, b.frames[0].event, message)
-
-
-@checks.trace("scenario.constructor-seed")
-def constructor_seed(trace: Trace) -> Iterator[Finding]:
-    for a, b in _by_constructor_seed(trace, same=True):
-        if a.seed is None and a.config["seed"] is not None:
-            differs = frame_difference(b.frames[0], a.frames[0], info_keys(trace))
-            message = "two instances with one constructor seed made the same unseeded reset"
-            yield require(differs, b.frames[0].event, message)
-
-
-@lru_cache(maxsize=1)
-def _true_scenarios(trace: Trace) -> list[tuple[Episode, CollisionCourseSimulator, bool]]:
-    """Each episode with the scenario that its seed gives, and whether that one is lost."""
-    found = []
-    for instance in trace.made:
-        rng = None
-        for episode in instance.episodes:
-            if episode.seed is not None:
-                rng = np.random.default_rng(episode.seed)
-            if not _range_is_valid(episode):
-                rng = None
-            if rng is not None:
-                sim = draw_scenario(rng, *n_range_of(episode), instance.config["n_flights"])
-                lost = not all(is_inside(flight, AIRSPACE) for flight in sim.flights)
-                found.append((episode, sim, lost))
-    return found
-
-
-def _same_scenario(episode: Episode, sim: CollisionCourseSimulator) -> Finding:
-    start = episode.frames[0]
-    if not readable_state(start, len(sim.flights)) or "n" not in start.info:
-        raise Unreadable("surface.state")
-    if difference := first_difference(start.info["n"], sim.n, "n"):
-        return unless(difference, start.event)
-    true = np.array([(f.altitude, f.velocity, f.ux, f.uy, f.x, f.y) for f in sim.flights])
-    actual = start.state[:, _SCENARIO_COLUMNS]
-    for aircraft, column in np.argwhere(~agree(actual, true, STATE)).tolist():
-        values = actual[aircraft, column].item(), true[aircraft, column].item()
-        difference = Difference(list(_SCENARIO_FIELDS.values())[column], *values, STATE)
-        return unless(difference, start.event, f"aircraft {aircraft}")
-    return HELD
-
-
-@checks.trace("scenario.seed-for-seed")
-def seed_for_seed(trace: Trace) -> Iterator[Finding]:
-    return (_same_scenario(start, sim) for start, sim, lost in _true_scenarios(trace) if not lost)
-
-
-@checks.trace("scenario.lost")
-def lost_scenario(trace: Trace) -> Iterator[Finding]:
-    for episode, sim, lost in _true_scenarios(trace):
-        if lost:
-            finding = _same_scenario(episode, sim)
-            yield departing("lost-scenario", finding, follows_page=not Log(episode).lost)

@@ -12,7 +12,8 @@ from flightspec.conformance.checks.trace import Event, Trace, is_reward
 from flightspec.conformance.flight4d import probes
 from flightspec.conformance.flight4d.checks.registry import checks
 from flightspec.conformance.flight4d.checks.surface import SURFACE, answers, reports
-from flightspec.conformance.flight4d.log import FORMULA, STATE, Log
+from flightspec.conformance.flight4d.log import STATE, Log
+from flightspec.conformance.flight4d.rows import FORMULA
 from flightspec.reference.flight4d import Flight4DEnv
 from flightspec.reference.flight4d.constants import D_SEP, DALT, DT, DVEL
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from flightspec.conformance.checks.findings import Finding
 from flightspec.conformance.flight4d.checks.registry import checks, in_flight
-from flightspec.conformance.flight4d.log import Array, Log
+from flightspec.conformance.flight4d.log import Log
+from flightspec.conformance.flight4d.rows import Array
 from flightspec.reference.flight4d.constants import DALT
 
 

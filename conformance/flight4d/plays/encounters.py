@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from flightspec.conformance.checks.stage import Stage
-from flightspec.conformance.flight4d.log import Array
 from flightspec.conformance.flight4d.pairs import pair_indices
 from flightspec.conformance.flight4d.plays.steering import (
     LEVEL,
@@ -19,6 +18,7 @@ from flightspec.conformance.flight4d.plays.steering import (
     fly_plan,
     tracks,
 )
+from flightspec.conformance.flight4d.rows import Array
 from flightspec.reference.flight4d.actions import action_for
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from flightspec.conformance.checks.stage import Actor
-from flightspec.conformance.flight4d.log import Array, readable_state
+from flightspec.conformance.flight4d.log import readable_state
 from flightspec.conformance.flight4d.probes import STATE_COLUMNS
+from flightspec.conformance.flight4d.rows import Array
 from flightspec.reference.flight4d.actions import IDLE, action_for
 from flightspec.reference.flight4d.constants import (
     COLLISION_RADIUS,

@@ -17,6 +17,7 @@ from flightspec.conformance.grading.agents.manifest import (
 from flightspec.conformance.grading.agents.team import Team, TeamPilot, read_team
 from flightspec.conformance.grading.agents.traces import read_trace
 from flightspec.conformance.grading.desk import Desk, Outcome
+from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.results import Kind, Remark, Result, Stopped
 from flightspec.conformance.grading.seeds import (
     COMPETITION,
@@ -26,7 +27,6 @@ from flightspec.conformance.grading.seeds import (
     seeds_from_salt,
 )
 from flightspec.conformance.grading.submissions import file_stem, files_in, list_entries
-from flightspec.conformance.grading.texts import sha256
 from flightspec.spec import InputError
 
 TRACES = (".csv", ".tsv", ".csv.txt")

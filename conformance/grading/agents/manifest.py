@@ -6,9 +6,9 @@ from pathlib import Path
 import yaml
 
 from flightspec.conformance.grading.submissions import files_in
-from flightspec.conformance.grading.texts import decode
 from flightspec.spec import InputError
 from flightspec.spec.errors import did_you_mean
+from flightspec.spec.files import decode
 
 # Notepad adds the last ending without showing it.
 NAMES = ("submission.yaml", "submission.yml", "submission.yaml.txt")

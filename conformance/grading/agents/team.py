@@ -20,7 +20,8 @@ from flightspec.conformance.grading.agents.manifest import Manifest
 from flightspec.conformance.grading.desk import OUR_FAULT, Desk, status_of
 from flightspec.conformance.grading.results import Remark, Stopped
 from flightspec.conformance.grading.seeds import COMPETITION
-from flightspec.reference.flight4d.actions import IDLE, read_action
+from flightspec.reference.actions import read_action
+from flightspec.reference.flight4d.actions import IDLE
 from flightspec.reference.flight4d.constants import DEFAULT, SPEC
 from flightspec.spec import InputError
 

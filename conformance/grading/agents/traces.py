@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from flightspec.conformance.grading.agents.flying import TASK
-from flightspec.conformance.grading.texts import decode
-from flightspec.reference.flight4d.actions import IDLE, read_action
+from flightspec.reference.actions import read_action
+from flightspec.reference.flight4d.actions import IDLE
 from flightspec.spec import InputError
+from flightspec.spec.files import decode
 
 MAX_BYTES = 32 * 2**20
 HEADER_WITHIN = 20

@@ -11,12 +11,12 @@ from flightspec.conformance.checks.verdicts import Report
 from flightspec.conformance.grading.desk import Desk, Outcome
 from flightspec.conformance.grading.envs.entry import is_one_project, locate, split_entry_point
 from flightspec.conformance.grading.envs.rubric import read_rubric
+from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.marking import breakdown_in, mark_rules, tell_failure
 from flightspec.conformance.grading.narrator import Narrator
 from flightspec.conformance.grading.results import Kind, Mark, Stopped
 from flightspec.conformance.grading.seeds import read_salt
 from flightspec.conformance.grading.submissions import file_stem, files_in
-from flightspec.conformance.grading.texts import sha256
 
 NOT_CODE = "Hand in a .py file, or a folder or .zip that holds one. Export a notebook as a script."
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flightspec.conformance.grading.submissions import files_in, list_entries
-from flightspec.conformance.grading.texts import decode
 from flightspec.spec import InputError
+from flightspec.spec.files import decode
 
 MAX_SOURCE_BYTES = 4 * 2**20
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.checks.selection import select
-from flightspec.conformance.grading.texts import decode, sha256
+from flightspec.conformance.grading.hashes import sha256
 from flightspec.spec import LEVELS, ROOT, TOPICS, InputError, Rule, Spec, load, schema
 from flightspec.spec.errors import did_you_mean
-from flightspec.spec.validation import read_file, schema_problem
+from flightspec.spec.files import decode, read_file
+from flightspec.spec.validation import schema_problem
 
 DEFAULT = ROOT / "rubric.toml"
 

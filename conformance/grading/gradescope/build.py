@@ -10,9 +10,8 @@ from flightspec.conformance.grading.desk import Assignment
 from flightspec.conformance.grading.envs.assignment import Environments
 from flightspec.conformance.grading.gradescope.wheel import build_wheel, zip_files
 from flightspec.conformance.grading.run import pack_course
-from flightspec.conformance.grading.store import write_whole
 from flightspec.spec import InputError
-from flightspec.spec.validation import read_file
+from flightspec.spec.files import read_file, write_whole
 
 HERE = Path(__file__).parent
 # Gradescope allows 768 MB and 10 minutes by default, and a time-out is tried twice.

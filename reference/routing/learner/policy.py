@@ -14,6 +14,7 @@ from flightspec.reference.routing.learner.features import FEATURES, Floats, feat
 from flightspec.reference.routing.policies import Policy
 from flightspec.reference.routing.trip import Trip
 from flightspec.spec import InputError, schema
+from flightspec.spec.files import write_whole
 from flightspec.spec.validation import read_json_file, schema_problem
 
 _SCHEMA = schema("weights")
@@ -38,12 +39,7 @@ def save_weights(
 ) -> None:
     named = dict(zip(FEATURES, weights.tolist(), strict=True))
     text = json.dumps({"format": _FORMAT, "weights": named, "training": training}, indent=2)
-    partial = Path(f"{os.fspath(path)}.partial")
-    try:
-        partial.write_text(text + "\n", encoding="utf-8")
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {os.fspath(path)}: {error.strerror}.") from None
+    write_whole(path, f"{text}\n".encode())
 
 
 def load_policy(

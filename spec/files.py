@@ -1,0 +1,38 @@
+"""Users' files, read and written with errors that name them."""
+
+import json
+import os
+from pathlib import Path
+
+from flightspec.spec.errors import InputError
+
+MAX_FILE_BYTES = 64 * 2**20
+
+
+def read_file(path: Path) -> bytes:
+    """A user's file, refused if it is larger than any that we read whole."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB.")
+    return data
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, or the UTF-16 that Windows shells and spreadsheets write."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
+    """A kill leaves either the old file or the new one."""
+    path = Path(path)
+    partial = path.parent / f".{path.name}.partial"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(data)
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
