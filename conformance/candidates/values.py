@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections import UserDict
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,7 +57,7 @@ def plain(value: Any) -> Any:
     """The value in JSON's own types."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    if isinstance(value, dict):
+    if isinstance(value, dict | UserDict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]

@@ -1,5 +1,6 @@
 """The one comparator: where a value first differs from the one expected."""
 
+from collections import UserDict
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from flightspec.conformance.candidates.values import plain
 from flightspec.spec import Tolerance
 
 EXACT = Tolerance()
+_NOT_PLAIN = (np.ndarray, np.generic, tuple, UserDict)
 MISSING = type("Missing", (), {"__repr__": lambda self: "missing"})()
 
 
@@ -44,9 +46,9 @@ def first_difference(
         alike = actual.shape == expected.shape and actual.dtype == expected.dtype
         if alike and actual.tobytes() == expected.tobytes():
             return None
-    if isinstance(actual, np.ndarray | np.generic | tuple):
+    if isinstance(actual, _NOT_PLAIN):
         actual = plain(actual)
-    if isinstance(expected, np.ndarray | np.generic | tuple):
+    if isinstance(expected, _NOT_PLAIN):
         expected = plain(expected)
 
     if isinstance(actual, dict) and isinstance(expected, dict):

@@ -63,6 +63,8 @@ def reuse(stage: Stage) -> None:
                 wander(used, stage.rng, steps)
                 used.reset(seed)
                 used.step(*actions)
+            for start in (seed, seed, None, seed, None):  # with no step in between
+                used.reset(start)
 
 
 def interleave(stage: Stage) -> None:

@@ -1,5 +1,6 @@
 """The Gymnasium face of a trip."""
 
+from collections import UserDict
 from collections.abc import Sequence
 from typing import Any
 
@@ -96,11 +97,17 @@ class FlightRoutingEnv(gymnasium.Env[Observation, Any]):
         super().reset(seed=seed)
         world = int(self.np_random.integers(WORLDS)) if seed is None else seed
         self._trip = start(self.request, world)
-        return observe(self._trip), describe(self._trip)
+        return observe(self._trip), _info(self._trip)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         trip = self._trip = step(self.trip, read_action(action, self.request.network.slots))
-        return observe(trip), reward(trip).total, trip.finished, False, describe(trip)
+        return observe(trip), reward(trip).total, trip.finished, False, _info(trip)
 
     def action_masks(self) -> NDArray[np.bool_]:
         return action_mask(self.trip)
+
+
+def _info(trip: Trip) -> dict[str, Any]:
+    """Gymnasium's vector environments take a `dict` apart, and fail if another's is None."""
+    info = describe(trip)
+    return info | {key: UserDict(info[key]) for key in ("leg", "outcome") if info[key]}

@@ -27,7 +27,7 @@ def behaviour():
         digest.update(pair.t_target.tobytes())
     for seed in (0, 1, 2, 48):
         digest.update(env.reset(seed=seed)[0].tobytes())
-        digest.update(env.t_target.tobytes())
+        digest.update(env.t_target.tobytes() + repr(env.sim.flights).encode())
         ended = False
         while not ended:
             action = rng.choice(np.flatnonzero(env.action_masks())) if seed else 0

@@ -93,6 +93,14 @@ def pulse_halves(log: Log) -> tuple[Array, Array]:
     return log.planned_speed + swing, log.planned_speed - swing
 
 
+def _pulsed_from_plan(log: Log) -> Array:
+    """A speed that was wrong before the pulse is another rule's business."""
+    from_plan: Array = (
+        log.latest(log.was_given("pulse"), log.before(log.speed)) == log.planned_speed
+    )
+    return from_plan
+
+
 def in_second_half(log: Log) -> Array:
     age = log.pulse[0]
     second: Array = (age >= log.hold_steps) & (age < 2 * log.hold_steps) & ~log.parked
@@ -103,6 +111,7 @@ def in_second_half(log: Log) -> Array:
 def pulse_neutral(log: Log) -> Iterator[Finding]:
     age, (first, second) = log.pulse[0], pulse_halves(log)
     ended = pulse_ends(log) & np.isfinite(age) & within_rails(first) & within_rails(second)
+    ended &= _pulsed_from_plan(log)
     delay = log.so_far(log.planned_speed - log.flown) * DT / log.planned_speed
     gained = delay - log.latest(log.was_given("pulse"), log.before(delay))
     yield log.expect("the delay left by the pulse, in s,", gained, 0.0, ended & ~log.parked, STATE)
@@ -121,7 +130,7 @@ def pulse_length(log: Log) -> Iterator[Finding]:
 @in_flight("dynamics.pulse-shape")
 def pulse_shape(log: Log) -> Iterator[Finding]:
     age, (first, second) = log.pulse[0], pulse_halves(log)
-    possible = within_rails(first) & ~log.parked
+    possible = within_rails(first) & ~log.parked & _pulsed_from_plan(log)
     for half, speed, where in (
         ("in the first half", first, possible & (age < log.hold_steps)),
         ("in the second half", second, possible & in_second_half(log) & within_rails(second)),
@@ -138,7 +147,7 @@ def pulse_at_rail(log: Log) -> Iterator[Finding]:
         ("floor", VEL_MIN, second < VEL_MIN),
         ("top", VEL_MAX, second > VEL_MAX),
     ):
-        where = in_second_half(log) & beyond
+        where = in_second_half(log) & beyond & _pulsed_from_plan(log)
         for reading, speed in (("a pulse stops at the rail", rail), ("it crosses it", second)):
             yield log.expect(what, log.flown, speed, where, STATE).under(reading, name)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from flightspec.conformance.checks.compare import show_apart
 from flightspec.conformance.checks.findings import HELD, Finding, require
 from flightspec.conformance.checks.trace import Frame, Trace
-from flightspec.conformance.checks.twins import frame_difference, info_keys, pairs_with_one_start
+from flightspec.conformance.checks.twins import frame_difference, pairs_with_one_start
 from flightspec.conformance.flight4d.checks.registry import (
     checks,
     in_flight,
@@ -105,10 +105,12 @@ def masked_against_idle(trace: Trace) -> Iterator[tuple[Frame, Frame]]:
 
 @checks.trace("mask.masked-not-flown")
 def masked_not_flown(trace: Trace) -> Iterator[Finding]:
-    keys = [key for key in info_keys(trace) if key != "invalids"]
+    """Counters, the budget and the reward have rules of their own."""
     for mine, twin in masked_against_idle(trace):
-        physics = [replace(frame, observation=None, reward=0) for frame in (mine, twin)]
-        if difference := frame_difference(physics[0], physics[1], keys):
+        physics = [
+            replace(frame, observation=None, reward=0, truncated=False) for frame in (mine, twin)
+        ]
+        if difference := frame_difference(physics[0], physics[1], ("dt_exit", "d_alt_exit")):
             now, idling = show_apart(difference.actual, difference.expected)
             message = f"{difference.field} is {now}, but {idling} if masked actions are left out"
             yield require(False, mine.event, f"after {name_action(mine.action or IDLE)}, {message}")

@@ -8,7 +8,7 @@ from flightspec.conformance.checks.findings import Finding
 from flightspec.conformance.flight4d.checks.registry import checks, in_flight
 from flightspec.conformance.flight4d.log import Log
 from flightspec.conformance.flight4d.rows import Array
-from flightspec.reference.flight4d.constants import DALT
+from flightspec.reference.flight4d.constants import D_SEP, DALT
 
 
 def _at_horizon(log: Log) -> Array:
@@ -41,7 +41,10 @@ def by_horizon(log: Log) -> Iterator[Finding]:
 
 @in_flight("termination.limits-truncate")
 def limits_truncate(log: Log) -> Iterator[Finding]:
-    at_limit = (_at_horizon(log) | _budget_spent(log)) & ~_may_have_met(log).any(axis=1)
+    near_miss = log.pairs.passed_close | (
+        log.pairs.distance <= D_SEP
+    )  # the mid-air rule's business
+    at_limit = (_at_horizon(log) | _budget_spent(log)) & ~near_miss.any(axis=1)
     yield log.expect("terminated", log.terminated, False, at_limit)
 
 

@@ -7,6 +7,7 @@ PLAYS: tuple[Play, ...] = (
     seeded.default_sector,
     seeded.other_configurations,
     seeded.extreme_configurations,
+    seeded.large_counts,
     seeded.rare_scenarios,
     encounters.survey_and_steer,
     edges.level_rails,

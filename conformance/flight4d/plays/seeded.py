@@ -4,7 +4,8 @@ from typing import Any
 
 from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.flight4d.plays.steering import SEEDS, play_at_random, sample_config
-from flightspec.reference.flight4d.constants import SPEC
+from flightspec.reference.flight4d.actions import IDLE, action_for
+from flightspec.reference.flight4d.constants import FL_DEC, FL_INC, FL_INC2_T, SPD_UP_T, SPEC
 
 ALONE = {"n_flights": 1, "n_range": (1, 1)}
 EXTREMES: tuple[dict[str, Any], ...] = (
@@ -25,7 +26,7 @@ EXTREMES: tuple[dict[str, Any], ...] = (
     {"n_flights": 20, "n_range": (4, 10), "max_steps": 20},
     {"n_flights": 40, "n_range": (38, 40), "max_steps": 8},
 )
-MARATHON = {"n_flights": 3, "n_range": (1, 2), "max_steps": 300, "max_clearances": 1000}
+MARATHON = {"n_flights": 3, "n_range": (1, 2), "max_steps": 140, "max_clearances": 1000}
 
 
 def default_sector(stage: Stage) -> None:
@@ -55,14 +56,28 @@ def extreme_configurations(stage: Stage) -> None:
                 play_at_random(env, stage.rng)
 
 
+def large_counts(stage: Stage) -> None:
+    """Take each counter past what a byte holds, with a horizon of over half an hour."""
+    climb, descend, hold, pulse = (action_for(0, c) for c in (FL_INC, FL_DEC, FL_INC2_T, SPD_UP_T))
+    with stage.script() as take:
+        env = take.make(**ALONE, max_steps=1000, hold_steps=130, max_clearances=1000)
+        env.reset(stage.rng.randrange(SEEDS))
+        env.step(*[descend, climb] * 135, descend, descend, hold, IDLE)
+        env.reset(stage.rng.randrange(SEEDS))
+        env.step(*[IDLE] * 75, pulse, pulse - 1, IDLE)
+        crowded = take.make("crowded", max_steps=1000)
+        crowded.reset(stage.rng.randrange(SEEDS))
+        crowded.step(IDLE)
+
+
 def rare_scenarios(stage: Stage) -> None:
     """The original's rarest starts. To any other generator these are just seeds."""
     for rare in SPEC.file("rare-seeds.toml").values():
         with stage.script() as take:
-            env = take.make()
+            env = take.make(**rare.get("config", {}))
             for seed in rare["seeds"]:
                 env.reset(seed)
-                env.step(0)
+                env.step(*rare.get("opening", ()), *[IDLE] * rare.get("idle", 1))
                 play_at_random(env, stage.rng, rare["steps"])
 
 
