@@ -20,7 +20,8 @@ def describe(failure: Failure, environment: Environment) -> Evidence:
 
     place = [_start(episode, event), breach.subject]
     if episode:
-        place.insert(1, f"step {len(actions)}" if actions else "at reset")
+        settings = [f"after {name}{tuple(args)}" for name, *args in episode.settings[-1:]]
+        place[1:1] = [*settings, f"step {len(actions)}" if actions else "at reset"]
     made = [c for c in failure.script if isinstance(c, Make) and c.on == event.call.on]
     kwargs = episode.instance.kwargs if episode else made[-1].kwargs if made else {}
     defaults = environment.configure({})

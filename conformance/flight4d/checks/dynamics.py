@@ -161,7 +161,9 @@ def level_steady(log: Log) -> Iterator[Finding]:
         ("a pulse leaves the level alone", was),
         ("it resets it", log.planned_level),
     ):
-        after_pulse = log.expect("its level", log.level, level, free & pulse_ends(log))
+        after_pulse = log.expect(
+            "as its pulse ends, its level", log.level, level, free & pulse_ends(log)
+        )
         yield after_pulse.under(reading, "pulse")
 
 

@@ -35,12 +35,22 @@ def change_range(stage: Stage) -> None:
         with stage.script() as take:
             env = take.make(**config)
             most = env.config["n_flights"]
-            env.reset(stage.rng.randrange(SEEDS))
-            for lo, hi in ((1, 1), (most, most), (3, 2), (1, most), (2, most + 1), (2, 3), (0, 2)):
+            env.reset(seed := stage.rng.randrange(SEEDS))
+            # Each refusal follows a range of one value, so that any trace of it shows in `n`.
+            refused = [(3, 2), (2, most + 1), (0, 2)]
+            for lo, hi in (
+                (1, 1),
+                refused[0],
+                (most, most),
+                refused[1],
+                (2, 3),
+                (1, most),
+                refused[2],
+            ):
                 env.call("set_n_range", lo, hi)
-                play_at_random(env, stage.rng, steps=2)
-                for seed in (None, stage.rng.randrange(SEEDS), None) * (lo > 0):
-                    env.reset(seed)
+                play_at_random(env, stage.rng, steps=stage.rng.choice([0, 2]))
+                for start in (seed, None, stage.rng.randrange(SEEDS), seed) * (lo > 0):
+                    env.reset(start)
     with stage.script() as take:
         env = take.make()
         env.call("set_n_range", 1, 2)
