@@ -73,8 +73,10 @@ class Instance:
     config: dict[str, Any]
     n_actions: int
     process: int
-    invoked: list[Event] = field(default_factory=list)
-    """The calls of its methods that took arguments and raised nothing, such as `set_n_range`."""
+    settings: tuple[tuple[Any, ...], ...] = ()
+    """The name and arguments of each accepted call of a method such as `set_n_range`."""
+    refusals: int = 0
+    """How many such calls raised."""
     episodes: list["Episode"] = field(default_factory=list)
 
     @property
@@ -89,7 +91,8 @@ class Episode:
     instance: Instance
     seed: int | None
     settings: tuple[tuple[Any, ...], ...]
-    """The method name and arguments of each call in `instance.invoked` before this reset."""
+    """The instance's, as they stood at this reset."""
+    refusals: int
     previous: "Episode | None"
     frames: list[Frame] = field(default_factory=list)
 
@@ -172,12 +175,14 @@ class Trace:
 
     def _record_use(self, event: Event, instance: Instance) -> None:
         call, latest = event.call, instance.episodes[-1] if instance.episodes else None
-        if isinstance(call, Invoke) and call.args and event.error is None:
-            instance.invoked.append(event)
+        if isinstance(call, Invoke) and call.args:
+            if event.error is None:
+                instance.settings += ((call.method, *call.args),)
+            else:
+                instance.refusals += 1
         frame = _read_frame(event, instance.n_actions)
         if frame is not None and isinstance(call, Reset):
-            calls = [e.call for e in instance.invoked if isinstance(e.call, Invoke)]
-            latest = Episode(instance, call.seed, tuple((c.method, *c.args) for c in calls), latest)
+            latest = Episode(instance, call.seed, instance.settings, instance.refusals, latest)
             instance.episodes.append(latest)
             self.episodes.append(latest)
         if latest is not None:

@@ -56,7 +56,7 @@ def start_of(episode: Episode) -> str | None:
     if episode.lineage[0].seed is None:
         return None
     earlier = [(past.settings, past.actions) for past in episode.lineage[:-1]]
-    return repr((episode.lineage[0].seed, earlier, episode.settings))
+    return repr((episode.lineage[0].seed, earlier, episode.settings, episode.refusals))
 
 
 def pairs_with_one_start(trace: Trace) -> Iterator[tuple[Episode, Episode]]:

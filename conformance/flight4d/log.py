@@ -51,7 +51,10 @@ def _is_lost(episode: Episode) -> bool | None:
 def logs_of(trace: Trace) -> list["Log"]:
     """One log for each kind of episode, since NumPy's cost is by the call and not by the row."""
     kinds = defaultdict(list)
+    spelt_out = max((len(instance.kwargs) for instance in trace.made), default=0)
     for episode in trace.episodes:
+        if spelt_out and not episode.instance.kwargs:
+            continue  # it is there to test the defaults, and its twin feeds the other rules
         has_masks = all(frame.mask is not None for frame in episode.frames)
         kinds[(*episode.config.values(), has_masks, _is_lost(episode))].append(episode)
     return [Log(*episodes) for episodes in kinds.values()]
