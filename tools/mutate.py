@@ -10,7 +10,6 @@ import tempfile
 import tomllib
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +24,6 @@ from flightspec.conformance.flight4d.environment import ENVIRONMENT
 from tests.faults.edits import copy_package, locate, read_source
 
 SETTINGS = tomllib.loads(Path(__file__).with_name("equivalent-mutants.toml").read_text("utf-8"))
-HANG_SECONDS = 3
 
 
 class Mutant(NamedTuple):
@@ -71,10 +69,7 @@ def killer(mutant: Mutant) -> str | None:
 
     with tempfile.TemporaryDirectory() as folder:
         candidate = copy_package(Path(folder), {locate(mutant.module): mutant.source})
-        candidate, probes = (
-            replace(candidate, timeout=HANG_SECONDS),
-            [COMMON_PROBES, ENVIRONMENT.probes],
-        )
+        probes = [COMMON_PROBES, ENVIRONMENT.probes]
         with Connection(candidate, "flight4d", probes) as connection, suppress(RunStopped):
             stage = Stage(ENVIRONMENT, connection, judge)
             greet(stage, ledger)
