@@ -1,5 +1,6 @@
 """A trace is what a script's calls returned, sorted into episodes."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -198,7 +199,8 @@ def frame_of(event: Event) -> Frame | None:
 
 
 def is_reward(value: Any) -> bool:
-    return isinstance(value, int | float | np.floating) and not isinstance(value, bool)
+    fits_a_float = type(value) is int and abs(value) <= sys.float_info.max
+    return fits_a_float or isinstance(value, float | np.floating)
 
 
 def is_mask(value: Any, n_actions: int) -> bool:

@@ -50,4 +50,10 @@ class Garbage(Flight4DEnv):
     def step(self, action):
         _, _, terminated, truncated, info = super().step(action)
         self.sim.flights[0].x = float("nan")
-        return "obs", 10**400, terminated, truncated, dict.fromkeys(info, ("?", object()))
+        return (
+            "obs",
+            10**400 if self.step_idx == 20 else float("nan"),
+            terminated,
+            truncated,
+            dict.fromkeys(info, ("?", object())),
+        )

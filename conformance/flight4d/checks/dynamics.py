@@ -114,7 +114,7 @@ def pulse_neutral(log: Log) -> Iterator[Finding]:
     ended &= _pulsed_from_plan(log)
     delay = log.so_far(log.planned_speed - log.flown) * DT / log.planned_speed
     gained = delay - log.latest(log.was_given("pulse"), log.before(delay))
-    yield log.expect("the delay left by the pulse, in s,", gained, 0.0, ended & ~log.parked, STATE)
+    yield log.expect("its delay in seconds", gained, 0.0, ended & ~log.parked, STATE)
 
 
 @in_flight("dynamics.pulse-length")
