@@ -5,6 +5,7 @@ listed, with the reason why they are equivalent, in tools/equivalent-mutants.tom
 """
 
 import ast
+import re
 import sys
 import tempfile
 import tomllib
@@ -24,6 +25,7 @@ from flightspec.conformance.flight4d.environment import ENVIRONMENT
 from tests.faults.edits import copy_package, locate, read_source
 
 SETTINGS = tomllib.loads(Path(__file__).with_name("equivalent-mutants.toml").read_text("utf-8"))
+LEFT_OUT_LINES = "|".join(SETTINGS["left_out_lines"])
 
 
 class Mutant(NamedTuple):
@@ -34,12 +36,13 @@ class Mutant(NamedTuple):
 
 
 def lines_in_scope(source: str) -> set[int]:
-    """All but error messages, type annotations, and the functions that the settings leave out."""
-    lines = set(range(1, source.count("\n") + 1))
+    """All but refusals of undefined input, and what the settings leave out."""
+    numbered = enumerate(source.splitlines(), start=1)
+    lines = {number for number, line in numbered if not re.search(LEFT_OUT_LINES, line)}
     for node in ast.walk(ast.parse(source)):
-        left_out = isinstance(node, ast.FunctionDef) and node.name in SETTINGS["left_out"]
-        if left_out or isinstance(node, ast.Raise):
-            lines -= set(range(node.lineno, (node.end_lineno or node.lineno) + 1))
+        left_out = getattr(node, "name", None) in SETTINGS["left_out"]
+        if left_out or (isinstance(node, ast.If) and isinstance(node.body[0], ast.Raise)):
+            lines -= set(range(node.lineno, node.end_lineno + 1))
     return lines
 
 
