@@ -100,7 +100,7 @@ def use_the_simulator(stage: Stage) -> None:
         env.reset(rng.randrange(SEEDS))
         env.get("scalings", {"alt": ALTITUDES, "vel": SPEEDS})
         env.get("scalings", {"pos": [-AIRSPACE, 0, 1234.5], "heading": [0, 77.7, 359]})
-        for horizon in (3, 20, 100):
+        for horizon in (0.5, 3, 20, 100):
             env.get("geometry", _FORMATIONS, horizon, fields)
             for _ in range(6):
                 env.get("geometry", _cluster(rng), horizon, fields)
@@ -133,7 +133,7 @@ def _cluster(rng: random.Random) -> list[list[float]]:
 _FORMATIONS = [
     [0.0, VEL_MIN, ALTITUDES[0], 0.0, 0.0],
     [0.0, VEL_MIN, ALTITUDES[1], 0.0, D_SEP - 0.01],
-    [0.0, VEL_MIN, ALTITUDES[0], 0.0, -D_SEP - 0.01],
+    [0.0, VEL_MIN, ALTITUDES[0], 0.0, -D_SEP - 0.0002],
     [0.0, VEL_MIN, ALTITUDES[0], D_SEP / 3, 0.0],
     [0.0, VEL_MIN + 0.5, ALTITUDES[0], -D_SEP - 1.25, 0.5],
     [0.0, VEL_MIN + DVEL, ALTITUDES[1], -2 * D_SEP, D_SEP - 0.5],
