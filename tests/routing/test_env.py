@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from flightspec.conformance.candidates.values import plain
 from flightspec.reference.routing import (
     POLICIES,
     FlightRoutingEnv,
@@ -68,7 +69,7 @@ def test_a_policy_chooses_alike_from_the_env_and_from_its_info(config, name):
             action, _ = policy.predict(observation)
             assert action == policy.choose(trip_from_info(env.request, info))
             observation, _, ended, truncated, info = env.step(action)
-            validator.validate(info)
+            validator.validate(plain(info))  # the schema describes its JSON form
             assert observation in env.observation_space
             assert not truncated
 
