@@ -10,22 +10,23 @@ import sys
 import tempfile
 import tomllib
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import mutmut
 
-from flightspec.conformance.candidates import Connection
-from flightspec.conformance.checks.greeting import greet
+from flightspec.conformance.checks import check
+from flightspec.conformance.checks.lanes import Lane, open_stage, play_on, share_out
 from flightspec.conformance.checks.ledger import Ledger
-from flightspec.conformance.checks.run import COMMON_PROBES, EXAMPLES, play_suite
-from flightspec.conformance.checks.stage import RunStopped, Stage
+from flightspec.conformance.checks.stage import RunStopped
+from flightspec.conformance.checks.trace import Trace
 from flightspec.conformance.flight4d.environment import ENVIRONMENT
 from tests.faults.edits import copy_package, locate, read_source
 
 SETTINGS = tomllib.loads(Path(__file__).with_name("equivalent-mutants.toml").read_text("utf-8"))
 LEFT_OUT_LINES = "|".join(SETTINGS["left_out_lines"])
+QUICK_PLAYS = 7  # the common plays and the default sector, which kill most mutants
 
 
 class Mutant(NamedTuple):
@@ -58,26 +59,30 @@ def mutants_of(module: str) -> list[Mutant]:
     return found
 
 
-def killer(mutant: Mutant) -> str | None:
-    """The first rule that the default run finds broken, if any."""
-    ledger = Ledger(ENVIRONMENT)
+class Impatient(Ledger):
+    """Stops the run at the first broken rule."""
 
-    def broken() -> str | None:
-        return next((rule for rule, tally in ledger.tallies.items() if tally.failure()), None)
+    def broken(self) -> str | None:
+        return next((rule for rule, tally in self.tallies().items() if tally.failure()), None)
 
-    def judge(trace) -> None:
-        ledger.judge(trace)
-        if broken():
+    def judge(self, trace: Trace) -> None:
+        super().judge(trace)
+        if self.broken():
             raise RunStopped
 
+
+def killer(mutant: Mutant) -> str | None:
+    """The first rule that the default run finds broken, if any."""
     with tempfile.TemporaryDirectory() as folder:
         candidate = copy_package(Path(folder), {locate(mutant.module): mutant.source})
-        probes = [COMMON_PROBES, ENVIRONMENT.probes]
-        with Connection(candidate, "flight4d", probes) as connection, suppress(RunStopped):
-            stage = Stage(ENVIRONMENT, connection, judge)
-            greet(stage, ledger)
-            play_suite(stage, [0], EXAMPLES, 0, lambda done, total: None)
-    return broken()
+        lane, ledger = Lane("flight4d", candidate), Impatient(ENVIRONMENT)
+        with open_stage(lane) as stage:
+            stage.ledger = ledger
+            play_on(stage, replace(lane, plays=share_out(ENVIRONMENT, [0])[0][:QUICK_PLAYS]))
+        if rule := ledger.broken():
+            return rule
+        report = check(candidate, shrinking=False, side_by_side=False)
+    return next((verdict.rule.name for verdict in report.failures), None)
 
 
 def main(modules: list[str]) -> int:

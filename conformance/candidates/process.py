@@ -178,6 +178,15 @@ class Process:
         return Breakdown("exited", f"exited with status {code}", details)
 
 
+def kill_descendants() -> None:
+    """For a judge's helper that must exit at once, and leave no candidate running."""
+    import psutil
+
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            child.kill()
+
+
 def _last_words(output: bytes) -> str:
     """The candidate's frames from Python's dying report, or else the end of what it printed."""
     printed, fatal, report = output.decode(errors="replace").rpartition("Fatal Python error")

@@ -1,9 +1,10 @@
 """Values as they cross the protocol: JSON, with tags for arrays and for anything else."""
 
-import base64
+import binascii
 import json
 from collections import UserDict
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,25 +28,30 @@ def _tag(value: Any) -> Any:
     return {"$type": kind, "dtype": value.dtype.name, "shape": value.shape, "data": value.tolist()}
 
 
-def as_bytes(array: NDArray[Any]) -> dict[str, Any]:
+def packed(array: NDArray[Any]) -> dict[str, Any]:
     """An array in the form that only the Python worker need read, and which is far quicker."""
-    data = base64.b64encode(array.tobytes()).decode()
-    return {"$type": "array", "dtype": array.dtype.str, "shape": array.shape, "bytes": data}
+    data = binascii.b2a_base64(array.tobytes(), newline=False).decode()
+    return {"$packed": (data, array.dtype.str, *array.shape)}
+
+
+@lru_cache(maxsize=64)
+def _numeric(name: str) -> np.dtype[Any]:
+    dtype = np.dtype(name)
+    if dtype.kind not in "biuf":
+        raise ValueError(f"arrays hold numbers or booleans, not {dtype}")
+    return dtype
 
 
 def _untag(value: dict[str, Any]) -> Any:
+    if "$packed" in value:
+        data, dtype, *shape = value["$packed"]
+        return np.ndarray(shape, _numeric(dtype), binascii.a2b_base64(data))
     kind = value.get("$type")
     if kind is None:
         return value
     if kind == "object":
         return Foreign(str(value["name"]))
-    dtype = np.dtype(value["dtype"])
-    if dtype.kind not in "biuf":
-        raise ValueError(f"arrays hold numbers or booleans, not {dtype}")
-    if "bytes" in value:
-        array = np.frombuffer(base64.b64decode(value["bytes"]), dtype)
-    else:
-        array = np.array(value["data"], dtype)
+    array = np.array(value["data"], _numeric(value["dtype"]))
     return array[()] if kind == "scalar" else array.reshape(value["shape"])
 
 

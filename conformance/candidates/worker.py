@@ -4,7 +4,7 @@ It imports nothing from flightspec, and reports facts, never verdicts. It is one
 module of ours can shadow one of the candidate's.
 """
 
-import base64
+import binascii
 import faulthandler
 import functools
 import importlib
@@ -24,13 +24,14 @@ import numpy as np
 
 PROTOCOL = 1
 Message = dict[str, Any]
+FLAGS, SEQUENCES, ATOMS = (bool, np.bool_), (tuple, list), (int, float, str, np.generic)
 
 
 def tag(value: Any) -> Any:
     """Describe a value that JSON has no form for."""
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        data = base64.b64encode(value.tobytes()).decode()
-        return {"$type": "array", "dtype": value.dtype.str, "shape": value.shape, "bytes": data}
+        data = binascii.b2a_base64(value.tobytes(), newline=False).decode()
+        return {"$packed": (data, value.dtype.str, *value.shape)}
     if isinstance(value, np.float32 | np.float16):
         return {"$type": "scalar", "dtype": value.dtype.str, "data": value.item()}
     if isinstance(value, np.bool_ | np.integer):
@@ -41,16 +42,17 @@ def tag(value: Any) -> Any:
 
 
 def untag(value: Message) -> Any:
+    if "$packed" in value:
+        data, dtype, *shape = value["$packed"]
+        return np.ndarray(shape, dtype, bytearray(binascii.a2b_base64(data)))
     if value.get("$type") not in ("array", "scalar"):
         return value
-    if "bytes" in value:
-        array = np.frombuffer(bytearray(base64.b64decode(value["bytes"])), value["dtype"])
-    else:
-        array = np.array(value["data"], dtype=value["dtype"])
+    array = np.array(value["data"], dtype=value["dtype"])
     return array.reshape(value["shape"]) if value["$type"] == "array" else array[()]
 
 
 encode = json.JSONEncoder(default=tag, skipkeys=True, separators=(",", ":")).encode
+decode = json.JSONDecoder(object_hook=untag).decode
 
 
 def describe_error(error: BaseException) -> Message:
@@ -134,10 +136,14 @@ class Unwrapping:
         self.outermost = env
         self.innermost = getattr(env, "unwrapped", env)
 
-    def __getattr__(self, name: str) -> Any:
-        if self.outermost is not self.innermost and hasattr(self.outermost, "get_wrapper_attr"):
-            return self.outermost.get_wrapper_attr(name)
-        return getattr(self.outermost, name)
+    def __getattribute__(self, name: str) -> Any:
+        own = object.__getattribute__(self, "__dict__")  # `__getattr__` costs an exception a look
+        if name in own:
+            return own[name]
+        env = own["outermost"]
+        if env is not own["innermost"] and hasattr(env, "get_wrapper_attr"):
+            return env.get_wrapper_attr(name)
+        return getattr(env, name)
 
 
 def snapshot(value: Any) -> Any:
@@ -145,10 +151,14 @@ def snapshot(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.tobytes()
     if isinstance(value, dict):
-        return [snapshot(item) for item in value.values()]
+        value = list(value.values())
     if isinstance(value, list):
-        return [snapshot(item) for item in value]
-    return value if isinstance(value, int | float | str | np.generic) else None
+        return [item if isinstance(item, ATOMS) else snapshot(item) for item in value]
+    return None
+
+
+def is_false(flag: Any) -> bool:
+    return isinstance(flag, FLAGS) and not flag
 
 
 class Instance:
@@ -214,7 +224,7 @@ class Host:
         instance, stepping = self.instances[call["on"]], call["op"] == "step"
         reply = attempt(move, instance.env.outermost)
         result = reply.get("value")
-        if not isinstance(result, tuple | list) or len(result) != (5 if stepping else 2):
+        if not isinstance(result, SEQUENCES) or len(result) != (5 if stepping else 2):
             return reply | {"halt": True}
         returned = {"observation": result[0], "info": result[-1]}
         if "state" in call["watch"] and "state" in self.probes:
@@ -222,7 +232,7 @@ class Host:
         if "mask" in call["watch"]:
             reply["mask"] = attempt(lambda: instance.env.action_masks())
             returned["mask"] = reply["mask"].get("value")
-        if stepping and not all(isinstance(f, bool | np.bool_) and not f for f in result[2:4]):
+        if stepping and not (is_false(result[2]) and is_false(result[3])):
             reply["halt"] = True
         if overwritten := instance.overwritten(returned, "halt" in reply or not stepping):
             reply["overwritten"] = overwritten
@@ -241,7 +251,7 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     host = Host()
     for line in requests:
-        for reply in host.answer(json.loads(line, object_hook=untag)):
+        for reply in host.answer(decode(line.decode())):
             written = attempt(encode, reply)
             text = written["value"] if "value" in written else encode(written | {"halt": True})
             replies.write(text.encode() + b"\n")

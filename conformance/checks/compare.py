@@ -2,6 +2,7 @@
 
 from collections import UserDict
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,16 @@ from flightspec.spec import Tolerance
 
 EXACT = Tolerance()
 _NOT_PLAIN = (np.ndarray, np.generic, tuple, UserDict)
-MISSING = type("Missing", (), {"__repr__": lambda self: "missing"})()
+
+
+class _Missing(Enum):
+    MISSING = "missing"
+
+    def __repr__(self) -> str:
+        return self.value
+
+
+MISSING = _Missing.MISSING
 
 
 @dataclass(frozen=True)

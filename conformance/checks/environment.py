@@ -38,11 +38,11 @@ class Environment:
     name_action: Callable[[int], str]
     sample_config: Callable[[random.Random], Config]
     """Arguments for the common plays."""
-    views: Callable[[Trace], Iterable[Any]]
-    """A trace's episodes in the form that this environment's checks read."""
+    views: Callable[[Sequence[Trace]], Iterable[Any]]
+    """Some traces' episodes in the form that this environment's checks read."""
     checks: Checks[Any]
-    plays: Sequence[Play]
-    """Seeded scripts and directed play."""
+    plays: tuple[Sequence[Play], Sequence[Play]]
+    """Seeded scripts and directed play, for each lane. The first lane has the common plays too."""
     search: Callable[[], "SearchStrategy[Script]"]
     probes: Path | None = None
     """A file of functions that run in the worker. One named `state` runs after each step."""

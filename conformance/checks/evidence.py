@@ -3,14 +3,15 @@
 from itertools import groupby
 
 from flightspec.conformance.checks.environment import Environment
-from flightspec.conformance.checks.ledger import Failure
+from flightspec.conformance.checks.findings import Breach
 from flightspec.conformance.checks.script import Make, Reset, Step
 from flightspec.conformance.checks.trace import Episode, Event, frame_of
 from flightspec.conformance.checks.verdicts import Evidence
 
 
-def describe(failure: Failure, environment: Environment) -> Evidence:
-    breach, event = failure.breach, failure.breach.event
+def describe(breach: Breach) -> Evidence:
+    event = breach.event
+    environment, script = event.trace.environment, event.trace.script[: event.index + 1]
     unanswered = frame_of(event) is None
     episode = None if isinstance(event.call, Reset) and unanswered else event.episode
     frames = episode.frames[: event.step + 1] if episode else []
@@ -22,7 +23,7 @@ def describe(failure: Failure, environment: Environment) -> Evidence:
     if episode:
         settings = [f"after {name}{tuple(args)}" for name, *args in episode.settings[-1:]]
         place[1:1] = [*settings, f"step {len(actions)}" if actions else "at reset"]
-    made = [c for c in failure.script if isinstance(c, Make) and c.on == event.call.on]
+    made = [c for c in script if isinstance(c, Make) and c.on == event.call.on]
     kwargs = episode.instance.kwargs if episode else made[-1].kwargs if made else {}
     defaults = environment.configure({})
     return Evidence(
@@ -39,8 +40,8 @@ def describe(failure: Failure, environment: Environment) -> Evidence:
         seed=episode.lineage[0].seed if episode else None,
         step=len(actions) if episode else None,
         actions=name_actions(actions, environment),
-        script=failure.script,
-        state=[frame.state for frame in frames],
+        script=script,
+        states=[frame.state for frame in frames],
         infos=[frame.info for frame in frames],
     )
 

@@ -22,6 +22,8 @@ class Breach:
     actual: Any = None
     details: str = ""
     """The candidate's traceback, or an explanation that is too long for the message."""
+    times: int = 1
+    """How many breaches it stands for, when it is the first that one look found."""
 
     @classmethod
     def of(cls, event: Event, difference: Difference, subject: str = "") -> "Breach":
@@ -70,7 +72,7 @@ class Checks(Generic[View]):
     def episode(
         self, rule: str
     ) -> Callable[[Callable[[View], Iterable[Finding]]], Callable[[View], Iterable[Finding]]]:
-        """Register a check of each episode, as the environment's `views` present them."""
+        """Register a check of episodes, as the environment's `views` present them."""
         return lambda check: self.of_episodes.setdefault(rule, check)
 
     def trace(self, rule: str) -> Callable[[TraceCheck], TraceCheck]:

@@ -1,24 +1,24 @@
 """First contact: does the candidate load, which arguments does it take, and what does it lack?"""
 
 from flightspec.conformance.candidates import Breakdown
-from flightspec.conformance.checks.findings import HELD, Breach, Finding
-from flightspec.conformance.checks.ledger import Ledger
+from flightspec.conformance.checks.findings import HELD, require
 from flightspec.conformance.checks.script import Make, Reset, Restart
 from flightspec.conformance.checks.stage import RunStopped, Stage
-from flightspec.conformance.checks.trace import Event
+from flightspec.conformance.checks.trace import Event, Trace
 from flightspec.spec import NAMES, InputError, load
 
 
-def greet(stage: Stage, ledger: Ledger) -> None:
+def greet(stage: Stage) -> None:
     """Raises `RunStopped` if there is nothing to play with."""
+    loads = stage.ledger.tallies()["api.loads"]
     try:
         stage.connection.start()
     except Breakdown as breakdown:
         message = f"loading {stage.connection.candidate.name} {breakdown.message}"
-        breach = Breach(Event(0, Restart(), {}), message, details=breakdown.details)
-        ledger.tallies["api.loads"].add(Finding(1, breach), None)
+        nothing = Event(Trace(stage.environment), 0, Restart(), {})
+        loads.add(require(False, nothing, message, breakdown.details))
         raise RunStopped from None
-    ledger.tallies["api.loads"].add(HELD, None)
+    loads.add(HELD)
 
     _refuse_other_environment(stage)
     if "arguments" in stage.lacks:

@@ -1,31 +1,52 @@
 """Shrink a failing script, within a budget of calls. A shorter script never changes a status."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from flightspec.conformance.checks.ledger import Failure, Ledger
+from flightspec.conformance.checks.ledger import Ledger
 from flightspec.conformance.checks.script import Make, Reset, Restart, Script, Step
-from flightspec.conformance.checks.stage import Stage
+from flightspec.conformance.checks.stage import RunStopped, Stage
+from flightspec.conformance.checks.verdicts import Evidence, Verdict
 
 SIMPLEST_ACTION = 0
 CALLS_PER_ATTEMPT = 10  # what making instances and judging a trace cost, counted in calls
+SHRINK_CALLS = 12_000
+SHRINK_CALLS_PER_RULE = 3_000
+UNSHRINKABLE = ("api.loads", "api.responsive")
+NOT_REPEATABLE = (
+    "A fresh process did not repeat this, so it may depend on chance or on what ran earlier."
+)
 
 
-def fails(stage: Stage, rule: str, script: Script) -> Failure | None:
+def shrink_failures(stage: Stage, verdicts: list[Verdict]) -> list[Verdict]:
+    """Give each failure the shortest script found that shows it in a fresh process."""
+    failed = {
+        verdict.rule.name: verdict.evidence
+        for verdict in verdicts
+        if verdict.evidence and verdict.rule.name not in UNSHRINKABLE
+    }
+    if not failed:
+        return verdicts
+    budget = min(SHRINK_CALLS_PER_RULE, SHRINK_CALLS // len(failed))
+    with suppress(RunStopped):
+        stage.connection.warm_up()
+        shrunk = {rule: _shrink(stage, rule, found, budget) for rule, found in failed.items()}
+        stage.connection.hang_up()
+        for rule, found in failed.items():
+            unrepeated = replace(found, details=f"{found.details}\n{NOT_REPEATABLE}".strip())
+            failed[rule] = _fails(stage, rule, shrunk[rule].script) or unrepeated
+    return [replace(v, evidence=failed.get(v.rule.name, v.evidence)) for v in verdicts]
+
+
+def _fails(stage: Stage, rule: str, script: Script) -> Evidence | None:
     """Play a script, and judge it by one rule alone."""
     ledger = Ledger(stage.environment, [rule])
-    trace = stage.run(script, judged=False)
-    ledger.judge(trace)
-    failure = ledger.tallies[rule].failure()
-    if failure is None:
-        return None
-    readings = [
-        r for question in ledger.tallies[rule].questions.values() for r in question.values()
-    ]
-    return Failure(failure.breach, max((reading.script for reading in readings), key=len))
+    ledger.judge(stage.run(script, judged=False))
+    return ledger.tallies()[rule].failure()
 
 
-def shrink(stage: Stage, rule: str, failure: Failure, budget: int) -> Failure:
+def _shrink(stage: Stage, rule: str, failure: Evidence, budget: int) -> Evidence:
     """Try simpler scripts, the boldest first, and keep each that still breaks the rule."""
     if any(isinstance(call, Restart) for call in failure.script):
         return failure  # each attempt would cost a new process
@@ -34,7 +55,7 @@ def shrink(stage: Stage, rule: str, failure: Failure, budget: int) -> Failure:
         while done < len(attempts) and budget > 0:
             budget -= len(attempts[done]) + CALLS_PER_ATTEMPT
             repeatable = _is_seeded(attempts[done]) or not _is_seeded(failure.script)
-            if repeatable and (simpler := fails(stage, rule, attempts[done])):
+            if repeatable and (simpler := _fails(stage, rule, attempts[done])):
                 failure = simpler
                 attempts = list(simplify(stage, failure.script))
             else:

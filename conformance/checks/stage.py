@@ -1,13 +1,14 @@
 """Where scripts are played. A play steers through an `Actor`, and so writes a script as it goes."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
 from flightspec.conformance.candidates import Breakdown, Connection
-from flightspec.conformance.checks.environment import Config, Environment
+from flightspec.conformance.checks.environment import Config
+from flightspec.conformance.checks.ledger import Ledger
 from flightspec.conformance.checks.script import (
     Call,
     Form,
@@ -34,18 +35,11 @@ class RunStopped(Exception):
 
 
 class Stage:
-    """A candidate, ready to be played. Every finished trace goes to `judge`."""
+    """A candidate, ready to be played. Every finished trace goes to the ledger."""
 
-    def __init__(
-        self,
-        environment: Environment,
-        connection: Connection,
-        judge: Callable[[Trace], None],
-        seed: int | str = 0,
-    ) -> None:
-        self.environment, self.connection, self.judge = environment, connection, judge
-        self.seed = seed
-        self.rng = random.Random(seed)
+    def __init__(self, connection: Connection, ledger: Ledger) -> None:
+        self.environment, self.connection, self.ledger = ledger.environment, connection, ledger
+        self.rng = random.Random(0)
         """All of a play's chance comes from here."""
         self.refused: set[str] = set()
         """Constructor arguments that the candidate does not take. Scripts leave them out."""
@@ -66,7 +60,7 @@ class Stage:
             pass
         finally:
             if judged:
-                self.judge(take.trace)
+                self.ledger.judge(take.trace)
 
     def run(self, script: Script, judged: bool = True) -> Trace:
         """Play a whole script. Steps after an episode's end are left out."""
@@ -148,12 +142,7 @@ class Take:
             raise ScriptStopped
 
     def _break_down(self, call: Call, breakdown: Breakdown) -> None:
-        event = Event(len(self.trace.events), call, {}, breakdown)
-        instance = self.trace.instances.get(call.on)
-        if instance and instance.episodes and not isinstance(call, Make):
-            event.episode = instance.episodes[-1]
-            event.step = len(event.episode.frames) - 1
-        self.trace.events.append(event)
+        self.trace.record_breakdown(call, breakdown)
         self.stage.crashes += 1
         if breakdown.kind not in ("crashed", "exited") or self.stage.crashes >= MAX_CRASHES:
             raise RunStopped from None

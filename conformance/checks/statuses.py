@@ -1,20 +1,20 @@
 """Turn tallies into verdicts, so that one mistake fails a few rules and blocks the rest."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from flightspec.conformance.checks.evidence import describe
-from flightspec.conformance.checks.ledger import Ledger
+from flightspec.conformance.checks.tallies import Tally
 from flightspec.conformance.checks.verdicts import Verdict
-from flightspec.spec import Rule
+from flightspec.spec import Rule, Spec
 
 
 class Statuses:
     """Each rule's verdict, worked out after those of the rules that it needs."""
 
-    def __init__(self, ledger: Ledger, lacks: Collection[str], cut_short: bool) -> None:
-        self.ledger, self.lacks, self.cut_short = ledger, lacks, cut_short
-        self.spec = ledger.environment.spec
+    def __init__(
+        self, spec: Spec, tallies: Mapping[str, Tally], lacks: Collection[str], cut_short: bool
+    ) -> None:
+        self.spec, self.tallies, self.lacks, self.cut_short = spec, tallies, lacks, cut_short
         self._verdicts: dict[str, Verdict] = {}
 
     def of(self, rule_id: str) -> Verdict:
@@ -25,7 +25,7 @@ class Statuses:
     def _decide(self, rule: Rule) -> Verdict:
         if lacking := [feature for feature in rule.requires if feature in self.lacks]:
             return Verdict(rule, "skipped", reason=f"the candidate lacks {', '.join(lacking)}")
-        tally = self.ledger.tallies[rule.name]
+        tally = self.tallies.get(rule.name) or Tally()
         failure, count = tally.failure(), tally.count
         if count and not failure:
             return Verdict(rule, "passed", count)
@@ -35,7 +35,7 @@ class Statuses:
         if roots := [root for cause in causes for root in _roots(cause)]:
             return blocked(rule, count, roots)
         if failure:
-            return Verdict(rule, "failed", count, describe(failure, self.ledger.environment))
+            return Verdict(rule, "failed", count, failure)
         if skipped := [cause for cause in causes if cause.status == "skipped"]:
             return Verdict(rule, "skipped", reason=skipped[0].reason)
         return Verdict(rule, "unexercised")

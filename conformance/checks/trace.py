@@ -25,8 +25,9 @@ class Unreadable(Exception):
 
 @dataclass(slots=True)
 class Event:
-    """One call and its reply. `index` is its place in the script."""
+    """One call and its reply. `index` is its place in the trace."""
 
+    trace: "Trace"
     index: int
     call: Call
     reply: dict[str, Any]
@@ -156,7 +157,7 @@ class Trace:
 
     def record(self, call: Call, reply: dict[str, Any]) -> Event:
         """Add a call that was answered. `frame_of` then says whether it gave a frame."""
-        event = Event(len(self.events), call, reply)
+        event = Event(self, len(self.events), call, reply)
         self.events.append(event)
         if isinstance(call, Make):
             self._record_make(event, call)
@@ -166,6 +167,15 @@ class Trace:
         else:
             self._record_use(event, self.instances[call.on])
         return event
+
+    def record_breakdown(self, call: Call, breakdown: Breakdown) -> None:
+        """Add a call that was never answered."""
+        event = Event(self, len(self.events), call, {}, breakdown)
+        instance = self.instances.get(call.on)
+        if instance and instance.episodes and not isinstance(call, Make):
+            event.episode = instance.episodes[-1]
+            event.step = len(event.episode.frames) - 1
+        self.events.append(event)
 
     def _record_make(self, event: Event, call: Make) -> None:
         if event.error is None:
@@ -199,8 +209,9 @@ def frame_of(event: Event) -> Frame | None:
 
 
 def is_reward(value: Any) -> bool:
-    fits_a_float = type(value) is int and abs(value) <= sys.float_info.max
-    return fits_a_float or isinstance(value, float | np.floating)
+    if type(value) is int:
+        return abs(value) <= sys.float_info.max
+    return isinstance(value, (float, np.floating))
 
 
 def is_mask(value: Any, n_actions: int) -> bool:
@@ -208,14 +219,17 @@ def is_mask(value: Any, n_actions: int) -> bool:
 
 
 def _read_frame(event: Event, n_actions: int) -> Frame | None:
-    mask, state = (_value(event.reply.get(part)) for part in ("mask", "state"))
+    mask, state = _value(event.reply.get("mask")), _value(event.reply.get("state"))
     mask = mask if is_mask(mask, n_actions) else None
-    match event.call, event.value:
-        case Reset(), [observation, dict(info)]:
-            return Frame(event, None, observation, 0.0, False, False, info, mask, state)
-        case Step(action=action), [seen, reward, bool(ended), bool(cut), dict(info)]:
-            if is_reward(reward):
-                return Frame(event, action, seen, reward, ended, cut, info, mask, state)
+    call, values = event.call, event.value
+    if type(values) is not list or not values or type(values[-1]) is not dict:
+        return None
+    if isinstance(call, Reset) and len(values) == 2:
+        return Frame(event, None, values[0], 0.0, False, False, values[1], mask, state)
+    if isinstance(call, Step) and len(values) == 5:
+        seen, reward, ended, cut, info = values
+        if is_reward(reward) and type(ended) is type(cut) is bool:
+            return Frame(event, call.action, seen, reward, ended, cut, info, mask, state)
     return None
 
 

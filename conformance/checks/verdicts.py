@@ -28,7 +28,7 @@ class Evidence:
     step: int | None = None
     actions: str = ""
     script: Script = field(default_factory=list)
-    state: Any = None
+    states: list[Any] = field(default_factory=list)
     """What the `state` probe saw at each step of the episode, as far as the breach."""
     infos: list[dict[str, Any]] = field(default_factory=list)
 

@@ -142,7 +142,7 @@ def live_scene(env: Flight4DEnv, before: Scene | None = None) -> Scene:
 
 
 def evidence_scene(evidence: Evidence) -> Scene | None:
-    states = evidence.state or [None]
+    states = evidence.states or [None]
     first, last = _read_state(states[0]), _read_state(states[-1])
     if not last or len(first) != len(last):
         return None

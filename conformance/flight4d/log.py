@@ -1,6 +1,7 @@
 """What a candidate did in some episodes, as arrays for the checks to read."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -48,16 +49,17 @@ def _is_lost(episode: Episode) -> bool | None:
     return not np.abs(episode.frames[0].state[:, :2]).max() <= AIRSPACE + STATE.absolute
 
 
-def logs_of(trace: Trace) -> list["Log"]:
+def logs_of(traces: Sequence[Trace]) -> Iterator["Log"]:
     """One log for each kind of episode, since NumPy's cost is by the call and not by the row."""
     kinds = defaultdict(list)
-    spelt_out = max((len(instance.kwargs) for instance in trace.made), default=0)
-    for episode in trace.episodes:
-        if spelt_out and not episode.instance.kwargs:
-            continue  # it is there to test the defaults, and its twin feeds the other rules
-        has_masks = all(frame.mask is not None for frame in episode.frames)
-        kinds[(*episode.config.values(), has_masks, _is_lost(episode))].append(episode)
-    return [Log(*episodes) for episodes in kinds.values()]
+    for trace in traces:
+        spelt_out = any(instance.kwargs for instance in trace.made)
+        for episode in trace.episodes:
+            if spelt_out and not episode.instance.kwargs:
+                continue  # it is there to test the defaults, and its twin feeds the other rules
+            has_masks = all(frame.mask is not None for frame in episode.frames)
+            kinds[episode.config["n_flights"], has_masks, _is_lost(episode)].append(episode)
+    return (Log(*episodes) for episodes in kinds.values())
 
 
 class Log(Rows):

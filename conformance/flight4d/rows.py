@@ -14,21 +14,35 @@ from flightspec.spec import Tolerance
 
 Array = NDArray[Any]
 FORMULA = {name: formula.on_arrays for name, formula in SPEC.formulas.items()}
+_SETTINGS = [name for name, default in SPEC.defaults.items() if isinstance(default, int | float)]
 
 
 class Rows:
-    """Episodes of one configuration, end to end."""
+    """Episodes with the same number of aircraft, end to end."""
 
     def __init__(self, *episodes: Episode) -> None:
-        self.episodes, self.config = episodes, episodes[0].config
+        self.episodes = episodes
         self.frames = [frame for episode in episodes for frame in episode.frames]
-        self.n_flights: int = self.config["n_flights"]
-        self.hold_steps: int = self.config["hold_steps"]
+        self.n_flights: int = episodes[0].config["n_flights"]
+        self.config = {name: self.each([e.config[name] for e in episodes]) for name in _SETTINGS}
+        """Each frame's settings."""
+        self.hold_steps = self.config["hold_steps"][:, None]
         self.row = np.arange(len(self.frames))
         self.step = np.array([frame.event.step for frame in self.frames])
         self.stepped = (self.step > 0)[:, None]
         self.now = FORMULA["seconds"](self.step)[:, None]
         self._previous_row, self._reset_row = self.row - (self.step > 0), self.row - self.step
+
+    def row_of(self, breach: Breach) -> int:
+        return next(row for row, frame in enumerate(self.frames) if frame.event is breach.event)
+
+    def episode_of(self, breach: Breach) -> Array:
+        """A column that is true in the frames of the breach's episode."""
+        return self.each([episode is breach.event.episode for episode in self.episodes])[:, None]
+
+    def each(self, values: ArrayLike) -> Array:
+        """A value for each episode, repeated for each of its frames."""
+        return np.repeat(values, [len(episode.frames) for episode in self.episodes], axis=0)
 
     def before(self, values: Array) -> Array:
         """Each frame's previous row. A reset stands for its own."""
@@ -98,5 +112,6 @@ class Rows:
         at = tuple(np.argwhere(broken)[0].tolist())
         message, expected, actual = explain(at)
         subject = f"aircraft {at[1]}" if len(at) > 1 else ""
-        breach = Breach(self.frames[at[0]].event, message, subject, expected, actual)
+        event = self.frames[at[0]].event
+        breach = Breach(event, message, subject, expected, actual, times=int(breaches))
         return Finding(int(count + breaches), breach)

@@ -13,8 +13,8 @@ from multiprocessing.connection import Connection as Pipe
 from pathlib import Path
 from typing import Any, TypeVar
 
-import psutil
-
+from flightspec.conformance.candidates.process import kill_descendants
+from flightspec.conformance.checks.aside import count_cores
 from flightspec.spec import InputError
 
 T = TypeVar("T")
@@ -27,19 +27,13 @@ def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[tuple[Exec
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {jobs}.")
     if scheduler is None:
-        width = jobs or _cores()
+        width = jobs or count_cores()
         with Cores(width) as cores:
             yield cores, width
     else:
         with _connect(scheduler) as client:
             threads = sum(client.nthreads().values())
             yield client.get_executor(pure=False), jobs or 2 * threads
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _connect(scheduler: str) -> Any:
@@ -97,8 +91,6 @@ def _end_with_grader(lifeline: Pipe, scratch: str) -> None:
     """The pipe closes however the grader ends, even by a kill."""
     with suppress(EOFError, OSError):
         lifeline.recv()
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            child.kill()
+    kill_descendants()
     shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)

@@ -105,14 +105,14 @@ class Journey:
         return Move(before, after, flight, row, due)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2048)
 def view(episode: Episode) -> Journey:
     """Remembered, so that the checks of a trace and of its episodes read each episode once."""
     return Journey(episode)
 
 
-def journeys(trace: Trace) -> list[Journey]:
-    return [view(episode) for episode in trace.episodes]
+def journeys(*traces: Trace) -> list[Journey]:
+    return [view(episode) for trace in traces for episode in trace.episodes]
 
 
 def revealed_row(frame: Frame) -> Row | None:

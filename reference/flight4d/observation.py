@@ -76,7 +76,9 @@ def describe_aircraft(
 def assemble(features: list[float], mask: NDArray[np.bool_]) -> NDArray[np.float32]:
     """The clipped features, followed by the mask."""
     # `struct` and two ufuncs take a third of the time of `np.array` and `np.clip`.
-    packed = struct.pack(f"{len(features) + len(mask)}{DTYPE.char}", *features, *mask.tobytes())
-    capped: NDArray[np.float32] = np.minimum(np.frombuffer(packed, DTYPE), HIGH)
-    np.maximum(capped, LOW, out=capped)
-    return capped
+    seen = np.empty(len(features) + len(mask), DTYPE)
+    struct.pack_into(f"{len(features)}{DTYPE.char}", seen.data, 0, *features)
+    seen[len(features) :] = mask
+    np.minimum(seen, HIGH, out=seen)
+    np.maximum(seen, LOW, out=seen)
+    return seen

@@ -29,7 +29,9 @@ def test_the_report_leads_with_the_fault(name, tmp_path, record_property):
     """Failures are ordered by level, so the rules above the fault's own cannot change the lead."""
     rule = SPEC.rules[f"flight4d.{FAULTS[name]['rule']}"]
     candidate = copy_package(tmp_path, changed_files(FAULTS[name]))
-    report = check(candidate, level=rule.level, seeded_only=True, shrinking=False)
+    report = check(
+        candidate, level=rule.level, seeded_only=True, shrinking=False, side_by_side=False
+    )
     found = {verdict.rule.id: verdict.evidence.summary for verdict in report.failures}
     record_property("failed_rules", len(found))
     assert next(iter(found), None) == rule.id, found

@@ -72,16 +72,16 @@ def judged(episodes):
     ledger = Ledger(ENVIRONMENT)
     for episode in episodes:
         ledger.judge(as_trace(episode))
-    failures = {rule: tally.failure() for rule, tally in ledger.tallies.items()}
-    return ledger, {rule: failure.breach.message for rule, failure in failures.items() if failure}
+    failures = {rule: tally.failure() for rule, tally in ledger.tallies().items()}
+    return ledger, {rule: failure.message for rule, failure in failures.items() if failure}
 
 
 def test_the_recordings_break_no_rule(recordings):
     ledger, failures = judged(recordings)
     assert failures == {}
-    unshown = [rule for rule in ENVIRONMENT.checks.of_episodes if not ledger.tallies[rule].count]
+    unshown = [rule for rule in ENVIRONMENT.checks.of_episodes if not ledger.tallies()[rule].count]
     assert unshown == []
-    assert ledger.tallies["scenario.seed-for-seed"].count > 150
+    assert ledger.tallies()["scenario.seed-for-seed"].count > 150
 
 
 @pytest.mark.parametrize(

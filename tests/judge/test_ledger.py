@@ -2,9 +2,10 @@
 
 from flightspec.conformance.checks.compare import first_difference
 from flightspec.conformance.checks.findings import Breach, Finding
-from flightspec.conformance.checks.ledger import Tally
 from flightspec.conformance.checks.script import Restart
-from flightspec.conformance.checks.trace import Event
+from flightspec.conformance.checks.tallies import Tally
+from flightspec.conformance.checks.trace import Event, Trace
+from flightspec.conformance.flight4d.environment import ENVIRONMENT
 from flightspec.spec import Tolerance
 
 
@@ -12,10 +13,9 @@ def tally_of(*breached_readings):
     tally = Tally()
     for breached in breached_readings:
         for reading in ("long", "short"):
-            breach = (
-                Breach(Event(0, Restart(), {}), f"not {reading}") if reading == breached else None
-            )
-            tally.add(Finding(1, breach).under(reading), None)
+            event = Event(Trace(ENVIRONMENT), 0, Restart(), {})
+            breach = Breach(event, f"not {reading}") if reading == breached else None
+            tally.add(Finding(1, breach).under(reading))
     return tally
 
 
@@ -25,7 +25,15 @@ def test_one_reading_kept_throughout_passes():
 
 
 def test_changing_readings_fails_by_the_one_that_fits_best():
-    assert tally_of("long", "short", "long").failure().breach.message == "not short"
+    assert tally_of("long", "short", "long").failure().message == "not short"
+
+
+def test_a_reading_must_be_kept_across_lanes():
+    first = tally_of("long", "long")
+    first.extend(tally_of(None))
+    assert (first.failure(), first.count) == (None, 3)
+    first.extend(tally_of("short"))
+    assert first.failure().message == "not short"
 
 
 def test_the_comparator_is_exact_on_integers_and_tells_flags_from_numbers():

@@ -79,7 +79,7 @@ def test_a_routing_failure_draws_the_trip_under_its_own_settings(trip_report):
     ],
 )
 def test_a_state_that_cannot_be_drawn_costs_only_the_drawing(sector_report, state):
-    page = Page(check_page(with_evidence(sector_report, state=state), {}))
+    page = Page(check_page(with_evidence(sector_report, states=state), {}))
     assert page.count("svg") == 0
     assert sector_report.failures[0].evidence.message in page.text
 

@@ -7,8 +7,8 @@ PROJECT = Path(__file__).parents[2]
 
 
 def judge(target, **options):
-    """The seeded scripts and directed play alone, without shrinking."""
-    options = {"seeded_only": True, "shrinking": False} | options
+    """The seeded scripts and directed play alone, without shrinking, on one core."""
+    options = {"seeded_only": True, "shrinking": False, "side_by_side": False} | options
     return check(Candidate(target, folder=PROJECT), "routing", **options)
 
 

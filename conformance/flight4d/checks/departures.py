@@ -34,6 +34,8 @@ def _either(
     finding = log.expect(what, actual, expected["original"], where, STATE)
     if finding.breach is None:
         return finding
+    there = log.episode_of(finding.breach)
+    where = where & (there if actual.ndim > 1 else there[:, 0])
     as_page = log.expect(what, actual, expected["page"], where, STATE)
     return departing(departure, finding, follows_page=as_page.breach is None)
 
@@ -69,12 +71,20 @@ def pulse_resets_level(log: Log) -> Iterator[Finding]:
     yield _either(log, "pulse-resets-level", "its level", log.level, where, original=plan, page=was)
 
 
+def _expect_unmasked(log: Log, departure: str, clearance: int, where: Array) -> Finding:
+    """The original allows it. A reader of the page never does."""
+    finding = expect_legal(log, clearance, True, where)
+    if finding.breach is None:
+        return finding
+    allowed = log.legal(clearance) & where & log.episode_of(finding.breach)
+    return departing(departure, finding, follows_page=not allowed.any())
+
+
 def _rail_pulse(log: Log, departure: str, clearance: int, rail: int) -> Finding:
     """With time in hand, an untouched aircraft on a rail may pulse away from it."""
     in_time = time_left(log) > FORMULA["pulse_seconds"](log.hold_steps) + DT
     where = (log.speed == rail) & (log.received == 0) & in_time
-    finding = expect_legal(log, clearance, True, where)
-    return departing(departure, finding, follows_page=not (log.legal(clearance) & where).any())
+    return _expect_unmasked(log, departure, clearance, where)
 
 
 @in_sector("mask.floor-pulse")
@@ -91,8 +101,7 @@ def ceiling_pulse_legal(log: Log) -> Iterator[Finding]:
 def speed_after_exit(log: Log) -> Iterator[Finding]:
     where = log.exited & has_room_to_pulse(log)
     for clearance in of_kind("pulse"):
-        masked = not (log.legal(clearance) & where).any()
-        yield departing("speed-after-exit", expect_legal(log, clearance, True, where), masked)
+        yield _expect_unmasked(log, "speed-after-exit", clearance, where)
 
 
 @in_flight("info.level-after-exit")

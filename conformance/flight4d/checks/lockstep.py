@@ -39,11 +39,19 @@ def _engine(*config: tuple[str, Any]) -> Flight4DEnv:
     return Flight4DEnv(**dict(config))
 
 
+def _state(env: Flight4DEnv) -> list[Any]:
+    """One list for each of STATE_FIELDS."""
+    sector = env.sector
+    motion = [(f.altitude, f.velocity, f.x, f.y) for f in sector.sim.flights]
+    counters = sector.t_target.tolist(), sector.hold_left.tolist(), sector.pulse_left.tolist()
+    return [*counters, *zip(*motion, strict=True), sector.t_exit_actual.tolist()]
+
+
 class Shadow:
     """What the reference gives for the same starts and actions, row for row."""
 
     def __init__(self, log: Log) -> None:
-        self.env = _engine(*log.config.items())
+        self.mask_offset = N_FEATS * log.n_flights + N_GLOBALS
         heading = np.degrees(np.arctan2(log.uy, log.ux))
         aircraft = np.stack([log.x, log.y, log.level, log.speed, heading], axis=2)
         starts = zip(log.episodes, aircraft[log.step == 0].tolist(), strict=True)
@@ -53,7 +61,7 @@ class Shadow:
         self.seen, self.reward = np.array(seen), np.array(reward)
         self.terminated, self.truncated = np.array(terminated), np.array(truncated)
 
-        self.state, theirs = np.array(states)[:, :, _COLUMNS], log.state[:, :, _COLUMNS]
+        self.state, theirs = np.array(states).transpose(0, 2, 1), log.state[:, :, _COLUMNS]
         agrees = agree(theirs, self.state, STATE) | (np.isnan(theirs) & np.isnan(self.state))
         # A lost aircraft can be due out at the very end of a step, where rounding decides.
         recorded = np.fmax(theirs[..., -1], self.state[..., -1])
@@ -65,13 +73,13 @@ class Shadow:
 
     def _follow(self, episode: Episode, flights: list[list[float]]) -> Iterator[tuple[Any, ...]]:
         """One row a frame. Once the two cannot take the same step, the last row is repeated."""
-        env, flown = self.env, True
+        env, flown = _engine(*episode.config.items()), True
         try:
             seen, info = env.reset(options={"scenario": flights})
         except InputError:
             raise Unreadable("scenario.levels") from None
         result = (seen, 0.0, False, False, info)
-        yield flown, result, env.costs, probes.state(env)
+        yield flown, result, env.costs, _state(env)
         for earlier, action in zip(episode.frames, episode.actions, strict=False):
             seen, _, terminated, truncated, _ = result
             legal = seen[env.mask_offset + action]
@@ -79,7 +87,7 @@ class Shadow:
             flown = flown and (earlier.mask is None or earlier.mask[action] == legal)
             if flown:
                 result = env.step(action)
-            yield flown, result, env.costs, probes.state(env)
+            yield flown, result, env.costs, _state(env)
 
     def info(self, key: str) -> Array:
         return np.array([info[key] for info in self.infos])
@@ -90,9 +98,9 @@ def shadow_of(log: Log) -> Shadow:
     return Shadow(log)
 
 
-def _earliest(findings: list[Finding]) -> Finding:
+def _earliest(log: Log, findings: list[Finding]) -> Finding:
     """The first breach in time; of those in one step, the first listed."""
-    broken = [(f.breach.event.index, place) for place, f in enumerate(findings) if f.breach]
+    broken = [(log.row_of(f.breach), place) for place, f in enumerate(findings) if f.breach]
     return findings[min(broken)[1]] if broken else findings[0]
 
 
@@ -103,22 +111,23 @@ def dynamics(log: Log) -> Iterator[Finding]:
     yield Finding(int(shadow.in_step.sum()))
     if (differs := shadow.differs).any():
         yield _earliest(
+            log,
             [
                 log.expect(name, getattr(log, name), shadow.state[..., k], differs[..., k], STATE)
                 for k, name in enumerate(STATE_FIELDS)
-            ]
+            ],
         )
 
 
 @checks.episode("mask.lockstep")
 def mask(log: Log) -> Iterator[Finding]:
     shadow = shadow_of(log)
-    legal = shadow.seen[:, shadow.env.mask_offset :] > 0
+    legal = shadow.seen[:, shadow.mask_offset :] > 0
     yield Finding(int(shadow.in_step.sum()))
     if (log.masks != legal)[shadow.in_step].any():
         in_step = shadow.in_step[:, None]
         each = [(c, legal[:, 1 + c :: N_CLEARANCES]) for c in range(N_CLEARANCES)]
-        yield _earliest([expect_legal(log, c, expected, in_step) for c, expected in each])
+        yield _earliest(log, [expect_legal(log, c, expected, in_step) for c, expected in each])
 
 
 @checks.episode("termination.lockstep")
@@ -146,13 +155,13 @@ def info(log: Log) -> Iterator[Finding]:
                 findings.append(log.expect(key, actual, expected, rows, log.info_tolerance))
             else:
                 findings.append(log.expect(key, actual, expected, rows))
-    yield _earliest(findings)
+    yield _earliest(log, findings)
 
 
 @checks.episode("observation.lockstep")
 def observation(log: Log) -> Iterator[Finding]:
     shadow = shadow_of(log)
-    expected, where = shadow.seen[:, : shadow.env.mask_offset].astype(float), shadow.in_step
+    expected, where = shadow.seen[:, : shadow.mask_offset].astype(float), shadow.in_step
     yield Finding(int(where.sum()))
     if not agree(log.features, expected, SEEN)[where].all():
         findings = [
@@ -169,7 +178,7 @@ def observation(log: Log) -> Iterator[Finding]:
             log.expect(f"the {name} feature", log.features[:, k], expected[:, k], where, SEEN)
             for k, name in enumerate(GLOBAL_NAMES, start=-N_GLOBALS)
         ]
-        yield _earliest(findings)
+        yield _earliest(log, findings)
 
 
 @checks.episode("reward.lockstep")
@@ -178,11 +187,7 @@ def reward(log: Log) -> Iterator[Finding]:
     where = _same_ending(log, shadow) & (log.step > 0)
     finding = log.expect("the reward", log.reward, shadow.reward, where, log.reward_tolerance)
     if breach := finding.breach:
-        costs = (
-            shadow.costs[[f.event.index for f in log.frames].index(breach.event.index)]
-            ._asdict()
-            .items()
-        )
+        costs = shadow.costs[log.row_of(breach)]._asdict().items()
         terms = ", ".join(f"{name.replace('_', '-')} {cost:.7g}" for name, cost in costs)
         finding = replace(finding, breach=replace(breach, details=f"The costs due: {terms}."))
     yield finding

@@ -179,7 +179,7 @@ def slot_reachable(log: Log) -> Iterator[Finding]:
     longest = FORMULA["pulse_seconds"](log.hold_steps) + DT
     roomy = has_room_to_pulse(log) & ~log.exited & (time_left(log) > longest + DT)
 
-    def reachable(speed: Array, seconds: float) -> Array:
+    def reachable(speed: Array, seconds: Array | float) -> Array:
         distance, time = log.distance_left - speed * seconds, time_left(log) - seconds
         low, high = VEL_MIN * time + CLEAR_MARGIN, VEL_MAX * time - CLEAR_MARGIN
         within: Array = (low < distance) & (distance < high)

@@ -1,6 +1,7 @@
 """The reward. Where the page gives no formula, its bounds, zeros and signs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def deviating(log: Log) -> Array:
     return count
 
 
-def _charge(config: dict[str, float], step: Array | int) -> Array:
+def _charge(config: Mapping[str, Any], step: Array | int) -> Array:
     charge: Array = FORMULA["mid_air_cost"](
         step, config["max_steps"], config["collision_rate"], config["w_safe"]
     )

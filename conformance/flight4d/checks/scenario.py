@@ -47,8 +47,7 @@ def split(log: Log) -> Iterator[Finding]:
 
 @checks.episode("scenario.n-range")
 def n_in_range(log: Log) -> Iterator[Finding]:
-    each = [(*n_range_of(e), range_is_valid(e)) for e in log.episodes for _ in e.frames]
-    lo, hi, valid = np.array(each).T
+    lo, hi, valid = log.each([(*n_range_of(e), range_is_valid(e)) for e in log.episodes]).T
     yield log.expect_between("n", log.info("n"), (lo, hi), (valid > 0) & (log.step == 0))
 
 

@@ -35,15 +35,17 @@ def _may_have_met(log: Log) -> Array:
 
 @checks.episode("termination.by-horizon")
 def by_horizon(log: Log) -> Iterator[Finding]:
-    message = f"the episode goes on, though max_steps is {log.config['max_steps']}"
-    yield log.require(log.terminated | log.truncated, _at_horizon(log), lambda at: message)
+    yield log.require(
+        log.terminated | log.truncated,
+        _at_horizon(log),
+        lambda at: f"the episode goes on, though max_steps is {log.config['max_steps'][at]}",
+    )
 
 
 @in_flight("termination.limits-truncate")
 def limits_truncate(log: Log) -> Iterator[Finding]:
-    near_miss = log.pairs.passed_close | (
-        log.pairs.distance <= D_SEP
-    )  # the mid-air rule's business
+    # Whether a near miss was a mid-air is another rule's business.
+    near_miss = log.pairs.passed_close | (log.pairs.distance <= D_SEP)
     at_limit = (_at_horizon(log) | _budget_spent(log)) & ~near_miss.any(axis=1)
     yield log.expect("terminated", log.terminated, False, at_limit)
 
@@ -83,8 +85,14 @@ def _closest_pair(log: Log, step: int) -> str:
 @in_flight("termination.horizon")
 def horizon(log: Log) -> Iterator[Finding]:
     where = (_at_horizon(log) | ~_budget_in_play(log)) & ~log.terminated
-    what = f"with max_steps {log.config['max_steps']}, truncated"
-    yield log.expect(what, log.truncated, _at_horizon(log), where)
+    yield log.require(
+        log.truncated == _at_horizon(log),
+        where,
+        lambda at: (
+            f"with max_steps {log.config['max_steps'][at]}, truncated is {log.truncated[at]}, "
+            f"expected {not log.truncated[at]}"
+        ),
+    )
 
 
 @in_flight("termination.budget")
@@ -95,6 +103,6 @@ def budget(log: Log) -> Iterator[Finding]:
         where,
         lambda at: (
             f"truncated is {log.truncated[at]} after {log.so_far(log.issued)[at]} legal "
-            f"clearances of a budget of {log.config['max_clearances']}"
+            f"clearances of a budget of {log.config['max_clearances'][at]}"
         ),
     )

@@ -3,21 +3,26 @@
 from flightspec.conformance.checks.environment import Play
 from flightspec.conformance.flight4d.plays import calls, edges, encounters, seeded
 
-PLAYS: tuple[Play, ...] = (
-    seeded.default_sector,
-    seeded.other_configurations,
-    seeded.extreme_configurations,
-    seeded.large_counts,
-    seeded.rare_scenarios,
-    encounters.survey_and_steer,
-    edges.level_rails,
-    edges.around_the_exit,
-    edges.coinciding_endings,
-    edges.masked_against_idle,
-    calls.change_range,
-    calls.seed_the_constructor,
-    calls.read_the_surface,
-    calls.use_the_simulator,
-    seeded.pinned_cases,
-    seeded.pinned_worlds,
+# The two lanes take about as long as each other in the default run.
+PLAYS: tuple[tuple[Play, ...], tuple[Play, ...]] = (
+    (
+        seeded.default_sector,
+        seeded.other_configurations,
+        seeded.large_counts,
+        edges.around_the_exit,
+        calls.change_range,
+        calls.seed_the_constructor,
+    ),
+    (
+        seeded.extreme_configurations,
+        seeded.rare_scenarios,
+        encounters.survey_and_steer,
+        edges.level_rails,
+        edges.coinciding_endings,
+        edges.masked_against_idle,
+        calls.read_the_surface,
+        calls.use_the_simulator,
+        seeded.pinned_cases,
+        seeded.pinned_worlds,
+    ),
 )

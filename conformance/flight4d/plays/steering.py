@@ -1,8 +1,10 @@
 """Ways of choosing actions from the candidate's own state, whatever its scenario generator."""
 
+import math
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,7 @@ from flightspec.reference.flight4d.constants import (
 SEEDS = 2**31 - 1
 X, Y, LEVEL, SPEED, UX, UY = map(STATE_COLUMNS.index, ("x", "y", "level", "speed", "ux", "uy"))
 DODGE_RADIUS = 3 * COLLISION_RADIUS
+DODGE_STEPS = 3
 
 
 def aircraft_of(actor: Actor) -> Array | None:
@@ -48,12 +51,23 @@ def tracks(state: Array, steps: int) -> Array:
     return positions
 
 
+def _may_meet(actor: Actor) -> bool:
+    """A quick look, which spares most steps the real one: is some pair near, on one level?"""
+    if not readable_state(actor.frame, actor.config["n_flights"]):
+        return False
+    return any(
+        a[LEVEL] == b[LEVEL]
+        and math.hypot(a[X] - b[X], a[Y] - b[Y])
+        < DODGE_RADIUS + (a[SPEED] + b[SPEED]) * DT * DODGE_STEPS
+        for a, b in combinations(actor.frame.state.tolist(), 2)
+    )
+
+
 def dodge(actor: Actor, spare: tuple[int, ...] = ()) -> int:
     """A level change that averts a mid-air in the next steps, or idle. `spare` are left alone."""
-    state = aircraft_of(actor)
-    if state is None:
+    if not _may_meet(actor) or (state := aircraft_of(actor)) is None:
         return IDLE
-    ahead, level = tracks(state, 3)[1:], state[:, LEVEL]
+    ahead, level = tracks(state, DODGE_STEPS)[1:], state[:, LEVEL]
     near = (np.abs(ahead[:, :, None] - ahead[:, None]) < DODGE_RADIUS).any(axis=0)
     at_risk = (near & (level[:, None] == level)).sum(axis=1) > 1
     for aircraft in np.flatnonzero(at_risk).tolist():

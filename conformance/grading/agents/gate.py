@@ -19,7 +19,7 @@ def pass_gate(team: Team, desk: Desk, result: Result) -> None:
     """Raises `Stopped`, naming the first rule, unless the team's environment keeps them all."""
     assert team.environment is not None
     candidate = desk.candidate(team.environment, team.folder)
-    report = check(candidate, SPEC.name, rules=gate_rules(), seeded_only=True)
+    report = check(candidate, SPEC.name, rules=gate_rules(), seeded_only=True, side_by_side=False)
     for verdict in report.failures:
         refuse_to_blame(verdict.evidence.message if verdict.evidence else "")
     result.marks = mark_rules(report, desk.narrator, worth={})

@@ -13,7 +13,7 @@ from flightspec.conformance.candidates import Breakdown, Connection
 from flightspec.conformance.candidates.candidate import STARTUP_FACTOR
 from flightspec.conformance.candidates.connection import describe_error
 from flightspec.conformance.candidates.process import Message
-from flightspec.conformance.candidates.values import as_bytes
+from flightspec.conformance.candidates.values import packed
 from flightspec.conformance.checks.stage import MAX_CRASHES
 from flightspec.conformance.grading.agents.flying import TASK, Mishap, Moment
 from flightspec.conformance.grading.agents.manifest import Manifest
@@ -136,7 +136,7 @@ class TeamPilot:
         )
         if observation is None:
             return IDLE
-        answer = self._probe("act", as_bytes(observation), self.team.deterministic)
+        answer = self._probe("act", packed(observation), self.team.deterministic)
         return self._read(answer, moment)
 
     def _observe_own(self, moment: Moment) -> Any:

@@ -53,7 +53,9 @@ class Environments:
         result, entry = outcome.result, locate(desk.files, self.entry_point)
         result.flags += [entry.note] if entry.note else []
         candidate = desk.candidate(entry.target, entry.folder, entry.path, hide_flightspec=True)
-        report = check(candidate, self.spec.name, seeded_only=True, salt=self.salt)
+        report = check(
+            candidate, self.spec.name, seeded_only=True, salt=self.salt, side_by_side=False
+        )
 
         result.marks = mark_rules(report, desk.narrator, self.rubric.worth, self.rubric.hidden)
         result.score = round(sum(mark.points for mark in result.marks), 2)
