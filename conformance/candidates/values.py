@@ -2,13 +2,15 @@
 
 import binascii
 import json
-from collections import UserDict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+_ATOMS = frozenset((int, float, str, bool, type(None)))
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,11 @@ decode = json.JSONDecoder(object_hook=_untag).decode
 
 def plain(value: Any) -> Any:
     """The value in JSON's own types."""
+    if type(value) in _ATOMS:
+        return value
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    if isinstance(value, dict | UserDict):
+    if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]

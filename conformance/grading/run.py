@@ -54,7 +54,7 @@ def grade(
     private = {out, *(path.resolve() for path in options.private)}
     paths = _find(assignment, source, out, options, private)
     course = tuple(pack_course(folder, {source, *private}) for folder in options.path)
-    entries: list[Entry] = [*assignment.baselines(), *paths]
+    entries: list[Entry] = [*paths, *assignment.baselines()]  # the short jobs fill the end
     with open_workers(options.jobs, options.scheduler) as (executor, width):
         confinement = _confine(options, (source, *private), executor)
         terms = Terms(assignment, confinement, course, release())

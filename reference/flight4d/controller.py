@@ -42,8 +42,8 @@ class Picture:
 
     def __init__(self, radar: Radar, hold_steps: int) -> None:
         self.radar, self.hold_steps = radar, hold_steps
-        track = radar.position + radar.velocity * DT * STEPS_AHEAD[:, None, None]
-        distance = np.linalg.norm(track[:, :, None] - track[:, None], axis=-1)
+        track = radar.position + radar.velocity * DT * STEPS_AHEAD[:, None]
+        distance = np.abs(track[:, :, None] - track[:, None])
         # Positions outside the box are clipped, so nothing is known about those aircraft.
         known = np.outer(radar.inside, radar.inside) & ~np.eye(len(radar.level), dtype=bool)
         self.close = known & (distance <= D_SEP + MARGIN)
@@ -59,7 +59,7 @@ class Picture:
         best_gain, best_action = 0.0, IDLE
         for aircraft in np.flatnonzero(imminent).tolist():
             as_things_stand = self._danger(aircraft, self.levels[:, aircraft])
-            for index, clearance in enumerate(CLEARANCES):
+            for index, clearance in enumerate(CLEARANCES if as_things_stand else ()):
                 action = action_for(aircraft, index)
                 if clearance.kind in ("level", "hold") and self.radar.mask[action]:
                     gain = as_things_stand - self._danger(aircraft, self._after(aircraft, index))
@@ -69,6 +69,8 @@ class Picture:
 
     def spread(self) -> int:
         """One level towards a stack in which all pairs that meet are separated."""
+        if not self.meets.any():
+            return IDLE
         level, target = self.radar.level, self._stack()
         for aircraft in np.argsort(-np.abs(target - level), kind="stable").tolist():
             action = action_for(aircraft, FL_INC if target[aircraft] > level[aircraft] else FL_DEC)
@@ -106,12 +108,16 @@ class Picture:
 
         Those furthest from their plan go first, so a move once begun is carried through.
         """
-        level, target = self.radar.level, self.radar.level.copy()
+        target, meets = self.radar.level.tolist(), self.meets.tolist()
+        off_plan = np.abs(self.radar.level - self.radar.planned_level)
         placed: list[int] = []
-        for aircraft in np.argsort(-np.abs(level - self.radar.planned_level), kind="stable"):
-            taken = [target[other] for other in placed if self.meets[aircraft, other]]
-            clear = [k for k in range(N_ALTS) if all(abs(k - t) >= SEPARATION for t in taken)]
-            if clear:
-                target[aircraft] = clear[np.abs(np.array(clear) - level[aircraft]).argmin()]
-            placed.append(int(aircraft))
-        return target
+        for aircraft in np.argsort(-off_plan, kind="stable").tolist():
+            if taken := [target[other] for other in placed if meets[aircraft][other]]:
+                target[aircraft] = _nearest_clear(target[aircraft], taken)
+            placed.append(aircraft)
+        return np.array(target)
+
+
+def _nearest_clear(level: int, taken: list[int]) -> int:
+    clear = [k for k in range(N_ALTS) if all(abs(k - other) >= SEPARATION for other in taken)]
+    return min(clear, key=lambda k: abs(k - level), default=level)

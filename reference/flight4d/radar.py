@@ -23,8 +23,9 @@ from flightspec.spec import InputError
 class Radar:
     """One row an aircraft. Levels count from 0, the floor."""
 
-    position: NDArray[np.float64]
-    velocity: NDArray[np.float64]
+    position: NDArray[np.complex128]
+    """As x + iy, like the velocity."""
+    velocity: NDArray[np.complex128]
     level: NDArray[np.int_]
     planned_level: NDArray[np.int_]
     inside: NDArray[np.bool_]
@@ -45,16 +46,15 @@ def split_observation(obs: NDArray[np.float32]) -> tuple[NDArray[np.float32], ND
 def read_radar(obs: NDArray[np.float32]) -> Radar:
     features, mask = split_observation(obs)
     column = dict(zip(FEATURE_NAMES, features.T.astype(np.float64), strict=True))
-    position = np.stack([column["x"], column["y"]], axis=1)
-    direction = np.stack([column["sin_hdg"], column["cos_hdg"]], axis=1)
+    x, y = column["x"], column["y"]
     speed = VEL_MIN + _share(column["vel"]) * (VEL_MAX - VEL_MIN)
     level = np.rint(_share(column["alt"]) * (N_ALTS - 1)).astype(int)
     return Radar(
-        position=position * AIRSPACE,
-        velocity=direction * speed[:, None],
+        position=(x + 1j * y) * AIRSPACE,
+        velocity=(column["sin_hdg"] + 1j * column["cos_hdg"]) * speed,
         level=level,
         planned_level=level - np.rint(2 * np.arctanh(column["d_alt"])).astype(int),
-        inside=np.abs(position).max(axis=1) < 1,
+        inside=np.maximum(np.abs(x), np.abs(y)) < 1,
         manoeuvre_left=_share(column["hold_left"]),
         mask=mask,
     )

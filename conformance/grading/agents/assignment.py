@@ -97,7 +97,7 @@ class Agents:
             return int(policy.act(moment.frame))
 
         result = Result(name, "baseline")
-        _enter(fly(self.seeds, pilot), result)
+        _enter(fly(self.seeds, pilot, recorded=False), result)
         return Outcome(result)
 
     def _fly_trace(self, path: Path, result: Result) -> list[Flown]:
@@ -124,7 +124,7 @@ class Agents:
     def _replay(self, team: Team, desk: Desk, episodes: list[Flown]) -> list[str]:
         """A flag if a fresh process flies the first episodes differently."""
         with TeamPilot(team, desk) as pilot:
-            again = fly(self.seeds[:REPLAYED_EPISODES], pilot)
+            again = fly(self.seeds[:REPLAYED_EPISODES], pilot, recorded=False)
         for number, (first, second) in enumerate(zip(episodes, again, strict=False), start=1):
             if first.actions != second.actions:
                 return [

@@ -4,7 +4,7 @@ import gzip
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from flightspec.conformance.grading.results import Figures, Remark
 from flightspec.conformance.records.engines import ReferenceEngine
@@ -17,8 +17,7 @@ from flightspec.reference.flight4d.constants import SPEC
 TASK = make_task(SPEC.name, {})
 
 
-@dataclass(frozen=True)
-class Moment:
+class Moment(NamedTuple):
     """What a pilot is told when it must choose."""
 
     episode: int
@@ -44,19 +43,19 @@ class Flown:
     result: dict[str, Any]
     mishap: Remark | None
     record: bytes
-    """A line of a records file, gzipped."""
+    """A line of a records file, gzipped, if one was asked for."""
 
     @property
     def failed(self) -> bool:
         return self.mishap is not None or self.result["failed"]
 
 
-def fly(seeds: Sequence[int], pilot: Pilot) -> list[Flown]:
+def fly(seeds: Sequence[int], pilot: Pilot, recorded: bool = True) -> list[Flown]:
     engine = ReferenceEngine(TASK)
-    return [_fly_one(engine, number, seed, pilot) for number, seed in enumerate(seeds, start=1)]
+    return [_fly_one(engine, n, seed, pilot, recorded) for n, seed in enumerate(seeds, start=1)]
 
 
-def _fly_one(engine: ReferenceEngine, number: int, seed: int, pilot: Pilot) -> Flown:
+def _fly_one(engine: ReferenceEngine, number: int, seed: int, pilot: Pilot, recorded: bool) -> Flown:
     recorder = Recorder(TASK, {"seed": seed}, engine.reset({"seed": seed}))
     actions: list[int] = []
     mishap = None
@@ -70,7 +69,7 @@ def _fly_one(engine: ReferenceEngine, number: int, seed: int, pilot: Pilot) -> F
     record = recorder.record()
     if mishap:
         record["note"] = f"Graded as failed. {mishap.text}"
-    packed = gzip.compress(as_line(record).encode(), compresslevel=3, mtime=0)
+    packed = gzip.compress(as_line(record).encode(), compresslevel=1, mtime=0) if recorded else b""
     return Flown(actions, record["result"], mishap, packed)
 
 
