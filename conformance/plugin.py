@@ -12,7 +12,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--impl-spec": {"metavar": "NAME", "help": "flight4d (the default) or routing"},
     "--impl-level": {"metavar": "NAME", "help": "interface, documented or exact (the default)"},
     "--impl-topic": {"metavar": "NAME", "action": "append", "help": "only this topic"},
-    "--impl-network": {"metavar": "FILE", "type": Path, "help": "also play on this network"},
+    "--impl-network": {"metavar": "FILE", "help": "also play on this network"},
     "--impl-known-failures": {"metavar": "FILE", "type": Path, "help": "rules that may fail"},
     "--impl-thorough": {"action": "store_true", "default": None, "help": "search for longer"},
     "--impl-seed": {"metavar": "N", "type": int, "help": "repeat a search"},

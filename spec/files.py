@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 from flightspec.spec.errors import InputError
 
@@ -26,13 +27,21 @@ def decode(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
-def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
-    """A kill leaves either the old file or the new one."""
+def write_file(path: str | os.PathLike[str], contents: str | bytes) -> None:
+    """A kill leaves either the old file or the new one. Links and devices are written through."""
     path = Path(path)
-    partial = path.parent / f".{path.name}.partial"
+    data = contents.encode(errors="backslashreplace") if isinstance(contents, str) else contents
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data)
-        partial.replace(path)
+        if path.is_symlink() or (path.exists() and not path.is_file()):
+            path.write_bytes(data)
+        else:
+            partial = path.parent / f".{path.name}.partial"
+            partial.write_bytes(data)
+            partial.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def write_json(path: str | os.PathLike[str], data: Any) -> None:
+    write_file(path, json.dumps(data, indent=2, allow_nan=False) + "\n")

@@ -9,10 +9,11 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from flightspec.spec.errors import InputError, did_you_mean
+from flightspec.spec.errors import InputError
 from flightspec.spec.formulas import Formula, compile_formulas
 from flightspec.spec.parameters import Parameter
 from flightspec.spec.rules import Rule, read_rules
+from flightspec.spec.words import did_you_mean
 
 ROOT = Path(__file__).parent
 NAMES = ("flight4d", "routing")
@@ -54,6 +55,11 @@ class Spec:
             if path.suffix in (".toml", ".json")
         }
         return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+    @property
+    def stamp(self) -> dict[str, str]:
+        """How reports and records name this spec."""
+        return {"name": self.name, "version": self.version, "digest": self.digest}
 
     @cached_property
     def constants(self) -> dict[str, Any]:
@@ -145,6 +151,11 @@ def load(name: str) -> Spec:
 def schema(name: str) -> Any:
     """The JSON Schema `schemas/NAME.schema.json`."""
     return _read(ROOT / "schemas" / f"{name}.schema.json")
+
+
+def format_of(name: str) -> str:
+    """What a file with this schema gives as its `format`, such as `flightspec.record.v1`."""
+    return str(schema(name)["properties"]["format"]["const"])
 
 
 @cache

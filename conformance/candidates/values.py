@@ -14,7 +14,7 @@ _ATOMS = frozenset((int, float, str, bool, type(None)))
 
 
 @dataclass(frozen=True)
-class Foreign:
+class Opaque:
     """An object of the candidate's that has no form in the protocol. Only its type is known."""
 
     name: str
@@ -52,7 +52,7 @@ def _untag(value: dict[str, Any]) -> Any:
     if kind is None:
         return value
     if kind == "object":
-        return Foreign(str(value["name"]))
+        return Opaque(str(value["name"]))
     array = np.array(value["data"], _numeric(value["dtype"]))
     return array[()] if kind == "scalar" else array.reshape(value["shape"])
 
@@ -82,5 +82,5 @@ def kind_of(value: Any) -> str:
         return f"a sequence of {len(value)} values"
     if value is None:
         return "None"
-    name = value.name if isinstance(value, Foreign) else type(value).__name__
+    name = value.name if isinstance(value, Opaque) else type(value).__name__
     return f"{'an' if name[:1].lower() in 'aeiou' else 'a'} {name}"

@@ -48,7 +48,7 @@ class Environment:
     """A file of functions that run in the worker. One named `state` runs after each step."""
     find_lacks: Callable[["Stage"], set[str]] = lambda stage: set()
     """Optional features that the candidate turns out not to have."""
-    script_on_network: Callable[[Path], Script] | None = None
+    script_on_network: Callable[[str | Path], Script] | None = None
     """Episodes on a network file of the user's, where the environment has such files."""
     is_edge: Callable[[Config], bool] = lambda config: False
     """Whether a reader of the page might fairly refuse this configuration."""

@@ -7,6 +7,7 @@ from flightspec.conformance.checks.findings import Breach
 from flightspec.conformance.checks.script import Make, Reset, Step
 from flightspec.conformance.checks.trace import Episode, Event, frame_of
 from flightspec.conformance.checks.verdicts import Evidence
+from flightspec.spec.words import counted
 
 
 def describe(breach: Breach) -> Evidence:
@@ -59,5 +60,5 @@ def _start(episode: Episode | None, event: Event) -> str:
     if seed is None:
         return "no seed"
     if unseeded:
-        return f"seed {seed} and {unseeded} unseeded reset{'s' * (unseeded > 1)}"
+        return f"seed {seed} and {counted(unseeded, 'unseeded reset')}"
     return f"seed {seed}"

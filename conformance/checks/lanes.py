@@ -39,14 +39,14 @@ class Lane:
 
 
 @dataclass
-class Outcome:
+class Played:
     tallies: dict[str, Tally] = field(default_factory=dict)
     steps: int = 0
     finished_episodes: int = 0
     crashes: int = 0
     stopped: bool = False
 
-    def extend(self, later: "Outcome") -> None:
+    def extend(self, later: "Played") -> None:
         for rule, tally in later.tallies.items():
             self.tallies.setdefault(rule, Tally()).extend(tally)
         self.steps += later.steps
@@ -73,12 +73,12 @@ def open_stage(lane: Lane) -> Iterator[Stage]:
         yield Stage(connection, Ledger(environment, lane.rules))
 
 
-def play_lane(lane: Lane) -> Outcome:
+def play_lane(lane: Lane) -> Played:
     with open_stage(lane) as stage:
         return play_on(stage, lane)
 
 
-def play_on(stage: Stage, lane: Lane, advance: Callable[[], None] = lambda: None) -> Outcome:
+def play_on(stage: Stage, lane: Lane, advance: Callable[[], None] = lambda: None) -> Played:
     """`advance` is called after each play and each example."""
     stopped = True
     with suppress(RunStopped), _collecting_seldom():
@@ -94,7 +94,7 @@ def play_on(stage: Stage, lane: Lane, advance: Callable[[], None] = lambda: None
             search(stage, lane.examples, lane.seed, advance)
         stopped = False
     ledger = stage.ledger
-    return Outcome(ledger.tallies(), stage.steps, ledger.finished_episodes, stage.crashes, stopped)
+    return Played(ledger.tallies(), stage.steps, ledger.finished_episodes, stage.crashes, stopped)
 
 
 @contextmanager

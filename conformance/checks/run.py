@@ -1,7 +1,7 @@
 """Check a candidate: play, judge, shrink, report."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,7 @@ from flightspec.conformance.checks.aside import aside, count_cores
 from flightspec.conformance.checks.environment import Environment, Play, environment_named
 from flightspec.conformance.checks.lanes import (
     Lane,
-    Outcome,
+    Played,
     Round,
     open_stage,
     play_lane,
@@ -27,13 +27,12 @@ from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.checks.statuses import Statuses, narrow
 from flightspec.conformance.checks.verdicts import Report
 from flightspec.spec import LEVELS, InputError
+from flightspec.spec.progress import Progress, unwatched
 
 SEARCH_SEEDS = 10**9
 EXAMPLES = 20
 THOROUGH_ROUNDS = 8
 THOROUGH_EXAMPLES = 500
-
-Progress = Callable[[int, int], None]
 
 
 def check(
@@ -45,18 +44,18 @@ def check(
     rules: Sequence[str] = (),
     known_failures: Sequence[str] = (),
     script: Script | None = None,
-    network: Path | None = None,
+    network: str | Path | None = None,
     thorough: bool = False,
     seed: int | None = None,
     seeded_only: bool = False,
     salt: str | None = None,
     shrinking: bool = True,
     side_by_side: bool = True,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = unwatched,
 ) -> Report:
     """Judge an implementation, by default the reference, against a spec.
 
-    `script` plays that alone, and `network` adds episodes on a routing network's file.
+    `script` plays that alone, and `network` adds episodes on a routing network, by name or file.
     `thorough` searches for longer, from `seed` or a random one.
     `seeded_only` leaves Hypothesis out, and `salt` adds a round of plays on secret seeds.
     Without `side_by_side` it keeps to one core, and gives the same report.
@@ -88,13 +87,13 @@ def check(
         lanes = [replace(lane, plays=[_playing(script)])]
 
     with open_stage(lanes[0]) as stage:
-        outcome = _play(stage, lanes, side_by_side and count_cores() > 1, progress)
-        cut_short = outcome.stopped or (script is None and not outcome.finished_episodes)
-        statuses = Statuses(environment.spec, outcome.tallies, stage.lacks, cut_short)
+        played = _play(stage, lanes, side_by_side and count_cores() > 1, progress)
+        cut_short = played.stopped or (script is None and not played.finished_episodes)
+        statuses = Statuses(environment.spec, played.tallies, stage.lacks, cut_short)
         verdicts = narrow(statuses.all(), selected)
-        if shrinking and script is None and not outcome.crashes:
+        if shrinking and script is None and not played.crashes:
             verdicts = shrink_failures(stage, verdicts)
-    report = Report(environment.spec, implementation.name, verdicts, outcome.steps, seed)
+    report = Report(environment.spec, implementation.name, verdicts, played.steps, seed)
     return accept_known(replace(report, whole_suite=script is None), known_failures)
 
 
@@ -118,7 +117,7 @@ def _playing(script: Script, feature: str | None = None) -> tuple[Round, Play]:
     return 0, play
 
 
-def _script_on(environment: Environment, network: Path) -> Script:
+def _script_on(environment: Environment, network: str | Path) -> Script:
     if environment.script_on_network is None:
         raise InputError(f"{environment.spec.name} has no networks. Add `--spec routing`.")
     return environment.script_on_network(network)
@@ -131,14 +130,14 @@ def _up_to(environment: Environment, level: str) -> set[str]:
     return {r.name for r in rules} | {spec.rules[need].name for r in rules for need in r.needs}
 
 
-def _play(stage: Stage, lanes: list[Lane], side_by_side: bool, progress: Progress) -> Outcome:
+def _play(stage: Stage, lanes: list[Lane], side_by_side: bool, progress: Progress) -> Played:
     """The first lane runs here, on `stage`. If it is stopped, the other does not count."""
     own, *others = lanes
     done, total = count(1), len(own.plays) + own.examples
     with ExitStack() as stack:
         later = [partial(play_lane, lane) for lane in others]
         results = [stack.enter_context(aside(call)) if side_by_side else call for call in later]
-        outcome = play_on(stage, own, lambda: progress(next(done), total))
-        for result in () if outcome.stopped else results:
-            outcome.extend(result())
-    return outcome
+        played = play_on(stage, own, lambda: progress(next(done), total))
+        for result in () if played.stopped else results:
+            played.extend(result())
+    return played

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from flightspec.spec import InputError, schema
+from flightspec.spec.loader import format_of
 from flightspec.spec.validation import read_json_file
 
 Form = Literal["int", "int64", "int32", "0-d array", "one-element array"]
@@ -91,12 +92,10 @@ def script_to_json(script: Script) -> list[dict[str, Any]]:
     return [{"op": _OP_NAMES[type(call)], **asdict(call)} for call in script]
 
 
-def save_script(script: Script, spec: str, path: Path) -> None:
-    """Write a script for `check --script`, one call a line."""
+def script_text(script: Script, spec: str) -> str:
+    """A file for `check --script`, one call a line."""
     calls = ",\n".join(f"  {json.dumps(call)}" for call in script_to_json(script))
-    header = f'"format": "flightspec.script", "version": 1, "spec": "{spec}"'
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f'{{{header}, "calls": [\n{calls}\n]}}\n', encoding="utf-8")
+    return f'{{"format": "{format_of("script")}", "spec": "{spec}", "calls": [\n{calls}\n]}}\n'
 
 
 def load_script(path: Path) -> tuple[str, Script]:

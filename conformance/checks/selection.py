@@ -7,9 +7,9 @@ from pathlib import Path
 
 from flightspec.conformance.checks.verdicts import Report
 from flightspec.spec import LEVELS, NAMES, TOPICS, InputError, Rule, Spec
-from flightspec.spec.errors import did_you_mean
 from flightspec.spec.files import decode, read_file
 from flightspec.spec.rules import find_rules
+from flightspec.spec.words import did_you_mean
 
 
 def select(

@@ -9,6 +9,7 @@ from flightspec.conformance.candidates.values import plain
 from flightspec.conformance.checks.script import Script, script_to_json
 from flightspec.spec import LEVELS, Rule, Spec
 
+FORMAT = "flightspec.check.v1"
 Status = Literal["passed", "failed", "blocked", "skipped", "unexercised"]
 
 
@@ -62,11 +63,11 @@ class Verdict:
         return self.status in ("failed", "blocked") and self.selected and not self.known
 
     def to_json(self) -> dict[str, Any]:
-        rule = self.rule
+        of_rule = ("id", "level", "topic", "statement")
+        own = ("status", "count", "reason", "blocked_by", "known")
         return {
-            **{"id": rule.id, "level": rule.level, "topic": rule.topic, "status": self.status},
-            **{"count": self.count, "statement": rule.statement, "reason": self.reason},
-            **{"blocked_by": self.blocked_by, "known": self.known},
+            **{name: getattr(self.rule, name) for name in of_rule},
+            **{name: getattr(self, name) for name in own},
             "evidence": self.evidence.to_json() if self.evidence else None,
         }
 
@@ -112,12 +113,16 @@ class Report:
         return {verdict.rule.id: verdict for verdict in self.verdicts}[rule_id]
 
     def to_json(self) -> dict[str, Any]:
-        spec = {"name": self.spec.name, "version": self.spec.version, "digest": self.spec.digest}
         return {
-            **{"format": "flightspec.check", "version": 1, "spec": spec},
-            **{"implementation": self.implementation, "level": self.level, "passed": self.passed},
+            "format": FORMAT,
+            "spec": self.spec.stamp,
+            "implementation": self.implementation,
+            "level": self.level,
+            "passed": self.passed,
             "failures": [verdict.rule.id for verdict in self.failures],
-            **{"steps": self.steps, "seed": self.seed, "notes": self.notes},
+            "steps": self.steps,
+            "seed": self.seed,
+            "notes": self.notes,
             "rules": [verdict.to_json() for verdict in self.verdicts],
         }
 

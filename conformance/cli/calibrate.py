@@ -13,8 +13,8 @@ def calibrate(
     """Size the terms of Flight4DEnv's reward against each other, and warn of bad weights."""
     from flightspec.conformance.flight4d import calibration
     from flightspec.conformance.flight4d.calibration_report import calibration_lines
-    from flightspec.conformance.reports.files import write_json
     from flightspec.conformance.reports.text import progress_bar, say
+    from flightspec.spec.files import write_json
 
     settings.protect_inputs([json], [seeds])
     config, chosen = settings.read_settings(set_), settings.read_seeds(seed, worlds, seeds)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from flightspec.conformance.cli import options
+from flightspec.conformance.cli import options, settings
 
 
 def check(
@@ -32,7 +32,7 @@ def check(
         Path | None, typer.Option(metavar="FILE", help="Rerun one saved script.")
     ] = None,
     network: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also play on this routing network.")
+        str | None, typer.Option(metavar="FILE", help="Also play on this routing network.")
     ] = None,
     known_failures: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Ids of rules that may fail, one a line.")
@@ -48,10 +48,11 @@ def check(
     from flightspec.conformance.checks.script import load_script
     from flightspec.conformance.checks.selection import read_known_failures
     from flightspec.conformance.reports.check import failure_text, save_reruns, summary_lines
-    from flightspec.conformance.reports.files import write_json, write_text
     from flightspec.conformance.reports.text import progress_bar, say
     from flightspec.spec import InputError
+    from flightspec.spec.files import write_file, write_json
 
+    settings.protect_inputs([json, html], [script, network, known_failures])
     calls = None
     if script is not None:
         script_spec, calls = load_script(script)
@@ -88,5 +89,5 @@ def check(
     if html:
         from flightspec.conformance.reports.html.check import check_page
 
-        write_text(html, check_page(report, reruns))
+        write_file(html, check_page(report, reruns))
     raise typer.Exit(0 if report.passed else 1 if report.loaded else 2)

@@ -42,9 +42,9 @@ def compare(
     """Run policies over the same worlds, and give their paired differences."""
     from flightspec.conformance import comparison
     from flightspec.conformance.comparison.report import comparison_lines
-    from flightspec.conformance.reports.files import write_json, write_text
     from flightspec.conformance.reports.text import progress_bar, say
     from flightspec.spec import InputError
+    from flightspec.spec.files import write_file, write_json
 
     if no_worse and against is None:
         raise InputError("--no-worse needs --against FILE, the run to be no worse than.")
@@ -70,7 +70,7 @@ def compare(
     if html:
         from flightspec.conformance.reports.html.compare import compare_page
 
-        write_text(html, compare_page(result, regressions))
+        write_file(html, compare_page(result, regressions))
     if save:
         comparison.save_pin(result, save)
         say(f"\nPinned this run in {save}.")

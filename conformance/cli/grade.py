@@ -10,7 +10,7 @@ import typer
 from flightspec.conformance.cli.options import Timeout
 
 if TYPE_CHECKING:
-    from flightspec.conformance.grading import Confinement, Grades
+    from flightspec.conformance.grading import Confinement, Grades, Options
     from flightspec.conformance.grading.desk import Assignment
 
 INTERRUPTED = 130
@@ -61,11 +61,10 @@ def envs(
     memory: Memory = None,
 ) -> None:
     """Grade implementations of an environment: .py files, folders or zips."""
-    from flightspec.conformance.grading import Confinement, Environments
+    from flightspec.conformance.grading import Environments
 
-    limits = _limits(Confinement(), timeout, time_limit, memory)
-    how = {"jobs": jobs, "scheduler": scheduler, "sandbox": sandbox, "limits": limits}
-    _run(Environments(rubric, salt_file), source, out, [rubric, salt_file], path=path or (), **how)
+    how = _options(path, jobs, scheduler, sandbox, timeout, time_limit, memory)
+    _run(Environments(rubric, salt_file), source, out, how, private=[rubric, salt_file])
 
 
 @app.command()
@@ -84,13 +83,10 @@ def agents(
     memory: Memory = None,
 ) -> None:
     """Rank Flight4D agents: action traces, or zips and folders with submission.yaml."""
-    from flightspec.conformance.grading import Agents, Confinement
+    from flightspec.conformance.grading import Agents
 
-    limits = _limits(Confinement(), timeout, time_limit, memory)
-    how = {"jobs": jobs, "scheduler": scheduler, "sandbox": sandbox, "limits": limits}
-    _run(
-        Agents(seeds, salt_file, published), source, out, [seeds, salt_file], path=path or (), **how
-    )
+    how = _options(path, jobs, scheduler, sandbox, timeout, time_limit, memory)
+    _run(Agents(seeds, salt_file, published), source, out, how, private=[seeds, salt_file])
 
 
 @app.command()
@@ -126,18 +122,25 @@ def _limits(
     return replace(usual, **{name: value for name, value in given.items() if value is not None})
 
 
+def _options(
+    path: list[Path] | None, jobs: int | None, scheduler: str | None, sandbox: Any, *limits: Any
+) -> "Options":
+    from flightspec.conformance.grading import Confinement, Options
+
+    return Options(path or (), sandbox, _limits(Confinement(), *limits), jobs, scheduler)
+
+
 def _run(
-    assignment: "Assignment", source: Path, out: Path, files: list[Path | None], **how: Any
+    assignment: "Assignment", source: Path, out: Path, how: "Options", private: list[Path | None]
 ) -> None:
-    from flightspec.conformance.grading.run import Options, grade, is_single
+    from flightspec.conformance.grading.run import grade, is_single
     from flightspec.conformance.reports.text import progress_bar, say
 
-    announce = partial(say, style="yellow", stderr=True)
-    private, single = [file for file in files if file], is_single(assignment, source)
+    announce, single = partial(say, style="yellow", stderr=True), is_single(assignment, source)
+    how = replace(how, private=list(filter(None, private)), single=single, announce=announce)
     try:
         with progress_bar("Grading") as progress:
-            how |= {"private": private, "single": single, "announce": announce}
-            grades = grade(assignment, source, out, Options(progress=progress, **how))
+            grades = grade(assignment, source, out, replace(how, progress=progress))
     except KeyboardInterrupt:
         announce(f"Interrupted. What was graded is saved in {out}, and the same command resumes.")
         raise typer.Exit(INTERRUPTED) from None

@@ -42,6 +42,7 @@ def record(
     from flightspec.conformance.records.task import make_task
     from flightspec.conformance.records.writing import write_pieces, writer_for
     from flightspec.conformance.reports.text import progress_bar, say
+    from flightspec.spec.words import counted
 
     settings.protect_inputs([out], [network, policy, seeds])
     format = format.lower()
@@ -57,5 +58,5 @@ def record(
         engine = engines.on(task)
         records = play_worlds(engine, player, policy, chosen)
         count = write_pieces(write(engine, records), out, lambda done: progress(done, len(chosen)))
-    episodes = "1 episode" if count == 1 else f"{count:,} episodes"
+    episodes = counted(count, "episode")
     say(f"Wrote {episodes} of {policy} on {engines.name or task.spec.title} to {out}.")

@@ -62,10 +62,10 @@ def replay(
     if more and (episode, seed) == (None, None):
         say("\nThe file holds more records. Choose one with --episode N or --seed S.", "dim")
     if html:
-        from flightspec.conformance.reports.files import write_text
         from flightspec.conformance.reports.html.replay import replay_page
+        from flightspec.spec.files import write_file
 
-        write_text(html, replay_page(shown, rewind or 0))
+        write_file(html, replay_page(shown, rewind or 0))
     raise typer.Exit(int(verdict.status != "verified"))
 
 

@@ -10,14 +10,15 @@ from flightspec.conformance.comparison.paired import Pair, pair_up
 from flightspec.conformance.comparison.runs import Comparison, Run, unmeasurable
 from flightspec.conformance.records.claims import check_version
 from flightspec.conformance.records.faults import Untrue, require_same
-from flightspec.conformance.records.recorder import actions_of, stamp
+from flightspec.conformance.records.recorder import actions_of
 from flightspec.conformance.records.task import RETURN, FilePath, Json, Record, Task, task_kind
-from flightspec.conformance.reports.files import write_text
 from flightspec.reference.streams import numpy_streams_changed
 from flightspec.spec import InputError, load, schema
+from flightspec.spec.files import write_file
+from flightspec.spec.loader import format_of
 from flightspec.spec.validation import read_json_file
 
-FORMAT = schema("run")["properties"]["format"]["const"]
+FORMAT = format_of("run")
 
 
 @dataclass(frozen=True)
@@ -125,12 +126,12 @@ def describe_move(difference: Difference) -> str:
 def save_pin(comparison: Comparison, path: FilePath) -> None:
     """One world a line, so that a change reads well in a diff."""
     task = comparison.task
-    header = json.dumps({"format": FORMAT, "spec": stamp(task.spec), "config": task.config})
+    header = json.dumps({"format": FORMAT, "spec": task.spec.stamp, "config": task.config})
     runs = [
         f"{json.dumps(run.policy)}: [\n" + ",\n".join(json.dumps(_world(r)) for r in run.records)
         for run in comparison.runs
     ]
-    write_text(Path(path), header[:-1] + ', "policies": {\n' + "\n],\n".join(runs) + "\n]}}\n")
+    write_file(path, header[:-1] + ', "policies": {\n' + "\n],\n".join(runs) + "\n]}}\n")
 
 
 def load_pin(path: FilePath) -> Pin:

@@ -6,6 +6,7 @@ from flightspec.conformance.comparison.paired import CONFIDENCE, Contrast, Pair
 from flightspec.conformance.comparison.pins import Regression, describe_move
 from flightspec.conformance.comparison.runs import Comparison
 from flightspec.conformance.records.task import Measure
+from flightspec.conformance.reports.text import columns
 
 
 def comparison_lines(comparison: Comparison) -> list[str]:
@@ -13,25 +14,22 @@ def comparison_lines(comparison: Comparison) -> list[str]:
     names = [measure.name for measure in task.measures]
     where = comparison.impl or "the reference"
     lines = [f"{task.spec.title} on {where}: {_worlds(seeds)}.", *task.remarks(), ""]
-    lines += _table(
-        ["Policy", *names, "Ended by"],
+    observed = [
         [
-            [
-                run.policy,
-                *(_observed(m, run.means[m.name], len(seeds)) for m in task.measures),
-                ", ".join(f"{reason} {count}" for reason, count in run.reasons.items()),
-            ]
-            for run in runs
-        ],
-        last_is_text=True,
-    )
+            run.policy,
+            *(_observed(m, run.means[m.name], len(seeds)) for m in task.measures),
+            ", ".join(f"{reason} {count}" for reason, count in run.reasons.items()),
+        ]
+        for run in runs
+    ]
+    lines += columns([["Policy", *names, "Ended by"], *observed], words=(0, -1))
     exact = [
         [run.policy, *(_amount(m, run.expected[m.name]) for m in task.measures)]
         for run in runs
         if run.expected
     ]
     if exact:
-        lines += ["", "Exact expectation over all worlds", *_table(["Policy", *names], exact)]
+        lines += ["", "Exact expectation over all worlds", *columns([["Policy", *names], *exact])]
     return lines + [line for pair in comparison.pairs for line in ("", *pair_lines(pair))]
 
 
@@ -41,7 +39,7 @@ def pair_lines(pair: Pair) -> list[str]:
         return [f"{title}: identical results in every world."]
     header = ["", "Mean", f"{CONFIDENCE:.0%} interval", "Wins", "Ties", "Losses", "Exact p", ""]
     rows = [_contrast_row(contrast) for contrast in pair.contrasts.values()]
-    lines = _table(header, rows, last_is_text=True)
+    lines = columns([header, *rows], words=(0, -1))
     if pair.widest:
         worlds = (
             f"seed {seed} ({mine:.4g} against {theirs:.4g})" for seed, mine, theirs in pair.widest
@@ -97,13 +95,3 @@ def _observed(measure: Measure, mean: float, count: int) -> str:
 
 def _amount(measure: Measure, value: float, sign: str = "") -> str:
     return f"{value:{sign}.1%}" if measure.yes_no else f"{value:{sign}.4f}"
-
-
-def _table(header: list[str], rows: list[list[str]], last_is_text: bool = False) -> list[str]:
-    """Plain columns that are never wrapped or cut, however narrow the terminal."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    aligns = ["<", *">" * (len(header) - 2), "<" if last_is_text else ">"]
-    return [
-        "  ".join(f"{c:{a}{w}}" for c, a, w in zip(row, aligns, widths, strict=True)).rstrip()
-        for row in (header, *rows)
-    ]

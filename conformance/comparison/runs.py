@@ -1,7 +1,7 @@
 """Run each policy over the same worlds."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, count
 from statistics import fmean
@@ -11,13 +11,13 @@ from flightspec.conformance.comparison.paired import CONFIDENCE, Pair, pair_up
 from flightspec.conformance.records.engines import Engines, Impl
 from flightspec.conformance.records.play import SEEDS, play_worlds
 from flightspec.conformance.records.policies import check_policy_name, open_policy
-from flightspec.conformance.records.recorder import stamp
 from flightspec.conformance.records.starts import checked_seed
 from flightspec.conformance.records.task import Json, Policy, Record, Task, make_task
-from flightspec.spec import InputError, schema
+from flightspec.spec import InputError
+from flightspec.spec.loader import format_of
+from flightspec.spec.progress import Progress, unwatched
 
-FORMAT = schema("comparison")["properties"]["format"]["const"]
-Progress = Callable[[int, int], None]
+FORMAT = format_of("comparison")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Comparison:
         names = ["reason", *(measure.name for measure in self.task.measures)]
         return {
             "format": FORMAT,
-            "spec": stamp(self.task.spec),
+            "spec": self.task.spec.stamp,
             "impl": self.impl,
             "config": self.task.config,
             "seeds": self.seeds,
@@ -77,7 +77,7 @@ def compare(
     config: Mapping[str, Any] | None = None,
     impl: Impl = None,
     timeout: float | None = None,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = unwatched,
 ) -> Comparison:
     """Every policy against every other. With none named, the built-in ones.
 

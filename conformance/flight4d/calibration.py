@@ -1,23 +1,24 @@
 """Size the reward's terms against each other, before a training run is spent on them."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from flightspec.conformance.records import record
 from flightspec.conformance.records.play import SEEDS
-from flightspec.conformance.records.recorder import stamp
 from flightspec.conformance.records.task import Json, Record, make_task
 from flightspec.reference.flight4d import POLICIES
 from flightspec.reference.flight4d.constants import FORMULA, SPEC
 from flightspec.reference.flight4d.env import Costs
 from flightspec.spec import InputError
+from flightspec.spec.progress import Progress, unwatched
 
 FORMAT = "flightspec.calibration.v1"
 NO_BRAKE_RATIO: float = SPEC.file("calibration.toml")["no_brake_ratio"]["value"]
 LESSER_TERMS = ("timeliness", "clearance")
+_ROUNDING = SPEC.tolerances["state"].absolute
 
 
 class Caution(NamedTuple):
@@ -63,8 +64,11 @@ class Calibration:
     def to_json(self) -> Json:
         prices = self.prices
         return {
-            **{"format": FORMAT, "spec": stamp(SPEC), "config": self.config},
-            **{"seeds": list(self.seeds), "prices": prices},
+            "format": FORMAT,
+            "spec": SPEC.stamp,
+            "config": self.config,
+            "seeds": list(self.seeds),
+            "prices": prices,
             "ratios": {n: prices["safety"] / p if p else None for n, p in prices.items()},
             "policies": [asdict(split) for split in self.splits],
             "warnings": [caution._asdict() for caution in self.warnings],
@@ -110,13 +114,10 @@ class Calibration:
             )
 
 
-_ROUNDING = SPEC.tolerances["state"].absolute
-
-
 def calibrate(
     config: Mapping[str, Any] | None = None,
     seeds: Sequence[int] = SEEDS,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = unwatched,
 ) -> Calibration:
     """Play each built-in policy over the same worlds, and split what it pays."""
     whole = make_task(SPEC.name, config).config

@@ -1,6 +1,8 @@
 """A calibration for the terminal."""
 
 from flightspec.conformance.flight4d.calibration import LESSER_TERMS, Calibration, Split, ratio
+from flightspec.conformance.reports.text import columns
+from flightspec.spec.words import counted
 
 WEIGHTS = ("w_safe", "w_clearance", "collision_rate", "gamma")
 UNITS = {
@@ -15,17 +17,22 @@ def calibration_lines(calibration: Calibration) -> list[str]:
     weights = ", ".join(f"{name}={calibration.config[name]:g}" for name in WEIGHTS)
     prices, worlds = calibration.prices, len(calibration.seeds)
     by_design = [
-        [_label(term), f"{price:g}", ratio(prices["safety"], price) * (term != "safety")]
+        [
+            _label(term),
+            f"{price:g}",
+            ratio(prices["safety"], price) * (term != "safety"),
+            UNITS[term],
+        ]
         for term, price in prices.items()
     ]
-    heading, *priced = _columns([["term", "price", "safety:term"], *by_design])
     measured = ["policy", *map(_label, prices), "total", *(f"safety:{t}" for t in LESSER_TERMS)]
     return [
-        *(f"Flight4DEnv with {weights}", "", f"{heading}  paid for"),
-        *(f"{line}  {UNITS[term]}" for line, term in zip(priced, prices, strict=True)),
+        f"Flight4DEnv with {weights}",
         "",
-        f"Mean discounted cost of an episode, over the same {worlds} world{'s' * (worlds > 1)}",
-        *_columns([measured, *map(_row, calibration.splits)]),
+        *columns([["term", "price", "safety:term", "paid for"], *by_design], words=(0, -1)),
+        "",
+        f"Mean discounted cost of an episode, over the same {counted(worlds, 'world')}",
+        *columns([measured, *map(_row, calibration.splits)]),
         "",
         *(
             f"{s.policy}: a mid-air in {s.mid_airs} of {worlds}, {s.clearances:.1f} clearances each"
@@ -42,8 +49,3 @@ def _row(split: Split) -> list[str]:
 
 def _label(term: str) -> str:
     return term.replace("_", "-")
-
-
-def _columns(rows: list[list[str]]) -> list[str]:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]

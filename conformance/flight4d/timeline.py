@@ -11,6 +11,7 @@ from flightspec.reference.flight4d.actions import IDLE, count_actions, name_acti
 from flightspec.reference.flight4d.conflicts import pairs_within
 from flightspec.reference.flight4d.constants import CLEARANCES, COLLISION_RADIUS, DALT
 from flightspec.reference.flight4d.sector import exit_deviations
+from flightspec.spec.words import counted
 
 
 class SectorViewer(Viewer):
@@ -124,7 +125,7 @@ def _exits(old: Scene, new: Scene, env: Flight4DEnv) -> Iterator[Note]:
         if now.exited and not was.exited:
             late, off = (round(values[number], 1) for values in exit_deviations(env.sector))
             timing = f"{abs(late):g} s {'late' if late > 0 else 'early'}" if late else "on time"
-            level = f", {abs(off):g} level{'s' * (abs(off) != 1)} off plan" if off else ""
+            level = f", {counted(abs(off), 'level')} off plan" if off else ""
             yield Note(f"aircraft {number} leaves the sector {timing}{level}")
 
 

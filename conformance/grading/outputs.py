@@ -13,7 +13,7 @@ from flightspec.conformance.grading.results import Figures, Grades, Kind, Result
 from flightspec.conformance.grading.submissions import file_stem
 from flightspec.conformance.reports.html.grades import feedback_page, overview_page
 from flightspec.conformance.reports.text import harmless
-from flightspec.spec.files import write_whole
+from flightspec.spec.files import write_file
 
 FIGURES = tuple(figure.name for figure in fields(Figures))
 SCORES: dict[Kind, tuple[str, ...]] = {
@@ -29,13 +29,13 @@ MAX_CELL = 500
 
 def write_outputs(grades: Grades, out: Path) -> None:
     scores = ("submission", "status", *SCORES[grades.kind])
-    write_whole(out / "gradebook.json", json.dumps(grades.to_json(), indent=1).encode() + b"\n")
+    write_file(out / "gradebook.json", json.dumps(grades.to_json(), indent=1) + "\n")
     for result in grades.results:
         text = feedback_text(grades, result.for_student())
-        write_whole(out / feedback_path(result), text.encode())
-        write_whole(out / feedback_path(result, ".html"), feedback_page(grades, result).encode())
+        write_file(out / feedback_path(result), text)
+        write_file(out / feedback_path(result, ".html"), feedback_page(grades, result))
     links = {result.submission: feedback_path(result, ".html") for result in grades.results}
-    write_whole(out / "index.html", overview_page(grades, links).encode())
+    write_file(out / "index.html", overview_page(grades, links))
     _write_csv(out / "rules.csv", RULE_COLUMNS, grades.pass_rates())
     _write_csv(out / "board.csv", scores, map(row_of, grades.board()))
     columns = (*scores, "message", "flags", "feedback", "sha256")
@@ -67,7 +67,7 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[dict[str, Any]
     writer = csv.writer(table)
     writer.writerow(columns)
     writer.writerows([_not_a_formula(one_line(row[name])) for name in columns] for row in rows)
-    write_whole(path, table.getvalue().encode())
+    write_file(path, table.getvalue())
 
 
 def _not_a_formula(text: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 
 from flightspec.conformance.checks.verdicts import Status as RuleStatus
 from flightspec.spec import load, schema
+from flightspec.spec.loader import format_of
 from flightspec.spec.validation import read_json_file
 
 Kind = Literal["agents", "envs"]
@@ -154,8 +155,7 @@ class Grades:
         return sorted(rows, key=lambda row: (-row["failed"], row["pass_rate"]))
 
     def to_json(self) -> dict[str, Any]:
-        stamp = {"format": "flightspec.grades", "version": 1}
-        return stamp | asdict(self) | {"rules": self.pass_rates()}
+        return {"format": format_of("grades"), **asdict(self), "rules": self.pass_rates()}
 
 
 def _pass_rate(marks: list[Mark]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from flightspec.conformance.grading.store import OUR_FOLDERS, Store
 from flightspec.conformance.grading.submissions import list_entries
 from flightspec.conformance.grading.workers import open_workers
 from flightspec.spec import InputError
+from flightspec.spec.progress import Progress, unwatched
 
 Sandbox = Literal["auto", "require", "off"]
 NO_SANDBOX = (
@@ -43,7 +44,7 @@ class Options:
     single: bool | None = None
     """Whether the source is one submission. By default, its contents decide."""
     announce: Callable[[str], None] = lambda message: None
-    progress: Callable[[int, int], None] = lambda done, total: None
+    progress: Progress = unwatched
 
 
 def grade(
@@ -148,7 +149,7 @@ def _sandbox_problem(confinement: Confinement) -> str | None:
 
 def _conclude(terms: Terms, results: list[Result], baselines: list[Result]) -> Grades:
     """What depends on the whole class, and so is never saved."""
-    assignment, spec = terms.assignment, terms.assignment.spec
+    assignment = terms.assignment
     standings = sorted(result.figures.standing() for result in results if result.figures)
     teams = Counter(_team_key(result) for result in results)
     for result in results:
@@ -162,7 +163,7 @@ def _conclude(terms: Terms, results: list[Result], baselines: list[Result]) -> G
     course = {"course": sha256(b"".join(terms.course))} if terms.course else {}
     return Grades(
         kind=assignment.kind,
-        spec={"name": spec.name, "version": spec.version, "digest": spec.digest},
+        spec=assignment.spec.stamp,
         secret=assignment.secret,
         sandboxed=terms.confinement.sandboxed,
         hashes=assignment.hashes | course,

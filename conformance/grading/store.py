@@ -9,7 +9,7 @@ from pathlib import Path
 from flightspec.conformance.grading.desk import Outcome
 from flightspec.conformance.grading.results import Result
 from flightspec.spec import InputError
-from flightspec.spec.files import write_whole
+from flightspec.spec.files import write_file
 
 VERSION = 1
 OUR_FOLDERS = ("feedback", "records", "saved", "scripts")
@@ -38,10 +38,10 @@ class Store:
         """Without a key, the result is never loaded again."""
         self._forget(stem)
         for name, data in outcome.files.items():
-            write_whole(self.out / name, data)
+            write_file(self.out / name, data)
         saved = {"version": VERSION, "key": key, "files": list(outcome.files)}
         text = json.dumps(saved | {"result": asdict(outcome.result)})
-        write_whole(self.folder / f"{stem}.json", text.encode())
+        write_file(self.folder / f"{stem}.json", text)
 
     def keep_only(self, stems: Collection[str]) -> None:
         """Remove what we wrote for submissions that are no longer there."""

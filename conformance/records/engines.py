@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.candidates import Candidate
@@ -58,7 +59,8 @@ class Engines:
         if self.candidate is None:
             return ReferenceEngine(task)
         if task.spec.name not in self._foreign:
-            self._foreign[task.spec.name] = Foreign(self.candidate, task)
+            files = [Path(str(module.__file__)) for module in (probes, task.probes) if module]
+            self._foreign[task.spec.name] = Foreign(self.candidate, task.spec.name, files)
         return CandidateEngine(task, self._foreign[task.spec.name])
 
 

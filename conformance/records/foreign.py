@@ -1,14 +1,13 @@
 """One object of a user's, an environment or a policy, living in its own process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.candidates import Breakdown, Candidate, Connection
 from flightspec.conformance.candidates.connection import describe_error
-from flightspec.conformance.records import probes
-from flightspec.conformance.records.task import Json, Task
+from flightspec.conformance.records.task import Json
 from flightspec.spec import InputError
 
 MAX_BREAKDOWNS = 3
@@ -23,13 +22,12 @@ class Unloadable(InputError):
 
 
 class Foreign:
-    def __init__(self, candidate: Candidate, task: Task) -> None:
-        files = [Path(str(module.__file__)) for module in (probes, task.probes) if module]
+    def __init__(self, candidate: Candidate, spec: str, probes: Sequence[Path]) -> None:
         self.name = candidate.name
         self._made: Json | None = None
         self._breakdowns = 0
         self._stack = ExitStack()
-        self._connection = self._stack.enter_context(Connection(candidate, task.spec.name, files))
+        self._connection = self._stack.enter_context(Connection(candidate, spec, probes))
         try:
             self._connection.start()
         except Breakdown as breakdown:

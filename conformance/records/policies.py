@@ -3,14 +3,16 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.candidates import Candidate
 from flightspec.conformance.records.foreign import Foreign, ForeignFailure
 from flightspec.conformance.records.task import Frame, Json, Policy, Task
 from flightspec.spec import InputError
-from flightspec.spec.errors import did_you_mean
+from flightspec.spec.words import did_you_mean
 
+POLICY_PROBES = Path(__file__).with_name("policy_probes.py")
 _NO_ARGUMENTS: Json = {}
 
 
@@ -23,17 +25,17 @@ class UserPolicy(Policy):
 
     def begin(self, seed: int) -> None:
         self.foreign.make(_NO_ARGUMENTS)
-        self._wants_mask = self.foreign.probe("begin_episode", zlib.crc32(f"{seed}".encode()))
+        self.foreign.probe("begin_episode", zlib.crc32(f"{seed}".encode()))
+        self._wants_mask = self.foreign.probe("wants_mask")
 
     def act(self, frame: Frame) -> Any:
         seen = frame.observation
         extras = {"action_masks": seen[-self.n_actions :] > 0} if self._wants_mask else {}
-        match self.foreign.probe("predict", seen, extras):
-            case [action, _]:
-                return action
-            case other:
-                wanted = "must return (action, state) from predict()"
-                raise ForeignFailure(f"{self.foreign.name} {wanted}, not {other!r:.60}")
+        answer = self.foreign.probe("act", seen, {"deterministic": True, **extras})
+        if "action" not in answer:
+            wanted = "must return (action, state) from predict()"
+            raise ForeignFailure(f"{self.foreign.name} {wanted}, not {answer['instead']:.60}")
+        return answer["action"]
 
 
 @contextmanager
@@ -43,7 +45,7 @@ def open_policy(name: str, task: Task, timeout: float | None = None) -> Iterator
         yield task.policy(name)
     else:
         candidate = Candidate(name) if timeout is None else Candidate(name, timeout=timeout)
-        with closing(Foreign(candidate, task)) as foreign:
+        with closing(Foreign(candidate, task.spec.name, [POLICY_PROBES])) as foreign:
             yield UserPolicy(foreign, task.n_actions)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from flightspec.conformance.records.task import Frame, Json, Record, Task
 from flightspec.reference.streams import numpy_streams_changed
-from flightspec.spec import Spec, schema
+from flightspec.spec.loader import format_of
 
-FORMAT: str = schema("record")["properties"]["format"]["const"]
+FORMAT = format_of("record")
 
 
 class Recorder:
@@ -45,7 +45,7 @@ class Recorder:
     def record(self, policy: str | None = None) -> Record:
         return {
             "format": FORMAT,
-            "spec": stamp(self.task.spec),
+            "spec": self.task.spec.stamp,
             **({"policy": policy} if policy else {}),
             **({"numpy_changed": np.__version__} if numpy_streams_changed() else {}),
             "config": self.task.config,
@@ -55,10 +55,6 @@ class Recorder:
             "steps": self.steps,
             "result": self.result(),
         }
-
-
-def stamp(spec: Spec) -> Json:
-    return {"name": spec.name, "version": spec.version, "digest": spec.digest}
 
 
 def actions_of(record: Record) -> list[int]:

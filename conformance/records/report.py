@@ -7,9 +7,10 @@ from pathlib import Path
 from flightspec.conformance.records.starts import KINDS
 from flightspec.conformance.records.verdicts import Summary, Verdict
 from flightspec.conformance.records.verifier import Verifier
-from flightspec.spec import InputError, schema
+from flightspec.spec import InputError
+from flightspec.spec.loader import format_of
 
-FORMAT = schema("verification")["properties"]["format"]["const"]
+FORMAT = format_of("verification")
 _SEEDS_SHOWN = 12
 
 

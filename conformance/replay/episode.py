@@ -10,7 +10,7 @@ from flightspec.conformance.records.recorder import actions_of
 from flightspec.conformance.records.starts import KINDS
 from flightspec.conformance.replay.world import Branch, Node, World
 from flightspec.spec import InputError
-from flightspec.spec.errors import did_you_mean
+from flightspec.spec.words import counted, did_you_mean
 
 NAMES_LISTED = 8
 
@@ -51,7 +51,8 @@ def find_record(
             return verdict, next(verdicts, None) is not None
         if verdict.status == "unreadable":
             unreadable = unreadable or verdict
-    held = f"{found or 'no'} record{'s' * (found != 1)}{'' if seed is None else f' of seed {seed}'}"
+    held = counted(found, "record") if found else "no records"
+    held += "" if seed is None else f" of seed {seed}"
     why = f" Line {unreadable.line} is unreadable: {unreadable.message}" if unreadable else ""
     raise InputError(f"{path} has {held}{f', so no episode {episode}' if found else ''}.{why}")
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from flightspec.conformance.replay.viewer import Note
 from flightspec.conformance.replay.world import Branch, Node
+from flightspec.conformance.reports.text import columns
 
 
 class Entry(NamedTuple):
@@ -37,12 +38,11 @@ def timeline_lines(branch: Branch, since: int = 0) -> list[Note]:
     rows = entries(branch.nodes[since:])
     table = [("step", "clock", "reward")]
     table += [(row.steps, row.clock, amount(row.reward) if row.last else "") for row in rows]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    header, *starts = ("  ".join(map(str.rjust, cells, widths)) for cells in table)
+    header, *starts = columns(table, words=())
     lines = [Note(header)]
     for start, row in zip(starts, rows, strict=True):
-        lines.append(Note(f"{start}  {row.action}"))
-        lines += [Note(f"{' ' * len(start)}    {note.text}", note.tone) for note in row.notes]
+        lines.append(Note(f"{start:{len(header)}}  {row.action}"))
+        lines += [Note(f"{' ' * len(header)}    {note.text}", note.tone) for note in row.notes]
     return [*lines, Note(conclusion(branch), branch.outcome.tone)]
 
 

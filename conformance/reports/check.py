@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import get_args
 
 from flightspec.conformance.candidates import Candidate
-from flightspec.conformance.checks.script import save_script
+from flightspec.conformance.checks.script import script_text
 from flightspec.conformance.checks.verdicts import Report, Status, Verdict
 from flightspec.conformance.reports.text import harmless
-from flightspec.spec import LEVELS
+from flightspec.spec import LEVELS, InputError
+from flightspec.spec.files import write_file
+from flightspec.spec.words import counted
 
 SCRIPTS = Path(".flightspec")
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -25,8 +27,8 @@ def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
     for verdict in report.failures:
         if verdict.evidence and verdict.evidence.script:
             path = SCRIPTS / f"{verdict.rule.id}.json"
-            with suppress(OSError):  # a read-only folder costs the rerun line, not the verdict
-                save_script(verdict.evidence.script, report.spec.name, path)
+            with suppress(InputError):  # a read-only folder costs the rerun line, not the verdict
+                write_file(path, script_text(verdict.evidence.script, report.spec.name))
                 words = ["flightspec", "check", *who, "--script", path.as_posix()]
                 commands[verdict.rule.id] = shlex.join(words)
     return commands
@@ -58,7 +60,9 @@ def summary_lines(report: Report) -> list[str]:
     lines = []
     for status in ("blocked", "skipped"):
         reasons = Counter(verdict.reason for verdict in asked if verdict.status == status)
-        lines += [f"{_rules(count)} {status}: {reason}" for reason, count in reasons.items()]
+        lines += [
+            f"{counted(count, 'rule')} {status}: {reason}" for reason, count in reasons.items()
+        ]
     unexercised = [verdict.rule.id for verdict in asked if verdict.status == "unexercised"]
     if unexercised and report.whole_suite:
         lines.append(f"never exercised: {', '.join(unexercised)}")
@@ -73,14 +77,10 @@ def summary_lines(report: Report) -> list[str]:
     return [harmless(line) for line in (*lines, _conclusion(report))]
 
 
-def _rules(count: int) -> str:
-    return f"{count} rule{'s' * (count != 1)}"
-
-
 def _conclusion(report: Report) -> str:
     who = f"{report.implementation} against {report.spec.name} {report.spec.version}"
     if not report.whole_suite:
-        broken = _rules(len(report.failures)) if report.failures else "no rule"
+        broken = counted(len(report.failures), "rule") if report.failures else "no rule"
         return f"{who}: this script breaks {broken}. One script proves no level."
     held_back = report.passed and any(v.status == "skipped" and v.selected for v in report.verdicts)
     why = " (nothing failed, but a skipped rule holds its level back)" if held_back else ""

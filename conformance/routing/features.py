@@ -1,35 +1,18 @@
-"""Which optional features a candidate has, and that it takes their arguments."""
+"""Which optional features a candidate has."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from flightspec.conformance.candidates import Breakdown
-from flightspec.conformance.checks.api import raised_nothing
 from flightspec.conformance.checks.environment import Config
-from flightspec.conformance.checks.findings import Checks, Finding
 from flightspec.conformance.checks.script import Make, Reset, Script, Step
 from flightspec.conformance.checks.stage import Stage
-from flightspec.conformance.checks.trace import Trace
-from flightspec.conformance.routing.arguments import FEATURES, features_of
-from flightspec.conformance.routing.journey import Journey
+from flightspec.conformance.routing.arguments import FEATURES
 from flightspec.reference.routing import load_network
 
-checks: Checks[Journey] = Checks()
 NONSENSE = "layovers"
 _SAYS_SO = re.compile(r"not\W*(yet )?(support|implement)|unsupported", re.IGNORECASE)
 _TRIALS = 60  # enough trips to meet a cancellation, under any fair hash
-
-
-def takes_its_arguments(feature: str, trace: Trace) -> Iterator[Finding]:
-    for event in trace.events:
-        if isinstance(event.call, Make) and features_of(event.call.kwargs)[-1:] == [feature]:
-            yield raised_nothing(event)
-
-
-for _feature in FEATURES:
-    checks.trace(f"api.takes-{_feature}")(partial(takes_its_arguments, _feature))
 
 
 def find_lacks(stage: Stage) -> set[str]:

@@ -161,10 +161,7 @@ class RoutingTask(Task):
         ready = network.clock_text(request.origin, request.ready)
         deadline = network.clock_text(request.destination, request.deadline)
         route = f"{request.origin} at {ready} to {request.destination} by {deadline}"
-        remarks = [f"{network.name}: {route}."]
-        flights = network.flights.values()
-        if thin := sum(f.pool.low_support or f.planning_pool.low_support for f in flights):
-            remarks.append(f"Flights with a low-support pool: {thin:,} of {len(flights):,}.")
+        remarks = [f"{network.name}: {route}.", *low_support_lines(network)]
         if network.epoch:
             remarks.append("These are chances under a model of the past, not forecasts.")
         return remarks
@@ -190,6 +187,12 @@ class _Asked(routing.Policy):
             self.policy.begin(0)
             self._slots[key] = read_action(self.policy.act(Frame(seen, {})), self.task.n_actions)
         return self._slots[key]
+
+
+def low_support_lines(network: Network) -> list[str]:
+    flights = network.flights.values()
+    thin = sum(f.pool.low_support or f.planning_pool.low_support for f in flights)
+    return [f"Flights with a low-support pool: {thin:,} of {len(flights):,}."] if thin else []
 
 
 def _network(digest: Any, trusted: Mapping[str, Network]) -> Network:

@@ -10,10 +10,10 @@ import pytest
 from flightspec.conformance.checks.run import SEARCH_SEEDS, candidate_for
 from flightspec.conformance.checks.selection import read_known_failures, select
 from flightspec.conformance.reports.check import summary_lines
-from flightspec.conformance.reports.files import write_json, write_text
 from flightspec.conformance.reports.html.check import check_page
 from flightspec.conformance.suite.items import Rules, Run
 from flightspec.spec import LEVELS, NAMES, InputError, load
+from flightspec.spec.files import write_file, write_json
 
 
 class Suite:
@@ -92,7 +92,7 @@ class Suite:
                     if self.config.option.impl_json:
                         write_json(self.config.option.impl_json, result["json"])
                     if self.config.option.impl_html:
-                        write_text(self.config.option.impl_html, result["html"])
+                        write_file(self.config.option.impl_html, result["html"])
                 except InputError as error:
                     result["lines"].append(str(error))
                     session.exitstatus = pytest.ExitCode.INTERRUPTED

@@ -48,7 +48,7 @@ class Picture:
         known = np.outer(radar.inside, radar.inside) & ~np.eye(len(radar.level), dtype=bool)
         self.close = known & (distance <= D_SEP + MARGIN)
         self.touching = known & (distance <= COLLISION_RADIUS + MARGIN)
-        self.meets = self.close.any(axis=0)
+        self.meets: NDArray[np.bool_] = np.asarray(self.close.any(axis=0))
         steps_left = np.rint(radar.manoeuvre_left * 2 * hold_steps)
         reverted = (steps_left > 0) & (STEPS_AHEAD[:, None] >= steps_left)
         self.levels = np.where(reverted, radar.planned_level, radar.level)

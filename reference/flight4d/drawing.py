@@ -17,6 +17,7 @@ from flightspec.reference.flight4d.conflicts import Conflict, pairs_within
 from flightspec.reference.flight4d.constants import ALT_MIN_SEP, DT
 from flightspec.reference.flight4d.flight import Flight, is_inside
 from flightspec.spec import InputError
+from flightspec.spec.files import write_file
 
 if TYPE_CHECKING:
     from flightspec.reference.flight4d.simulator import CollisionCourseSimulator
@@ -55,12 +56,7 @@ def animate(sim: "CollisionCourseSimulator", save_path: str | os.PathLike[str]) 
     encode = {".mp4": _mp4, ".gif": _gif}.get(path.suffix.lower())
     if encode is None:
         raise InputError(f"An animation is an .mp4 or a .gif, so it cannot be saved as {path}.")
-    film = encode(_frames(copy.deepcopy(sim)))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(film)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    write_file(path, encode(_frames(copy.deepcopy(sim))))
 
 
 def _frames(sim: "CollisionCourseSimulator") -> Iterator[Pixels]:

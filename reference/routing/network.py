@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from flightspec.spec import schema
+from flightspec.spec.loader import format_of
 
-FORMAT: str = schema("network")["properties"]["format"]["const"]
+FORMAT = format_of("network")
 ROW_DEFAULTS: dict[str, Any] = {
     name: entry["default"]
     for name, entry in schema("network")["$defs"]["row"]["properties"].items()

@@ -13,8 +13,8 @@ from typing import Any, NoReturn
 from flightspec.reference.routing.network import ROW_DEFAULTS, Airport, Flight, Network, Pool, Row
 from flightspec.reference.routing.network_faults import first_fault
 from flightspec.spec import InputError, load, schema
-from flightspec.spec.errors import did_you_mean
-from flightspec.spec.files import write_whole
+from flightspec.spec.files import write_file
+from flightspec.spec.words import did_you_mean
 
 NetworkSource = Network | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -40,7 +40,7 @@ def load_network(source: NetworkSource) -> Network:
 def save_network(network: Network, path: str | os.PathLike[str]) -> None:
     """Write a network with its digest. A write that is cut short leaves an earlier file whole."""
     text = json.dumps({"digest": network.digest, **network.data()}, separators=(",", ":"))
-    write_whole(path, f"{text}\n".encode())
+    write_file(path, f"{text}\n")
 
 
 @cache

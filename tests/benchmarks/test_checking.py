@@ -10,7 +10,7 @@ import pytest
 
 from flightspec.conformance.checks import check
 from flightspec.conformance.comparison import compare
-from flightspec.conformance.records import record
+from flightspec.conformance.records import record, verify, write_records
 from flightspec.reference import Flight4DEnv
 
 ROOT = Path(__file__).parents[2]
@@ -36,7 +36,7 @@ def report(benchmark, target, measured=None):
     ("spec", "target"), [("flight4d", "8 s, 25,000 steps"), ("routing", "none")]
 )
 def test_the_default_run_on_the_reference(benchmark, spec, target):
-    assert benchmark.pedantic(command, ("flightspec", "check", "--spec", spec), rounds=3) == 0
+    assert benchmark.pedantic(command, ("flightspec", "check", "--spec", spec), rounds=5) == 0
     report(benchmark, target)
     benchmark.extra_info["steps"] = check(spec=spec).steps
 
@@ -64,56 +64,81 @@ def test_what_the_plugin_adds_to_another_pytest_run(benchmark, tmp_path):
     report(benchmark, "under 30 ms", f"{statistics.median(differences) * 1000:.0f} ms")
 
 
-def random_legal_actions(env, steps):
-    rng, actions = np.random.default_rng(0), []
-    env.reset(seed=0)
-    for _ in range(steps):
-        actions.append(int(rng.choice(np.flatnonzero(env.action_masks()))))
-        if any(env.step(actions[-1])[2:4]):
-            env.reset()
-    return actions
+def random_legal_episodes(env, count):
+    rng, episodes = np.random.default_rng(0), []
+    for seed in range(count):
+        env.reset(seed=seed)
+        actions, ended = [], False
+        while not ended:
+            actions.append(int(rng.choice(np.flatnonzero(env.action_masks()))))
+            ended = any(env.step(actions[-1])[2:4])
+        episodes.append(actions)
+    return episodes
 
 
-def replay(env, actions):
-    env.reset(seed=0)
+def replay(env, seed, actions):
+    """As a learner plays it, asking for each mask. Choosing among the legal actions is left out."""
+    env.reset(seed=seed)
     for action in actions:
-        if any(env.step(action)[2:4]):
-            env.reset()
-    assert env.n_invalids == 0
+        assert env.action_masks()[action]
+        env.step(action)
 
 
-def step_times(benchmark, envs, steps):
-    """Each environment's median time a step, measured in turns. Choosing actions is not timed."""
-    plays = [(env, random_legal_actions(env, steps)) for env in envs]
-    rounds = benchmark.pedantic(
-        lambda: [[seconds(replay, *play) for play in plays] for _ in range(9)], rounds=1
-    )
-    return np.median(rounds, axis=0) / steps
+def step_times(benchmark, envs, count):
+    """Each environment's time a step. They take turns, as a shared machine drifts."""
+    plays = [random_legal_episodes(env, count) for env in envs]
+
+    def one_round():
+        turns = list(zip(envs, plays, strict=True))
+        return [[seconds(replay, env, s, play[s]) for env, play in turns] for s in range(count)]
+
+    rounds = benchmark.pedantic(lambda: [one_round() for _ in range(9)], rounds=1)
+    return np.median(rounds, axis=0).sum(axis=0) / [sum(map(len, play)) for play in plays]
 
 
 def test_the_reference_against_a_reading_of_the_page(benchmark, shared):
     reading = runpy.run_path(shared / "flight4d" / "candidates" / "page_reading.py")["Flight4DEnv"]
-    ours, theirs = step_times(benchmark, [Flight4DEnv(), reading()], 2000)
+    ours, theirs = step_times(benchmark, [Flight4DEnv(), reading()], 60)
     report(
         benchmark, "4 times as fast", f"{theirs / ours:.2f} times, at {ours * 1e6:.0f} µs a step"
     )
 
 
 def test_ten_times_the_aircraft(benchmark):
-    few, many = step_times(benchmark, [Flight4DEnv(), Flight4DEnv(50, (20, 40))], 200)
+    few, many = step_times(benchmark, [Flight4DEnv(), Flight4DEnv(50, (20, 40))], 10)
     report(benchmark, "at most 122 times, as the pairs grow", f"{many / few:.0f} times")
 
 
 @pytest.mark.parametrize(
     "job",
     [
-        lambda count: len(list(record("random", seeds=range(count)))),
-        lambda count: len(compare(["idle", "random"], seeds=range(count)).seeds),
+        lambda seeds: len(list(record("random", seeds=seeds))),
+        lambda seeds: len(compare(["idle", "random"], seeds=seeds).seeds),
     ],
     ids=["record", "compare"],
 )
 def test_ten_times_the_worlds(benchmark, job):
-    assert job(64) == 64
-    few = min(seconds(job, 64) for _ in range(3))
-    assert benchmark.pedantic(job, [640], rounds=3) == 640
-    report(benchmark, "10 times", f"{benchmark.stats['min'] / few:.1f} times")
+    """The same 640 worlds, in one job and in ten."""
+
+    def ratio():
+        apart = sum(seconds(job, range(first, first + 64)) for first in range(0, 640, 64))
+        return seconds(job, range(640)) / (apart / 10)
+
+    assert job(range(64)) == 64
+    ratios = benchmark.pedantic(lambda: [ratio() for _ in range(5)], rounds=1)
+    report(benchmark, "10 times", f"{statistics.median(ratios):.1f} times")
+
+
+def test_ten_times_the_episodes_to_verify(benchmark, tmp_path):
+    for count in (64, 640):
+        write_records(record("random", seeds=range(count)), tmp_path / f"{count}.jsonl")
+
+    def ratio():
+        few = statistics.fmean(seconds(verify, tmp_path / "64.jsonl") for _ in range(10))
+        return seconds(verify, tmp_path / "640.jsonl") / few
+
+    assert verify(tmp_path / "640.jsonl").summary.verified == 640
+    ratios = benchmark.pedantic(lambda: [ratio() for _ in range(3)], rounds=1)
+    report(
+        benchmark, "as the steps, which grow 10.7 times", f"{statistics.median(ratios):.1f} times"
+    )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.checks.script import Make, Reset, Step, load_script, save_script
+from flightspec.conformance.checks.script import Make, Reset, Step, load_script, script_text
 from flightspec.conformance.checks.selection import accept_known, read_known_failures, select
 from flightspec.spec import InputError, load
 from tests.judge.commands import ROOT, flightspec
@@ -91,7 +91,7 @@ def test_known_failures_go_green_and_stale_ones_are_reported(late_pulse, tmp_pat
 
 
 def test_scripts_are_saved_whole(tmp_path):
-    save_script(PULSE, "flight4d", tmp_path / "script.json")
+    (tmp_path / "script.json").write_text(script_text(PULSE, "flight4d"))
     assert load_script(tmp_path / "script.json") == ("flight4d", PULSE)
 
 
@@ -109,7 +109,7 @@ def test_the_first_script_format_still_opens():
     ],
 )
 def test_a_bad_script_is_explained(tmp_path, calls, words):
-    header = {"format": "flightspec.script", "version": 1, "spec": "flight4d"}
+    header = {"format": "flightspec.script.v1", "spec": "flight4d"}
     (tmp_path / "bad.json").write_text(json.dumps(header | {"calls": calls}))
     with pytest.raises(InputError, match=words):
         check(script=load_script(tmp_path / "bad.json")[1])
@@ -125,3 +125,12 @@ def test_a_thorough_search_prints_its_seed_and_plays_more(tmp_path):
         steps.append(json.loads((tmp_path / "r.json").read_text())["steps"])
     assert re.search(r"--seed \d+", output)
     assert steps[1] > 4 * steps[0]
+
+
+def test_a_report_does_not_replace_an_input(tmp_path):
+    (tmp_path / "known.txt").write_text("mask.idle")
+    code, output = flightspec(
+        tmp_path, "check", "--known-failures", "known.txt", "--json", "known.txt"
+    )
+    assert (code, (tmp_path / "known.txt").read_text()) == (2, "mask.idle")
+    assert "already uses known.txt" in output

@@ -5,10 +5,11 @@ import tomllib
 import pytest
 
 from flightspec.spec import ROOT, load
-from tests.faults.routing import FAULTS
+from tests.faults.routing.bank import faults
 from tests.routing.judging import judge
 
 SPEC = load("routing")
+FAULTS = faults()
 
 
 def test_every_rule_of_routings_own_has_a_fault():

@@ -9,7 +9,7 @@ from flightspec.conformance.routing.environment import ENVIRONMENT
 from flightspec.spec import InputError
 from tests.routing.judging import judge, with_status
 
-VARIETIES = "tests.faults.routing_varieties"
+VARIETIES = "tests.faults.routing.varieties"
 OPTIONAL = {rule.name for rule in SPEC.rules.values() if FEATURES.keys() & rule.requires}
 
 
@@ -36,7 +36,7 @@ def test_a_users_own_network_can_be_played():
     script = ENVIRONMENT.script_on_network(SPEC.folder / "networks" / "crossroads.json")
     passed = with_status(judge(ENVIRONMENT.reference, script=script), "passed")
     assert "dynamics.network-legs" in passed
-    report = judge("tests.faults.routing:NeverEarly", script=script)
+    report = judge("tests.faults.routing.networks:NeverEarly", script=script)
     assert with_status(report, "failed") == {"dynamics.network-legs"}
 
 
@@ -46,7 +46,7 @@ def test_a_routing_class_checked_as_flight4d_gets_a_hint():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("target", ["tests.faults.routing_base:Routing", f"{VARIETIES}:wrapped"])
+@pytest.mark.parametrize("target", ["tests.faults.routing.engine:Routing", f"{VARIETIES}:wrapped"])
 def test_an_independent_implementation_is_exact(target):
     report = judge(target, seeded_only=False)
     assert set(report.counts) == {"passed"}, [v.evidence.summary for v in report.failures]
@@ -78,7 +78,7 @@ def test_its_own_observation_and_reward_keep_the_interface():
 
 @pytest.mark.slow
 def test_a_failure_shrinks_to_one_trip_that_repeats_it():
-    fault = "tests.faults.routing:ConnectsFromTheSchedule"
+    fault = "tests.faults.routing.documented:ConnectsFromTheSchedule"
     failure = judge(fault, shrinking=True, level="documented").failures[0]
     assert len(failure.evidence.script) == 3
     assert judge(fault, script=failure.evidence.script).failures[0].rule == failure.rule
@@ -86,6 +86,6 @@ def test_a_failure_shrinks_to_one_trip_that_repeats_it():
 
 @pytest.mark.slow
 def test_nonsense_gets_a_verdict_and_no_traceback():
-    report = judge("tests.faults.routing_garbage:Garbage")
+    report = judge("tests.faults.routing.garbage:Garbage")
     assert report.level is None
     assert {"info.schema", "reward.finite"} <= with_status(report, "failed")

@@ -6,7 +6,11 @@ from random import Random as Rng
 
 import pytest
 
-from flightspec.conformance.routing.networks import network_data, random_itinerary, random_network
+from flightspec.conformance.routing.plays.networks import (
+    network_data,
+    random_itinerary,
+    random_network,
+)
 from flightspec.reference.routing import (
     POLICIES,
     Greedy,

@@ -3,11 +3,11 @@
 import random
 from itertools import product
 
+from flightspec.conformance.checks.plays import SEEDS
 from flightspec.conformance.checks.stage import Actor, Stage
 from flightspec.conformance.flight4d.checks.surface import PHYSICAL, SURFACE
 from flightspec.conformance.flight4d.plays.steering import (
     LEVEL,
-    SEEDS,
     SPEED,
     aircraft_of,
     play_at_random,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from flightspec.conformance.checks.plays import SEEDS
 from flightspec.conformance.checks.stage import Actor, Stage
 from flightspec.conformance.flight4d.plays.steering import (
-    SEEDS,
     SPEED,
     aircraft_of,
     dodge,

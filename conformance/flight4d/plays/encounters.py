@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from flightspec.conformance.checks.plays import SEEDS
 from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.flight4d.pairs import pair_indices
 from flightspec.conformance.flight4d.plays.steering import (
     LEVEL,
-    SEEDS,
     SPEED,
     UX,
     UY,

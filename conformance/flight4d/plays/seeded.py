@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from flightspec.conformance.checks.plays import SEEDS
 from flightspec.conformance.checks.stage import Stage
-from flightspec.conformance.flight4d.plays.steering import SEEDS, play_at_random, sample_config
+from flightspec.conformance.flight4d.plays.steering import play_at_random, sample_config
 from flightspec.reference.flight4d.actions import IDLE, action_for
 from flightspec.reference.flight4d.constants import FL_DEC, FL_INC, FL_INC2_T, SPD_UP_T, SPEC
 

@@ -23,7 +23,6 @@ from flightspec.reference.flight4d.constants import (
     N_CLEARANCES,
 )
 
-SEEDS = 2**31 - 1
 X, Y, LEVEL, SPEED, UX, UY = map(STATE_COLUMNS.index, ("x", "y", "level", "speed", "ux", "uy"))
 DODGE_RADIUS = 3 * COLLISION_RADIUS
 DODGE_STEPS = 3

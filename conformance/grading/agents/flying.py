@@ -55,7 +55,9 @@ def fly(seeds: Sequence[int], pilot: Pilot, recorded: bool = True) -> list[Flown
     return [_fly_one(engine, n, seed, pilot, recorded) for n, seed in enumerate(seeds, start=1)]
 
 
-def _fly_one(engine: ReferenceEngine, number: int, seed: int, pilot: Pilot, recorded: bool) -> Flown:
+def _fly_one(
+    engine: ReferenceEngine, number: int, seed: int, pilot: Pilot, recorded: bool
+) -> Flown:
     recorder = Recorder(TASK, {"seed": seed}, engine.reset({"seed": seed}))
     actions: list[int] = []
     mishap = None

@@ -20,12 +20,12 @@ from flightspec.conformance.grading.agents.manifest import Manifest
 from flightspec.conformance.grading.desk import OUR_FAULT, Desk, status_of
 from flightspec.conformance.grading.results import Remark, Stopped
 from flightspec.conformance.grading.seeds import COMPETITION
+from flightspec.conformance.records.policies import POLICY_PROBES
 from flightspec.reference.actions import read_action
 from flightspec.reference.flight4d.actions import IDLE
 from flightspec.reference.flight4d.constants import DEFAULT, SPEC
 from flightspec.spec import InputError
 
-PROBES = Path(__file__).with_name("probes.py")
 SB3_MODULES = ("stable_baselines3", "torch")
 # Only training uses these, and as saved they hold code that another Python cannot unpickle.
 TRAINING_SCHEDULES = {"learning_rate": 0.0, "lr_schedule": 0.0, "clip_range": 0.0}
@@ -82,7 +82,8 @@ class TeamPilot:
 
     def __init__(self, team: Team, desk: Desk) -> None:
         self.team, self.narrator = team, desk.narrator
-        self.connection = Connection(desk.candidate(team.policy, team.folder), SPEC.name, [PROBES])
+        candidate = desk.candidate(team.policy, team.folder)
+        self.connection = Connection(candidate, SPEC.name, [POLICY_PROBES])
         self._loaded, self._crashes, self._own_ended = False, 0, False
 
     def __enter__(self) -> "TeamPilot":
@@ -136,7 +137,7 @@ class TeamPilot:
         )
         if observation is None:
             return IDLE
-        answer = self._probe("act", packed(observation), self.team.deterministic)
+        answer = self._probe("act", packed(observation), {"deterministic": self.team.deterministic})
         return self._read(answer, moment)
 
     def _observe_own(self, moment: Moment) -> Any:

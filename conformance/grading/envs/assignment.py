@@ -1,12 +1,11 @@
 """The assignment to write an environment."""
 
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from flightspec.conformance.checks.environment import environment_named
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.checks.script import save_script
+from flightspec.conformance.checks.script import script_text
 from flightspec.conformance.checks.verdicts import Report
 from flightspec.conformance.grading.desk import Desk, Outcome
 from flightspec.conformance.grading.envs.entry import is_one_project, locate, split_entry_point
@@ -85,11 +84,9 @@ def _summary(marks: list[Mark]) -> str:
 
 def _scripts(report: Report, stem: str) -> dict[str, bytes]:
     """For each failure, the script that `flightspec check --script` runs to show it again."""
-    files = {}
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "script.json")
-        for verdict in report.failures:
-            if verdict.evidence and verdict.evidence.script:
-                save_script(verdict.evidence.script, report.spec.name, path)
-                files[f"scripts/{stem}/{verdict.rule.id}.json"] = path.read_bytes()
-    return files
+    scripts = {v.rule.id: v.evidence.script for v in report.failures if v.evidence}
+    return {
+        f"scripts/{stem}/{rule}.json": script_text(script, report.spec.name).encode()
+        for rule, script in scripts.items()
+        if script
+    }

@@ -14,9 +14,9 @@ from flightspec.conformance.grading.feedback import feedback_text, mark_text
 from flightspec.conformance.grading.gradescope.build import make_assignment
 from flightspec.conformance.grading.results import EARNING, Grades, Mark, Result
 from flightspec.conformance.grading.run import Options, grade
-from flightspec.conformance.reports.files import write_json
 from flightspec.conformance.reports.text import harmless, say
 from flightspec.spec import InputError
+from flightspec.spec.files import write_json
 
 NOBODY = (65534, 65534)
 

@@ -12,6 +12,7 @@ from flightspec.conformance.checks.verdicts import Report, Verdict
 from flightspec.conformance.replay.viewer import Viewer, viewer_for
 from flightspec.conformance.reports.html.pages import artist_for, render
 from flightspec.conformance.reports.html.rules import RuleRow, by_level, by_topic
+from flightspec.spec.words import counted
 
 LONGEST_VALUE = 60
 
@@ -41,7 +42,7 @@ def check_page(report: Report, reruns: Mapping[str, str]) -> str:
 
 
 def _row(verdict: Verdict) -> RuleRow:
-    rule, times = verdict.rule, f"held {verdict.count:,} time{'s' * (verdict.count != 1)}"
+    rule, times = verdict.rule, f"held {counted(verdict.count, 'time')}"
     remarks = {"passed": times, "unexercised": "its situation never arose"}
     remark = remarks.get(verdict.status, verdict.reason or "known" * verdict.known)
     return RuleRow(rule.id, rule.level, rule.topic, rule.statement, verdict.status, remark)

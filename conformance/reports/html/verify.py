@@ -14,9 +14,9 @@ from flightspec.conformance.records.verifier import Verifier
 from flightspec.conformance.replay.episode import replay_of
 from flightspec.conformance.replay.timeline import amount
 from flightspec.conformance.replay.world import World
-from flightspec.conformance.reports.files import write_text
 from flightspec.conformance.reports.html.pages import render
 from flightspec.conformance.reports.html.replay import pack_players
+from flightspec.spec.files import write_file
 
 MOST_LISTED = 200  # of each status
 MOST_REPLAYS = 64  # of each status
@@ -39,7 +39,7 @@ def with_html_report(
             light = verdict if len(alike) < MOST_REPLAYS else replace(verdict, record=None)
             alike.append(Listed(light, verdict.earned, verdict.finished))
         yield verdict
-    write_text(path, _page(kept, verifier))
+    write_file(path, _page(kept, verifier))
 
 
 def _page(kept: dict[Status, list[Listed]], verifier: Verifier) -> str:

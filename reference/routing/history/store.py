@@ -19,10 +19,11 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from flightspec.spec import InputError, schema
+from flightspec.spec.loader import format_of
 from flightspec.spec.validation import read_json_file
 
 _SCHEMA = schema("history-manifest")
-_FORMAT = _SCHEMA["properties"]["format"]["const"]
+_FORMAT = format_of("history-manifest")
 MANIFEST = "manifest.json"
 _PARTS = "year=*/month=*/flights-*.parquet"
 KEY = ("date", "carrier", "number", "origin", "destination", "departure")

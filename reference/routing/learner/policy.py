@@ -1,6 +1,5 @@
 """Learned weights as a policy, and as a JSON file."""
 
-import json
 import math
 import os
 from collections.abc import Mapping
@@ -14,11 +13,12 @@ from flightspec.reference.routing.learner.features import FEATURES, Floats, feat
 from flightspec.reference.routing.policies import Policy
 from flightspec.reference.routing.trip import Trip
 from flightspec.spec import InputError, schema
-from flightspec.spec.files import write_whole
+from flightspec.spec.files import write_json
+from flightspec.spec.loader import format_of
 from flightspec.spec.validation import read_json_file, schema_problem
 
 _SCHEMA = schema("weights")
-_FORMAT = _SCHEMA["properties"]["format"]["const"]
+_FORMAT = format_of("weights")
 
 
 class Learned(Policy):
@@ -38,8 +38,7 @@ def save_weights(
     weights: Floats, path: str | os.PathLike[str], training: Mapping[str, Any]
 ) -> None:
     named = dict(zip(FEATURES, weights.tolist(), strict=True))
-    text = json.dumps({"format": _FORMAT, "weights": named, "training": training}, indent=2)
-    write_whole(path, f"{text}\n".encode())
+    write_json(path, {"format": _FORMAT, "weights": named, "training": training})
 
 
 def load_policy(

@@ -1,7 +1,6 @@
 """REINFORCE with a running baseline, on the 0/1 reward of being on time."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -11,6 +10,7 @@ from flightspec.reference.routing.learner.features import FEATURES, Floats, feat
 from flightspec.reference.routing.request import Request
 from flightspec.reference.routing.trip import bookable, start, take
 from flightspec.spec import InputError, load
+from flightspec.spec.progress import Progress, unwatched
 
 SETTINGS = load("routing").file("learner.toml")["training"]
 
@@ -28,7 +28,7 @@ def train(
     episodes: int = SETTINGS["episodes"],
     seed: int = 0,
     learning_rate: float = SETTINGS["learning_rate"],
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = unwatched,
 ) -> Training:
     """Learn on the planning pools, so that the pools worlds draw from can stay held out."""
     if episodes < 1 or seed < 0 or not 0 < learning_rate <= 1000:

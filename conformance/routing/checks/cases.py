@@ -1,34 +1,20 @@
-"""The pinned cases and 64-world runs, played with the reference's own actions."""
+"""Checks of the pinned cases and 64-world runs."""
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache, partial
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from flightspec.conformance.checks.findings import Checks, Finding
-from flightspec.conformance.checks.script import Make, Reset, Script, Step
-from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.checks.trace import Event, Frame, Trace
 from flightspec.conformance.routing.arguments import SPEC, request_of
+from flightspec.conformance.routing.checks.reward import same_reward
 from flightspec.conformance.routing.journey import Journey, journeys, same, view
-from flightspec.conformance.routing.reward import same_reward
-from flightspec.reference.routing import POLICIES, Request, load_network, make_request, play, start
+from flightspec.conformance.routing.plays.pinned import RUNS, Entry, plans_of, seeds_of
+from flightspec.reference.routing import Request
 
 checks: Checks[Journey] = Checks()
-Entry = dict[str, Any]
-RUNS: list[Entry] = SPEC.file("worlds.json")
-
-
-def play_cases(stage: Stage) -> None:
-    for case in SPEC.cases.values():
-        if stage.lacks.isdisjoint(case.get("requires", ())):
-            with stage.script() as take:
-                env = take.make(**make_request(**case["config"]).arguments())
-                env.reset(case["seed"])
-                env.step(*case["actions"])
 
 
 def _followed(journey: Journey, actions: list[int]) -> bool:
@@ -48,39 +34,11 @@ def gives_the_case(case: Entry, trace: Trace) -> Iterator[Finding]:
             yield same(end.info | {"rows": rows}, expected, "", end.event)
 
 
-@cache
-def _plans(request: Request, policy: str, seeds: range) -> dict[int, list[int]]:
-    return {seed: play(start(request, seed), POLICIES[policy]().choose)[1] for seed in seeds}
-
-
-def _seeds(run: Entry) -> range:
-    return range(run["seed_start"], run["seed_start"] + run["count"])
-
-
-def _script(arguments: dict[str, Any], seeds: range) -> Script:
-    """Each policy in each world. A trip that two policies share is played once."""
-    plans = [_plans(request_of(arguments), policy, seeds) for policy in POLICIES]
-    script: Script = [Make("env", arguments)]
-    for seed, slots in dict.fromkeys((seed, tuple(plan[seed])) for seed in seeds for plan in plans):
-        script += [Reset("env", seed), *(Step("env", slot) for slot in slots)]
-    return script
-
-
-def play_worlds(stage: Stage) -> None:
-    for run in RUNS:
-        stage.run(_script(stage.complete(run["config"]), _seeds(run)))
-
-
-def script_on(network: Path) -> Script:
-    """The four policies in the 64 worlds of a user's network, on its own request."""
-    return _script({"network": load_network(network).data()}, _seeds(RUNS[0]))
-
-
 def gives_the_run(run: Entry, trace: Trace) -> Iterator[Finding]:
-    request, seeds = request_of(run["config"]), _seeds(run)
+    request, seeds = request_of(run["config"]), seeds_of(run)
     played = [j for j in journeys(trace) if j.episode.seed in seeds and j.request == request]
     for policy, pinned in run["results"].items() if len(played) >= len(seeds) else ():
-        plans = _plans(request, policy, seeds)
+        plans = plans_of(request, policy, seeds)
         ends = {
             journey.episode.seed: journey.frames[-1]
             for journey in played

@@ -1,5 +1,6 @@
-"""Probes for a team's policy. They run in the worker, and import nothing from flightspec."""
+"""Probes for a user's policy. They run in the worker, and import nothing from flightspec."""
 
+import inspect
 import random
 import sys
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ def seed_generators(seed: int) -> None:
 
 
 class SeedTorchOnImport:
-    """PyTorch takes seconds to load, so it is seeded only if the team's code asks for it."""
+    """PyTorch takes seconds to load, so it is seeded only if the policy's code asks for it."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
@@ -40,15 +41,20 @@ def can_predict(policy: Any) -> bool:
     return callable(getattr(policy, "predict", None))
 
 
+def wants_mask(policy: Any) -> bool:
+    return "action_masks" in inspect.signature(policy.predict).parameters
+
+
 def begin_episode(policy: Any, seed: int) -> None:
+    """Make even a careless random policy repeatable."""
     seed_generators(seed)
     if callable(reset := getattr(policy, "reset", None)):
         reset()
 
 
-def act(policy: Any, observation: Any, deterministic: bool) -> dict[str, Any]:
+def act(policy: Any, observation: Any, options: dict[str, Any]) -> dict[str, Any]:
     """The action of the pair that `predict` returns, or else what it returned instead."""
-    returned = policy.predict(observation, deterministic=deterministic)
+    returned = policy.predict(observation, **options)
     if not isinstance(returned, tuple | list) or len(returned) != 2:
         return {"instead": repr(returned)[:200]}
     action = returned[0]

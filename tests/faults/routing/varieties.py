@@ -6,7 +6,7 @@ import zlib
 import gymnasium
 import numpy as np
 
-from tests.faults.routing_base import Routing
+from tests.faults.routing.engine import Routing
 
 
 class LabOnly(Routing):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from flightspec.conformance.checks.environment import Config
 from flightspec.conformance.checks.script import Call, Invoke, Make, Reset, Script, Step
 from flightspec.conformance.routing.arguments import LAB_CHOICES, SPEC, request_of
-from flightspec.conformance.routing.feature_plays import random_changes
-from flightspec.conformance.routing.networks import random_network
+from flightspec.conformance.routing.plays.features import random_changes
+from flightspec.conformance.routing.plays.networks import random_network
 
 NAMES = ("a", "b")
 

@@ -7,10 +7,10 @@ from random import Random
 from flightspec.conformance.checks.environment import Config
 from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.routing.arguments import features_of, is_valid, request_of
-from flightspec.conformance.routing.edge_networks import edge_network, wide_network
-from flightspec.conformance.routing.lab_plays import LAB_NETWORKS
-from flightspec.conformance.routing.networks import random_itinerary, random_network
-from flightspec.conformance.routing.steering import finish, follow
+from flightspec.conformance.routing.plays.edge_networks import edge_network, wide_network
+from flightspec.conformance.routing.plays.lab import LAB_NETWORKS
+from flightspec.conformance.routing.plays.networks import random_itinerary, random_network
+from flightspec.conformance.routing.plays.steering import finish, follow
 from flightspec.reference.routing.worlds import WORLDS, draw
 
 Wish = Mapping[str, int | None]

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-from tests.faults.routing_base import Routing
+from tests.faults.routing.engine import Routing
 
 WELL_TYPED = {
     "reason": ["arrived", "in_progress", "missed_connection"],

@@ -7,11 +7,11 @@ from functools import lru_cache, partial
 
 from flightspec.conformance.checks.findings import Checks, Finding
 from flightspec.conformance.checks.trace import Frame, Trace, Unreadable
+from flightspec.conformance.routing.checks.mask import same_ids
+from flightspec.conformance.routing.checks.observation import same_features
+from flightspec.conformance.routing.checks.reward import same_reward, terms_of
+from flightspec.conformance.routing.checks.scenario import start_state
 from flightspec.conformance.routing.journey import Journey, journeys, revealed_row, same
-from flightspec.conformance.routing.mask import same_ids
-from flightspec.conformance.routing.observation import same_features
-from flightspec.conformance.routing.reward import same_reward, terms_of
-from flightspec.conformance.routing.scenario import start_state
 from flightspec.reference.routing import Reward, Trip, bookable, describe, reward, start, step
 
 checks: Checks[Journey] = Checks()

@@ -14,8 +14,7 @@ from flightspec.conformance.routing.arguments import (
     request_of,
     sample_config,
 )
-from flightspec.conformance.routing.scenario import SURVEY
-from flightspec.conformance.routing.steering import finish, follow
+from flightspec.conformance.routing.plays.steering import finish, follow
 from flightspec.reference.routing import Flight, Row
 from flightspec.reference.routing.trip import fly
 from flightspec.reference.routing.worlds import WORLDS
@@ -25,6 +24,7 @@ LAB_NETWORKS = [
     dict(zip(LAB_CHOICES, choice, strict=True))
     for choice in product(*(SPEC.parameters[name].choices for name in LAB_CHOICES))
 ]
+SURVEY = "survey"  # the name of the instance that plays worlds drawn at random
 CHARTED_WORLDS, SAMPLED_WORLDS = 48, 240
 Atlas = Mapping[int, Mapping[str, str]]
 """By seed and flight, the row that the candidate's own hash draws."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flightspec.conformance.routing.networks import network_data
+from flightspec.conformance.routing.plays.networks import network_data
 
 _DIVERTED = {"diverted": True, "div_airport": "FAR"}
 _REROUTED = _DIVERTED | {"reached": True}

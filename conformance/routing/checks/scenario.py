@@ -10,12 +10,12 @@ import numpy as np
 from flightspec.conformance.checks.findings import HELD, Checks, Finding, require
 from flightspec.conformance.checks.trace import Trace
 from flightspec.conformance.routing.journey import Journey, Move, journeys, same
+from flightspec.conformance.routing.plays.lab import SURVEY
 from flightspec.reference.routing import Flight, Request, Row, drawn_row
 from flightspec.reference.routing.worlds import WORLDS
 
 checks: Checks[Journey] = Checks()
 FALSE_ALARM = 1e-8  # a trace, and a run has a handful that are large enough to be judged
-SURVEY = "survey"  # the name of the instance that plays worlds drawn at random
 ENOUGH_WORLDS = 200
 ENOUGH_SHARED_WORLDS = 30
 

@@ -1,0 +1,52 @@
+"""Calls that an implementation must refuse."""
+
+from collections.abc import Iterator
+
+from flightspec.conformance.checks.environment import Config
+from flightspec.conformance.checks.stage import Stage
+from flightspec.conformance.routing.arguments import (
+    LAB_NUMBERS,
+    SPEC,
+)
+from flightspec.conformance.routing.features import NONSENSE
+
+
+def overstep(stage: Stage) -> None:
+    """Slots outside the space, and steps after each kind of ending."""
+    settings: list[tuple[Config, list[int]]] = [
+        ({}, [2, 0, 7]),
+        ({"profile": "storm"}, [2, 3]),
+        ({"buffer": 600}, [0]),
+    ]
+    with stage.script() as take:
+        for config, slots in settings:
+            env = take.make(**config)
+            for slot in (-1, -5, env.instance.n_actions, 1000):
+                env.reset(stage.rng.randrange(1000))
+                env.call("step", slot)
+            for slot in slots * 4:
+                env.reset(stage.rng.randrange(1000))
+                if env.step(slot).ended:
+                    env.call("step", stage.rng.choice((0, slot)))
+
+
+def _beyond_the_limits() -> Iterator[Config]:
+    roomy = {"deadline": 1, "horizon": SPEC.parameters["horizon"].maximum}
+    for name in LAB_NUMBERS:
+        limits = SPEC.parameters[name]
+        for value in (limits.minimum - 1, limits.maximum + 1, limits.default + 0.5):
+            yield roomy | {name: value}
+    yield {"deadline": 501, "horizon": 500}
+    yield from (
+        {"scenario": "north-south"},
+        {"profile": "mixed"},
+        {"rebook_delay": 0},
+        {NONSENSE: 2},
+    )
+
+
+def exceed_limits(stage: Stage) -> None:
+    with stage.script() as take:
+        env = take.make()
+        for arguments in ({}, *_beyond_the_limits()):
+            env.get("construct", arguments)

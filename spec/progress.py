@@ -1,0 +1,10 @@
+"""How a long job tells its caller how far it has got."""
+
+from collections.abc import Callable
+
+Progress = Callable[[int, int], None]
+"""Called with how much is done, and the total."""
+
+
+def unwatched(done: int, total: int) -> None:
+    """For a caller who does not ask."""
