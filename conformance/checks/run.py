@@ -20,7 +20,7 @@ from flightspec.conformance.checks.lanes import (
     play_on,
     share_out,
 )
-from flightspec.conformance.checks.script import Make, Script
+from flightspec.conformance.checks.script import Get, Make, Script
 from flightspec.conformance.checks.selection import accept_known, select
 from flightspec.conformance.checks.shrink import shrink_failures
 from flightspec.conformance.checks.stage import Stage
@@ -67,7 +67,7 @@ def check(
     for call in script or ():
         if isinstance(call, Make):
             environment.configure(call.kwargs)
-    extra = [_playing(_script_on(environment, network), "networks")] if network else []
+    extra = [_on_network(environment, network)] if network else []
     if thorough and seed is None:
         seed = random.SystemRandom().randrange(SEARCH_SEEDS)
 
@@ -84,7 +84,7 @@ def check(
             replace(lane, plays=second),
         ]
     else:
-        lanes = [replace(lane, plays=[_playing(script)])]
+        lanes = [replace(lane, plays=[_rerunning(script)])]
 
     with open_stage(lanes[0]) as stage:
         played = _play(stage, lanes, side_by_side and count_cores() > 1, progress)
@@ -107,20 +107,31 @@ def candidate_for(
     return candidate if timeout is None else replace(candidate, timeout=timeout)
 
 
-def _playing(script: Script, feature: str | None = None) -> tuple[Round, Play]:
-    """A script as a play, which a candidate that lacks the feature is spared."""
-
+def _rerunning(script: Script) -> tuple[Round, Play]:
     def play(stage: Stage) -> None:
-        if feature not in stage.lacks:
+        try:
             stage.run(script)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            if not any(isinstance(call, Get) for call in script):
+                raise
+            advice = "Leave each `get` as flightspec wrote it."
+            raise InputError(
+                f"A probe in the script has wrong arguments ({error}). {advice}"
+            ) from None
 
     return 0, play
 
 
-def _script_on(environment: Environment, network: str | Path) -> Script:
+def _on_network(environment: Environment, network: str | Path) -> tuple[Round, Play]:
     if environment.script_on_network is None:
         raise InputError(f"{environment.spec.name} has no networks. Add `--spec routing`.")
-    return environment.script_on_network(network)
+    script = environment.script_on_network(network)
+
+    def play(stage: Stage) -> None:
+        if "networks" not in stage.lacks:
+            stage.run(script)
+
+    return 0, play
 
 
 def _up_to(environment: Environment, level: str) -> set[str]:

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from flightspec.spec import InputError, schema
+from flightspec.spec import InputError, Spec, load, schema
 from flightspec.spec.loader import format_of
 from flightspec.spec.validation import read_json_file
 
@@ -104,8 +104,7 @@ def load_script(path: Path) -> tuple[str, Script]:
     script: Script = []
     made: set[str] = set()
     for number, fields in enumerate(data["calls"], start=1):
-        whole = {key: int(fields[key]) for key in ("seed", "action") if fields.get(key) is not None}
-        call = _OPS[fields.pop("op")](**fields | whole)
+        call = _read_call(fields, load(data["spec"]))
         if isinstance(call, Make):
             made.add(call.on)
         elif isinstance(call, Restart):
@@ -114,3 +113,19 @@ def load_script(path: Path) -> tuple[str, Script]:
             raise InputError(f"{path}: call {number} uses {call.on!r} before it is made.")
         script.append(call)
     return data["spec"], script
+
+
+def _read_call(fields: dict[str, Any], spec: Spec) -> Call:
+    """Some writers spell 12 as 12.0, which a candidate should never have to take for a count."""
+    whole: dict[str, Any] = {key: _whole(fields[key]) for key in {"seed", "action"} & set(fields)}
+    call = _OPS[fields.pop("op")](**fields | whole)
+    if isinstance(call, Make):
+        counts = [name for name, p in spec.parameters.items() if p.type in ("integer", "range")]
+        call.kwargs.update({n: _whole(value) for n, value in call.kwargs.items() if n in counts})
+    return replace(call, args=_whole(call.args)) if isinstance(call, Invoke) else call
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_whole(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

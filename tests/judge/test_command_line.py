@@ -134,3 +134,31 @@ def test_a_report_does_not_replace_an_input(tmp_path):
     )
     assert (code, (tmp_path / "known.txt").read_text()) == (2, "mask.idle")
     assert "already uses known.txt" in output
+
+
+def saved(folder, *calls):
+    script = {"format": "flightspec.script.v1", "spec": "flight4d", "calls": calls}
+    (folder / "edited.json").write_text(json.dumps(script))
+    return folder / "edited.json"
+
+
+def test_counts_spelt_with_a_point_reach_the_candidate_whole(tmp_path):
+    make = {"op": "make", "on": "env", "kwargs": {"n_range": [1.0, 2.0], "w_safe": 3.0}}
+    call = {"op": "call", "on": "env", "method": "set_n_range", "args": [1.0, 3.0]}
+    made, called = load_script(saved(tmp_path, make, call))[1]
+    assert repr((made.kwargs, called.args)) == "({'n_range': [1, 2], 'w_safe': 3.0}, [1, 3])"
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        ({"op": "get", "probe": "geometry"}, "A probe in the script has wrong arguments"),
+        ({"op": "call", "method": "set_n_range", "args": ["a", "b"]}, "not of type 'integer'"),
+        ({"op": "call", "method": "reset"}, "calls[2].method"),
+    ],
+)
+def test_a_wrongly_edited_script_is_explained(tmp_path, call, words):
+    calls = [fields | {"on": "env"} for fields in ({"op": "make"}, {"op": "reset"}, call)]
+    code, output = flightspec(tmp_path, "check", "--script", saved(tmp_path, *calls))
+    assert code == 2
+    assert words in output

@@ -22,6 +22,7 @@ from flightspec.reference.flight4d.constants import (
     DVEL,
     FULL_TURN,
     SPEEDS,
+    VEL_MAX,
     VEL_MIN,
 )
 
@@ -102,6 +103,7 @@ def use_the_simulator(stage: Stage) -> None:
         env.get("scalings", {"pos": [-AIRSPACE, 0, 1234.5], "heading": [0, 77.7, 359]})
         for horizon in (0.5, 3, 20, 100):
             env.get("geometry", _FORMATIONS, horizon, fields)
+            env.get("geometry", _FAR_APART, horizon, fields)
             for _ in range(6):
                 env.get("geometry", _cluster(rng), horizon, fields)
         for n, m, limit in ((3, 2, AIRSPACE), (1, 0, AIRSPACE), (2, 1, AIRSPACE * 2), (4, 0, 6000)):
@@ -137,4 +139,9 @@ _FORMATIONS = [
     [0.0, VEL_MIN, ALTITUDES[0], D_SEP / 3, 0.0],
     [0.0, VEL_MIN + 0.5, ALTITUDES[0], -D_SEP - 1.25, 0.5],
     [0.0, VEL_MIN + DVEL, ALTITUDES[1], -2 * D_SEP, D_SEP - 0.5],
+]
+# Head on, from further apart than any two aircraft inside the box.
+_FAR_APART = [
+    [0.0, VEL_MAX, ALTITUDES[0], -2.0 * AIRSPACE, 0.0],
+    [FULL_TURN / 2, VEL_MAX, ALTITUDES[0], 2.0 * AIRSPACE, D_SEP / 3],
 ]
