@@ -11,20 +11,36 @@ from flightspec.spec import NAMES, load
 
 PACKAGES = (
     *("spec", "reference", "reference.flight4d", "reference.routing"),
+    "reference.routing.learner",
     *(f"conformance.{job}" for job in ("checks", "records", "comparison", "grading")),
 )
 
 
 def python_names():
+    classes = set()
     for package in PACKAGES:
         module = importlib.import_module(f"flightspec.{package}")
         for name in module.__all__:
             value = getattr(module, name)
-            takes_arguments = inspect.isfunction(value) or (
-                inspect.isclass(value) and not issubclass(value, Exception)
-            )
-            arguments = inspect.signature(value).parameters if takes_arguments else ()
-            yield " ".join([f"{module.__name__}.{name}:", *arguments]).removesuffix(":")
+            yield entry(f"{module.__name__}.{name}", value)
+            if inspect.isclass(value) and value not in classes:
+                classes.add(value)
+                for member, part in members(value).items():
+                    yield entry(f"{module.__name__}.{name}.{member}", part)
+
+
+def entry(name, value):
+    is_class = inspect.isclass(value) and not issubclass(value, Exception)
+    arguments = inspect.signature(value).parameters if is_class or inspect.isfunction(value) else ()
+    return " ".join([f"{name}:", *(a for a in arguments if a != "self")]).removesuffix(":")
+
+
+def members(kind):
+    """Methods and properties of our own. The constructor's line already names the fields."""
+    fields = () if issubclass(kind, Exception) else inspect.signature(kind).parameters
+    ours = [vars(base) for base in reversed(kind.__mro__) if "flightspec" in base.__module__]
+    found = {name: part for space in ours for name, part in space.items()}
+    return {n: found[n] for n in sorted(found) if not n.startswith("_") and n not in fields}
 
 
 def commands(command, name):
