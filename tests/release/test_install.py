@@ -1,10 +1,11 @@
-"""Install with no extras into a new environment, and use it from a folder of the user's."""
+"""Install into a new environment, and use it from a folder of the user's."""
 
 import os
 import shutil
 import subprocess
 import sys
 import tomllib
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ def run(*command, cwd):
     return done.stdout
 
 
-def wheel_on_the_oldest_libraries(folder):
+def wheel_on_the_oldest_libraries(folder, extras=()):
     source = folder / "source"
     for part in ("spec", "reference", "conformance"):
         shutil.copytree(ROOT / part, source / part)
@@ -28,10 +29,8 @@ def wheel_on_the_oldest_libraries(folder):
         shutil.copy(ROOT / file, source)
     run(sys.executable, "-m", "build", "--wheel", cwd=source)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    return [
-        *source.glob("dist/*.whl"),
-        *(need.replace(">=", "==") for need in project["dependencies"]),
-    ]
+    needs = [project["dependencies"], *(project["optional-dependencies"][name] for name in extras)]
+    return [*source.glob("dist/*.whl"), *(need.replace(">=", "==") for need in chain(*needs))]
 
 
 def git_url(folder):
@@ -40,11 +39,16 @@ def git_url(folder):
     return [f"git+{ROOT.as_uri()}"]
 
 
+def install(requirements, folder):
+    """The new environment's folder of commands."""
+    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    run(folder / "venv" / "bin" / "pip", "install", "--quiet", *requirements, cwd=folder)
+    return folder / "venv" / "bin"
+
+
 @pytest.mark.parametrize("requirements", [wheel_on_the_oldest_libraries, git_url])
-def test_every_job_works_from_an_install(requirements, tmp_path):
-    bin_folder, home = tmp_path / "venv" / "bin", tmp_path / "home"
-    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    run(bin_folder / "pip", "install", "--quiet", *requirements(tmp_path), cwd=tmp_path)
+def test_every_job_works_with_no_extras(requirements, tmp_path):
+    bin_folder, home = install(requirements(tmp_path), tmp_path), tmp_path / "home"
     shutil.copytree(ROOT / "examples" / "course", home)
     for name in ("spec", "reference", "conformance"):
         (home / f"{name}.py").write_text("raise SystemExit('the user\\'s own module was imported')")
@@ -61,3 +65,20 @@ def test_every_job_works_from_an_install(requirements, tmp_path):
     flightspec("record --policy idle --format csv --out idle.csv")
     flightspec("grade agents idle.csv --out grades")
     assert ",100,752," in (home / "grades" / "gradebook.csv").read_text(encoding="utf-8-sig")
+
+
+def test_history_and_animation_work_on_the_oldest_libraries(tmp_path):
+    bin_folder = install(
+        wheel_on_the_oldest_libraries(tmp_path, ["history", "animation"]), tmp_path
+    )
+    sample = ROOT / "examples" / "history" / "make_sample.py"
+    run(bin_folder / "python", sample, "month.csv", cwd=tmp_path)
+    for line in (
+        "history ingest month.csv --out history",
+        "history network history --from DTW --to ROC --date 2019-01-22 --out day.json",
+    ):
+        output = run(bin_folder / "flightspec", *line.split(), cwd=tmp_path)
+    assert "DTW to ROC" in output
+    film = "import flightspec.reference as r; r.CollisionCourseSimulator(2, 0).animate('film.mp4')"
+    run(bin_folder / "python", "-c", film, cwd=tmp_path)
+    assert (tmp_path / "film.mp4").read_bytes()[4:8] == b"ftyp"

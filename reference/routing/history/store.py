@@ -115,7 +115,7 @@ def writing(folder: Path) -> Iterator[Store]:
     """The store, made if it is new, for one writer at a time."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock", blocking=False):
+        with FileLock(folder / ".lock", timeout=0):
             # Parts without a manifest are somebody's data, which a sweep would delete.
             is_new = not (folder / MANIFEST).exists() and not any(folder.glob(_PARTS))
             empty = {"format": _FORMAT, "sources": [], "parts": []}
