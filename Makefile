@@ -7,10 +7,10 @@ demo: .venv/base  ## run the conformance suite on the reference engines
 	$(BIN)/pytest conformance
 
 test: .venv/dev  ## the project's own tests
-	$(BIN)/pytest -n auto -m "not slow"
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
 
 test-slow: .venv/dev-slow  ## PyTorch, browser, cluster, install and the fault banks
-	$(BIN)/pytest -n auto -m slow
+	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 lint: .venv/dev .typecheck
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
-NETWORKS = Path(__file__).parents[2] / "spec" / "routing" / "networks"
+NETWORKS = Path(__file__).parents[3] / "spec" / "routing" / "networks"
 LAB = {path.stem: json.loads(path.read_text()) for path in NETWORKS.glob("lab-*.json")}
 DEFAULTS = {"ready": 0, "deadline": 540, "horizon": 960, "buffer": 30, "max_attempts": 4}
 LIMITS = {
