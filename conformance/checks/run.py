@@ -58,7 +58,7 @@ def check(
     `script` plays that alone, and `network` adds episodes on a routing network, by name or file.
     `thorough` searches for longer, from `seed` or a random one.
     `seeded_only` leaves Hypothesis out, and `salt` adds a round of plays on secret seeds.
-    Without `side_by_side` it keeps to one core, and gives the same report.
+    Without `side_by_side` it keeps to one core, and gives the same verdicts.
     """
     environment = environment_named(spec)
     selected = {rule.id for rule in select(environment.spec, level, topics, rules)}
