@@ -94,7 +94,8 @@ class Spec:
     @property
     def departures(self) -> dict[str, dict[str, str]]:
         """Where the original does other than its page says, by name."""
-        return self.file("departures.toml") if (self.folder / "departures.toml").exists() else {}
+        departures: dict[str, dict[str, str]] = self.file("departures.toml")
+        return departures
 
     @cached_property
     def rules(self) -> dict[str, Rule]:

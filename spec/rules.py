@@ -45,10 +45,12 @@ def read_rules(environment: str, entries: Iterable[Mapping[str, Any]]) -> dict[s
 
 
 def find_rules(rules: Mapping[str, Rule], name: str) -> list[Rule]:
-    """The rules that an id or a pattern names, with or without the environment in front."""
+    """The rules that an id, a pattern or a topic names. The environment may be left out."""
     pattern = name.strip().lower()
     found = [
-        r for r in rules.values() if fnmatchcase(r.id, pattern) or fnmatchcase(r.name, pattern)
+        rule
+        for rule in rules.values()
+        if fnmatchcase(rule.id, pattern) or fnmatchcase(rule.name, pattern) or rule.topic == pattern
     ]
     if not found:
         known = [*rules, *(rule.name for rule in rules.values())]

@@ -23,6 +23,10 @@ def read_json_file(path: Path, schema: Any) -> Any:
 
 def schema_problem(value: Any, schema: Any) -> str | None:
     """Where and how a value breaks a schema, if it does."""
+    wanted = schema.get("properties", {}).get("format", {}).get("const")
+    if wanted and isinstance(value, dict) and value.get("format", wanted) != wanted:
+        return f"its format is {value['format']!r:.60}, not {wanted!r}"
+
     import jsonschema  # slow to import, and most runs of the engines never need it
 
     error = jsonschema.exceptions.best_match(

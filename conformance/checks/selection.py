@@ -18,6 +18,9 @@ def select(
     """The rules up to a level, narrowed to some topics and to some ids or patterns."""
     highest = LEVELS.index(_one_of(level, LEVELS, "level"))
     topics = [_one_of(topic, TOPICS, "topic") for topic in topics]
+    for other in {name.strip().lower().partition(".")[0] for name in rules} & set(NAMES):
+        if other != spec.name:
+            raise InputError(f"The rules of {other} are not {spec.name}'s. Choose it with --spec.")
     named = {rule.id for name in rules for rule in find_rules(spec.rules, name)}
     chosen = [
         rule

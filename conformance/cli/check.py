@@ -18,6 +18,7 @@ def check(
         ),
     ] = None,
     spec: options.Spec = None,
+    also_impl: settings.AlsoImpl = None,
     cmd: options.Command = None,
     level: Annotated[
         str, typer.Option(metavar="NAME", help="The bar: interface, documented or exact.")
@@ -60,7 +61,7 @@ def check(
             raise InputError(f"{script} is a script for {script_spec}, not for {spec}.")
         spec = script_spec
     spec = spec or ("routing" if network else "flight4d")
-    candidate = run.candidate_for(spec, impl, cmd, timeout)
+    candidate = run.candidate_for(spec, settings.one_impl(impl, also_impl), cmd, timeout)
     with progress_bar("Searching", shown=thorough) as progress:
         report = run.check(
             candidate,

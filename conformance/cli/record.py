@@ -24,14 +24,17 @@ def record(
     worlds: settings.Worlds = None,
     seeds: settings.Seeds = None,
     format: Annotated[
-        str,
+        str | None,
         typer.Option(
-            metavar="NAME", help="jsonl; lab, the routing page's; csv, the course's trace."
+            metavar="NAME",
+            help="jsonl; lab, the routing page's; csv, the course's trace.",
+            show_default="csv for a .csv file, or else jsonl",
         ),
-    ] = "jsonl",
+    ] = None,
     spec: options.Spec = None,
     set_: settings.Set = None,
     network: settings.Network = None,
+    also_impl: settings.AlsoImpl = None,
     cmd: options.Command = None,
     timeout: options.Timeout = None,
 ) -> None:
@@ -45,7 +48,8 @@ def record(
     from flightspec.spec.words import counted
 
     settings.protect_inputs([out], [network, policy, seeds])
-    format = format.lower()
+    impl = settings.one_impl(impl, also_impl)
+    format = (format or ("csv" if out.suffix.lower() == ".csv" else "jsonl")).lower()
     if format == "csv" and (seed, worlds, seeds) == (None, None, None):
         seeds = settings.PUBLIC  # a trace is for handing in
     task = make_task(spec, settings.read_settings(set_, network), [policy], format)

@@ -4,14 +4,15 @@ from typing import Annotated
 
 import typer
 
-from flightspec.conformance.cli import options
-
 
 def rules(
     rule: Annotated[
-        str | None, typer.Argument(metavar="ID", help="A rule to explain, or a pattern: 'mask.*'.")
+        str | None,
+        typer.Argument(metavar="ID", help="A rule to explain, a topic, or a pattern: 'mask.*'."),
     ] = None,
-    spec: options.Spec = None,
+    spec: Annotated[
+        str | None, typer.Option(metavar="NAME", help="flight4d or routing. Both by default.")
+    ] = None,
 ) -> None:
     """List the rules, or explain one."""
     from flightspec.conformance.reports.rules import explain_rule, list_rules

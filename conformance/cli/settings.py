@@ -1,6 +1,7 @@
 """Options that name an environment's configuration, its worlds and what runs them."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,6 +25,7 @@ Impl = Annotated[
     str | None,
     typer.Option("--impl", metavar="IMPL", help="Play on this, and not on the reference."),
 ]
+AlsoImpl = Annotated[str | None, typer.Option("--impl", metavar="IMPL", help="The same as IMPL.")]
 Seed = Annotated[
     int | None, typer.Option("--seed", metavar="S", help="The first seed. 42 by default.")
 ]
@@ -53,7 +55,10 @@ def read_settings(pairs: Iterable[str] | None, network: str | None = None) -> di
         if name in settings:
             raise InputError(f"{name} is set twice.")
         parts = [part.strip(" '\"") for part in text.strip("[]()").split(",")]
-        values = [_number_or_word(part) for part in parts]
+        is_clock = name in _CLOCKS and re.fullmatch(
+            r"0\d{2,3}", text
+        )  # 0930 is no count of minutes
+        values = parts if is_clock else [_number_or_word(part) for part in parts]
         settings[name] = parts if name in _LISTS else values if len(values) > 1 else values[0]
     if network and any(isinstance(settings.get(name), str) for name in _CLOCKS):
         from flightspec.reference.routing.history.local_times import with_minutes
@@ -93,6 +98,15 @@ def read_impl(impl: str | None, cmd: str | None, timeout: float | None) -> "Cand
     if impl is None and cmd is None:
         return None
     return Candidate(impl, cmd, timeout=CALL_SECONDS if timeout is None else timeout)
+
+
+def one_impl(argument: str | None, option: str | None) -> str | None:
+    """Where the implementation is the argument, `--impl` names it too, as it does elsewhere."""
+    from flightspec.spec import InputError
+
+    if argument is not None and option is not None:
+        raise InputError(f"Name one implementation, not both {argument} and {option}.")
+    return option if argument is None else argument
 
 
 def protect_inputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:

@@ -31,8 +31,8 @@ def train(
     from flightspec.reference.routing.learner.reinforce import SETTINGS
     from flightspec.spec import InputError
 
-    if out.suffix.lower() != ".json" or not out.parent.is_dir():
-        raise InputError(f"--out must be a .json file in a folder that exists, not {out}.")
+    if out.suffix.lower() != ".json":
+        raise InputError(f"--out must be a .json file, not {out}.")
     settings.protect_inputs([out], [network])
     request = make_request(**settings.read_settings(set_, network))
     episodes = episodes or SETTINGS["episodes"]

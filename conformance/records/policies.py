@@ -8,7 +8,7 @@ from typing import Any
 
 from flightspec.conformance.candidates import Candidate
 from flightspec.conformance.records.foreign import Foreign, ForeignFailure
-from flightspec.conformance.records.task import Frame, Json, Policy, Task
+from flightspec.conformance.records.task import Frame, Json, Policy, Task, task_kinds
 from flightspec.spec import InputError
 from flightspec.spec.words import did_you_mean
 
@@ -51,7 +51,9 @@ def open_policy(name: str, task: Task, timeout: float | None = None) -> Iterator
 
 def check_policy_name(name: str, task: Task) -> None:
     if not task.knows_policy(name) and not {":", "."} & set(name):
-        hint = did_you_mean(name.lower(), task.policies)
+        hint = did_you_mean(
+            name.lower(), [p for kind in task_kinds() for p in kind.policies if p != name]
+        )
         raise InputError(
             f"{task.spec.title} has no policy {name!r}.{hint} Choose from "
             f"{', '.join(task.policies)}, or name a class of your own as pkg:Class."

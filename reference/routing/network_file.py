@@ -52,7 +52,9 @@ def _shipped_with_digest(digest: str) -> Network:
     for network in map(_shipped, SHIPPED):
         if network.digest == digest:
             return network
-    raise InputError(f"No shipped network has the digest {digest[:12]}. Pass that network's file.")
+    raise InputError(
+        f"No shipped network has the digest {digest[:12]}. Pass that network's file (--network)."
+    )
 
 
 def _read(path: Path) -> Any:

@@ -9,13 +9,14 @@ from flightspec.conformance.records import record, verify, write_records
 from flightspec.conformance.records.recorder import actions_of
 from flightspec.reference.flight4d import Flight4DEnv
 
+# VmHWM, unlike getrusage's figure, does not inherit the parent's peak.
 PEAK = """
-import resource, sys
+import pathlib, re
 from flightspec.conformance.cli import main
 try:
     main()
 finally:
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 """
 
 

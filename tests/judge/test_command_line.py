@@ -2,12 +2,14 @@ import json
 import re
 import shlex
 from dataclasses import replace
+from importlib.metadata import version
 
 import pytest
 
 from flightspec.conformance.checks.run import check
 from flightspec.conformance.checks.script import Make, Reset, Step, load_script, script_text
 from flightspec.conformance.checks.selection import accept_known, read_known_failures, select
+from flightspec.conformance.cli.settings import read_settings
 from flightspec.spec import InputError, load
 from tests.judge.commands import ROOT, flightspec
 
@@ -51,6 +53,11 @@ def test_a_failure_is_shrunk_and_its_rerun_line_works(tmp_path):
         (["check", "--script", "absent.json"], "Cannot read absent.json"),
         (["check", "nowhere.Env"], "No module named"),
         (["rules", "nothing"], "There is no rule"),
+        (["check", "--rule", "routing.mask.*"], "Choose it with --spec"),
+        (["check", "a.Env", "--impl", "b.Env"], "Name one implementation"),
+        (["check", "--impl", "nowhere.Env"], "No module named 'nowhere'"),
+        (["record", "--policy", "lookahed", "--out", "a.jsonl"], "Did you mean 'lookahead'?"),
+        (["check", "--script", ROOT / "tests/formats/run-v1.json"], "is 'flightspec.run.v1', not"),
     ],
 )
 def test_a_wrong_call_exits_2(tmp_path, arguments, words):
@@ -63,6 +70,26 @@ def test_rules_are_listed_and_explained(tmp_path):
     listing = flightspec(tmp_path, "rules")[1]
     assert all(rule in listing for name in ("flight4d", "routing") for rule in load(name).rules)
     assert "departs from its page" in flightspec(tmp_path, "rules", "dynamics.short-hold")[1]
+
+
+def test_every_rule_can_be_explained(tmp_path):
+    code, output = flightspec(tmp_path, "rules", "*")
+    headings = re.findall(r"^(\S+) \(", output, re.MULTILINE)
+    assert (code, headings) == (0, [*load("flight4d").rules, *load("routing").rules])
+    assert "routing.mask.buffer" in flightspec(tmp_path, "rules", "mask")[1]
+
+
+def test_the_version(tmp_path):
+    assert flightspec(tmp_path, "--version") == (0, f"flightspec {version('flightspec')}\n")
+
+
+def test_a_csv_file_gets_a_trace(tmp_path):
+    flightspec(tmp_path, "record", "--policy", "idle", "--worlds", "1", "--out", "mine.CSV")
+    assert (tmp_path / "mine.CSV").read_text().startswith("id,action\ns0000042_t00,0\n")
+
+
+def test_a_clock_with_a_leading_zero_is_not_taken_for_minutes():
+    assert read_settings(["deadline=0930", "horizon=930"]) == {"deadline": "0930", "horizon": 930}
 
 
 def test_selection_takes_ids_and_patterns_in_any_case():

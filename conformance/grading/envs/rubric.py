@@ -34,7 +34,9 @@ def read_rubric(path: Path | None = None) -> Rubric:
         spec = load(entries["spec"].strip().lower())
         hidden = {rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name)}
         worth = _share_out(spec, entries["points"])
-    except (InputError, tomllib.TOMLDecodeError) as error:
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: it is not TOML: {error}") from None
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply.") from None
