@@ -1,4 +1,4 @@
-"""Two networks built to stand on boundaries that random ones seldom touch."""
+"""Networks built to stand on boundaries that random ones seldom touch."""
 
 from typing import Any
 
@@ -58,6 +58,13 @@ def edge_network(untimed_diversion: str) -> dict[str, Any]:
     request = {"ready": 40, "deadline": 400, "horizon": 500}
     pools: dict[str, list[dict[str, Any]]] = {"edges": _EDGES, "sure": [{}], "unknown": []}
     return network_data(flights, pools, request=request, untimed_diversion=untimed_diversion)
+
+
+def tied_network(row: dict[str, Any]) -> dict[str, Any]:
+    """Ids whose order depends on case, digits and accents, and a connection of no minutes."""
+    flights = [_flight(id_, "SEA", "MSP", 100, "only") for id_ in ("é1", "a1", "B9", "B10", "f1")]
+    flights.append(_flight("on", "MSP", "BOS", 200, "only"))
+    return network_data(flights, {"only": [row]}, slots=5)
 
 
 def wide_network() -> dict[str, Any]:

@@ -7,10 +7,14 @@ from random import Random
 from flightspec.conformance.checks.environment import Config
 from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.routing.arguments import features_of, is_valid, request_of
-from flightspec.conformance.routing.plays.edge_networks import edge_network, wide_network
+from flightspec.conformance.routing.plays.edge_networks import (
+    edge_network,
+    tied_network,
+    wide_network,
+)
 from flightspec.conformance.routing.plays.lab import LAB_NETWORKS
 from flightspec.conformance.routing.plays.networks import random_itinerary, random_network
-from flightspec.conformance.routing.plays.steering import finish, follow
+from flightspec.conformance.routing.plays.steering import finish, follow, step_past_the_end
 from flightspec.reference.routing.worlds import WORLDS, draw
 
 Wish = Mapping[str, int | None]
@@ -24,8 +28,12 @@ def _play(stage: Stage, config: Config, wishes: Sequence[Wish]) -> None:
         with stage.script() as take:
             env = take.make_with("env", config)
             for wish in wishes:
-                follow(env, _seed_for(wish, config, stage.rng), list(wish))
+                seed = _seed_for(wish, config, stage.rng)
+                if len(wish) > 1 and wish is wishes[-1]:
+                    follow(env, seed, list(wish)[:1])  # a trip that a reset cuts short
+                follow(env, seed, list(wish))
                 finish(env, stage.rng)
+            step_past_the_end(env)
 
 
 def _seed_for(wish: Wish, config: Config, rng: Random) -> int:
@@ -49,6 +57,12 @@ def meet_odd_rows(stage: Stage) -> None:
     _play(stage, {"network": network, **modes}, [{"in": place} for place in places])
     _play(stage, {"network": network}, [{"sure": None, "back": None, "again": None}] * 2)
     _play(stage, {"network": wide_network()}, [{}] * 6)
+    for row in ({}, {"cancelled": True}):  # alike in every name and size
+        _play(stage, {"network": tied_network(row)}, [{}] * 2)
+    tight = {"network": tied_network({}), "itinerary": ["a1", "on"], "buffer": 0}
+    _play(stage, tight, [{"a1": None, "on": None}])
+    for ready in (0, 41):  # 0 is a time like any other, and not "the network's own"
+        _play(stage, {"network": network, "ready": ready}, [{}])
 
 
 def roam_networks(stage: Stage) -> None:

@@ -14,7 +14,7 @@ from flightspec.conformance.routing.arguments import (
     request_of,
     sample_config,
 )
-from flightspec.conformance.routing.plays.steering import finish, follow
+from flightspec.conformance.routing.plays.steering import finish, follow, step_past_the_end
 from flightspec.reference.routing import Flight, Row
 from flightspec.reference.routing.trip import fly
 from flightspec.reference.routing.worlds import WORLDS
@@ -25,6 +25,7 @@ LAB_NETWORKS = [
     for choice in product(*(SPEC.parameters[name].choices for name in LAB_CHOICES))
 ]
 SURVEY = "survey"  # the name of the instance that plays worlds drawn at random
+ALMOST_THE_NEXT_ROW = 660785  # in this world, F2 draws another row if the rank is a float32
 CHARTED_WORLDS, SAMPLED_WORLDS = 48, 240
 Atlas = Mapping[int, Mapping[str, str]]
 """By seed and flight, the row that the candidate's own hash draws."""
@@ -95,6 +96,7 @@ def _walk_the_boundaries(stage: Stage, atlas: Atlas) -> None:
                         env = take.make(scenario=next(scenarios), **storm | change)
                         follow(env, seed, route)
                         finish(env, stage.rng)
+                        step_past_the_end(env)
 
 
 def _boundaries(config: Config, flight: Flight, row: Row, rng: Random) -> Iterator[Config]:
@@ -154,12 +156,14 @@ def try_every_slot(stage: Stage) -> None:
 def vary_the_seeds(stage: Stage) -> None:
     """Seeds around the sizes at which integers wrap, each followed by unseeded resets."""
     powers = (8, 16, 24, 31, 32, 52) + (() if "python" in stage.lacks else (53, 63, 64, 70))
-    seeds = [0, 1, 9, 10, *(2**power + nudge for power in powers for nudge in (-1, 0, 7))]
+    seeds = [0, 1, 9, 10, *(2**power + nudge for power in powers for nudge in (-1, 0, 7)), 0]
     with stage.script() as take:
         env = take.make(profile="storm")
         for number, seed in enumerate(seeds):
             for start in (seed, seed, *[None] * (number % 3)):
                 follow(env, start, stage.rng.choice(ROUTES))
+    with stage.script() as take:
+        follow(take.make(), ALMOST_THE_NEXT_ROW, ["F2"])
     with stage.script() as take:
         for _ in range(2):
             follow(take.make(), None, stage.rng.choice(ROUTES))

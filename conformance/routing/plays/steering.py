@@ -32,3 +32,9 @@ def finish(env: Actor, rng: Random) -> None:
     while env.running:
         full = min(len(_offered(env)), slots)
         env.step(rng.randrange(full if full and rng.random() < 0.95 else slots))
+
+
+def step_past_the_end(env: Actor) -> None:
+    """Whatever the ending was, this must be refused. Nothing should be played after it."""
+    if env.frame.ended:
+        env.call("step", 0)

@@ -1,5 +1,7 @@
 """Faults at `exact`, on the lab's networks."""
 
+import numpy as np
+
 from tests.faults.routing.bank import breaks
 from tests.faults.routing.engine import Routing
 
@@ -108,3 +110,11 @@ class SlackIsNeverNegative(Routing):
 class DeadlineMayPassTheHorizon(Routing):
     def validate(self, settings):
         super().validate(settings | {"deadline": min(settings["deadline"], settings["horizon"])})
+
+
+@breaks("scenario.hash")
+class RankInSinglePrecision(Routing):
+    def place(self, flight, rows):
+        return min(
+            int(np.float32(self.hash(self.key(flight)) / 2**32) * np.float32(rows)), rows - 1
+        )

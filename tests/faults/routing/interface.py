@@ -58,3 +58,21 @@ class SeesCancellations(Routing):
         features = super().slot_features(flight)
         features[4] = self.draw(flight)["cancelled"]
         return features
+
+
+@breaks("api.resets-differ")
+class ZeroKeepsTheLastWorld(Routing):
+    world = 0
+
+    def seeded_world(self, seed):
+        return super().seeded_world(seed or self.world)
+
+
+@breaks("api.reset-forgets")
+class AnAbandonedTripKeepsItsItinerary(Routing):
+    reason = "new"
+
+    def begin(self):
+        left = self.booked if self.reason == "in_progress" else self.itinerary
+        super().begin()
+        self.booked = list(left)

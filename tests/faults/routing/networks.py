@@ -124,3 +124,15 @@ class LabDayStartsAtMidnight(Routing):
 class IgnoresTheDestination(Routing):
     def settings(self, given):
         return super().settings({name: given[name] for name in given if name != "destination"})
+
+
+@breaks("mask.network-slots")
+class TiesIgnoreCase(Routing):
+    def order(self, flight):
+        return flight["depart"], flight["arrive"], flight["id"].lower()
+
+
+@breaks("scenario.route")
+class ReadyAtZeroIsTheDefault(Routing):
+    def settings(self, given):
+        return super().settings({k: v for k, v in given.items() if k != "ready" or v})

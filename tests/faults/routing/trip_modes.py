@@ -70,3 +70,10 @@ class RebookingExtendsTheDeadline(Routing):
     def arrival_terms(self):
         on_time = self.clock <= self.deadline + (self.rebook_delay or 0)
         return super().arrival_terms() | {"deadline": 0.8 * on_time}
+
+
+@breaks("api.step-after-end")
+class StepsOnAfterAMissedConnection(Routing):
+    def refuse_if_ended(self):
+        if self.reason != "missed_connection":
+            super().refuse_if_ended()
