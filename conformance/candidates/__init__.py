@@ -1,4 +1,4 @@
-"""Opaque code runs here, in another process. The judge never imports or unpickles it."""
+"""Foreign code runs here, in another process. The judge never imports or unpickles it."""
 
 from flightspec.conformance.candidates.candidate import Candidate
 from flightspec.conformance.candidates.connection import Connection

@@ -55,9 +55,8 @@ def read_settings(pairs: Iterable[str] | None, network: str | None = None) -> di
         if name in settings:
             raise InputError(f"{name} is set twice.")
         parts = [part.strip(" '\"") for part in text.strip("[]()").split(",")]
-        is_clock = name in _CLOCKS and re.fullmatch(
-            r"0\d{2,3}", text
-        )  # 0930 is no count of minutes
+        # 0930 is no count of minutes.
+        is_clock = name in _CLOCKS and re.fullmatch(r"0\d{2,3}", text)
         values = parts if is_clock else [_number_or_word(part) for part in parts]
         settings[name] = parts if name in _LISTS else values if len(values) > 1 else values[0]
     if network and any(isinstance(settings.get(name), str) for name in _CLOCKS):

@@ -21,12 +21,13 @@ class UserPolicy(Policy):
 
     def __init__(self, foreign: Foreign, n_actions: int) -> None:
         self.foreign, self.n_actions = foreign, n_actions
-        self._wants_mask = False
+        self._wants_mask: bool | None = None
 
     def begin(self, seed: int) -> None:
         self.foreign.make(_NO_ARGUMENTS)
         self.foreign.probe("begin_episode", zlib.crc32(f"{seed}".encode()))
-        self._wants_mask = self.foreign.probe("wants_mask")
+        if self._wants_mask is None:
+            self._wants_mask = self.foreign.probe("wants_mask")
 
     def act(self, frame: Frame) -> Any:
         seen = frame.observation

@@ -1,6 +1,7 @@
 """How an episode ends."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -85,14 +86,11 @@ def _closest_pair(log: Log, step: int) -> str:
 @in_flight("termination.horizon")
 def horizon(log: Log) -> Iterator[Finding]:
     where = (_at_horizon(log) | ~_budget_in_play(log)) & ~log.terminated
-    yield log.require(
-        log.truncated == _at_horizon(log),
-        where,
-        lambda at: (
-            f"with max_steps {log.config['max_steps'][at]}, truncated is {log.truncated[at]}, "
-            f"expected {not log.truncated[at]}"
-        ),
-    )
+    finding = log.expect("truncated", log.truncated, _at_horizon(log), where)
+    if breach := finding.breach:
+        message = f"with max_steps {log.config['max_steps'][log.row_of(breach)]}, {breach.message}"
+        finding = replace(finding, breach=replace(breach, message=message))
+    yield finding
 
 
 @in_flight("termination.budget")
