@@ -9,8 +9,10 @@ from flightspec.spec import InputError
 
 def read_action(action: Any, n_actions: int) -> int:
     """An action as an int, from a whole number or an array that holds one."""
+    if type(action) is int and 0 <= action < n_actions:
+        return action
     try:
-        number: Any = action if type(action) is int else np.asarray(action).item()
+        number: Any = np.asarray(action).item()
     except ValueError:
         number = None
     if type(number) not in (int, float) or not 0 <= number < n_actions or number % 1:

@@ -34,6 +34,9 @@ PARALLEL: float = SPEC.constants["PARALLEL"]
 FORMATION: float = SPEC.constants["FORMATION"]
 SLOT_SLACK: float = SPEC.constants["SLOT_SLACK"]
 
+# The same numbers for the inner loops: Python is quicker when it need not mix in an integer.
+TICK, SLOWEST, FASTEST = float(DT), float(VEL_MIN), float(VEL_MAX)
+
 ALTITUDES = tuple(range(ALT_MIN, ALT_MAX + 1, DALT))
 SPEEDS = tuple(range(VEL_MIN, VEL_MAX + 1, DVEL))
 

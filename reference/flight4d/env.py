@@ -1,5 +1,8 @@
 """The Gymnasium environment."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import gymnasium
@@ -32,6 +35,14 @@ class Costs(NamedTuple):
     mid_air: float = 0.0
 
 
+def _total(formula: Callable[..., float], deviations: Deviations, steps: int) -> float:
+    """A formula of an aircraft's two deviations, summed over the aircraft."""
+    (late, off), total = deviations, 0.0
+    for aircraft, seconds in enumerate(late):
+        total += formula(seconds, off[aircraft], steps)
+    return total
+
+
 class OfSector(Generic[T]):
     """An attribute of the episode under way, which subclasses may read and write."""
 
@@ -39,10 +50,11 @@ class OfSector(Generic[T]):
         self.name = name
 
     def __get__(self, env: "Flight4DEnv | None", owner: type) -> T:
-        if env is None or env._sector is None:
-            raise AttributeError(f"{self.name} exists only after the first reset()")
-        value: T = getattr(env._sector, self.name)
-        return value
+        if env is not None:
+            with suppress(ResetNeeded):
+                value: T = getattr(env.sector, self.name)
+                return value
+        raise AttributeError(f"{self.name} exists only after the first reset()")
 
     def __set__(self, env: "Flight4DEnv", value: T) -> None:
         setattr(env.sector, self.name, value)
@@ -73,8 +85,6 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
     t_exit_actual = OfSector[NDArray[np.float64]]()
     hold_left = OfSector[NDArray[np.int_]]()
     pulse_left = OfSector[NDArray[np.int_]]()
-
-    _sector: Sector | None = None
 
     def __init__(
         self,
@@ -120,11 +130,10 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         self.costs = Costs()
         self._ended = False
 
-    @property
+    @cached_property
     def sector(self) -> Sector:
-        if self._sector is None:
-            raise ResetNeeded("Call reset() first.")
-        return self._sector
+        """The episode under way. `reset` assigns it, so this runs only before the first one."""
+        raise ResetNeeded("Call reset() first.")
 
     def set_n_range(self, lo: int, hi: int) -> None:
         """Change the range of converging aircraft, from the next reset on."""
@@ -143,10 +152,10 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         else:
             sim = draw_scenario(self.np_random, self.n_lo, self.n_hi, self.n_flights)
         self.n, self.m = sim.n, sim.m
-        self._sector = Sector(sim)
+        self.sector = Sector(sim)
         self.costs = Costs()
         self._ended = False
-        deviations = exit_deviations(self._sector)
+        deviations = exit_deviations(self.sector)
         return self._observe(self.conflicts(), deviations), self._info(deviations)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -203,8 +212,10 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         return True
 
     def _costs(self, conflicts: list[Conflict], deviations: Deviations, issued: bool) -> Costs:
-        severity = sum([conflict.severity for conflict in conflicts])
-        deviation = sum(map(FORMULA["deviation"], *deviations, [self.max_steps] * self.n_flights))
+        severity = 0.0
+        for conflict in conflicts:
+            severity += conflict.severity
+        deviation = _total(FORMULA["deviation"], deviations, self.max_steps)
         return Costs(
             FORMULA["safety_cost"](severity, self.w_safe),
             FORMULA["timeliness_cost"](deviation, self.w_safe, self.n_flights),
@@ -215,7 +226,9 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
     def _observe(self, conflicts: list[Conflict], deviations: Deviations) -> Observation:
         sector = self.sector
         threats = observation.worst_conflicts(conflicts, self._look_ahead(), self.n_flights)
-        features = observation.describe_aircraft(sector, deviations, threats, self.hold_steps)
+        features = observation.describe_aircraft(
+            sector, deviations, threats, float(self.hold_steps)
+        )
         features += observation.global_features(
             sector.step_idx, self.max_steps, sector.n_clearances, self.max_clearances
         )
@@ -224,7 +237,7 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
 
     def _info(self, deviations: Deviations) -> dict[str, Any]:
         sector, (late, off) = self.sector, deviations
-        total_miss = sum(map(FORMULA["miss"], late, off, [self.hold_steps] * self.n_flights))
+        total_miss = _total(FORMULA["miss"], deviations, self.hold_steps)
         return {
             "n": self.n,
             "m": self.m,
@@ -234,7 +247,7 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
             "invalids": sector.n_invalids,
             "aircraft_involved": sector.aircraft_involved,
             "collided": sector.collided,
-            "dt_exit": np.array(late),
-            "d_alt_exit": np.array(off),
+            "dt_exit": np.fromiter(late, float, self.n_flights),
+            "d_alt_exit": np.fromiter(off, float, self.n_flights),
             "exit_miss": total_miss / self.n_flights,
         }

@@ -1,6 +1,7 @@
 """Encode the sector as the observation."""
 
 import struct
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +48,7 @@ def describe_aircraft(
     sector: Sector,
     deviations: tuple[list[float], list[float]],
     threats: tuple[list[float], list[float]],
-    hold_steps: int,
+    hold_steps: float,
 ) -> list[float]:
     """Every aircraft's features, one after another."""
     (late, off), (worst, how_near) = deviations, threats
@@ -75,10 +76,12 @@ def describe_aircraft(
 
 def assemble(features: list[float], mask: NDArray[np.bool_]) -> NDArray[np.float32]:
     """The clipped features, followed by the mask."""
-    # `struct` and two ufuncs take a third of the time of `np.array` and `np.clip`.
-    seen = np.empty(len(features) + len(mask), DTYPE)
-    struct.pack_into(f"{len(features)}{DTYPE.char}", seen.data, 0, *features)
-    seen[len(features) :] = mask
-    np.minimum(seen, HIGH, out=seen)
-    np.maximum(seen, LOW, out=seen)
-    return seen
+    packed = _layout(len(features)).pack(*features) + mask.astype(DTYPE).tobytes()
+    seen: NDArray[np.float32] = np.minimum(np.frombuffer(packed, DTYPE), HIGH)
+    return np.maximum(seen, LOW)
+
+
+@lru_cache(maxsize=8)
+def _layout(count: int) -> struct.Struct:
+    """`struct` narrows a list of floats in half the time of `np.array`."""
+    return struct.Struct(f"{count}{DTYPE.char}")

@@ -18,7 +18,7 @@ def draw_scenario(
 ) -> CollisionCourseSimulator:
     """Take two draws from the environment's generator: `n`, and a seed for everything else."""
     n = int(rng.integers(n_lo, n_hi + 1))
-    own_rng = np.random.default_rng(rng.integers(0, SCENARIO_SEEDS))
+    own_rng = np.random.default_rng(int(rng.integers(0, SCENARIO_SEEDS)))
     sim = CollisionCourseSimulator(n, n_flights - n, rng=own_rng)
     sim.advance_into_airspace()  # a second try, which only takes a lost scenario further away
     return sim

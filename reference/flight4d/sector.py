@@ -11,9 +11,9 @@ from flightspec.reference.flight4d.constants import (
     COLLISION_RADIUS,
     D_SEP,
     DALT,
-    DT,
     DVEL,
     FORMULA,
+    TICK,
     Clearance,
 )
 from flightspec.reference.flight4d.flight import Flight, distance_to_run
@@ -59,8 +59,7 @@ class Sector:
 
     @property
     def now(self) -> float:
-        now: float = seconds(self.step_idx)
-        return now
+        return float(seconds(self.step_idx))
 
 
 def issue(sector: Sector, aircraft: int, clearance: Clearance, hold_steps: int) -> None:
@@ -121,8 +120,8 @@ def move(sector: Sector) -> None:
     sector.step_idx += 1
     for aircraft, flight in enumerate(sector.sim.flights):
         strip = sector.strips[aircraft]
-        strip.distance_left -= flight.velocity * DT
-        if strip.distance_left <= 0 and not strip.exited:
+        strip.distance_left -= flight.velocity * TICK
+        if strip.distance_left <= 0.0 and not strip.exited:
             strip.exited = True
             sector.t_exit_actual[aircraft] = FORMULA["crossing_time"](
                 sector.now, -strip.distance_left, flight.velocity

@@ -15,11 +15,11 @@ from flightspec.reference.flight4d.constants import (
     ALT_MAX,
     ALT_MIN,
     ALT_MIN_SEP,
-    DT,
     FORMULA,
     FULL_TURN,
     HOTSPOT_SHARE,
     MAX_SHIFT,
+    TICK,
     VEL_MAX,
     VEL_MIN,
 )
@@ -55,7 +55,7 @@ class CollisionCourseSimulator:
     def advance_clock(self) -> None:
         """Move every aircraft by one tick."""
         for flight in self.flights:
-            flight.advance_clock(DT)
+            flight.advance_clock(TICK)
 
     def advance_into_airspace(self, max_shift: int = MAX_SHIFT) -> None:
         """Tick until every aircraft is inside, giving up after `max_shift` ticks."""
