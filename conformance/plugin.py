@@ -29,14 +29,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """Put the suite in place of the argument `conformance`, unless that is the user's own."""
+    """Put the suite in place of the argument `conformance`, unless that is the user's own.
+
+    Options in `addopts` are standing settings, and never take the user's own tests out of a run.
+    """
     asked = any(config.getoption(option) is not None for option in OPTIONS)
     named = [arg for arg in config.args if _names_suite(arg, config.invocation_params.dir, asked)]
-    if named or asked:
+    typed = asked and any(str(arg).startswith("--impl") for arg in config.invocation_params.args)
+    if named or typed or (config.option.impl, config.option.impl_cmd) != (None, None):
         from flightspec.conformance.suite.session import Suite
 
-        given = config.args_source is pytest.Config.ArgsSource.ARGS
-        config.args[:] = [arg for arg in config.args if given and arg not in named]
+        keep = not typed or config.args_source is pytest.Config.ArgsSource.ARGS
+        config.args[:] = [arg for arg in config.args if keep and arg not in named]
         config.pluginmanager.register(Suite(config), "flightspec-suite")
 
 

@@ -2,6 +2,9 @@
 
 import json
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +13,21 @@ from flightspec.spec.errors import InputError
 MAX_FILE_BYTES = 64 * 2**20
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: str | os.PathLike[str]) -> bytes:
     """A user's file, refused if it is larger than any that we read whole."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    data = read_head(path, MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB.")
     return data
+
+
+def read_head(path: str | os.PathLike[str], size: int = 200) -> bytes:
+    """The start of a file: by default, enough to hold the name of its format."""
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(size)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def decode(data: bytes) -> str:
@@ -28,17 +36,30 @@ def decode(data: bytes) -> str:
 
 
 def write_file(path: str | os.PathLike[str], contents: str | bytes) -> None:
-    """A kill leaves either the old file or the new one. Links and devices are written through."""
-    path = Path(path)
     data = contents.encode(errors="backslashreplace") if isinstance(contents, str) else contents
+    with replacing(Path(path)) as draft:
+        draft.write_bytes(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Where to write, so that a failure or a kill leaves the old file whole.
+
+    Links and devices are written through.
+    """
+    draft = path.parent / f".{path.name}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.is_symlink() or (path.exists() and not path.is_file()):
-            path.write_bytes(data)
-        else:
-            partial = path.parent / f".{path.name}.partial"
-            partial.write_bytes(data)
-            partial.replace(path)
+            yield path
+            return
+        try:
+            yield draft
+            if path.exists():
+                shutil.copymode(path, draft)  # it may hold secret seeds
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 

@@ -13,7 +13,7 @@ class Parameter:
     """One constructor argument. A `range` is a pair of integers, each within the limits."""
 
     name: str
-    type: Literal["integer", "number", "range", "choice", "boolean"]
+    type: Literal["integer", "number", "range", "choice"]
     meaning: str
     default: Any = None
     minimum: Any = None
@@ -32,8 +32,6 @@ class Parameter:
         """What this parameter accepts, in words."""
         if self.type == "choice":
             return f"one of {', '.join(self.choices)}"
-        if self.type == "boolean":
-            return "true or false"
         kind = {"integer": "a whole number", "number": "a number", "range": "two whole numbers"}
         return f"{kind[self.type]} from {self.minimum} to {self.maximum}"
 
@@ -42,8 +40,6 @@ class Parameter:
         if value is None and self.default is None:
             return None
         if self.type == "choice" and isinstance(value, str) and value in self.choices:
-            return value
-        if self.type == "boolean" and isinstance(value, bool):
             return value
         if self.type == "number" and self._within(value):
             return float(value)

@@ -1,6 +1,7 @@
 """Read a user's JSON file, and explain where it breaks its schema."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from flightspec.spec.files import read_file
 def read_json_file(path: Path, schema: Any) -> Any:
     data = read_file(path)
     try:
-        value = json.loads(data)
+        value = json.loads(data, object_pairs_hook=with_unique_keys)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply.") from None
     except ValueError as error:
@@ -19,6 +20,20 @@ def read_json_file(path: Path, schema: Any) -> Any:
     if problem := schema_problem(value, schema):
         raise InputError(f"{path}: {problem}.")
     return value
+
+
+def with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON readers differ on which of two equal keys wins."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r:.60} is repeated")
+    return found
+
+
+def whole_if_it_is(value: Any) -> Any:
+    """Some writers spell 480 as 480.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def schema_problem(value: Any, schema: Any) -> str | None:
@@ -35,4 +50,6 @@ def schema_problem(value: Any, schema: Any) -> str | None:
     if error is None:
         return None
     message = error.message if len(error.message) < 300 else f"…{error.message[-200:]}"
+    if error.validator == "additionalProperties" and isinstance(error.schema, dict):
+        message += f"; the keys here are {', '.join(error.schema.get('properties', ()))}"
     return f"{error.json_path.removeprefix('$').removeprefix('.') or 'top level'}: {message}"

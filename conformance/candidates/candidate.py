@@ -12,6 +12,21 @@ from flightspec.spec import InputError
 
 CALL_SECONDS = 10.0
 STARTUP_FACTOR = 3  # importing may load PyTorch
+WINDOWS = os.name == "nt"
+
+
+def require_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise InputError(
+            "Your code runs in a process of its own, so give its name, such as 'mypkg:MyClass' "
+            f"or 'file.py:MyClass', and not {name!r:.80}."
+        )
+    return name
+
+
+def require_timeout(seconds: float | None) -> None:
+    if seconds is not None and not seconds > 0:
+        raise InputError(f"The timeout must be more than 0 seconds, not {seconds}.")
 
 
 @dataclass(frozen=True)
@@ -32,10 +47,9 @@ class Candidate:
     def __post_init__(self) -> None:
         if (self.target is None) == (self.command is None):
             raise InputError("Name either an implementation or a command, and not both.")
-        if not self.name.strip():
+        if not require_name(self.command if self.target is None else self.target).strip():
             raise InputError("The implementation's name is empty. Write it as mypkg.MyEnv.")
-        if not self.timeout > 0:
-            raise InputError(f"The timeout must be more than 0 seconds, not {self.timeout}.")
+        require_timeout(self.timeout)
 
     @property
     def name(self) -> str:
@@ -44,8 +58,8 @@ class Candidate:
     def argv(self) -> list[str]:
         if self.command is None:
             return [sys.executable, "-P", str(WORKER)]
-        try:
-            return shlex.split(self.command, posix=os.name == "posix")
+        try:  # on Windows a backslash parts folders, and escapes nothing
+            return shlex.split(self.command.replace("\\", "\\\\") if WINDOWS else self.command)
         except ValueError as error:
             raise InputError(f"Cannot read the command {self.command!r}: {error}.") from None
 
@@ -61,4 +75,16 @@ class Candidate:
         return []
 
     def import_path(self) -> list[str]:
-        return [str(folder.resolve()) for folder in (self.folder or Path.cwd(), *self.path)]
+        return [str(Path(folder).resolve()) for folder in (self.folder or Path.cwd(), *self.path)]
+
+
+def as_candidate(
+    impl: str | Candidate | None, command: str | None = None, timeout: float | None = None
+) -> Candidate | None:
+    """The candidate that a caller's arguments name, if they name one."""
+    require_timeout(timeout)
+    if isinstance(impl, Candidate):
+        return impl
+    if impl is None and command is None:
+        return None
+    return Candidate(impl, command, timeout=timeout or CALL_SECONDS)

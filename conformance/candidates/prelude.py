@@ -2,10 +2,7 @@
 
 import contextlib
 import os
-import signal
 import sys
-import threading
-import time
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -30,14 +27,6 @@ class OnlyOwnCopy:
         raise ModuleNotFoundError("flightspec is hidden from submissions", name=name)
 
 
-def end_with_the_judge(judge: int) -> None:
-    """A judge that was killed cannot end us, and an endless loop would never notice."""
-    while os.getppid() == judge:
-        time.sleep(0.5)
-    if sys.platform != "win32":
-        os.killpg(0, signal.SIGKILL)
-
-
 def confine(home: str, memory: int, hide_flightspec: bool, user: tuple[int, int] | None) -> None:
     if hide_flightspec:
         sys.meta_path.insert(0, OnlyOwnCopy(home))
@@ -54,4 +43,3 @@ def confine(home: str, memory: int, hide_flightspec: bool, user: tuple[int, int]
             os.setgroups([])
             os.setgid(user[1])
             os.setuid(user[0])
-        threading.Thread(target=end_with_the_judge, args=[os.getppid()], daemon=True).start()

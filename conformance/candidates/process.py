@@ -122,6 +122,7 @@ class Process:
     def _kill(self) -> None:
         with contextlib.suppress(OSError):
             if sys.platform == "win32":
+                kill_descendants(self._child.pid)  # behind a .bat, they hold the pipe open
                 self._child.kill()
             else:
                 os.killpg(self._child.pid, signal.SIGKILL)
@@ -178,13 +179,14 @@ class Process:
         return Breakdown("exited", f"exited with status {code}", details)
 
 
-def kill_descendants() -> None:
-    """For a judge's helper that must exit at once, and leave no candidate running."""
+def kill_descendants(pid: int | None = None) -> None:
+    """Those of one process, by default this one."""
     import psutil
 
-    for child in psutil.Process().children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            child.kill()
+    with contextlib.suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                child.kill()
 
 
 def _last_words(output: bytes) -> str:

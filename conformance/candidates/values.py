@@ -75,7 +75,7 @@ def plain(value: Any) -> Any:
 
 
 def kind_of(value: Any) -> str:
-    """A value's type as a message names it: `a float64 array of shape (103,)`."""
+    """A value's type as a message names it: `an array of float64 with shape (103,)`."""
     if isinstance(value, np.ndarray):
         return f"an array of {value.dtype} with shape {value.shape}"
     if isinstance(value, list):

@@ -13,7 +13,10 @@ import inspect
 import json
 import os
 import re
+import signal
 import sys
+import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -83,15 +86,30 @@ def find_target(target: str) -> Any:
         raise ImportError(f"{target!r} names no class. Write pkg.Class or path/file.py:Class.")
     module = import_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
     if re.search(r"-v\d+$", name):
-        gymnasium = importlib.import_module("gymnasium")
-        return functools.partial(gymnasium.make, gymnasium.spec(name), disable_env_checker=True)
+        return find_registered(name, where)
     if not hasattr(module, name.partition(".")[0]):
-        classes = [key for key, value in vars(module).items() if inspect.isclass(value)]
+        classes = [key for key, value in vars(module).items() if is_own_class(value)]
         raise ImportError(f"{where} has no {name!r}. Its classes: {', '.join(classes) or 'none'}.")
     found = functools.reduce(getattr, name.split("."), module)
     if not callable(found):
         raise ImportError(f"{target} is a {type(found).__name__}, not a class or a function.")
     return found
+
+
+def is_own_class(value: Any) -> bool:
+    return inspect.isclass(value) and value.__module__.split(".")[0] not in sys.stdlib_module_names
+
+
+def find_registered(name: str, where: str) -> Any:
+    """Importing the reference takes the original's id, and it must not be judged in their place."""
+    gymnasium = importlib.import_module("gymnasium")
+    spec = gymnasium.spec(name)
+    if str(spec.entry_point).startswith("flightspec.") and where.split(".")[0] != "flightspec":
+        raise ImportError(
+            f"{name} leads to flightspec's own reference, and not to a class of {where}. "
+            "Register yours even if the id is taken, or name the class."
+        )
+    return functools.partial(gymnasium.make, spec, disable_env_checker=True)
 
 
 def import_file(path: Path) -> ModuleType:
@@ -239,6 +257,14 @@ class Host:
         return reply
 
 
+def end_with_the_judge(judge: int) -> None:
+    """A judge that was killed cannot end us, and an endless loop would never notice."""
+    while os.getppid() == judge:
+        time.sleep(0.5)
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+
+
 def main() -> None:
     # The protocol keeps the real stdin and stdout. The candidate prints to stderr.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -249,6 +275,7 @@ def main() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        threading.Thread(target=end_with_the_judge, args=[os.getppid()], daemon=True).start()
     host = Host()
     for line in requests:
         for reply in host.answer(decode(line.decode())):

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from flightspec.conformance.checks.compare import Difference
 from flightspec.conformance.checks.trace import Event, Trace
 
 View = TypeVar("View")
+Check = TypeVar("Check")
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,12 @@ def unless(difference: Difference | None, event: Event, subject: str = "") -> Fi
 TraceCheck = Callable[[Trace], Iterable[Finding]]
 
 
+def _register(checks: dict[str, Check], rule: str, check: Check) -> Check:
+    if checks.setdefault(rule, check) is not check:
+        raise ValueError(f"{rule} has a check already, and a second would never run")
+    return check
+
+
 @dataclass
 class Checks(Generic[View]):
     """Checks by rule name. A check yields findings, or raises `Unreadable`."""
@@ -73,11 +81,11 @@ class Checks(Generic[View]):
         self, rule: str
     ) -> Callable[[Callable[[View], Iterable[Finding]]], Callable[[View], Iterable[Finding]]]:
         """Register a check of episodes, as the environment's `views` present them."""
-        return lambda check: self.of_episodes.setdefault(rule, check)
+        return partial(_register, self.of_episodes, rule)
 
     def trace(self, rule: str) -> Callable[[TraceCheck], TraceCheck]:
         """Register a check of each whole trace."""
-        return lambda check: self.of_traces.setdefault(rule, check)
+        return partial(_register, self.of_traces, rule)
 
     def __or__(self, other: "Checks[View]") -> "Checks[View]":
         return Checks(self.of_episodes | other.of_episodes, self.of_traces | other.of_traces)

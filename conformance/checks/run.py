@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from flightspec.conformance.candidates import Candidate
+from flightspec.conformance.candidates.candidate import as_candidate
 from flightspec.conformance.checks.aside import aside, count_cores
 from flightspec.conformance.checks.environment import Environment, Play, environment_named
 from flightspec.conformance.checks.lanes import (
@@ -20,7 +21,7 @@ from flightspec.conformance.checks.lanes import (
     play_on,
     share_out,
 )
-from flightspec.conformance.checks.script import Get, Make, Script
+from flightspec.conformance.checks.script import Get, Make, Reset, Script, Step, load_script
 from flightspec.conformance.checks.selection import accept_known, select
 from flightspec.conformance.checks.shrink import shrink_failures
 from flightspec.conformance.checks.stage import Stage
@@ -36,14 +37,14 @@ THOROUGH_EXAMPLES = 500
 
 
 def check(
-    implementation: str | Candidate | None = None,
-    spec: str = "flight4d",
+    impl: str | Candidate | None = None,
+    spec: str | None = None,
     *,
     level: str = LEVELS[-1],
     topics: Sequence[str] = (),
     rules: Sequence[str] = (),
     known_failures: Sequence[str] = (),
-    script: Script | None = None,
+    script: Script | str | Path | None = None,
     network: str | Path | None = None,
     thorough: bool = False,
     seed: int | None = None,
@@ -55,18 +56,17 @@ def check(
 ) -> Report:
     """Judge an implementation, by default the reference, against a spec.
 
-    `script` plays that alone, and `network` adds episodes on a routing network, by name or file.
+    The spec is flight4d, unless `spec`, the script or a network says otherwise.
+    `script` plays a saved script alone, and `network` adds episodes on a routing network.
     `thorough` searches for longer, from `seed` or a random one.
     `seeded_only` leaves Hypothesis out, and `salt` adds a round of plays on secret seeds.
     Without `side_by_side` it keeps to one core, and gives the same verdicts.
     """
+    spec, script = spec_and_script(spec, script, network)
     environment = environment_named(spec)
     selected = {rule.id for rule in select(environment.spec, level, topics, rules)}
-    if not isinstance(implementation, Candidate):
-        implementation = candidate_for(spec, implementation)
-    for call in script or ():
-        if isinstance(call, Make):
-            environment.configure(call.kwargs)
+    candidate = candidate_for(spec, impl)
+    _require_playable(script or [], environment)
     extra = [_on_network(environment, network)] if network else []
     if thorough and seed is None:
         seed = random.SystemRandom().randrange(SEARCH_SEEDS)
@@ -76,7 +76,7 @@ def check(
         rounds += [f"seed {seed} {n}" for n in range(THOROUGH_ROUNDS if thorough else 1)]
     examples = 0 if seeded_only else THOROUGH_EXAMPLES if thorough else EXAMPLES
 
-    lane = Lane(spec, implementation, _up_to(environment, level))
+    lane = Lane(spec, candidate, _up_to(environment, level))
     if script is None:
         first, second = share_out(environment, rounds)
         lanes = [
@@ -93,18 +93,49 @@ def check(
         verdicts = narrow(statuses.all(), selected)
         if shrinking and script is None and not played.crashes:
             verdicts = shrink_failures(stage, verdicts)
-    report = Report(environment.spec, implementation.name, verdicts, played.steps, seed)
-    return accept_known(replace(report, whole_suite=script is None), known_failures)
+    report = Report(environment.spec, candidate.name, verdicts, played.steps, seed)
+    return accept_known(
+        replace(report, whole_suite=script is None, thorough=thorough), known_failures
+    )
+
+
+def spec_and_script(
+    spec: str | None, script: Script | str | Path | None, network: str | Path | None
+) -> tuple[str, Script | None]:
+    if not isinstance(script, str | Path):
+        return spec or ("routing" if network else "flight4d"), script
+    its_spec, calls = load_script(Path(script))
+    if spec not in (None, its_spec):
+        raise InputError(f"{script} is a script for {its_spec}, not for {spec}.")
+    return its_spec, calls
 
 
 def candidate_for(
-    spec: str, target: str | None, command: str | None = None, timeout: float | None = None
+    spec: str,
+    impl: str | Candidate | None,
+    command: str | None = None,
+    timeout: float | None = None,
 ) -> Candidate:
     """The candidate that a caller's options name: with neither name, the reference."""
-    if target is None and command is None:
-        target = environment_named(spec).reference
-    candidate = Candidate(target, command)
-    return candidate if timeout is None else replace(candidate, timeout=timeout)
+    named = as_candidate(impl, command, timeout)
+    return named or candidate_for(spec, environment_named(spec).reference, timeout=timeout)
+
+
+def _require_playable(script: Script, environment: Environment) -> None:
+    """The stage passes over steps that it cannot take, and then the script would prove nothing."""
+    actions: dict[str, int] = {}
+    begun: set[str] = set()
+    for number, call in enumerate(script, start=1):
+        if isinstance(call, Make):
+            actions[call.on] = environment.count_actions(environment.configure(call.kwargs))
+            begun.discard(call.on)
+        elif isinstance(call, Reset):
+            begun.add(call.on)
+        elif isinstance(call, Step) and call.on not in begun:
+            raise InputError(f"Call {number} of the script steps {call.on!r} before any reset.")
+        elif isinstance(call, Step) and call.action >= actions[call.on]:
+            space = f"the actions run from 0 to {actions[call.on] - 1}"
+            raise InputError(f"Call {number} of the script takes {call.action}, and {space}.")
 
 
 def _rerunning(script: Script) -> tuple[Round, Play]:

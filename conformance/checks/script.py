@@ -10,7 +10,7 @@ import numpy as np
 
 from flightspec.spec import InputError, Spec, load, schema
 from flightspec.spec.loader import format_of
-from flightspec.spec.validation import read_json_file
+from flightspec.spec.validation import read_json_file, whole_if_it_is
 
 Form = Literal["int", "int64", "int32", "0-d array", "one-element array"]
 FORMS: tuple[Form, ...] = ("int", "int64", "int32", "0-d array", "one-element array")
@@ -128,4 +128,4 @@ def _read_call(fields: dict[str, Any], spec: Spec) -> Call:
 def _whole(value: Any) -> Any:
     if isinstance(value, list):
         return [_whole(item) for item in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    return whole_if_it_is(value)

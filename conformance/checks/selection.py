@@ -16,6 +16,7 @@ def select(
     spec: Spec, level: str = LEVELS[-1], topics: Sequence[str] = (), rules: Sequence[str] = ()
 ) -> list[Rule]:
     """The rules up to a level, narrowed to some topics and to some ids or patterns."""
+    topics, rules = as_list(topics), as_list(rules)
     highest = LEVELS.index(_one_of(level, LEVELS, "level"))
     topics = [_one_of(topic, TOPICS, "topic") for topic in topics]
     for other in {name.strip().lower().partition(".")[0] for name in rules} & set(NAMES):
@@ -32,6 +33,10 @@ def select(
     if not chosen:
         raise InputError("No rule has that level, topic and id. `flightspec rules` lists them.")
     return chosen
+
+
+def as_list(words: Sequence[str]) -> Sequence[str]:
+    return [words] if isinstance(words, str) else words
 
 
 def _full_id(spec: Spec, name: str) -> str:
@@ -53,8 +58,12 @@ def read_known_failures(path: Path) -> list[str]:
 
 def accept_known(report: Report, entries: Sequence[str]) -> Report:
     """Stop known failures from failing the run. They still hold the level back."""
-    known = {_full_id(report.spec, entry): entry for entry in entries}
+    known = {_full_id(report.spec, entry): entry for entry in as_list(entries)}
     notes = []
+    if report.failures and not report.counts["passed"] and report.whole_suite:
+        lead = report.failures[0].rule.id
+        if known.pop(lead, None):
+            notes.append(f"{lead} cannot be a known failure, as it keeps every rule from passing.")
     for rule_id, entry in known.items():
         if rule_id in report.spec.rules:
             if report[rule_id].status == "passed" and report.whole_suite:

@@ -151,5 +151,5 @@ def resets_differ(trace: Trace) -> Iterator[Finding]:
                 yield require(differs, after.frames[0].event, message)
 
 
-for _rule in THE_TWIN:
+for _rule in [rule for rule in THE_TWIN if rule not in checks.of_traces]:
     checks.trace(_rule)(partial(twins_agree, _rule))

@@ -8,8 +8,9 @@ from typing import Any, Literal
 from flightspec.conformance.candidates.values import plain
 from flightspec.conformance.checks.script import Script, script_to_json
 from flightspec.spec import LEVELS, Rule, Spec
+from flightspec.spec.loader import format_of
 
-FORMAT = "flightspec.check.v1"
+FORMAT = format_of("check")
 Status = Literal["passed", "failed", "blocked", "skipped", "unexercised"]
 
 
@@ -77,7 +78,7 @@ class Report:
     """Every rule's verdict, in the order in which failures should be read."""
 
     spec: Spec
-    implementation: str
+    impl: str
     verdicts: list[Verdict]
     steps: int = 0
     seed: int | None = None
@@ -85,6 +86,7 @@ class Report:
     notes: tuple[str, ...] = ()
     whole_suite: bool = True
     """False when one saved script was run, which proves no level."""
+    thorough: bool = False
 
     @property
     def failures(self) -> list[Verdict]:
@@ -116,7 +118,7 @@ class Report:
         return {
             "format": FORMAT,
             "spec": self.spec.stamp,
-            "implementation": self.implementation,
+            "impl": self.impl,
             "level": self.level,
             "passed": self.passed,
             "failures": [verdict.rule.id for verdict in self.failures],

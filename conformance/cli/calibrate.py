@@ -11,12 +11,13 @@ def calibrate(
     json: options.Json = None,
 ) -> None:
     """Size the terms of Flight4DEnv's reward against each other, and warn of bad weights."""
+    from flightspec.conformance.destinations import protect
     from flightspec.conformance.flight4d import calibration
     from flightspec.conformance.flight4d.calibration_report import calibration_lines
     from flightspec.conformance.reports.text import progress_bar, say
     from flightspec.spec.files import write_json
 
-    settings.protect_inputs([json], [seeds])
+    protect([seeds], reports=[json])
     config, chosen = settings.read_settings(set_), settings.read_seeds(seed, worlds, seeds)
     with progress_bar("Playing") as progress:
         result = calibration.calibrate(config, chosen, progress)

@@ -1,5 +1,6 @@
 """`flightspec check`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -43,25 +44,23 @@ def check(
     timeout: options.Timeout = None,
     json: options.Json = None,
     html: options.Html = None,
+    path: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="A folder for the import path. May be repeated."),
+    ] = None,
 ) -> None:
     """Judge an implementation against the spec, rule by rule."""
     from flightspec.conformance.checks import run
-    from flightspec.conformance.checks.script import load_script
     from flightspec.conformance.checks.selection import read_known_failures
+    from flightspec.conformance.destinations import protect
     from flightspec.conformance.reports.check import failure_text, save_reruns, summary_lines
     from flightspec.conformance.reports.text import progress_bar, say
-    from flightspec.spec import InputError
     from flightspec.spec.files import write_file, write_json
 
-    settings.protect_inputs([json, html], [script, network, known_failures])
-    calls = None
-    if script is not None:
-        script_spec, calls = load_script(script)
-        if spec not in (None, script_spec):
-            raise InputError(f"{script} is a script for {script_spec}, not for {spec}.")
-        spec = script_spec
-    spec = spec or ("routing" if network else "flight4d")
+    protect([script, network, known_failures], reports=[json, html])
+    spec, calls = run.spec_and_script(spec, script, network)
     candidate = run.candidate_for(spec, settings.one_impl(impl, also_impl), cmd, timeout)
+    candidate = replace(candidate, path=tuple(path or ()))
     with progress_bar("Searching", shown=thorough) as progress:
         report = run.check(
             candidate,

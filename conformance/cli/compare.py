@@ -41,14 +41,16 @@ def compare(
 ) -> None:
     """Run policies over the same worlds, and give their paired differences."""
     from flightspec.conformance import comparison
+    from flightspec.conformance.candidates.candidate import as_candidate
     from flightspec.conformance.comparison.report import comparison_lines
+    from flightspec.conformance.destinations import protect
     from flightspec.conformance.reports.text import progress_bar, say
     from flightspec.spec import InputError
     from flightspec.spec.files import write_file, write_json
 
     if no_worse and against is None:
         raise InputError("--no-worse needs --against FILE, the run to be no worse than.")
-    settings.protect_inputs([save, json, html], [against, network, seeds, *(policies or ())])
+    protect([against, network, seeds, *(policies or ())], reports=[save, json, html])
     asked: dict[str, Any] = {"spec": spec, "config": settings.read_settings(set_, network)}
     if (seed, worlds, seeds) != (None, None, None):
         asked["seeds"] = settings.read_seeds(seed, worlds, seeds)
@@ -57,7 +59,7 @@ def compare(
     with progress_bar("Playing") as progress:
         result = comparison.compare(
             **(pin.arguments(**asked) if pin else asked),
-            impl=settings.read_impl(impl, cmd, timeout),
+            impl=as_candidate(impl, cmd, timeout),
             timeout=timeout,
             progress=progress,
         )

@@ -44,6 +44,10 @@ TimeLimit = Annotated[
     float | None, _option("--time-limit", "SECONDS", "How long all of one submission may take.")
 ]
 Memory = Annotated[int | None, _option("--memory", "MIB", "How much memory it may use.")]
+Single = Annotated[
+    bool | None,
+    typer.Option("--single/--class", help="What DIR is. By default, its contents decide."),
+]
 
 
 @app.command()
@@ -59,12 +63,13 @@ def envs(
     timeout: Timeout = None,
     time_limit: TimeLimit = None,
     memory: Memory = None,
+    single: Single = None,
 ) -> None:
     """Grade implementations of an environment: .py files, folders or zips."""
     from flightspec.conformance.grading import Environments
 
     how = _options(path, jobs, scheduler, sandbox, timeout, time_limit, memory)
-    _run(Environments(rubric, salt_file), source, out, how, private=[rubric, salt_file])
+    _run(Environments(rubric, salt_file), source, out, how, [rubric, salt_file], single)
 
 
 @app.command()
@@ -81,12 +86,13 @@ def agents(
     timeout: Timeout = None,
     time_limit: TimeLimit = None,
     memory: Memory = None,
+    single: Single = None,
 ) -> None:
     """Rank Flight4D agents: action traces, or zips and folders with submission.yaml."""
     from flightspec.conformance.grading import Agents
 
     how = _options(path, jobs, scheduler, sandbox, timeout, time_limit, memory)
-    _run(Agents(seeds, salt_file, published), source, out, how, private=[seeds, salt_file])
+    _run(Agents(seeds, salt_file, published), source, out, how, [seeds, salt_file], single)
 
 
 @app.command()
@@ -131,12 +137,24 @@ def _options(
 
 
 def _run(
-    assignment: "Assignment", source: Path, out: Path, how: "Options", private: list[Path | None]
+    assignment: "Assignment",
+    source: Path,
+    out: Path,
+    how: "Options",
+    private: list[Path | None],
+    single: bool | None,
 ) -> None:
     from flightspec.conformance.grading.run import grade, is_single
     from flightspec.conformance.reports.text import progress_bar, say
+    from flightspec.spec import InputError
 
-    announce, single = partial(say, style="yellow", stderr=True), is_single(assignment, source)
+    announce = partial(say, style="yellow", stderr=True)
+    if single is None:
+        single = is_single(assignment, source)
+        if single and source.is_dir():
+            announce(f"{source} looks like one submission. If it holds several, add --class.")
+    elif not single and source.is_file():
+        raise InputError(f"--class needs a folder. If {source} is a zip of one, unzip it first.")
     how = replace(how, private=list(filter(None, private)), single=single, announce=announce)
     try:
         with progress_bar("Grading") as progress:

@@ -1,12 +1,11 @@
 """`flightspec history`: from the Bureau's archives to a routing network."""
 
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-
-from flightspec.conformance.cli.settings import protect_inputs
 
 app = typer.Typer(
     help="Build routing networks from real US flight history.",
@@ -18,6 +17,16 @@ app = typer.Typer(
 class Order(StrEnum):
     month_first = "month-first"
     day_first = "day-first"
+
+
+def _require_the_extra() -> None:
+    from flightspec.spec import InputError
+
+    if missing := [name for name in ("airportsdata", "filelock", "polars") if not find_spec(name)]:
+        raise InputError(
+            f"Flight history needs {', '.join(missing)}. "
+            'In your clone of flightspec, run: pip install ".[history]"'
+        )
 
 
 def _time(meaning: str, default: str) -> Any:
@@ -34,6 +43,7 @@ def ingest(
     ] = None,
 ) -> None:
     """Add on-time performance tables to a folder of Parquet files."""
+    _require_the_extra()
     from flightspec.conformance.reports.text import say
     from flightspec.conformance.routing.history_report import source_lines
     from flightspec.reference.routing.history.ingest import ingest
@@ -80,6 +90,8 @@ def network(
     ] = False,
 ) -> None:
     """Write one day's real schedule, with a pool of past outcomes for each flight."""
+    _require_the_extra()
+    from flightspec.conformance.destinations import protect
     from flightspec.conformance.reports.text import say
     from flightspec.conformance.routing.history_report import network_lines
     from flightspec.reference.routing import save_network
@@ -88,7 +100,7 @@ def network(
     from flightspec.reference.routing.history.network import build_network
     from flightspec.reference.routing.history.store import MANIFEST, open_store
 
-    protect_inputs([out], [folder / MANIFEST])
+    protect([folder / MANIFEST], reports=[out])
     journey = read_journey(
         origin,
         destination,

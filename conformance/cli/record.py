@@ -39,6 +39,8 @@ def record(
     timeout: options.Timeout = None,
 ) -> None:
     """Play a policy and write one record for each world, for `verify` to check."""
+    from flightspec.conformance.candidates.candidate import as_candidate
+    from flightspec.conformance.destinations import protect
     from flightspec.conformance.records.engines import Engines
     from flightspec.conformance.records.play import play_worlds
     from flightspec.conformance.records.policies import open_policy
@@ -47,15 +49,16 @@ def record(
     from flightspec.conformance.reports.text import progress_bar, say
     from flightspec.spec.words import counted
 
-    settings.protect_inputs([out], [network, policy, seeds])
+    protect([network, policy, seeds], outputs=[out])
     impl = settings.one_impl(impl, also_impl)
-    format = (format or ("csv" if out.suffix.lower() == ".csv" else "jsonl")).lower()
+    is_csv = out.name.lower().removesuffix(".gz").endswith(".csv")
+    format = (format or ("csv" if is_csv else "jsonl")).lower()
     if format == "csv" and (seed, worlds, seeds) == (None, None, None):
         seeds = settings.PUBLIC  # a trace is for handing in
     task = make_task(spec, settings.read_settings(set_, network), [policy], format)
     write, chosen = writer_for(format, task), settings.read_seeds(seed, worlds, seeds)
     with (
-        Engines(settings.read_impl(impl, cmd, timeout)) as engines,
+        Engines(as_candidate(impl, cmd, timeout)) as engines,
         open_policy(policy, task, timeout) as player,
         progress_bar("Recording") as progress,
     ):

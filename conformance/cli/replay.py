@@ -35,6 +35,7 @@ def replay(
     html: options.Html = None,
 ) -> None:
     """Show a recorded episode step by step, and what another action would have led to."""
+    from flightspec.conformance.destinations import protect
     from flightspec.conformance.replay import episode as episodes
     from flightspec.conformance.replay.timeline import amount
     from flightspec.conformance.reports.text import say
@@ -42,7 +43,7 @@ def replay(
 
     if (rewind is None) != (action is None) or (then is not None and rewind is None):
         raise InputError("Another branch needs both --rewind K and --action A.")
-    settings.protect_inputs([html], [record, network, then])
+    protect([record, network, then], reports=[html])
     verdict, more = episodes.find_record(record, episode, seed, [network] if network else [])
     shown = episodes.replay_of(verdict)
     recorded, other = shown.world.branches[0], None

@@ -1,15 +1,11 @@
 """Options that name an environment's configuration, its worlds and what runs them."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-if TYPE_CHECKING:
-    from flightspec.conformance.candidates import Candidate
 
 Set = Annotated[
     list[str] | None,
@@ -23,7 +19,7 @@ Network = Annotated[
 ]
 Impl = Annotated[
     str | None,
-    typer.Option("--impl", metavar="IMPL", help="Play on this, and not on the reference."),
+    typer.Option("--impl", metavar="IMPL", help="Use this, and not the reference."),
 ]
 AlsoImpl = Annotated[str | None, typer.Option("--impl", metavar="IMPL", help="The same as IMPL.")]
 Seed = Annotated[
@@ -85,18 +81,12 @@ def read_seeds(seed: int | None, worlds: int | None, seeds: str | None) -> Seque
 
         if (seed, worlds) != (None, None):
             raise InputError("--seeds goes in place of --seed and --worlds, not with them.")
+        if re.fullmatch(r"[\d,. -]+", seeds) and not Path(seeds).exists():
+            raise InputError("--seeds names a file. For a run of seeds, use --seed and --worlds.")
         return lists.public_seeds() if seeds == PUBLIC else lists.read_seeds(Path(seeds))
     return seed_range(
         SEEDS.start if seed is None else seed, len(SEEDS) if worlds is None else worlds
     )
-
-
-def read_impl(impl: str | None, cmd: str | None, timeout: float | None) -> "Candidate | None":
-    from flightspec.conformance.candidates.candidate import CALL_SECONDS, Candidate
-
-    if impl is None and cmd is None:
-        return None
-    return Candidate(impl, cmd, timeout=CALL_SECONDS if timeout is None else timeout)
 
 
 def one_impl(argument: str | None, option: str | None) -> str | None:
@@ -106,13 +96,3 @@ def one_impl(argument: str | None, option: str | None) -> str | None:
     if argument is not None and option is not None:
         raise InputError(f"Name one implementation, not both {argument} and {option}.")
     return option if argument is None else argument
-
-
-def protect_inputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
-    from flightspec.spec import InputError
-
-    taken = {os.path.realpath(path) for path in inputs if path}
-    for path in filter(None, outputs):
-        if os.path.realpath(path) in taken:
-            raise InputError(f"This command already uses {path}. Write to another file.")
-        taken.add(os.path.realpath(path))

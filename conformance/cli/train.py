@@ -25,6 +25,7 @@ def train(
     ] = 0,
 ) -> None:
     """Learn a routing policy by masked REINFORCE, for `compare` and `record` to take."""
+    from flightspec.conformance.destinations import protect
     from flightspec.conformance.reports.text import progress_bar, say
     from flightspec.conformance.routing.training_report import training_lines
     from flightspec.reference.routing import learner, make_request
@@ -33,7 +34,7 @@ def train(
 
     if out.suffix.lower() != ".json":
         raise InputError(f"--out must be a .json file, not {out}.")
-    settings.protect_inputs([out], [network])
+    protect([network], reports=[out])
     request = make_request(**settings.read_settings(set_, network))
     episodes = episodes or SETTINGS["episodes"]
     rate = SETTINGS["learning_rate"] if learning_rate is None else learning_rate

@@ -33,12 +33,14 @@ def verify(
     html: options.Html = None,
 ) -> None:
     """Replay records, and say of each whether it is verified, rejected or unreadable."""
+    from flightspec.conformance.candidates.candidate import as_candidate
+    from flightspec.conformance.destinations import protect
     from flightspec.conformance.records import verify_each
     from flightspec.conformance.records.report import summary_lines, verdict_line, with_json_report
     from flightspec.conformance.reports.text import say
 
-    settings.protect_inputs([json, html], [*paths, expect, *(network or ())])
-    candidate = settings.read_impl(impl, cmd, timeout)
+    protect([*paths, expect, *(network or ())], reports=[json, html])
+    candidate = as_candidate(impl, cmd, timeout)
     verifier = verify_each(paths, impl=candidate, expect=expect, networks=network or ())
     summary = verifier.summary
     verdicts = with_json_report(verifier, json) if json else verifier

@@ -101,7 +101,10 @@ class Pin:
         new = [name for name in names if name not in self.policies]
         left_over = [name for name in self.policies if name not in names]
         if new and len(new) != len(left_over):
-            raise InputError(f"{self.path} pins {', '.join(self.policies)}, and not {new[0]}.")
+            raise InputError(
+                f"{self.path} pins {', '.join(self.policies)}, and not {', '.join(new)}. New names "
+                f"stand for the pinned ones left over, so name {len(left_over) or 'none'} of them."
+            )
         return [name if name in self.policies else left_over.pop(0) for name in names]
 
     def _check_run(self, run: Run, name: str, task: Task) -> Regression:

@@ -11,7 +11,7 @@ from flightspec.conformance.comparison.paired import CONFIDENCE, Pair, pair_up
 from flightspec.conformance.records.engines import Engines, Impl
 from flightspec.conformance.records.play import SEEDS, play_worlds
 from flightspec.conformance.records.policies import check_policy_name, open_policy
-from flightspec.conformance.records.starts import checked_seed
+from flightspec.conformance.records.starts import checked_seeds
 from flightspec.conformance.records.task import Json, Policy, Record, Task, make_task
 from flightspec.spec import InputError
 from flightspec.spec.loader import format_of
@@ -81,17 +81,17 @@ def compare(
 ) -> Comparison:
     """Every policy against every other. With none named, the built-in ones.
 
-    `timeout` is the seconds that one call of a user's policy may take.
+    `timeout` is the seconds that one call of a user's code may take.
     """
     policies = [policies] if isinstance(policies, str) else policies
-    task, worlds = make_task(spec, config, policies), [checked_seed(seed) for seed in seeds]
+    task, worlds = make_task(spec, config, policies), list(checked_seeds(seeds))
     policies = policies or task.policies
     if not worlds or len(set(worlds)) < len(worlds):
         raise InputError("A comparison needs at least one seed, and no seed twice.")
     for name in policies:
         check_policy_name(name, task)
     played, runs = count(1), []
-    with Engines(impl) as engines:
+    with Engines(impl, timeout) as engines:
         engine = engines.on(task)
         for name, label in zip(policies, _labels(policies), strict=True):
             with open_policy(name, task, timeout) as policy:

@@ -27,7 +27,7 @@ MAX_DEPTH = 50
 
 def is_clutter(name: str) -> bool:
     """Left behind by an operating system or a tool."""
-    return name in CLUTTER or name.startswith("._")
+    return name in CLUTTER or name.startswith(("._", "~$", ".~lock."))
 
 
 def pack(

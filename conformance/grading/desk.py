@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -99,6 +100,11 @@ class Desk:
 
 def status_of(breakdown: Breakdown) -> Status:
     return _STATUS_OF_BREAKDOWN.get(breakdown.kind, "crashed")
+
+
+def missing_module(happened: str) -> str | None:
+    found = re.search(r"raised ModuleNotFoundError: No module named '(\w+)'", happened)
+    return found[1] if found else None
 
 
 def release() -> str:

@@ -42,7 +42,8 @@ class Narrator:
     def tell(self, lead: str, happened: str, details: str = "") -> Remark:
         """`lead` is in our words. What `happened`, and the `details`, may be in the student's."""
         place = self._place(details)
-        whole = self._shorten(f"{lead} {happened}{place}".strip())
+        said = place.rpartition(os.sep)[2] in happened  # a SyntaxError names its own place
+        whole = self._shorten(f"{lead} {happened}{'' if said else place}".strip())
         if not self.secret:
             return Remark(whole, self._shorten(details).rstrip())
         told = f"{lead} {self._gist(happened)}{self._shorten(place)}".strip()

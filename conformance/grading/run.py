@@ -6,23 +6,26 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from flightspec.conformance.candidates.confined import Confinement
 from flightspec.conformance.candidates.sandbox import bubblewrap
 from flightspec.conformance.grading.archives import pack
 from flightspec.conformance.grading.batch import Batch, Entry
 from flightspec.conformance.grading.desk import Assignment, Terms, release, setup_problem
+from flightspec.conformance.grading.earlier import classmates
 from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.outputs import write_outputs
 from flightspec.conformance.grading.results import Grades, Result
 from flightspec.conformance.grading.store import OUR_FOLDERS, Store
-from flightspec.conformance.grading.submissions import list_entries
+from flightspec.conformance.grading.submissions import by_name, list_entries
 from flightspec.conformance.grading.workers import open_workers
 from flightspec.spec import InputError
 from flightspec.spec.progress import Progress, unwatched
+from flightspec.spec.words import counted
 
 Sandbox = Literal["auto", "require", "off"]
+SAME_TEAM = "Duplicate team name: another submission has the same one."
 NO_SANDBOX = (
     "Student code will run WITHOUT a sandbox: {why} It can reach the network and every file that "
     "you can, other submissions, secret seeds and these results among them."
@@ -33,13 +36,13 @@ NO_SANDBOX = (
 class Options:
     """How to run, as opposed to what to ask of the class."""
 
-    path: Sequence[Path] = ()
+    path: Sequence[str | Path] = ()
     """The course's own folders, for the import path."""
     sandbox: Sandbox = "auto"
     limits: Confinement = field(default_factory=Confinement)
     jobs: int | None = None
     scheduler: str | None = None
-    private: Sequence[Path] = ()
+    private: Sequence[str | Path] = ()
     """The instructor's files, such as the salt, which no submission may see."""
     single: bool | None = None
     """Whether the source is one submission. By default, its contents decide."""
@@ -52,26 +55,36 @@ def grade(
 ) -> Grades:
     """Grade a folder of submissions, or one, and write every output."""
     options, source, out = options or Options(), Path(source).resolve(), Path(out).resolve()
-    private = {out, *(path.resolve() for path in options.private)}
-    paths = _find(assignment, source, out, options, private)
-    course = tuple(pack_course(folder, {source, *private}) for folder in options.path)
+    private = {out, *(path.resolve() for path in _as_paths(options.private))}
+    folders = _as_paths(options.path)
+    paths = _find(assignment, source, out, options, private | {f.resolve() for f in folders})
+    course = tuple(pack_course(folder, {source, *private}) for folder in folders)
     entries: list[Entry] = [*paths, *assignment.baselines()]  # the short jobs fill the end
     with open_workers(options.jobs, options.scheduler) as (executor, width):
         confinement = _confine(options, (source, *private), executor)
         terms = Terms(assignment, confinement, course, release())
+        others = classmates(out, _facts(terms), source.name if paths == [source] else None)
         batch = Batch(
             terms, Store(out), executor, private, lambda done: options.progress(done, len(entries))
         )
         options.progress(0, len(entries))
         batch.run(entries, width)
-    if paths != [source]:  # trying one submission again leaves the rest of its class as it was
+    if paths != [source]:
         batch.forget_absent()
     if batch.reused:
         options.announce(f"{batch.reused} of {len(paths)} results were saved already, and reused.")
     baselines = [batch.results[name] for name in assignment.baselines()]
-    grades = _conclude(terms, [batch.results[path] for path in paths], baselines)
+    results = [batch.results[path] for path in paths]
+    whole_class = sorted([*others, *results], key=lambda result: by_name(result.submission))
+    grades = _conclude(terms, whole_class, baselines)
     write_outputs(grades, out)
-    return grades
+    if others:
+        options.announce(f"The gradebook keeps its {counted(len(others), 'other submission')}.")
+    return replace(grades, results=results)
+
+
+def _as_paths(given: Sequence[str | Path]) -> list[Path]:
+    return [Path(path) for path in ([given] if isinstance(given, str | Path) else given)]
 
 
 def is_single(assignment: Assignment, source: Path) -> bool:
@@ -82,7 +95,7 @@ def is_single(assignment: Assignment, source: Path) -> bool:
 
 
 def _find(
-    assignment: Assignment, source: Path, out: Path, options: Options, private: set[Path]
+    assignment: Assignment, source: Path, out: Path, options: Options, ours: set[Path]
 ) -> list[Path]:
     if not source.exists():
         raise InputError(f"There is no file or folder {source}.")
@@ -90,7 +103,6 @@ def _find(
         raise InputError("--out must be a folder of its own, not that of the submissions.")
     if is_single(assignment, source) if options.single is None else options.single:
         return [source]
-    ours = private | {folder.resolve() for folder in options.path}
     paths = list_entries(source, ours)
     if not paths:
         raise InputError(f"{source} has no submissions in it.")
@@ -158,18 +170,22 @@ def _conclude(terms: Terms, results: list[Result], baselines: list[Result]) -> G
             result.score, result.level = 0.0, "none"
         if result.figures:
             result.rank = 1 + bisect_left(standings, result.figures.standing())
+        result.flags = [flag for flag in result.flags if flag != SAME_TEAM]
         if result.team and teams[_team_key(result)] > 1:
-            result.flags.append("Duplicate team name: another submission has the same one.")
+            result.flags.append(SAME_TEAM)
+    return Grades(**_facts(terms), results=results, baselines=baselines)
+
+
+def _facts(terms: Terms) -> dict[str, Any]:
+    assignment = terms.assignment
     course = {"course": sha256(b"".join(terms.course))} if terms.course else {}
-    return Grades(
-        kind=assignment.kind,
-        spec=assignment.spec.stamp,
-        secret=assignment.secret,
-        sandboxed=terms.confinement.sandboxed,
-        hashes=assignment.hashes | course,
-        results=results,
-        baselines=baselines,
-    )
+    return {
+        "kind": assignment.kind,
+        "spec": assignment.spec.stamp,
+        "secret": assignment.secret,
+        "sandboxed": terms.confinement.sandboxed,
+        "hashes": assignment.hashes | course,
+    }
 
 
 def _team_key(result: Result) -> str:

@@ -25,14 +25,14 @@ def public_seeds() -> tuple[int, ...]:
     return seeds_from_salt(COMPETITION["public_salt"])
 
 
-def read_salt(path: Path) -> str:
+def read_salt(path: str | Path) -> str:
     lines = decode(read_file(path)).strip().splitlines()
     if len(lines) != 1:
         raise InputError(f"{path} must hold the salt on one line, and has {len(lines)} lines.")
     return lines[0]
 
 
-def read_seeds(path: Path) -> tuple[int, ...]:
+def read_seeds(path: str | Path) -> tuple[int, ...]:
     """One whole number a line, with `#` comments."""
     lines: dict[int, int] = {}
     for number, line in enumerate(decode(read_file(path)).splitlines(), start=1):

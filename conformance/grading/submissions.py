@@ -21,10 +21,14 @@ class Parcel:
     """A folder travels as a zip."""
 
 
+def by_name(name: str) -> tuple[str, str]:
+    return name.casefold(), name
+
+
 def list_entries(folder: Path, leave_out: Collection[Path] = ()) -> list[Path]:
     """Every file and folder directly inside, but for clutter and the instructor's own."""
     try:
-        paths = sorted(folder.iterdir(), key=lambda path: (path.name.casefold(), path.name))
+        paths = sorted(folder.iterdir(), key=lambda path: by_name(path.name))
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
     return [path for path in paths if not is_clutter(path.name) and path not in leave_out]

@@ -51,6 +51,8 @@ def claim_of(document: Any) -> Claim:
                 return RecordClaim(name, document)
         case {"format": format} if format == FORMAT:
             raise NotARecord(f"spec.name must be one of {', '.join(NAMES)}")
+    if str(document.get("format")).startswith("flightspec.run."):
+        raise NotARecord("it is a pinned run, which `flightspec compare --against` checks")
     if "format" in document:
         raise NotARecord(f"its format is {document['format']!r:.60}, not {FORMAT!r}")
     raise NotARecord("it names no format or version that flightspec reads")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.candidates import Candidate
+from flightspec.conformance.candidates.candidate import as_candidate
 from flightspec.conformance.checks.trace import is_reward
 from flightspec.conformance.records import probes
 from flightspec.conformance.records.faults import NotARecord
@@ -43,8 +44,8 @@ class Engine(ABC):
 class Engines:
     """Gives each task its engine, all on one implementation. Use it as a context manager."""
 
-    def __init__(self, impl: Impl = None) -> None:
-        self.candidate = Candidate(impl) if isinstance(impl, str) else impl
+    def __init__(self, impl: Impl = None, timeout: float | None = None) -> None:
+        self.candidate = as_candidate(impl, timeout=timeout)
         self.name = self.candidate.name if self.candidate else None
         self._foreign: dict[str, Foreign] = {}
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from flightspec.conformance.records.reading import Document, read_documents
@@ -26,7 +27,16 @@ def find_documents(
         for file in files:
             if (real := os.path.realpath(file)) not in seen:
                 seen.add(real)
-                yield from ((file, document) for document in read_documents(file))
+                yield from ((file, document) for document in _read(file))
+
+
+def _read(file: Path) -> Iterator[Document]:
+    for document in read_documents(file):
+        if document.problem and file.suffix.lower() == ".csv":
+            advice = "An action trace in CSV is scored by `flightspec grade agents`"
+            yield replace(document, problem=f"{document.problem}. {advice}")
+        else:
+            yield document
 
 
 def _search(folder: Path) -> list[Path]:

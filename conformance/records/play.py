@@ -6,7 +6,7 @@ from typing import Any
 from flightspec.conformance.records.engines import Engine, Engines, Impl, ReferenceEngine
 from flightspec.conformance.records.policies import open_policy
 from flightspec.conformance.records.recorder import Recorder
-from flightspec.conformance.records.starts import checked_seed
+from flightspec.conformance.records.starts import checked_seed, checked_seeds
 from flightspec.conformance.records.task import Policy, Record, make_task
 from flightspec.reference.actions import read_action
 from flightspec.spec import InputError
@@ -22,10 +22,11 @@ def record(
     spec: str | None = None,
     config: Mapping[str, Any] | None = None,
     impl: Impl = None,
+    timeout: float | None = None,
 ) -> Iterator[Record]:
-    """One record for each seed, as its episode ends."""
+    """One record for each seed, as its episode ends. `timeout` is for one call of a user's code."""
     task = make_task(spec, config, [policy])
-    with Engines(impl) as engines, open_policy(policy, task) as player:
+    with Engines(impl, timeout) as engines, open_policy(policy, task, timeout) as player:
         yield from play_worlds(engines.on(task), player, policy, seeds)
 
 
@@ -49,7 +50,7 @@ def record_actions(
 def play_worlds(
     engine: Engine, policy: Policy, name: str, seeds: Iterable[int]
 ) -> Iterator[Record]:
-    for seed in map(checked_seed, seeds):
+    for seed in checked_seeds(seeds):
         yield _play(engine, policy, name, seed).record(name)
 
 
@@ -63,7 +64,7 @@ def _play(engine: Engine, policy: Policy, name: str, seed: int) -> Recorder:
             recorder.add(action, next(engine.steps([action])))
             if recorder.frame.ended:
                 return recorder
-        raise InputError("The episode has not ended, though no episode can be longer.")
+        raise InputError("The environment has not ended the episode, though none can be longer.")
     except InputError as error:
         where = f"step {step}" if step else "at the start"
         raise type(error)(f"Policy {name}, seed {seed}, {where}: {error}") from None

@@ -8,6 +8,7 @@ from flightspec.conformance.records.starts import KINDS
 from flightspec.conformance.records.verdicts import Summary, Verdict
 from flightspec.conformance.records.verifier import Verifier
 from flightspec.spec import InputError
+from flightspec.spec.files import read_head, replacing
 from flightspec.spec.loader import format_of
 
 FORMAT = format_of("verification")
@@ -55,25 +56,21 @@ def summary_lines(summary: Summary) -> list[str]:
 
 def with_json_report(verifier: Verifier, path: Path) -> Iterator[Verdict]:
     """Pass the verdicts on, and write each as it goes by, so that none need be kept."""
+    reserve_for_report(verifier, path, FORMAT)
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.write(f'{{"format": "{FORMAT}", "impl": {json.dumps(verifier.impl)}, "records": [')
+        for index, verdict in enumerate(verifier):
+            file.write(f"{',' if index else ''}\n{json.dumps(verdict.to_json())}")
+            yield verdict
+        file.write(f'\n], "summary": {json.dumps(verifier.summary.to_json())}}}\n')
+
+
+def reserve_for_report(verifier: Verifier, path: Path, opening: str) -> None:
+    """In a folder that is being verified, a report may replace only an earlier one."""
     verifier.not_records.append(path)
-    try:
-        _refuse_to_overwrite_records(path, verifier.paths)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("w", encoding="utf-8") as file:
-            file.write(f'{{"format": "{FORMAT}", "impl": {json.dumps(verifier.impl)}, "records": [')
-            for index, verdict in enumerate(verifier):
-                file.write(f"{',' if index else ''}\n{json.dumps(verdict.to_json())}")
-                yield verdict
-            file.write(f'\n], "summary": {json.dumps(verifier.summary.to_json())}}}\n')
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-
-
-def _refuse_to_overwrite_records(path: Path, searched: list[Path]) -> None:
-    if path.is_file() and any(path.resolve().is_relative_to(f.resolve()) for f in searched):
-        with path.open("rb") as file:
-            if FORMAT.encode() not in file.read(200):
-                raise InputError(f"{path} is among the files to verify, and not an earlier report.")
+    searched = any(path.resolve().is_relative_to(folder.resolve()) for folder in verifier.paths)
+    if searched and path.is_file() and opening.encode() not in read_head(path):
+        raise InputError(f"{path} is among the files to verify, and not an earlier report.")
 
 
 def _amount(earned: float | None) -> str:

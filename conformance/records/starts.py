@@ -1,6 +1,7 @@
 """The three ways in which an episode starts: a seed, a generator's state, or a given scenario."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,12 @@ def kind_of(start: Json) -> str:
     if len(start) != 1 or not start.keys() <= KINDS.keys():
         raise InputError(f"start must have exactly one of {', '.join(KINDS)}")
     return next(iter(start))
+
+
+def checked_seeds(seeds: Iterable[int]) -> Iterator[int]:
+    if not isinstance(seeds, Iterable):
+        raise InputError(f"seeds must list the seeds, as range(64) does, not be {seeds!r:.60}.")
+    return map(checked_seed, seeds)
 
 
 def checked_seed(seed: Any) -> int:

@@ -2,10 +2,10 @@
 
 import json
 import math
-from collections import Counter
 from typing import Any
 
 from flightspec.spec.records import LIMITS
+from flightspec.spec.validation import with_unique_keys
 
 TOO_DEEP = f"it is nested deeper than the limit of {LIMITS['nesting']} levels"
 
@@ -26,11 +26,11 @@ class StrictDecoder:
         return value, end, TOO_DEEP if _too_deep(value) else self._problem
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found = dict(pairs)
-        if len(found) < len(pairs):
-            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-            self._problem = f"the key {key!r:.60} is repeated"
-        return found
+        try:
+            return with_unique_keys(pairs)
+        except ValueError as error:
+            self._problem = str(error)
+            return dict(pairs)
 
     def _number(self, text: str) -> int | float:
         number = float(text)

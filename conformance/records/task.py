@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import gymnasium
 
+from flightspec.conformance.candidates.candidate import require_name
 from flightspec.spec import NAMES, Spec, Tolerance, load
 
 if TYPE_CHECKING:
@@ -172,6 +173,7 @@ def make_task(
     format: str | None = None,
 ) -> Task:
     """With no `spec`, the one that most of the settings, policies and format belong to."""
+    policies = [require_name(policy) for policy in policies]
 
     def fit(kind: type[Task]) -> int:
         settings = sum(name in kind.settings for name in config or ())

@@ -82,8 +82,8 @@ class Summary:
     unreadable: int = 0
     unfinished: int = 0
     starts: Counter[str] = field(default_factory=Counter)
-    _total: float | None = 0.0
-    _kinds: set[type[Task] | None] = field(default_factory=set)
+    _total: float | None = field(default=0.0, init=False)
+    _kinds: set[type[Task] | None] = field(default_factory=set, init=False)
 
     def add(self, verdict: Verdict) -> None:
         setattr(self, verdict.status, getattr(self, verdict.status) + 1)

@@ -49,6 +49,7 @@ class Verifier:
         self, paths: Paths, impl: Impl, expect: Expect | None, networks: Sequence[Any]
     ) -> None:
         self.paths = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        networks = [networks] if isinstance(networks, str | os.PathLike) else networks
         self.not_records = [
             Path(p) for p in (expect, *networks) if isinstance(p, str | os.PathLike)
         ]

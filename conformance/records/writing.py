@@ -12,6 +12,7 @@ from flightspec.spec import InputError
 
 def write_records(records: Iterable[Record], path: FilePath) -> int:
     """Replace a file, once the first record is ready, and return how many were written."""
+    records = [records] if isinstance(records, dict) else records
     return write_pieces(map(as_line, records), path)
 
 

@@ -5,9 +5,11 @@ import textwrap
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from subprocess import list2cmdline
 from typing import get_args
 
 from flightspec.conformance.candidates import Candidate
+from flightspec.conformance.candidates.candidate import CALL_SECONDS, WINDOWS
 from flightspec.conformance.checks.script import script_text
 from flightspec.conformance.checks.verdicts import Report, Status, Verdict
 from flightspec.conformance.reports.text import harmless
@@ -22,7 +24,7 @@ WIDTH = 100
 
 def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
     """Save each failure's script, and return the command that reruns it, by rule id."""
-    who = ["--cmd", candidate.command] if candidate.command else [candidate.name]
+    who = _naming(candidate)
     commands = {}
     for verdict in report.failures:
         if verdict.evidence and verdict.evidence.script:
@@ -30,8 +32,18 @@ def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
             with suppress(InputError):  # a read-only folder costs the rerun line, not the verdict
                 write_file(path, script_text(verdict.evidence.script, report.spec.name))
                 words = ["flightspec", "check", *who, "--script", path.as_posix()]
-                commands[verdict.rule.id] = shlex.join(words)
+                commands[verdict.rule.id] = list2cmdline(words) if WINDOWS else shlex.join(words)
     return commands
+
+
+def _naming(candidate: Candidate) -> list[str]:
+    """The arguments of `check` that run this candidate again, in the same way."""
+    words = ["--cmd", candidate.command] if candidate.command else [candidate.name]
+    for folder in map(Path, candidate.import_path()[1:]):
+        if folder != Path.cwd():
+            inside = folder.is_relative_to(Path.cwd())
+            words += ["--path", (folder.relative_to(Path.cwd()) if inside else folder).as_posix()]
+    return words + ["--timeout", f"{candidate.timeout:g}"] * (candidate.timeout != CALL_SECONDS)
 
 
 def failure_text(verdict: Verdict, rerun: str | None = None) -> str:
@@ -54,7 +66,7 @@ def _wrap(text: str, label: str = "") -> str:
     )
 
 
-def summary_lines(report: Report) -> list[str]:
+def summary_lines(report: Report, dashes: str = "--") -> list[str]:
     """What is left to say after the failures. The last line names the level reached."""
     asked = [verdict for verdict in report.verdicts if verdict.selected]
     lines = []
@@ -68,7 +80,8 @@ def summary_lines(report: Report) -> list[str]:
         lines.append(f"never exercised: {', '.join(unexercised)}")
     lines += report.notes
     if report.seed is not None:
-        lines.append(f"search seed: {report.seed} (repeat it with --seed {report.seed})")
+        options = f"{dashes}thorough " * report.thorough + f"{dashes}seed {report.seed}"
+        lines.append(f"search seed: {report.seed} (repeat it with {options})")
     for level in LEVELS:
         counts = Counter(verdict.status for verdict in asked if verdict.rule.level == level)
         if counts:
@@ -78,7 +91,7 @@ def summary_lines(report: Report) -> list[str]:
 
 
 def _conclusion(report: Report) -> str:
-    who = f"{report.implementation} against {report.spec.name} {report.spec.version}"
+    who = f"{report.impl} against {report.spec.name} {report.spec.version}"
     if not report.whole_suite:
         broken = counted(len(report.failures), "rule") if report.failures else "no rule"
         return f"{who}: this script breaks {broken}. One script proves no level."

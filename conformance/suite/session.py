@@ -9,6 +9,7 @@ import pytest
 
 from flightspec.conformance.checks.run import SEARCH_SEEDS, candidate_for
 from flightspec.conformance.checks.selection import read_known_failures, select
+from flightspec.conformance.destinations import protect
 from flightspec.conformance.reports.check import summary_lines
 from flightspec.conformance.reports.html.check import check_page
 from flightspec.conformance.suite.items import Rules, Run
@@ -27,6 +28,9 @@ class Suite:
         self.seed = getattr(config, "workerinput", {}).get("flightspec_seed", self.seed)
         self.results: dict[str, dict[str, Any]] = {}
         try:
+            option = config.option
+            inputs = [option.impl_known_failures, option.impl_network]
+            protect(inputs, reports=[option.impl_json, option.impl_html])
             self.runs = [self._plan(spec) for spec in self._specs()]
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
@@ -80,7 +84,7 @@ class Suite:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         for run in self.runs:
             if run.report is not None:
-                lines = summary_lines(run.report)
+                lines = summary_lines(run.report, "--impl-")
                 self.results[run.spec] = {"lines": lines, "json": run.report.to_json()}
                 if self.config.option.impl_html:
                     self.results[run.spec]["html"] = check_page(run.report, run.reruns)
@@ -101,4 +105,4 @@ class Suite:
         for spec, result in sorted(self.results.items()):
             terminalreporter.section(f"flightspec: {spec}")
             for line in result["lines"]:
-                terminalreporter.write_line(line.replace("with --seed", "with --impl-seed"))
+                terminalreporter.write_line(line)

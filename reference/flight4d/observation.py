@@ -77,8 +77,8 @@ def describe_aircraft(
 def assemble(features: list[float], mask: NDArray[np.bool_]) -> NDArray[np.float32]:
     """The clipped features, followed by the mask."""
     packed = _layout(len(features)).pack(*features) + mask.astype(DTYPE).tobytes()
-    seen: NDArray[np.float32] = np.minimum(np.frombuffer(packed, DTYPE), HIGH)
-    return np.maximum(seen, LOW)
+    seen: NDArray[np.float32] = np.maximum(np.minimum(np.frombuffer(packed, DTYPE), HIGH), LOW)
+    return seen
 
 
 @lru_cache(maxsize=8)

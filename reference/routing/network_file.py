@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cache
@@ -14,6 +13,7 @@ from flightspec.reference.routing.network import ROW_DEFAULTS, Airport, Flight, 
 from flightspec.reference.routing.network_faults import first_fault
 from flightspec.spec import InputError, load, schema
 from flightspec.spec.files import write_file
+from flightspec.spec.validation import whole_if_it_is, with_unique_keys
 from flightspec.spec.words import did_you_mean
 
 NetworkSource = Network | Mapping[str, Any] | str | os.PathLike[str]
@@ -62,7 +62,9 @@ def _read(path: Path) -> Any:
     try:
         if path.stat().st_size > limit:
             raise ValueError(f"it is larger than {limit >> 20} MB")
-        return json.loads(path.read_bytes(), object_pairs_hook=_object, parse_constant=_no_number)
+        return json.loads(
+            path.read_bytes(), object_pairs_hook=with_unique_keys, parse_constant=_no_number
+        )
     except FileNotFoundError:
         hint = did_you_mean(str(path), SHIPPED) or f" Shipped networks: {', '.join(SHIPPED)}."
         raise InputError(f"There is no network file {path}.{hint}") from None
@@ -72,14 +74,6 @@ def _read(path: Path) -> Any:
         raise InputError(f"{path} is nested too deeply to be a network.") from None
     except ValueError as error:
         raise InputError(f"{path} is not a network in JSON: {error}.") from None
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if len(found) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"the key {key!r:.60} is repeated")
-    return found
 
 
 def _no_number(word: str) -> NoReturn:
@@ -128,10 +122,9 @@ def _flight(entry: Mapping[str, Any], pools: Mapping[str, Pool]) -> Flight:
 
 
 def _whole(entry: Mapping[str, Any]) -> dict[str, Any]:
-    """Some writers spell 480 as 480.0, which must change neither a clock's type nor the digest."""
-    return {name: _number(v) if isinstance(v, float) else v for name, v in entry.items()}
+    """480.0 for 480 must change neither a clock's type nor the digest."""
+    return {name: whole_if_it_is(value) for name, value in entry.items()}
 
 
-def _number(value: str | float) -> int | float:
-    number = float(value)
-    return int(number) if number.is_integer() else number
+def _number(text: str) -> Any:
+    return whole_if_it_is(float(text))

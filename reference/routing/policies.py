@@ -32,7 +32,10 @@ class Policy(ABC):
     def predict(self, observation: Any, deterministic: bool = True) -> tuple[int, None]:
         if self.env is None:
             name = type(self).__name__
-            raise InputError(f"{name} reads the trip from an environment: build it as {name}(env).")
+            raise InputError(
+                f"{name} reads the trip from an environment: build it as {name}(env). "
+                "`compare` and `record` give none, so there, define predict(observation) yourself."
+            )
         return self.choose(self.env.get_wrapper_attr("trip")), None
 
 

@@ -28,7 +28,7 @@ def test_run_v1():
     assert [regression.moved for regression in pin.check(compare(**pin.arguments()))] == [[], []]
 
 
-@pytest.mark.parametrize("name", ["verification", "comparison"])
+@pytest.mark.parametrize("name", ["check", "verification", "comparison"])
 def test_reports_v1(name):
     report = read_json_file(HERE / f"{name}-v1.json", schema(name))
     assert report["format"] == f"flightspec.{name}.v1"

@@ -51,7 +51,10 @@ def test_points_are_shared_and_add_up(tmp_path):
         ("hidden = ['nothing']", "no rule 'nothing'"),
         ("spec = 'chess'", "no spec"),
         ("version = 2", "version"),
-        ("spec = flight4d", "line 1"),
+        ("spec = flight4d", "line 1.*\n  spec = flight4d\nPut text"),
+        ("[points]\ninterface = 30", r"under \[points.level\]"),
+        ("[points.levels]\ninterface = 30", "the keys here are level, topic, rule"),
+        ("[points.level]\nexact = 1\nhidden = ['mask']", "Move it above"),
     ],
 )
 def test_a_bad_rubric_names_the_cause(tmp_path, text, cause):
@@ -142,3 +145,14 @@ def test_hidden_rules_count_but_are_never_named(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(COURSE))
     _, script = load_script(out / "scripts" / "subtly_wrong.py" / f"{PULSE}.json")
     assert check(f"{wrong}:Flight4DEnv", script=script)[PULSE].status == "failed"
+
+
+def test_a_renamed_subclass_is_found(tmp_path):
+    write_folder(tmp_path, {"mine.py": "import envs\nclass Mine(envs.Flight4DEnv): pass\n"})
+    assert locate(tmp_path, "Flight4DEnv").target == "mine.py:Mine"
+
+
+def test_a_missing_package_points_to_path():
+    result = grade_one(EXAMPLES / "class" / "good.py", Environments())
+    assert result.status == "unloadable"
+    assert result.flags == ["If `envs` is the course's, add its folder with --path."]

@@ -200,3 +200,9 @@ def test_a_network_made_at_import_is_seeded(tmp_path):
     source = policy("return NET(torch.from_numpy(obs)).argmax(), None", top)
     result = grade_team(tmp_path, team(source), call_seconds=60)
     assert (result.status, result.flags) == ("graded", [])
+
+
+def test_a_policy_that_asks_for_the_mask_gets_it(tmp_path, quiet):
+    source = policy("return int(np.flatnonzero(action_masks)[-1]), None")
+    source = source.replace("deterministic=True", "deterministic=True, action_masks=None")
+    assert grade_team(tmp_path, team(source)).figures == quiet

@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from flightspec.conformance.cli import app
+from flightspec.conformance.cli.settings import read_settings
 from flightspec.conformance.records import record_actions, verify, write_records
 from flightspec.reference.routing import drawn_row, load_network
 from flightspec.spec import InputError
@@ -79,6 +80,11 @@ def test_settings_take_local_times(network, tmp_path):
     run(f"train {options} --network", network, "--out", weights)
     config = json.loads(weights.read_text())["training"]["config"]
     assert [config[name] for name in ("ready", "deadline", "horizon")] == [375, 1110, 1500]
+
+
+def test_a_horizon_is_the_first_such_time_after_the_deadline(network):
+    settings = read_settings(["ready=6am", "deadline=1am", "horizon=11:00"], str(network))
+    assert (settings["deadline"], settings["horizon"]) == (1500, 2100)
 
 
 def test_an_output_never_replaces_an_input(network):

@@ -6,15 +6,18 @@ from importlib.metadata import version
 
 import pytest
 
+from flightspec.conformance.candidates import Candidate
 from flightspec.conformance.checks.run import check
 from flightspec.conformance.checks.script import Make, Reset, Step, load_script, script_text
 from flightspec.conformance.checks.selection import accept_known, read_known_failures, select
 from flightspec.conformance.cli.settings import read_settings
-from flightspec.spec import InputError, load
+from flightspec.spec import InputError, load, schema
+from flightspec.spec.validation import read_json_file
 from tests.judge.commands import ROOT, flightspec
 
 LATE = "examples.late_pulse.Flight4DEnv"
 NEUTRAL = "flight4d.dynamics.pulse-neutral"
+MAKE, RESET = {"op": "make", "on": "env"}, {"op": "reset", "on": "env"}
 PULSE = [Make("env"), Reset("env", 0), Step("env", 13), *[Step("env", 0)] * 10]
 QUIET_PULSE = [Make("env", {"n_range": (1, 1)}), Reset("env", 21), Step("env", 6), *PULSE[3:]]
 
@@ -30,7 +33,7 @@ def test_a_failure_is_shrunk_and_its_rerun_line_works(tmp_path):
     assert output.startswith(f"FAILED {NEUTRAL} (documented)")
     assert output.count("FAILED") == 1
 
-    report = json.loads((tmp_path / "r.json").read_text())
+    report = read_json_file(tmp_path / "r.json", schema("check"))
     rules = {rule["id"]: rule for rule in report["rules"]}
     assert report["level"] is None  # the other topics were skipped
     assert rules["flight4d.mask.idle"]["status"] == "skipped"
@@ -52,6 +55,9 @@ def test_a_failure_is_shrunk_and_its_rerun_line_works(tmp_path):
         (["check", "--topic", "dynamics", "--level", "interface"], "No rule has"),
         (["check", "--script", "absent.json"], "Cannot read absent.json"),
         (["check", "nowhere.Env"], "No module named"),
+        (["verify", "a.jsonl", "--timeout", "-5"], "more than 0 seconds"),
+        (["compare", "--seeds", "1,2,3"], "use --seed and --worlds"),
+        (["verify", ROOT / "tests/formats/run-v1.json"], "compare --against"),
         (["rules", "nothing"], "There is no rule"),
         (["check", "--rule", "routing.mask.*"], "Choose it with --spec"),
         (["check", "a.Env", "--impl", "b.Env"], "Name one implementation"),
@@ -132,6 +138,8 @@ def test_the_first_script_format_still_opens():
     [
         ([{"op": "reset", "on": "env"}], "before it is made"),
         ([{"op": "step", "on": "env"}], "'action' is a required property"),
+        ([MAKE, {"op": "step", "on": "env", "action": 0}], "before any reset"),
+        ([MAKE, RESET, {"op": "step", "on": "env", "action": 36}], "run from 0 to 35"),
         ([{"op": "make", "on": "env", "kwargs": {"n_flights": 0}}], "n_flights must be"),
     ],
 )
@@ -139,7 +147,7 @@ def test_a_bad_script_is_explained(tmp_path, calls, words):
     header = {"format": "flightspec.script.v1", "spec": "flight4d"}
     (tmp_path / "bad.json").write_text(json.dumps(header | {"calls": calls}))
     with pytest.raises(InputError, match=words):
-        check(script=load_script(tmp_path / "bad.json")[1])
+        check(script=str(tmp_path / "bad.json"))
 
 
 @pytest.mark.slow
@@ -150,17 +158,8 @@ def test_a_thorough_search_prints_its_seed_and_plays_more(tmp_path):
         code, output = flightspec(tmp_path, *arguments, *extra)
         assert code == 0
         steps.append(json.loads((tmp_path / "r.json").read_text())["steps"])
-    assert re.search(r"--seed \d+", output)
+    assert re.search(r"with --thorough --seed \d+", output)
     assert steps[1] > 4 * steps[0]
-
-
-def test_a_report_does_not_replace_an_input(tmp_path):
-    (tmp_path / "known.txt").write_text("mask.idle")
-    code, output = flightspec(
-        tmp_path, "check", "--known-failures", "known.txt", "--json", "known.txt"
-    )
-    assert (code, (tmp_path / "known.txt").read_text()) == (2, "mask.idle")
-    assert "already uses known.txt" in output
 
 
 def saved(folder, *calls):
@@ -189,3 +188,31 @@ def test_a_wrongly_edited_script_is_explained(tmp_path, call, words):
     code, output = flightspec(tmp_path, "check", "--script", saved(tmp_path, *calls))
     assert code == 2
     assert words in output
+
+
+def test_a_rerun_line_keeps_the_import_path_and_the_timeout(tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src" / "mine.py").write_text("from examples.late_pulse import Flight4DEnv")
+    how = ["mine.Flight4DEnv", "--path", "src", "--timeout", "7"]
+    output = flightspec(tmp_path, "check", *how, "--level", "documented", "--topic", "dynamics")[1]
+    assert f"rerun:   flightspec check {' '.join(how)} --script" in output
+    assert flightspec(tmp_path, "check", *how, "--script", f".flightspec/{NEUTRAL}.json")[0] == 1
+
+
+def test_a_failure_that_stops_everything_cannot_be_known():
+    report = check("nowhere.Env", known_failures="api.loads")
+    assert not report.passed
+    assert "cannot be a known failure" in report.notes[0]
+
+
+def test_an_id_that_the_reference_took_is_not_judged_as_the_users(tmp_path):
+    (tmp_path / "mine.py").write_text("import flightspec.reference")
+    code, output = flightspec(tmp_path, "check", "mine:Flight4DEnv-v0")
+    assert code == 2
+    assert "leads to flightspec's own reference" in output
+
+
+def test_a_windows_command_keeps_its_backslashes_and_loses_its_quotes(monkeypatch):
+    monkeypatch.setattr("flightspec.conformance.candidates.candidate.WINDOWS", True)
+    command = r'bin\node "C:\My Work\adapter.js"'
+    assert Candidate(command=command).argv() == [r"bin\node", r"C:\My Work\adapter.js"]

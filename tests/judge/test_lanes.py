@@ -33,7 +33,7 @@ def test_an_abandoned_call_takes_its_children_with_it():
 
 
 @pytest.mark.skipif(count_cores() < 2, reason="one core runs the lanes in turn")
-def test_killing_the_judge_ends_the_helper_and_its_candidate():
+def test_killing_the_judge_ends_the_helper_and_both_candidates():
     command = [
         sys.executable,
         "-m",
@@ -42,12 +42,12 @@ def test_killing_the_judge_ends_the_helper_and_its_candidate():
         "tests.judge.broken.Hangs",
     ]
     with psutil.Popen([*command, "--timeout", "600"], cwd=ROOT) as judge:
-        while not (helpers := [child for child in judge.children() if child.children()]):
+        while not any(child.children() for child in judge.children()):
             time.sleep(0.05)
-        family, lane = judge.children(recursive=True), [*helpers, *helpers[0].children()]
+        family = judge.children(recursive=True)
         judge.kill()
     try:
-        assert still_running(lane) == []
+        assert still_running(family) == []
     finally:
         for process in still_running(family, seconds=0):
             process.kill()

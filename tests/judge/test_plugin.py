@@ -57,3 +57,20 @@ def test_it_runs_under_xdist_with_junit_and_known_failures(tmp_path):
         case.get("name") for case in ElementTree.parse(tmp_path / "junit.xml").iter("testcase")
     }
     assert names == {rule.id for rule in load("flight4d").rules.values() if rule.level != "exact"}
+
+
+@pytest.mark.parametrize(
+    ("standing", "typed", "own", "suite"),
+    [
+        ("--impl-spec routing", [], True, False),
+        (f"--impl {LATE}", [], True, True),
+        ("--impl-level interface", ["conformance"], False, True),
+        ("", ["--impl", LATE], False, True),
+    ],
+)
+def test_standing_options_leave_the_users_tests_in(tmp_path, standing, typed, own, suite):
+    (tmp_path / "pytest.ini").write_text(f"[pytest]\ntestpaths = mine\naddopts = {standing}")
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "test_mine.py").write_text("def test_mine(): assert 1 + 1 == 2")
+    output = pytest_in(tmp_path, *typed, "--collect-only", "-q")[1]
+    assert ("::test_mine" in output, "conformance::" in output) == (own, suite)

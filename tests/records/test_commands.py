@@ -95,7 +95,7 @@ def test_pinning(run, tmp_path):
         ("record --policy idle --set n_flights --out kept.json", "NAME=VALUE"),
         ("record --policy kept.json --out kept.json", "already uses"),
         ("verify kept.json --json kept.json", "already uses"),
-        ("verify . --json kept.json", "not an earlier report"),
+        ("verify . --json kept.json", "holds records"),
         ("compare --against kept.json --save kept.json", "already uses"),
         ("compare idle --set seed=3", "with --seed"),
         ("compare --no-worse", "needs --against"),

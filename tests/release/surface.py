@@ -44,7 +44,12 @@ def members(kind):
 
 
 def commands(command, name):
-    options = [opt for param in command.params for opt in param.opts if opt.startswith("--")]
+    options = [
+        opt
+        for param in command.params
+        for opt in (*param.opts, *param.secondary_opts)
+        if opt.startswith("--")
+    ]
     yield from [name, *(f"{name} {option}" for option in options)]
     for word, subcommand in getattr(command, "commands", {}).items():
         yield from commands(subcommand, f"{name} {word}")

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.slow
 
 def run(*command, cwd):
     environ = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "PYTHONPATH"))}
+    environ["PYTHONTZPATH"] = ""  # as on Windows, which has no time zones of its own
     done = subprocess.run(command, cwd=cwd, env=environ, capture_output=True, text=True)
     assert done.returncode == 0, (command, done.stdout[-3000:], done.stderr[-3000:])
     return done.stdout
@@ -62,9 +63,12 @@ def test_every_job_works_with_no_extras(requirements, tmp_path):
     flightspec("record --policy random --worlds 2 --out records.jsonl")
     assert "2 verified" in flightspec("verify records.jsonl")
     assert "40/64" in flightspec("compare nonstop lookahead --set deadline=475")
+    flightspec("compare greedy --network crossroads --set deadline=23:00 --worlds 2")
     flightspec("record --policy idle --format csv --out idle.csv")
     flightspec("grade agents idle.csv --out grades")
     assert ",100,752," in (home / "grades" / "gradebook.csv").read_text(encoding="utf-8-sig")
+    flightspec("grade envs envs --out env-grades")
+    assert ",graded,100," in (home / "env-grades" / "gradebook.csv").read_text(encoding="utf-8")
 
 
 def test_history_and_animation_work_on_the_oldest_libraries(tmp_path):

@@ -94,7 +94,7 @@ def test_no_info_breaks_the_page(trip_report):
 
 def test_a_candidates_text_stays_text(sector_report):
     report = with_evidence(sector_report, message=HOSTILE, details="\u202e\ud800", actual=HOSTILE)
-    page = Page(check_page(replace(report, implementation=HOSTILE), {}))
+    page = Page(check_page(replace(report, impl=HOSTILE), {}))
     assert (page.count("script"), page.count("img")) == (0, 0)
     assert HOSTILE in page.text
     assert r"\u202e\ud800" in page.text

@@ -30,6 +30,7 @@ from flightspec.conformance.grading.submissions import file_stem, files_in, list
 from flightspec.spec import InputError
 
 TRACES = (".csv", ".tsv", ".csv.txt")
+WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 REPLAYED_EPISODES = 10
 TOLD_IN_FULL = 3
 MOST_TOLD = 100
@@ -47,7 +48,10 @@ class Agents:
     max_score: float | None = None
 
     def __init__(
-        self, seeds_file: Path | None = None, salt_file: Path | None = None, published: bool = False
+        self,
+        seeds_file: str | Path | None = None,
+        salt_file: str | Path | None = None,
+        published: bool = False,
     ) -> None:
         if seeds_file and salt_file:
             raise InputError("Give --seeds or --salt-file, and not both.")
@@ -140,7 +144,10 @@ def _only_trace(desk: Desk) -> Path:
     if len(traces) == 1 and not files_in(desk.files, ".py", ".zip"):
         return traces[0]
     if desk.was_zip:
-        raise InputError(f"There is no {NAMES[0]} in it, nor one trace alone.")
+        advice = " If it is a whole class's work, unzip it first." * (len(traces) > 1)
+        raise InputError(f"There is no {NAMES[0]} in it, nor one trace alone.{advice}")
+    if files_in(desk.files, *WORKBOOKS):
+        raise Stopped("not-gradable", f"{NOT_AN_AGENT} Save this one as CSV.")
     raise Stopped("not-gradable", NOT_AN_AGENT)
 
 

@@ -53,6 +53,8 @@ def read_manifest(files: Path) -> Manifest:
     path = min(nearest, key=lambda path: NAMES.index(path.name.lower()))
     manifest = Manifest(path.parent)
     text, pairs = _parse(path)
+    if "\ufffd" in text:
+        manifest.flags.append(f"{path.name} was not saved as UTF-8, so some letters were lost.")
     for key, value in pairs:
         _enter(manifest, key, value, text)
     del manifest.flags[MAX_FLAGS:]

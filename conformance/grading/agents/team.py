@@ -17,7 +17,7 @@ from flightspec.conformance.candidates.values import packed
 from flightspec.conformance.checks.stage import MAX_CRASHES
 from flightspec.conformance.grading.agents.flying import TASK, Mishap, Moment
 from flightspec.conformance.grading.agents.manifest import Manifest
-from flightspec.conformance.grading.desk import OUR_FAULT, Desk, status_of
+from flightspec.conformance.grading.desk import OUR_FAULT, Desk, missing_module, status_of
 from flightspec.conformance.grading.results import Remark, Stopped
 from flightspec.conformance.grading.seeds import COMPETITION
 from flightspec.conformance.records.policies import POLICY_PROBES
@@ -56,6 +56,7 @@ def read_team(manifest: Manifest) -> Team:
     environment = manifest.entries.get("env_entry_point")
     if environment and _is_stock(environment, manifest.folder):
         environment = None
+    policy, environment = policy.replace("\\", "/"), environment and environment.replace("\\", "/")
     return Team(manifest.folder, policy, arguments, environment, manifest.deterministic)
 
 
@@ -68,12 +69,12 @@ def _is_stock(entry_point: str, folder: Path) -> bool:
 
 def refuse_to_blame(happened: str) -> None:
     """Raises `Stopped` if the code lacked something that it is the instructor's to provide."""
-    found = re.search(r"raised ModuleNotFoundError: No module named '(\w+)'", happened)
-    if found and found[1] in COMPETITION["course_packages"]:
-        advice = f"the course's package `{found[1]}` was not found. Add its folder with --path"
+    missing = missing_module(happened)
+    if missing in COMPETITION["course_packages"]:
+        advice = f"the course's package `{missing}` was not found. Add its folder with --path"
         raise Stopped("grader-error", f"{OUR_FAULT}: {advice}.")
-    if found and found[1] in SB3_MODULES and importlib.util.find_spec(found[1]) is None:
-        advice = f'{found[1]} is not installed. In a clone: pip install ".[sb3]"'
+    if missing and missing in SB3_MODULES and importlib.util.find_spec(missing) is None:
+        advice = f'{missing} is not installed. In a clone: pip install ".[sb3]"'
         raise Stopped("grader-error", f"{OUR_FAULT}: {advice}.")
 
 
@@ -85,6 +86,7 @@ class TeamPilot:
         candidate = desk.candidate(team.policy, team.folder)
         self.connection = Connection(candidate, SPEC.name, [POLICY_PROBES])
         self._loaded, self._crashes, self._own_ended = False, 0, False
+        self._wants_mask = False
 
     def __enter__(self) -> "TeamPilot":
         return self
@@ -117,6 +119,7 @@ class TeamPilot:
             for call in calls:
                 self._ask(call, self.connection.candidate.timeout * STARTUP_FACTOR)
             can_predict = self._probe("can_predict")
+            self._wants_mask = can_predict is True and self._probe("wants_mask") is True
         except Breakdown as breakdown:
             refuse_to_blame(breakdown.message)
             name = self.team.arguments.get("path", self.team.policy)
@@ -137,8 +140,10 @@ class TeamPilot:
         )
         if observation is None:
             return IDLE
-        answer = self._probe("act", packed(observation), {"deterministic": self.team.deterministic})
-        return self._read(answer, moment)
+        options: dict[str, Any] = {"deterministic": self.team.deterministic}
+        if self._wants_mask:
+            options["action_masks"] = moment.frame.observation[-TASK.n_actions :] > 0
+        return self._read(self._probe("act", packed(observation), options), moment)
 
     def _observe_own(self, moment: Moment) -> Any:
         """The team's environment follows the scored one. None once it has ended."""

@@ -61,13 +61,16 @@ def _rows(text: str) -> Iterator[tuple[int, str, str]]:
 
 
 def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
+    top = ""
     for number, line in enumerate(islice(lines, HEADER_WITHIN), start=1):
+        top = top or line.strip()
         for separator in SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             header = [cell.strip("# \t\xa0\ufeff").lower() for cell in cells]
             if header.count("id") == header.count("action") == 1:
                 return number, separator, header
-    raise InputError("A trace needs a header with the columns `id` and `action`, and has none.")
+    found = f"This one begins {top!r:.60}." if top else "This one is empty."
+    raise InputError(f"A trace needs a header with the columns `id` and `action`. {found}")
 
 
 def _read_id(name: str) -> tuple[int, int]:

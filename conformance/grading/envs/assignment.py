@@ -7,7 +7,7 @@ from flightspec.conformance.checks.environment import environment_named
 from flightspec.conformance.checks.run import check
 from flightspec.conformance.checks.script import script_text
 from flightspec.conformance.checks.verdicts import Report
-from flightspec.conformance.grading.desk import Desk, Outcome
+from flightspec.conformance.grading.desk import Desk, Outcome, missing_module
 from flightspec.conformance.grading.envs.entry import is_one_project, locate, split_entry_point
 from flightspec.conformance.grading.envs.rubric import read_rubric
 from flightspec.conformance.grading.hashes import sha256
@@ -25,7 +25,9 @@ class Environments:
 
     kind: Kind = "envs"
 
-    def __init__(self, rubric: Path | None = None, salt_file: Path | None = None) -> None:
+    def __init__(
+        self, rubric: str | Path | None = None, salt_file: str | Path | None = None
+    ) -> None:
         self.rubric = read_rubric(rubric)
         self.spec = self.rubric.spec
         self.salt = read_salt(salt_file) if salt_file else None
@@ -66,6 +68,9 @@ class Environments:
         )
         if stopped:
             result.status, result.message = stopped.status, stopped.remark.text
+            if not desk.course and (package := missing_module(result.message)):
+                # It may as well be a file that the student left out, so the grade stands.
+                result.flags.append(f"If `{package}` is the course's, add its folder with --path.")
 
 
 def _never_ran(report: Report, narrator: Narrator) -> Stopped | None:

@@ -58,9 +58,10 @@ def _folder_for(module: str, source: Path, files: Path) -> Path | None:
 
 
 def _search(sources: list[Path], name: str, files: Path) -> tuple[Path, str]:
-    """The class of that name; failing that, the only class that resets and steps."""
+    """The class of that name; failing that, the only one that resets and steps, or extends it."""
     found = [(source, name) for source in sources if _defines(source, name)]
     found = found or [(source, kind) for source in sources for kind in _environments(source)]
+    found = found or [(source, kind) for source in sources for kind in _subclasses(source, name)]
     if not found and len(sources) == 1:
         return sources[0], name  # importing it will say what it lacks
     if not found:
@@ -94,6 +95,10 @@ def _environments(source: Path) -> list[str]:
     _, *pieces = re.split(r"^class +(\w+)", _text(source), flags=re.MULTILINE)
     classes = zip(pieces[::2], pieces[1::2], strict=True)
     return [name for name, body in classes if "def reset(" in body and "def step(" in body]
+
+
+def _subclasses(source: Path, name: str) -> list[str]:
+    return re.findall(rf"^class +(\w+)\([^)\n]*\b{re.escape(name)}\b", _text(source), re.MULTILINE)
 
 
 def is_one_project(folder: Path, entry_point: str) -> bool:

@@ -1,6 +1,7 @@
 """A rubric: which spec, where its implementation is, and what each rule is worth."""
 
 import math
+import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ class Rubric:
     sha256: str
 
 
-def read_rubric(path: Path | None = None) -> Rubric:
+def read_rubric(path: str | Path | None = None) -> Rubric:
     data = read_file(path or DEFAULT)
     try:
         entries = _parse(read_file(DEFAULT)) | _parse(data)
@@ -35,7 +36,7 @@ def read_rubric(path: Path | None = None) -> Rubric:
         hidden = {rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name)}
         worth = _share_out(spec, entries["points"])
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: it is not TOML: {error}") from None
+        raise InputError(f"{path}: it is not TOML: {error}{_quote(error, data)}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
@@ -43,11 +44,27 @@ def read_rubric(path: Path | None = None) -> Rubric:
     return Rubric(spec, entries.get("entry_point"), worth, frozenset(hidden), sha256(data))
 
 
+def _quote(error: tomllib.TOMLDecodeError, data: bytes) -> str:
+    """The line at fault, and how TOML wants it."""
+    if not (found := re.search(r"at line (\d+)", str(error))):
+        return ""
+    line = decode(data).split("\n")[int(found[1]) - 1].strip()
+    return f'\n  {line:.100}\nPut text and rule ids in straight "quotes". Write points as 7 or 7.5.'
+
+
 def _parse(data: bytes) -> dict[str, Any]:
     entries, form = tomllib.loads(decode(data)), schema("rubric")
     for key in entries:
         if key not in form["properties"]:
             raise InputError(f"There is no key {key!r}.{did_you_mean(key, form['properties'])}")
+    points = entries.get("points")
+    for name, _ in _flatten(points) if isinstance(points, dict) else ():
+        if (key := name.rpartition(".")[2]) in form["properties"]:
+            raise InputError(f"`{key}` is inside [points]. Move it above the first [table].")
+        if "." not in name:
+            raise InputError(f"Put `{key}` under [points.level], [points.topic] or [points.rule].")
+    if isinstance(entries.get("hidden"), str):
+        entries["hidden"] = [entries["hidden"]]
     if problem := schema_problem(entries, form):
         raise InputError(f"{problem}.")
     return entries

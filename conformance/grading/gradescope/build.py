@@ -22,10 +22,11 @@ def make_assignment(kind: str, files: Mapping[str, Path], published: bool = Fals
     """`files` may have a rubric, a salt and seeds."""
     if kind == "agents" and "rubric" not in files:
         return Agents(files.get("seeds"), files.get("salt"), published)
-    if kind == "envs" and "seeds" not in files:
+    if kind == "envs" and "seeds" not in files and not published:
         return Environments(files.get("rubric"), files.get("salt"))
     raise InputError(
-        "Ask for `envs`, which may take --rubric, or `agents`, which may take --seeds."
+        "Ask for `envs`, which may take --rubric, "
+        "or `agents`, which may take --seeds and --published."
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from flightspec.conformance.checks.compare import show_apart
 from flightspec.conformance.records import Verdict
-from flightspec.conformance.records.report import summary_lines
+from flightspec.conformance.records.report import reserve_for_report, summary_lines
 from flightspec.conformance.records.starts import KINDS
 from flightspec.conformance.records.verdicts import Status
 from flightspec.conformance.records.verifier import Verifier
@@ -32,6 +32,7 @@ def with_html_report(
     verdicts: Iterable[Verdict], verifier: Verifier, path: Path
 ) -> Iterator[Verdict]:
     """Pass the verdicts on, keeping only what the page shows, and write it after the last."""
+    reserve_for_report(verifier, path, "<!doctype html>")
     kept: dict[Status, list[Listed]] = {status: [] for status in get_args(Status)}
     for verdict in verdicts:
         alike = kept[verdict.status]

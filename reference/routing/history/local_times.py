@@ -119,5 +119,8 @@ def with_minutes(settings: Mapping[str, Any]) -> dict[str, Any]:
             if name != "ready":
                 ready = parameter_on(network, "ready").accept(numbers.get("ready", request.ready))
                 after = epoch + ready * MINUTE
+            if name == "horizon":
+                due = numbers.get("deadline", request.deadline)
+                after = epoch + (parameter_on(network, "deadline").accept(due) - 1) * MINUTE
             numbers[name] = (typed_time(text, name, day, ZoneInfo(zone), after) - epoch) // MINUTE
     return numbers
