@@ -23,7 +23,11 @@ def describe(breach: Breach) -> Evidence:
     place = [_start(episode, event), breach.subject]
     if episode:
         settings = [f"after {name}{tuple(args)}" for name, *args in episode.settings[-1:]]
-        place[1:1] = [*settings, f"step {len(actions)}" if actions else "at reset"]
+        place[1:1] = [
+            *_earlier(episode),
+            *settings,
+            f"step {len(actions)}" if actions else "at reset",
+        ]
     made = [c for c in script if isinstance(c, Make) and c.on == event.call.on]
     kwargs = episode.instance.kwargs if episode else made[-1].kwargs if made else {}
     defaults = environment.configure({})
@@ -51,6 +55,14 @@ def name_actions(actions: list[int], environment: Environment) -> str:
     """`SPD_UP_T(2), idle x10`"""
     runs = [(environment.name_action(action), len(list(run))) for action, run in groupby(actions)]
     return ", ".join(name if count == 1 else f"{name} x{count}" for name, count in runs)
+
+
+def _earlier(episode: Episode) -> list[str]:
+    """What the instance played before this seed, which a shrunk script keeps only if it matters."""
+    count, past = 0, episode.lineage[0].previous
+    while past:
+        count, past = count + 1, past.previous
+    return [f"after {counted(count, 'earlier episode')}"] if count else []
 
 
 def _start(episode: Episode | None, event: Event) -> str:

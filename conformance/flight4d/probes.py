@@ -104,22 +104,40 @@ def drive_flight(env: Any, changes: dict[str, float]) -> dict[str, Any]:
     return facts | {"get_5_tuple_dict()": dict(zip(STATE_COLUMNS, in_order, strict=False))}
 
 
-def geometry(env: Any, rows: list[list[float]], horizon: float, names: list[str]) -> Any:
-    """Build aircraft of the candidate's own class, and ask its simulator about them."""
-    flights = [type(env.sim.flights[0])(*row) for row in rows]
-    found = [_fields(c, names) for c in env.sim.predict_conflicts(horizon, flights)]
+def _flight_class(env: Any) -> Any:
+    """That of the candidate's aircraft, unless they are views that take other arguments."""
+    own = type(env.sim.flights[0])
+    try:
+        inspect.signature(own).bind(*range(5))
+    except TypeError:
+        bases = [kind for kind in own.__mro__[1:] if kind.__name__ == "Flight"]
+        return bases[0] if bases else _found(["Flight"], *_modules(env)).get("Flight", own)
+    return own
+
+
+def _simulator(env: Any, n: int, m: int, limit: float, seed: int) -> Any:
+    return type(env.sim)(n, m, airspace_limit=limit, rng=np.random.default_rng(seed))
+
+
+def geometry(
+    env: Any, rows: list[list[float]], horizon: float, names: list[str], limit: float | None = None
+) -> Any:
+    """Ask the candidate's simulator, or a new one of that `limit`, about some aircraft."""
+    build, sim = _flight_class(env), _simulator(env, 1, 0, limit, 0) if limit else env.sim
+    flights = [build(*row) for row in rows]
+    found = [_fields(c, names) for c in sim.predict_conflicts(horizon, flights)]
     keys = list(flights[0].TUPLE5KEYS)
     return {
         "TUPLE5KEYS": keys,
         "flights": [_found(keys, flight) for flight in flights],
         "predict_conflicts": sorted(found, key=lambda c: (c.get("i", 0), c.get("j", 0))),
-        "find_congestion": env.sim.find_congestion(flights),
+        "find_congestion": sim.find_congestion(flights),
     }
 
 
 def new_simulator(env: Any, n: int, m: int, limit: float, seed: int, rewind: float) -> Any:
     """Build a simulator of the candidate's own class; then rewind it, and shift it by 2 ticks."""
-    sim = type(env.sim)(n, m, airspace_limit=limit, rng=np.random.default_rng(seed))
+    sim = _simulator(env, n, m, limit, seed)
     built = list(map(_named, sim.flights))
     for flight in sim.flights:
         ux, uy = flight.get_heading_unit_vectors()

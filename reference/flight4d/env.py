@@ -1,7 +1,6 @@
 """The Gymnasium environment."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -49,12 +48,12 @@ class OfSector(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, env: "Flight4DEnv | None", owner: type) -> T:
-        if env is not None:
-            with suppress(ResetNeeded):
-                value: T = getattr(env.sector, self.name)
-                return value
-        raise AttributeError(f"{self.name} exists only after the first reset()")
+    def __get__(self, env: "Flight4DEnv", owner: type) -> T:
+        try:
+            value: T = getattr(env.sector, self.name)
+        except (AttributeError, ResetNeeded):
+            raise AttributeError(f"{self.name} exists only after the first reset()") from None
+        return value
 
     def __set__(self, env: "Flight4DEnv", value: T) -> None:
         setattr(env.sector, self.name, value)

@@ -5,7 +5,7 @@ import time
 import gymnasium
 import numpy as np
 
-from flightspec.reference import Flight4DEnv
+from flightspec.reference import Flight, Flight4DEnv
 
 
 class Colourful(Flight4DEnv):
@@ -23,8 +23,24 @@ class Colourful(Flight4DEnv):
         return obs, reward, np.bool_(terminated), np.bool_(truncated), info
 
 
+class Handle(Flight):
+    def __init__(self, flight):
+        vars(self).update(vars(flight))
+
+
+class OwnKindOfFlight(Colourful):
+    """Its aircraft are of a subclass that takes other arguments."""
+
+    def reset(self, **arguments):
+        started = super().reset(**arguments)
+        self.sim.flights = list(map(Handle, self.sim.flights))
+        return started
+
+
 def wrapped(**arguments):
-    return gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.Wrapper(Colourful(**arguments)))
+    return gymnasium.wrappers.RecordEpisodeStatistics(
+        gymnasium.Wrapper(OwnKindOfFlight(**arguments))
+    )
 
 
 gymnasium.register("Wrapped-v0", wrapped)

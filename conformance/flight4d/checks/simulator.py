@@ -1,6 +1,7 @@
 """The simulator and its aircraft, used directly."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from flightspec.conformance.flight4d.checks.surface import SURFACE, answers, rep
 from flightspec.conformance.flight4d.log import STATE, Log
 from flightspec.conformance.flight4d.rows import FORMULA
 from flightspec.reference.flight4d import Flight4DEnv
-from flightspec.reference.flight4d.constants import D_SEP, DALT, DT, DVEL
+from flightspec.reference.flight4d.constants import AIRSPACE, D_SEP, DALT, DT, DVEL
 
 
 def _flights(log: Log, step: int, seconds: float = 0) -> list[dict[str, float]]:
@@ -107,7 +108,17 @@ def _as_reference(trace: Trace, probe: str, parts: tuple[str, ...] = ()) -> Iter
         reference = Flight4DEnv()
         reference.reset(seed=0)
         expected = getattr(probes, probe)(reference, *arguments)
-        yield reports(event, {key: expected[key] for key in parts or expected}, "the simulator")
+        finding = reports(event, {key: expected[key] for key in parts or expected}, "the simulator")
+        if finding.breach and probe == "geometry":
+            details = f"{_question(*arguments)}\n{finding.breach.details}"
+            finding = replace(finding, breach=replace(finding.breach, details=details))
+        yield finding
+
+
+def _question(rows: list[list[float]], horizon: float, _: Any, limit: float = AIRSPACE) -> str:
+    flights = [f"  Flight({', '.join(f'{value:.10g}' for value in row)})" for row in rows]
+    lead = f"With airspace_limit={limit:g} and a horizon of {horizon:g} s, the flights given were:"
+    return "\n".join([lead, *flights])
 
 
 @checks.trace("surface.original-flight")

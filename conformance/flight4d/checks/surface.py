@@ -17,6 +17,7 @@ from flightspec.reference.flight4d.constants import SPEC
 SURFACE: dict[str, list[str]] = {
     name: entry["names"] for name, entry in SPEC.file("surface.toml").items()
 }
+ATTRIBUTES = SURFACE["attributes"] + SURFACE["original_attributes"]
 PHYSICAL = [name for name, entry in SPEC.file("constants.toml").items() if entry.get("attribute")]
 
 

@@ -5,7 +5,7 @@ from itertools import product
 
 from flightspec.conformance.checks.plays import SEEDS
 from flightspec.conformance.checks.stage import Actor, Stage
-from flightspec.conformance.flight4d.checks.surface import PHYSICAL, SURFACE
+from flightspec.conformance.flight4d.checks.surface import ATTRIBUTES, PHYSICAL, SURFACE
 from flightspec.conformance.flight4d.plays.steering import (
     LEVEL,
     SPEED,
@@ -76,7 +76,7 @@ def read_the_surface(stage: Stage) -> None:
             env.get("signatures")
             for steps in (0, 3, 8, 15, env.config["max_steps"]):
                 play_at_random(env, stage.rng, steps)
-                env.get("attributes", SURFACE["attributes"] + SURFACE["original_attributes"])
+                env.get("attributes", ATTRIBUTES)
                 env.get("conflicts", FAR_HORIZON, SURFACE["conflict"])
                 env.call("collision_charge")
 
@@ -108,6 +108,8 @@ def use_the_simulator(stage: Stage) -> None:
                 env.get("geometry", _cluster(rng), horizon, fields)
         for n, m, limit in ((3, 2, AIRSPACE), (1, 0, AIRSPACE), (2, 1, AIRSPACE * 2), (4, 0, 6000)):
             env.get("new_simulator", n, m, limit, rng.randrange(SEEDS), 3 * limit)
+        for limit in (AIRSPACE * 2, 6000) * 2:
+            env.get("geometry", _cluster(rng), 20, fields, limit)
 
 
 def _has_headroom(env: Actor) -> bool:

@@ -4,6 +4,7 @@ from typing import Any
 
 from flightspec.conformance.checks.plays import SEEDS
 from flightspec.conformance.checks.stage import Stage
+from flightspec.conformance.flight4d.checks.surface import ATTRIBUTES
 from flightspec.conformance.flight4d.plays.steering import play_at_random, sample_config
 from flightspec.reference.flight4d.actions import IDLE, action_for
 from flightspec.reference.flight4d.constants import FL_DEC, FL_INC, FL_INC2_T, SPD_UP_T, SPEC
@@ -55,13 +56,14 @@ def extreme_configurations(stage: Stage) -> None:
             for _ in range(1 if config is MARATHON else 2):
                 env.reset(stage.rng.randrange(SEEDS))
                 play_at_random(env, stage.rng)
+            env.get("attributes", ATTRIBUTES)
 
 
 def large_counts(stage: Stage) -> None:
-    """Take each counter past what a byte holds, with a horizon of over half an hour."""
+    """Take each counter and the action past what a byte holds, and the horizon past 30 minutes."""
     climb, descend, hold, pulse = (action_for(0, c) for c in (FL_INC, FL_DEC, FL_INC2_T, SPD_UP_T))
     with stage.script() as take:
-        env = take.make(**ALONE, max_steps=1000, hold_steps=130, max_clearances=1000)
+        env = take.make(**ALONE, max_steps=1000, hold_steps=260, max_clearances=1000)
         env.reset(stage.rng.randrange(SEEDS))
         env.step(*[descend, climb] * 135, descend, descend, hold, IDLE)
         env.reset(stage.rng.randrange(SEEDS))
@@ -69,6 +71,10 @@ def large_counts(stage: Stage) -> None:
         crowded = take.make("crowded", max_steps=1000)
         crowded.reset(stage.rng.randrange(SEEDS))
         crowded.step(IDLE)
+    with stage.script() as take:
+        env = take.make(n_flights=38, n_range=(1, 1))
+        env.reset(stage.rng.randrange(SEEDS))
+        env.step(action_for(37, FL_INC), action_for(37, FL_DEC))
 
 
 def rare_scenarios(stage: Stage) -> None:

@@ -7,9 +7,7 @@ from typing import Any
 from flightspec.conformance.checks.findings import Checks, Finding, require
 from flightspec.conformance.checks.script import Get, Invoke
 from flightspec.conformance.checks.trace import Event, Trace
-from flightspec.conformance.routing.arguments import (
-    is_valid,
-)
+from flightspec.conformance.routing.arguments import is_valid
 from flightspec.conformance.routing.journey import Journey
 
 checks: Checks[Journey] = Checks()
@@ -42,4 +40,7 @@ def refuses_bad_arguments(trace: Trace) -> Iterator[Finding]:
     events = dropwhile(lambda event: event.error, trace.probes("construct"))
     for event in events:
         if isinstance(event.call, Get) and event.call.args and not is_valid(event.call.args[0]):
-            yield require(event.error, event, f"the constructor accepted {event.call.args[0]}")
+            given = dict(event.call.args[0])
+            if "network" in given:
+                given["network"] = {"limits": given["network"].get("limits")}
+            yield require(event.error, event, f"the constructor accepted {given}")

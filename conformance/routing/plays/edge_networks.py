@@ -67,9 +67,10 @@ def tied_network(row: dict[str, Any]) -> dict[str, Any]:
     return network_data(flights, {"only": [row]}, slots=5)
 
 
-def wide_network() -> dict[str, Any]:
+def wide_network(slots: int) -> dict[str, Any]:
     """As many slots and rows as a real day has, with more flights than slots."""
-    flights = [_flight(f"XX{n}", "SEA", "BOS", 1500 + n * 7 % 50, "many") for n in range(70)]
+    departures = [1500 + n * 7 % 50 for n in range(slots + 6)]
+    flights = [_flight(f"XX{n}", "SEA", "BOS", at, "many") for n, at in enumerate(departures)]
     rows = [{"dep_delay": n % 40, "arr_delay": n - 20} for n in range(301)]
     request = {"ready": 1400, "deadline": 1750, "horizon": 2900}
-    return network_data(flights, {"many": rows}, request=request, slots=64)
+    return network_data(flights, {"many": rows}, request=request, slots=slots)

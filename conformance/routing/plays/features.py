@@ -56,7 +56,8 @@ def meet_odd_rows(stage: Stage) -> None:
     modes = {"itinerary": ["in", "out"], "rebook_delay": 20}
     _play(stage, {"network": network, **modes}, [{"in": place} for place in places])
     _play(stage, {"network": network}, [{"sure": None, "back": None, "again": None}] * 2)
-    _play(stage, {"network": wide_network()}, [{}] * 6)
+    _play(stage, {"network": wide_network(64)}, [{}] * 6)
+    _play(stage, {"network": wide_network(270)}, [{"XX64": None}])  # in the last slot
     for row in ({}, {"cancelled": True}):  # alike in every name and size
         _play(stage, {"network": tied_network(row)}, [{}] * 2)
     tight = {"network": tied_network({}), "itinerary": ["a1", "on"], "buffer": 0}

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from flightspec.conformance.checks.environment import Config
 from flightspec.conformance.checks.stage import Stage
-from flightspec.conformance.routing.arguments import (
-    LAB_NUMBERS,
-    SPEC,
-)
+from flightspec.conformance.routing.arguments import LAB_NUMBERS, SPEC, features_of
 from flightspec.conformance.routing.features import NONSENSE
+from flightspec.conformance.routing.plays.edge_networks import tied_network
 
 
 def overstep(stage: Stage) -> None:
@@ -21,7 +19,7 @@ def overstep(stage: Stage) -> None:
     with stage.script() as take:
         for config, slots in settings:
             env = take.make(**config)
-            for slot in (-1, -5, env.instance.n_actions, 1000):
+            for slot in (-1, -5, env.instance.n_actions, 258, 1000):
                 env.reset(stage.rng.randrange(1000))
                 env.call("step", slot)
             for slot in slots * 4:
@@ -45,8 +43,17 @@ def _beyond_the_limits() -> Iterator[Config]:
     )
 
 
+def _beyond_the_features() -> Iterator[Config]:
+    yield from ({"ready": ready} for ready in (-1, 540, 600, 20.5))
+    yield from ({"origin": "XXX"}, {"destination": "XXX"}, {"origin": "DEN", "destination": "DEN"})
+    yield from ({"itinerary": ids} for ids in (["F2"], ["F5"], ["F9"], ["F3", "F5"], ["F2", "F3"]))
+    network = tied_network({}) | {"limits": {"max_attempts": [1, 4], "horizon": [60, 20000]}}
+    yield from ({"network": network, "max_attempts": 5}, {"network": network, "horizon": 10081})
+
+
 def exceed_limits(stage: Stage) -> None:
     with stage.script() as take:
         env = take.make()
-        for arguments in ({}, *_beyond_the_limits()):
+        supported = (c for c in _beyond_the_features() if stage.lacks.isdisjoint(features_of(c)))
+        for arguments in ({}, *_beyond_the_limits(), *supported):
             env.get("construct", arguments)

@@ -20,6 +20,7 @@ ON_SCHEDULE = {
     **{"cancelled": False, "diverted": False, "reached": False, "dep_delay": 0, "arr_delay": 0},
     **{"div_delay": None, "div_elapsed": None, "div_airport": None},
 }
+WEEK = 7 * 24 * 60
 NO_TERMS = {"deadline": 0.0, "arrival": 0.0, "earliness": 0.0}
 
 
@@ -50,6 +51,24 @@ class Routing(gymnasium.Env):
                 raise ValueError(f"{name} is out of range")
         if settings["deadline"] > settings["horizon"]:
             raise ValueError("the deadline is after the horizon")
+        self.validate_the_day(settings)
+        self.validate_the_route(settings)
+
+    def validate_the_day(self, settings):
+        if not settings["horizon"] - WEEK <= settings["ready"] < settings["deadline"]:
+            raise ValueError("the ready time does not fit")
+
+    def validate_the_route(self, settings):
+        ends = settings["origin"], settings["destination"]
+        if len(set(ends) & self.network["airports"].keys()) < 2:
+            raise ValueError("the route needs two of the network's airports")
+        flights = {flight["id"]: flight for flight in self.network["flights"]}
+        legs = [flights[name] for name in settings.get("itinerary", ())]
+        if legs and [ends[0], *(f["dest"] for f in legs)] != [
+            *(f["origin"] for f in legs),
+            ends[1],
+        ]:
+            raise ValueError("the itinerary is not a way there")
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)

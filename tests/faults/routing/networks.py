@@ -1,5 +1,7 @@
 """Faults that show on other networks and routes."""
 
+import numpy as np
+
 from tests.faults.routing.bank import breaks
 from tests.faults.routing.engine import Routing
 
@@ -136,3 +138,28 @@ class TiesIgnoreCase(Routing):
 class ReadyAtZeroIsTheDefault(Routing):
     def settings(self, given):
         return super().settings({k: v for k, v in given.items() if k != "ready" or v})
+
+
+@breaks("surface.limits")
+class ReadyAtAnyTime(Routing):
+    def validate_the_day(self, settings):
+        pass
+
+
+@breaks("surface.limits")
+class ItineraryMayLeadAnywhere(Routing):
+    def validate_the_route(self, settings):
+        super().validate_the_route(settings | {"itinerary": ()})
+
+
+@breaks("surface.limits")
+class LimitsOnlyWiden(Routing):
+    def validate(self, settings):
+        attempts = settings["max_attempts"]
+        super().validate(settings | {"max_attempts": 1 if attempts in range(1, 7) else attempts})
+
+
+@breaks("api.bad-slot")
+class SlotInOneByte(Routing):
+    def slot(self, action):
+        return super().slot(np.asarray(action).astype(np.uint8))
