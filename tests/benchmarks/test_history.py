@@ -1,6 +1,5 @@
 """Ingest of full-size months, each run in a fresh process so that its peak memory is its own."""
 
-import json
 import subprocess
 import sys
 import time
@@ -16,8 +15,8 @@ ROWS = 600_000
 # VmHWM, unlike getrusage's figure, does not inherit the parent's peak.
 INGEST = """
 import pathlib, re, sys
-from flightspec.reference.routing.history.ingest import ingest
-ingest(map(pathlib.Path, sys.argv[2:]), pathlib.Path(sys.argv[1]))
+from flightspec.conformance.cli import app
+app(["history", "ingest", "--out", *sys.argv[1:]], standalone_mode=False)
 print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 """
 
@@ -31,10 +30,10 @@ def months(tmp_path_factory):
 def measured_ingest(files, folder):
     """Seconds, imports included, and peak gigabytes."""
     start = time.perf_counter()
-    kibibytes = subprocess.check_output([sys.executable, "-c", INGEST, folder, *files])
+    printed = subprocess.check_output([sys.executable, "-c", INGEST, folder, *files])
     seconds = time.perf_counter() - start
     assert open_store(folder).rows == ROWS * len(files)
-    return seconds, json.loads(kibibytes) * 1024 / 1e9
+    return seconds, int(printed.split()[-1]) * 1024 / 1e9
 
 
 def test_ingest_one_month(benchmark, months, tmp_path):

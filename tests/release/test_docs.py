@@ -1,4 +1,4 @@
-"""The docs are current, their links lead somewhere, and their commands run."""
+"""The docs are current, their links lead somewhere, and their commands and programs run."""
 
 import os
 import re
@@ -22,6 +22,12 @@ def text_of(page):
 def commands_of(page):
     blocks = re.findall(r"^```console\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
     return [line[2:] for block in blocks for line in block.splitlines() if line.startswith("$ ")]
+
+
+def programs_of(page):
+    if page.name == "code.md":  # it shows a part of a module
+        return []
+    return re.findall(r"^```python\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
 
 
 def test_the_generated_pages_are_current():
@@ -50,9 +56,14 @@ def shell(command, folder):
     )
 
 
+RUNNABLE = [page for page in PAGES if commands_of(page) or programs_of(page)]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [p for p in PAGES if commands_of(p)], ids=lambda page: page.name)
-def test_the_commands_shown_run(page, tmp_path):
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
+def test_the_commands_and_programs_shown_run(page, tmp_path):
+    if any('"node ' in command for command in commands_of(page)) and not shutil.which("node"):
+        pytest.skip("needs Node.js")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for command in commands_of(page):
         expected = re.search(r"# exits (\d)$", command)
@@ -61,13 +72,7 @@ def test_the_commands_shown_run(page, tmp_path):
         if page.name == "README.md" and expected:
             shown = re.search(r"```\n(FAILED.*?)```", text_of(page), re.DOTALL)[1]
             assert shown in done.stdout
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["flight4d.md", "formats.md"])
-def test_the_programs_shown_run(name, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    (program,) = re.findall(r"```python\n(.*?)```", text_of(ROOT / "docs" / name), re.DOTALL)
-    (tmp_path / "shown.py").write_text(program, encoding="utf-8")
-    done = shell("python shown.py", tmp_path)
-    assert done.returncode == 0, done.stderr
+    for program in programs_of(page):  # after the commands, whose files they may read
+        (tmp_path / "shown.py").write_text(program, encoding="utf-8")
+        done = shell("python shown.py", tmp_path)
+        assert done.returncode == 0, (program, done.stderr)
