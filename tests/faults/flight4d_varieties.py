@@ -31,8 +31,8 @@ class Handle(Flight):
 class OwnKindOfFlight(Colourful):
     """Its aircraft are of a subclass that takes other arguments."""
 
-    def reset(self, **arguments):
-        started = super().reset(**arguments)
+    def reset(self, *, seed=None, options=None):
+        started = super().reset(seed=seed, options=options)
         self.sim.flights = list(map(Handle, self.sim.flights))
         return started
 

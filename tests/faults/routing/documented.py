@@ -14,8 +14,10 @@ class DefaultDeadline(Routing):
 
 @breaks("scenario.start")
 class AlwaysStartsInTheWest(Routing):
-    def settings(self, given):
-        return super().settings(given) | ({} if self.custom else {"origin": "SFO"})
+    def begin(self):
+        super().begin()
+        if not self.custom:
+            self.airport = "SFO"
 
 
 @breaks("scenario.world")
@@ -66,7 +68,7 @@ class OneMistypedRow(Routing):
 class HashesTheSlot(Routing):
     def key(self, flight):
         slot = [other["id"] for other in self.bookable()].index(flight["id"])
-        return super().key(flight) + bytes([slot])
+        return super().key(flight) + f":{slot}".encode()
 
 
 @breaks("dynamics.keyed-by-flight")
