@@ -41,6 +41,7 @@ def test_points_are_shared_and_add_up(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("# to do\n", "It is empty"),
         ("entrypoint = 'A'", "Did you mean 'entry_point'"),
         ("[points.rule]\n'dynamics.pulse-nuetral' = 1", "Did you mean .*pulse-neutral"),
         ("[points.level]\nperfect = 1", "no level 'perfect'"),

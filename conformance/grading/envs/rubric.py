@@ -54,6 +54,8 @@ def _quote(error: tomllib.TOMLDecodeError, data: bytes) -> str:
 
 def _parse(data: bytes) -> dict[str, Any]:
     entries, form = tomllib.loads(decode(data)), schema("rubric")
+    if not entries:
+        raise InputError("It is empty. For the default points, name no rubric.")
     for key in entries:
         if key not in form["properties"]:
             raise InputError(f"There is no key {key!r}.{did_you_mean(key, form['properties'])}")
