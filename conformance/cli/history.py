@@ -47,7 +47,7 @@ def ingest(
     _require_the_extra()
     # Polars reads this on import. Left alone, its allocator holds freed pages for a while, so that
     # one month's peak stands on the last one's.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
+    os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
     from flightspec.conformance.reports.text import say
     from flightspec.conformance.routing.history_report import source_lines
     from flightspec.reference.routing.history.ingest import ingest
