@@ -42,7 +42,8 @@ def lines_in_scope(source: str) -> set[int]:
     lines = {number for number, line in numbered if not re.search(LEFT_OUT_LINES, line)}
     for node in ast.walk(ast.parse(source)):
         left_out = getattr(node, "name", None) in SETTINGS["left_out"]
-        if left_out or (isinstance(node, ast.If) and isinstance(node.body[0], ast.Raise)):
+        refuses = isinstance(node.body[0] if isinstance(node, ast.If) else node, ast.Raise)
+        if left_out or refuses:
             lines -= set(range(node.lineno, node.end_lineno + 1))
     return lines
 
