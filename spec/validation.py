@@ -1,7 +1,9 @@
-"""Read a user's JSON file, and explain where it breaks its schema."""
+"""Take in a user's JSON and arguments, and explain where a value breaks its schema."""
 
 import json
+import os
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,11 @@ def with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def whole_if_it_is(value: Any) -> Any:
     """Some writers spell 480 as 480.0."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def as_list(given: str | os.PathLike[str] | Iterable[Any]) -> list[Any]:
+    """One name or path stands for a list of one."""
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
 def schema_problem(value: Any, schema: Any) -> str | None:

@@ -9,6 +9,7 @@ from flightspec.conformance.checks.verdicts import Report
 from flightspec.spec import LEVELS, NAMES, TOPICS, InputError, Rule, Spec
 from flightspec.spec.files import decode, read_file
 from flightspec.spec.rules import find_rules
+from flightspec.spec.validation import as_list
 from flightspec.spec.words import did_you_mean
 
 
@@ -33,10 +34,6 @@ def select(
     if not chosen:
         raise InputError("No rule has that level, topic and id. `flightspec rules` lists them.")
     return chosen
-
-
-def as_list(words: Sequence[str]) -> Sequence[str]:
-    return [words] if isinstance(words, str) else words
 
 
 def _full_id(spec: Spec, name: str) -> str:

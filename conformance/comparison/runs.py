@@ -16,6 +16,7 @@ from flightspec.conformance.records.task import Json, Policy, Record, Task, make
 from flightspec.spec import InputError
 from flightspec.spec.loader import format_of
 from flightspec.spec.progress import Progress, unwatched
+from flightspec.spec.validation import as_list
 
 FORMAT = format_of("comparison")
 
@@ -83,7 +84,7 @@ def compare(
 
     `timeout` is the seconds that one call of a user's code may take.
     """
-    policies = [policies] if isinstance(policies, str) else policies
+    policies = as_list(policies)
     task, worlds = make_task(spec, config, policies), list(checked_seeds(seeds))
     policies = policies or task.policies
     if not worlds or len(set(worlds)) < len(worlds):

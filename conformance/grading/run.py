@@ -22,6 +22,7 @@ from flightspec.conformance.grading.submissions import by_name, list_entries
 from flightspec.conformance.grading.workers import open_workers
 from flightspec.spec import InputError
 from flightspec.spec.progress import Progress, unwatched
+from flightspec.spec.validation import as_list
 from flightspec.spec.words import counted
 
 Sandbox = Literal["auto", "require", "off"]
@@ -55,8 +56,8 @@ def grade(
 ) -> Grades:
     """Grade a folder of submissions, or one, and write every output."""
     options, source, out = options or Options(), Path(source).resolve(), Path(out).resolve()
-    private = {out, *(path.resolve() for path in _as_paths(options.private))}
-    folders = _as_paths(options.path)
+    private = {out, *(Path(path).resolve() for path in as_list(options.private))}
+    folders = [Path(folder) for folder in as_list(options.path)]
     paths = _find(assignment, source, out, options, private | {f.resolve() for f in folders})
     course = tuple(pack_course(folder, {source, *private}) for folder in folders)
     entries: list[Entry] = [*paths, *assignment.baselines()]  # the short jobs fill the end
@@ -81,10 +82,6 @@ def grade(
     if others:
         options.announce(f"The gradebook keeps its {counted(len(others), 'other submission')}.")
     return replace(grades, results=results)
-
-
-def _as_paths(given: Sequence[str | Path]) -> list[Path]:
-    return [Path(path) for path in ([given] if isinstance(given, str | Path) else given)]
 
 
 def is_single(assignment: Assignment, source: Path) -> bool:

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from flightspec.spec.records import LIMITS
-from flightspec.spec.validation import with_unique_keys
+from flightspec.spec.validation import whole_if_it_is, with_unique_keys
 
 TOO_DEEP = f"it is nested deeper than the limit of {LIMITS['nesting']} levels"
 
@@ -32,11 +32,11 @@ class StrictDecoder:
             self._problem = str(error)
             return dict(pairs)
 
-    def _number(self, text: str) -> int | float:
+    def _number(self, text: str) -> Any:
         number = float(text)
         if not math.isfinite(number):
             self._problem = f"it holds {text:.30}, which is not a finite number"
-        return int(number) if number.is_integer() else number
+        return whole_if_it_is(number)
 
 
 def _too_deep(value: Any) -> bool:

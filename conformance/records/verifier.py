@@ -23,7 +23,7 @@ from flightspec.conformance.records.task import FilePath, Json, Task, task_kinds
 from flightspec.conformance.records.verdicts import Summary, Verdict, Verification
 from flightspec.reference.streams import numpy_streams_changed
 from flightspec.spec import InputError, schema
-from flightspec.spec.validation import schema_problem
+from flightspec.spec.validation import as_list, schema_problem
 
 Paths = FilePath | Iterable[FilePath]
 _EXPLAINED_SIZE = 2**18  # the schema would take seconds over a larger record
@@ -48,8 +48,8 @@ class Verifier:
     def __init__(
         self, paths: Paths, impl: Impl, expect: Expect | None, networks: Sequence[Any]
     ) -> None:
-        self.paths = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        networks = [networks] if isinstance(networks, str | os.PathLike) else networks
+        self.paths = [Path(p) for p in as_list(paths)]
+        networks = as_list(networks)
         self.not_records = [
             Path(p) for p in (expect, *networks) if isinstance(p, str | os.PathLike)
         ]

@@ -11,6 +11,7 @@ from flightspec.reference.actions import read_action
 from flightspec.reference.flight4d.actions import IDLE
 from flightspec.spec import InputError
 from flightspec.spec.files import decode
+from flightspec.spec.validation import whole_if_it_is
 
 MAX_BYTES = 32 * 2**20
 HEADER_WITHIN = 20
@@ -86,5 +87,4 @@ def _read_action(cell: str) -> int:
     bare = cell.removeprefix("[").removesuffix("]").strip()
     if not _NUMBER.fullmatch(bare):
         return read_action(cell, TASK.n_actions)
-    number = float(bare.replace(",", "."))
-    return read_action(int(number) if number.is_integer() else number, TASK.n_actions)
+    return read_action(whole_if_it_is(float(bare.replace(",", "."))), TASK.n_actions)
