@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from flightspec.spec import InputError
-from flightspec.spec.files import read_head
+from flightspec.spec.support.files import read_head
 
 _NEVER_OURS = (".py", ".ipynb", ".js")
 _RECORDS = (b"flightspec.record.", b"flight-routing.trace.", b"\x1f\x8b")

@@ -13,7 +13,7 @@ from flightspec.spec.errors import InputError
 from flightspec.spec.formulas import Formula, compile_formulas
 from flightspec.spec.parameters import Parameter
 from flightspec.spec.rules import Rule, read_rules
-from flightspec.spec.words import did_you_mean
+from flightspec.spec.support.words import did_you_mean
 
 ROOT = Path(__file__).parent
 NAMES = ("flight4d", "routing")

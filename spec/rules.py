@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from flightspec.spec.errors import InputError
-from flightspec.spec.words import did_you_mean
+from flightspec.spec.support.words import did_you_mean
 
 LEVELS = ("interface", "documented", "exact")
 # In causal order: a mistake in one topic tends to show in the later ones too.

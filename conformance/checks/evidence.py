@@ -7,7 +7,7 @@ from flightspec.conformance.checks.findings import Breach
 from flightspec.conformance.checks.script import Make, Reset, Step
 from flightspec.conformance.checks.trace import Episode, Event, frame_of
 from flightspec.conformance.checks.verdicts import Evidence
-from flightspec.spec.words import counted
+from flightspec.spec.support.words import counted
 
 
 def describe(breach: Breach) -> Evidence:

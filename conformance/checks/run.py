@@ -28,7 +28,7 @@ from flightspec.conformance.checks.stage import Stage
 from flightspec.conformance.checks.statuses import Statuses, narrow
 from flightspec.conformance.checks.verdicts import Report
 from flightspec.spec import LEVELS, InputError
-from flightspec.spec.progress import Progress, unwatched
+from flightspec.spec.support.progress import Progress, unwatched
 
 SEARCH_SEEDS = 10**9
 EXAMPLES = 20

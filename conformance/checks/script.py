@@ -10,7 +10,7 @@ import numpy as np
 
 from flightspec.spec import InputError, Spec, load, schema
 from flightspec.spec.loader import format_of
-from flightspec.spec.validation import read_json_file, whole_if_it_is
+from flightspec.spec.support.validation import read_json_file, whole_if_it_is
 
 Form = Literal["int", "int64", "int32", "0-d array", "one-element array"]
 FORMS: tuple[Form, ...] = ("int", "int64", "int32", "0-d array", "one-element array")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from flightspec.conformance.checks.verdicts import Report
 from flightspec.spec import LEVELS, NAMES, TOPICS, InputError, Rule, Spec
-from flightspec.spec.files import decode, read_file
 from flightspec.spec.rules import find_rules
-from flightspec.spec.validation import as_list
-from flightspec.spec.words import did_you_mean
+from flightspec.spec.support.files import decode, read_file
+from flightspec.spec.support.validation import as_list
+from flightspec.spec.support.words import did_you_mean
 
 
 def select(

@@ -15,7 +15,7 @@ def calibrate(
     from flightspec.conformance.flight4d import calibration
     from flightspec.conformance.flight4d.calibration_report import calibration_lines
     from flightspec.conformance.reports.text import progress_bar, say
-    from flightspec.spec.files import write_json
+    from flightspec.spec.support.files import write_json
 
     protect([seeds], reports=[json])
     config, chosen = settings.read_settings(set_), settings.read_seeds(seed, worlds, seeds)

@@ -55,7 +55,7 @@ def check(
     from flightspec.conformance.destinations import protect
     from flightspec.conformance.reports.check import failure_text, save_reruns, summary_lines
     from flightspec.conformance.reports.text import progress_bar, say
-    from flightspec.spec.files import write_file, write_json
+    from flightspec.spec.support.files import write_file, write_json
 
     protect([script, network, known_failures], reports=[json, html])
     spec, calls = run.spec_and_script(spec, script, network)

@@ -46,7 +46,7 @@ def compare(
     from flightspec.conformance.destinations import protect
     from flightspec.conformance.reports.text import progress_bar, say
     from flightspec.spec import InputError
-    from flightspec.spec.files import write_file, write_json
+    from flightspec.spec.support.files import write_file, write_json
 
     if no_worse and against is None:
         raise InputError("--no-worse needs --against FILE, the run to be no worse than.")

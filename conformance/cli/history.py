@@ -51,7 +51,7 @@ def ingest(
     from flightspec.conformance.reports.text import say
     from flightspec.conformance.routing.history_report import source_lines
     from flightspec.reference.routing.history.ingest import ingest
-    from flightspec.spec.words import counted
+    from flightspec.spec.support.words import counted
 
     def report(source: dict[str, Any]) -> None:
         say("\n".join(source_lines(source)))

@@ -47,7 +47,7 @@ def record(
     from flightspec.conformance.records.task import make_task
     from flightspec.conformance.records.writing import write_pieces, writer_for
     from flightspec.conformance.reports.text import progress_bar, say
-    from flightspec.spec.words import counted
+    from flightspec.spec.support.words import counted
 
     protect([network, policy, seeds], outputs=[out])
     impl = settings.one_impl(impl, also_impl)

@@ -64,7 +64,7 @@ def replay(
         say("\nThe file holds more records. Choose one with --episode N or --seed S.", "dim")
     if html:
         from flightspec.conformance.reports.html.replay import replay_page
-        from flightspec.spec.files import write_file
+        from flightspec.spec.support.files import write_file
 
         write_file(html, replay_page(shown, rewind or 0))
     raise typer.Exit(int(verdict.status != "verified"))

@@ -14,9 +14,9 @@ from flightspec.conformance.records.recorder import actions_of
 from flightspec.conformance.records.task import RETURN, FilePath, Json, Record, Task, task_kind
 from flightspec.reference.streams import numpy_streams_changed
 from flightspec.spec import InputError, load, schema
-from flightspec.spec.files import write_file
 from flightspec.spec.loader import format_of
-from flightspec.spec.validation import read_json_file
+from flightspec.spec.support.files import write_file
+from flightspec.spec.support.validation import read_json_file
 
 FORMAT = format_of("run")
 

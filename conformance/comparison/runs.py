@@ -15,8 +15,8 @@ from flightspec.conformance.records.starts import checked_seeds
 from flightspec.conformance.records.task import Json, Policy, Record, Task, make_task
 from flightspec.spec import InputError
 from flightspec.spec.loader import format_of
-from flightspec.spec.progress import Progress, unwatched
-from flightspec.spec.validation import as_list
+from flightspec.spec.support.progress import Progress, unwatched
+from flightspec.spec.support.validation import as_list
 
 FORMAT = format_of("comparison")
 

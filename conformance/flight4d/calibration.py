@@ -13,7 +13,7 @@ from flightspec.reference.flight4d import POLICIES
 from flightspec.reference.flight4d.constants import FORMULA, SPEC
 from flightspec.reference.flight4d.env import Costs
 from flightspec.spec import InputError
-from flightspec.spec.progress import Progress, unwatched
+from flightspec.spec.support.progress import Progress, unwatched
 
 FORMAT = "flightspec.calibration.v1"
 NO_BRAKE_RATIO: float = SPEC.file("calibration.toml")["no_brake_ratio"]["value"]

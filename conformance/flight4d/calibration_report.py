@@ -2,7 +2,7 @@
 
 from flightspec.conformance.flight4d.calibration import LESSER_TERMS, Calibration, Split, ratio
 from flightspec.conformance.reports.text import columns
-from flightspec.spec.words import counted
+from flightspec.spec.support.words import counted
 
 WEIGHTS = ("w_safe", "w_clearance", "collision_rate", "gamma")
 UNITS = {

@@ -11,7 +11,7 @@ from flightspec.reference.flight4d.actions import IDLE, count_actions, name_acti
 from flightspec.reference.flight4d.conflicts import pairs_within
 from flightspec.reference.flight4d.constants import CLEARANCES, COLLISION_RADIUS, DALT
 from flightspec.reference.flight4d.sector import exit_deviations
-from flightspec.spec.words import counted
+from flightspec.spec.support.words import counted
 
 
 class SectorViewer(Viewer):

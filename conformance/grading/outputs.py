@@ -13,7 +13,7 @@ from flightspec.conformance.grading.results import Figures, Grades, Kind, Result
 from flightspec.conformance.grading.submissions import file_stem
 from flightspec.conformance.reports.html.grades import feedback_page, overview_page
 from flightspec.conformance.reports.text import harmless
-from flightspec.spec.files import write_file
+from flightspec.spec.support.files import write_file
 
 FIGURES = tuple(figure.name for figure in fields(Figures))
 SCORES: dict[Kind, tuple[str, ...]] = {

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from flightspec.conformance.checks.verdicts import Status as RuleStatus
 from flightspec.spec import load, schema
 from flightspec.spec.loader import format_of
-from flightspec.spec.validation import read_json_file
+from flightspec.spec.support.validation import read_json_file
 
 Kind = Literal["agents", "envs"]
 Status = Literal[

@@ -21,9 +21,9 @@ from flightspec.conformance.grading.store import OUR_FOLDERS, Store
 from flightspec.conformance.grading.submissions import by_name, list_entries
 from flightspec.conformance.grading.workers import open_workers
 from flightspec.spec import InputError
-from flightspec.spec.progress import Progress, unwatched
-from flightspec.spec.validation import as_list
-from flightspec.spec.words import counted
+from flightspec.spec.support.progress import Progress, unwatched
+from flightspec.spec.support.validation import as_list
+from flightspec.spec.support.words import counted
 
 Sandbox = Literal["auto", "require", "off"]
 SAME_TEAM = "Duplicate team name: another submission has the same one."

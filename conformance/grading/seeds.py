@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from flightspec.spec import InputError, load
-from flightspec.spec.files import decode, read_file
+from flightspec.spec.support.files import decode, read_file
 
 COMPETITION = load("flight4d").file("competition.toml")
 MAX_SEEDS = 10_000

@@ -9,7 +9,7 @@ from pathlib import Path
 from flightspec.conformance.grading.desk import Outcome
 from flightspec.conformance.grading.results import Result
 from flightspec.spec import InputError
-from flightspec.spec.files import write_file
+from flightspec.spec.support.files import write_file
 
 VERSION = 1
 OUR_FOLDERS = ("feedback", "records", "saved", "scripts")

@@ -12,7 +12,7 @@ from flightspec.conformance.records.reading import read_one
 from flightspec.conformance.records.starts import KINDS, seed_range
 from flightspec.conformance.records.task import FilePath, Json, Record, Task, task_kind
 from flightspec.spec import InputError, schema
-from flightspec.spec.validation import schema_problem
+from flightspec.spec.support.validation import schema_problem
 
 Expect = FilePath | Mapping[str, Any]
 

@@ -10,7 +10,7 @@ from flightspec.conformance.candidates import Candidate
 from flightspec.conformance.records.foreign import Foreign, ForeignFailure
 from flightspec.conformance.records.task import Frame, Json, Policy, Task, task_kinds
 from flightspec.spec import InputError
-from flightspec.spec.words import did_you_mean
+from flightspec.spec.support.words import did_you_mean
 
 POLICY_PROBES = Path(__file__).with_name("policy_probes.py")
 _NO_ARGUMENTS: Json = {}

@@ -11,7 +11,7 @@ from flightspec.conformance.records.strict_json import TOO_DEEP, StrictDecoder
 from flightspec.conformance.records.window import CUT, Window, text_chunks
 from flightspec.spec import InputError
 from flightspec.spec.records import LIMITS
-from flightspec.spec.validation import schema_problem
+from flightspec.spec.support.validation import schema_problem
 
 _LONGEST_TOKEN = len(r"\ud83d\ude00") + 1  # but for strings and numbers, which fail at their end
 _TOO_LARGE = f"it is larger than the limit of {LIMITS['record_size'] // 2**20} MiB for one record"

@@ -8,8 +8,8 @@ from flightspec.conformance.records.starts import KINDS
 from flightspec.conformance.records.verdicts import Summary, Verdict
 from flightspec.conformance.records.verifier import Verifier
 from flightspec.spec import InputError
-from flightspec.spec.files import read_head, replacing
 from flightspec.spec.loader import format_of
+from flightspec.spec.support.files import read_head, replacing
 
 FORMAT = format_of("verification")
 _SEEDS_SHOWN = 12

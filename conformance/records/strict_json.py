@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from flightspec.spec.records import LIMITS
-from flightspec.spec.validation import whole_if_it_is, with_unique_keys
+from flightspec.spec.support.validation import whole_if_it_is, with_unique_keys
 
 TOO_DEEP = f"it is nested deeper than the limit of {LIMITS['nesting']} levels"
 

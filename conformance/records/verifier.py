@@ -23,7 +23,7 @@ from flightspec.conformance.records.task import FilePath, Json, Task, task_kinds
 from flightspec.conformance.records.verdicts import Summary, Verdict, Verification
 from flightspec.reference.streams import numpy_streams_changed
 from flightspec.spec import InputError, schema
-from flightspec.spec.validation import as_list, schema_problem
+from flightspec.spec.support.validation import as_list, schema_problem
 
 Paths = FilePath | Iterable[FilePath]
 _EXPLAINED_SIZE = 2**18  # the schema would take seconds over a larger record

@@ -10,7 +10,7 @@ from flightspec.conformance.records.recorder import actions_of
 from flightspec.conformance.records.starts import KINDS
 from flightspec.conformance.replay.world import Branch, Node, World
 from flightspec.spec import InputError
-from flightspec.spec.words import counted, did_you_mean
+from flightspec.spec.support.words import counted, did_you_mean
 
 NAMES_LISTED = 8
 

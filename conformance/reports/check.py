@@ -14,8 +14,8 @@ from flightspec.conformance.checks.script import script_text
 from flightspec.conformance.checks.verdicts import Report, Status, Verdict
 from flightspec.conformance.reports.text import harmless
 from flightspec.spec import LEVELS, InputError
-from flightspec.spec.files import write_file
-from flightspec.spec.words import counted
+from flightspec.spec.support.files import write_file
+from flightspec.spec.support.words import counted
 
 SCRIPTS = Path(".flightspec")
 STATUSES: tuple[Status, ...] = get_args(Status)

@@ -9,7 +9,7 @@ from rich.progress import MofNCompleteColumn
 from rich.progress import Progress as Bar
 from rich.text import Text
 
-from flightspec.spec.progress import Progress
+from flightspec.spec.support.progress import Progress
 
 # Control characters but for tab and newline, the marks that reverse text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -6,7 +6,7 @@ from typing import Any
 
 from flightspec.reference.routing import Network, bookable, chances, make_request, start
 from flightspec.reference.routing.history.settings import POOLS
-from flightspec.spec.words import counted
+from flightspec.spec.support.words import counted
 
 _DEPARTURES_SHOWN = 12
 

@@ -14,7 +14,7 @@ from flightspec.conformance.reports.check import summary_lines
 from flightspec.conformance.reports.html.check import check_page
 from flightspec.conformance.suite.items import Rules, Run
 from flightspec.spec import LEVELS, NAMES, InputError, load
-from flightspec.spec.files import write_file, write_json
+from flightspec.spec.support.files import write_file, write_json
 
 
 class Suite:

@@ -17,7 +17,7 @@ from flightspec.reference.flight4d.conflicts import Conflict, pairs_within
 from flightspec.reference.flight4d.constants import ALT_MIN_SEP, DT
 from flightspec.reference.flight4d.flight import Flight, is_inside
 from flightspec.spec import InputError
-from flightspec.spec.files import write_file
+from flightspec.spec.support.files import write_file
 
 if TYPE_CHECKING:
     from flightspec.reference.flight4d.simulator import CollisionCourseSimulator

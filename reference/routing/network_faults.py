@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from flightspec.reference.routing.network import FORMAT
 from flightspec.spec import schema
-from flightspec.spec.words import did_you_mean
+from flightspec.spec.support.words import did_you_mean
 
 
 def first_fault(data: Any) -> str | None:

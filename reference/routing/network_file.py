@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 from flightspec.reference.routing.network import ROW_DEFAULTS, Airport, Flight, Network, Pool, Row
 from flightspec.reference.routing.network_faults import first_fault
 from flightspec.spec import InputError, load, schema
-from flightspec.spec.files import write_file
-from flightspec.spec.validation import whole_if_it_is, with_unique_keys
-from flightspec.spec.words import did_you_mean
+from flightspec.spec.support.files import write_file
+from flightspec.spec.support.validation import whole_if_it_is, with_unique_keys
+from flightspec.spec.support.words import did_you_mean
 
 NetworkSource = Network | Mapping[str, Any] | str | os.PathLike[str]
 

@@ -8,7 +8,7 @@ from typing import Any
 from flightspec.reference.routing.network import Flight, Network
 from flightspec.reference.routing.network_file import SHIPPED, load_network
 from flightspec.spec import InputError, Parameter, load
-from flightspec.spec.words import did_you_mean
+from flightspec.spec.support.words import did_you_mean
 
 _SPEC = load("routing")
 _LAB_CHOICES = ("scenario", "profile")

@@ -5,7 +5,7 @@ import pytest
 from flightspec.conformance.comparison import compare, load_pin
 from flightspec.conformance.records import verify
 from flightspec.spec import schema
-from flightspec.spec.validation import read_json_file
+from flightspec.spec.support.validation import read_json_file
 
 HERE = Path(__file__).parent
 

@@ -12,7 +12,7 @@ from flightspec.conformance.checks.script import Make, Reset, Step, load_script,
 from flightspec.conformance.checks.selection import accept_known, read_known_failures, select
 from flightspec.conformance.cli.settings import read_settings
 from flightspec.spec import InputError, load, schema
-from flightspec.spec.validation import read_json_file
+from flightspec.spec.support.validation import read_json_file
 from tests.judge.commands import ROOT, flightspec
 
 LATE = "examples.late_pulse.Flight4DEnv"

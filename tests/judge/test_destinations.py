@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from flightspec.spec.files import write_file
+from flightspec.spec.support.files import write_file
 from tests.judge.commands import ROOT, flightspec, pytest_in
 
 

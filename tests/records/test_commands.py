@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 from flightspec.conformance.cli import app
 from flightspec.conformance.cli.settings import read_settings
 from flightspec.spec import InputError, schema
-from flightspec.spec.validation import read_json_file
+from flightspec.spec.support.validation import read_json_file
 from tests.records.helpers import changed, sample, save
 
 

@@ -12,7 +12,7 @@ from flightspec.reference import routing
 from flightspec.reference.routing.learner import save_weights
 from flightspec.reference.routing.learner.features import FEATURES
 from flightspec.spec import InputError, Tolerance, load, schema
-from flightspec.spec.validation import schema_problem
+from flightspec.spec.support.validation import schema_problem
 from tests.records.helpers import VIA_DENVER, changed
 
 FINE = Tolerance(1e-12)

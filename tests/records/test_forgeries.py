@@ -9,7 +9,7 @@ from flightspec.conformance.records.recorder import Recorder, actions_of
 from flightspec.conformance.records.task import make_task
 from flightspec.reference import routing, streams
 from flightspec.spec import schema
-from flightspec.spec.validation import schema_problem
+from flightspec.spec.support.validation import schema_problem
 from tests.records.helpers import REMOVED, changed, judge, lab_sample, places, sample, save
 
 SAMPLES = {"flight4d": lambda: sample("flight4d"), "routing": sample, "lab": lab_sample}

@@ -1,7 +1,7 @@
 import pytest
 
 from flightspec.spec import InputError
-from flightspec.spec.files import write_file
+from flightspec.spec.support.files import write_file
 
 
 def test_a_link_is_written_through(tmp_path):

@@ -7,8 +7,8 @@ import yaml
 
 from flightspec.conformance.grading.submissions import files_in
 from flightspec.spec import InputError
-from flightspec.spec.files import decode
-from flightspec.spec.words import did_you_mean
+from flightspec.spec.support.files import decode
+from flightspec.spec.support.words import did_you_mean
 
 # Notepad adds the last ending without showing it.
 NAMES = ("submission.yaml", "submission.yml", "submission.yaml.txt")

@@ -10,8 +10,8 @@ from flightspec.conformance.grading.agents.flying import TASK
 from flightspec.reference.actions import read_action
 from flightspec.reference.flight4d.actions import IDLE
 from flightspec.spec import InputError
-from flightspec.spec.files import decode
-from flightspec.spec.validation import whole_if_it_is
+from flightspec.spec.support.files import decode
+from flightspec.spec.support.validation import whole_if_it_is
 
 MAX_BYTES = 32 * 2**20
 HEADER_WITHIN = 20

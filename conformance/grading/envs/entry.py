@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flightspec.conformance.grading.submissions import files_in, list_entries
 from flightspec.spec import InputError
-from flightspec.spec.files import decode
+from flightspec.spec.support.files import decode
 
 MAX_SOURCE_BYTES = 4 * 2**20
 

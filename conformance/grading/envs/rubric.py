@@ -11,9 +11,9 @@ from typing import Any
 from flightspec.conformance.checks.selection import select
 from flightspec.conformance.grading.hashes import sha256
 from flightspec.spec import LEVELS, ROOT, TOPICS, InputError, Rule, Spec, load, schema
-from flightspec.spec.files import decode, read_file
-from flightspec.spec.validation import schema_problem
-from flightspec.spec.words import did_you_mean
+from flightspec.spec.support.files import decode, read_file
+from flightspec.spec.support.validation import schema_problem
+from flightspec.spec.support.words import did_you_mean
 
 DEFAULT = ROOT / "rubric.toml"
 

@@ -16,7 +16,7 @@ from flightspec.conformance.grading.results import EARNING, Grades, Mark, Result
 from flightspec.conformance.grading.run import Options, grade
 from flightspec.conformance.reports.text import harmless, say
 from flightspec.spec import InputError
-from flightspec.spec.files import write_json
+from flightspec.spec.support.files import write_json
 
 NOBODY = (65534, 65534)
 

@@ -11,7 +11,7 @@ from flightspec.conformance.grading.envs.assignment import Environments
 from flightspec.conformance.grading.gradescope.wheel import build_wheel, zip_files
 from flightspec.conformance.grading.run import pack_course
 from flightspec.spec import InputError
-from flightspec.spec.files import read_file, write_file
+from flightspec.spec.support.files import read_file, write_file
 
 HERE = Path(__file__).parent
 # Gradescope allows 768 MB and 10 minutes by default, and a time-out is tried twice.

@@ -12,7 +12,7 @@ from flightspec.conformance.checks.verdicts import Report, Verdict
 from flightspec.conformance.replay.viewer import Viewer, viewer_for
 from flightspec.conformance.reports.html.pages import artist_for, render
 from flightspec.conformance.reports.html.rules import RuleRow, by_level, by_topic
-from flightspec.spec.words import counted
+from flightspec.spec.support.words import counted
 
 LONGEST_VALUE = 60
 

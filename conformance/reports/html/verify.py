@@ -16,7 +16,7 @@ from flightspec.conformance.replay.timeline import amount
 from flightspec.conformance.replay.world import World
 from flightspec.conformance.reports.html.pages import render
 from flightspec.conformance.reports.html.replay import pack_players
-from flightspec.spec.files import write_file
+from flightspec.spec.support.files import write_file
 
 MOST_LISTED = 200  # of each status
 MOST_REPLAYS = 64  # of each status

@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 
 from flightspec.spec import InputError, schema
 from flightspec.spec.loader import format_of
-from flightspec.spec.validation import read_json_file
+from flightspec.spec.support.validation import read_json_file
 
 _SCHEMA = schema("history-manifest")
 _FORMAT = format_of("history-manifest")

@@ -13,9 +13,9 @@ from flightspec.reference.routing.learner.features import FEATURES, Floats, feat
 from flightspec.reference.routing.policies import Policy
 from flightspec.reference.routing.trip import Trip
 from flightspec.spec import InputError, schema
-from flightspec.spec.files import write_json
 from flightspec.spec.loader import format_of
-from flightspec.spec.validation import read_json_file, schema_problem
+from flightspec.spec.support.files import write_json
+from flightspec.spec.support.validation import read_json_file, schema_problem
 
 _SCHEMA = schema("weights")
 _FORMAT = format_of("weights")

@@ -10,7 +10,7 @@ from flightspec.reference.routing.learner.features import FEATURES, Floats, feat
 from flightspec.reference.routing.request import Request
 from flightspec.reference.routing.trip import bookable, start, take
 from flightspec.spec import InputError, load
-from flightspec.spec.progress import Progress, unwatched
+from flightspec.spec.support.progress import Progress, unwatched
 
 SETTINGS = load("routing").file("learner.toml")["training"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.spec.errors import InputError
-from flightspec.spec.files import read_file
+from flightspec.spec.support.files import read_file
 
 
 def read_json_file(path: Path, schema: Any) -> Any:
