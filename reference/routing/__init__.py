@@ -1,15 +1,18 @@
 """The flight-routing reference: networks, a pure trip function, the environment and policies."""
 
+from flightspec.reference.routing.budget import OverBudgetError
 from flightspec.reference.routing.env import FlightRoutingEnv
 from flightspec.reference.routing.expectations import Expectation, expectation
 from flightspec.reference.routing.network import Airport, Flight, Network, Pool, Row
 from flightspec.reference.routing.network_file import SHIPPED, load_network, save_network
-from flightspec.reference.routing.planner import chances
+from flightspec.reference.routing.planner import chances, expected_rewards
 from flightspec.reference.routing.policies import (
+    LAB_POLICIES,
     POLICIES,
     Greedy,
     Lookahead,
     Nonstop,
+    Optimal,
     Policy,
     Random,
 )
@@ -31,6 +34,7 @@ from flightspec.reference.routing.views import action_mask, describe, observe, t
 from flightspec.reference.routing.worlds import drawn_row
 
 __all__ = [
+    "LAB_POLICIES",
     "POLICIES",
     "SHIPPED",
     "Airport",
@@ -42,6 +46,8 @@ __all__ = [
     "Lookahead",
     "Network",
     "Nonstop",
+    "Optimal",
+    "OverBudgetError",
     "Policy",
     "Pool",
     "Random",
@@ -55,6 +61,7 @@ __all__ = [
     "describe",
     "drawn_row",
     "expectation",
+    "expected_rewards",
     "load_network",
     "make_request",
     "observe",

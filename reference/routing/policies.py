@@ -1,4 +1,4 @@
-"""The lab's four policies. With nothing bookable, each picks slot 0."""
+"""The lab's four policies, and `Optimal`. With nothing bookable, each picks slot 0."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import gymnasium
 
 from flightspec.reference.routing.network import Flight
-from flightspec.reference.routing.planner import chances
+from flightspec.reference.routing.planner import chances, planner_for
 from flightspec.reference.routing.trip import Trip, bookable
 from flightspec.reference.routing.worlds import draw
 from flightspec.spec import InputError, load
@@ -16,20 +16,27 @@ _TIE = load("routing").tolerances["chance"].absolute
 
 
 class Policy(ABC):
-    """`choose` is pure. `predict` does the same for the environment given at construction."""
+    """A way to choose flights. A subclass defines `choose`, as a pure function of the trip.
+
+    `env` is the environment whose trip `predict` reads. `choose` needs none.
+    """
 
     def __init__(self, env: gymnasium.Env[Any, Any] | None = None) -> None:
         self.env = env
 
     @abstractmethod
     def choose(self, trip: Trip) -> int:
-        """The slot to take."""
+        """The slot to take on `trip`."""
 
     def probabilities(self, trip: Trip) -> dict[int, float]:
-        """The chance of each slot, for `expectation`. A stochastic policy overrides this."""
+        """The chance of taking each slot on `trip`. A stochastic policy overrides this."""
         return {self.choose(trip): 1.0}
 
     def predict(self, observation: Any, deterministic: bool = True) -> tuple[int, None]:
+        """The slot to take in `env` now, and no state, as Stable-Baselines3's `predict` gives.
+
+        `observation` and `deterministic` are ignored: the policy reads the environment's trip.
+        """
         if self.env is None:
             name = type(self).__name__
             raise InputError(
@@ -83,13 +90,51 @@ class Random(Policy):
         return dict.fromkeys(range(count), 1 / count)
 
 
+class Optimal(Policy):
+    """The best expected reward, exactly: the ceiling for policies that cannot see the world.
+
+    It plans on the pools that worlds draw from, though never on the row that a world holds. With
+    `planning` it sees only the planning pools, as other policies do, and is the ceiling on those.
+    The lab's networks have one pool for both. `env` is as for `Policy`.
+
+    A tie goes to the flight that earns that reward in the fewest attempts, then to one that lands
+    at the destination, then to the earliest scheduled arrival.
+    """
+
+    lab_name: ClassVar = "optimal"  # the lab has no such policy
+
+    def __init__(
+        self, env: gymnasium.Env[Any, Any] | None = None, *, planning: bool = False
+    ) -> None:
+        super().__init__(env)
+        self.planning = planning
+
+    def choose(self, trip: Trip) -> int:
+        request, flights = trip.request, bookable(trip)
+        planner = planner_for(request, "reward", self.planning)
+        values = planner.values(trip, flights)
+        good_enough = max(values, default=0.0) - _TIE
+        tied = [slot for slot, value in enumerate(values) if value >= good_enough]
+        if len(tied) > 1:
+            for used in range(request.max_attempts - 1, max(trip.attempts, 0), -1):
+                values = planner.values(trip._replace(attempts=used), (flights[i] for i in tied))
+                if quick := [i for i, v in zip(tied, values, strict=True) if v >= good_enough]:
+                    tied = quick
+                    break
+        direct = [slot for slot in tied if flights[slot].dest == request.destination]
+        return _earliest(flights, direct or tied)
+
+
 def _earliest(flights: Sequence[Flight], slots: Iterable[int]) -> int:
     return min(slots, key=lambda slot: (flights[slot].arrive, slot), default=0)
 
 
-POLICIES: dict[str, type[Nonstop | Greedy | Lookahead | Random]] = {
+_BuiltIn = type[Nonstop | Greedy | Lookahead | Random | Optimal]
+# The lab's exports, the pinned worlds and the commands' defaults mean these four, in this order.
+LAB_POLICIES: dict[str, _BuiltIn] = {
     "nonstop": Nonstop,
     "greedy": Greedy,
     "lookahead": Lookahead,
     "random": Random,
 }
+POLICIES: dict[str, _BuiltIn] = {**LAB_POLICIES}

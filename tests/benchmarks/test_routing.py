@@ -1,5 +1,5 @@
 from flightspec.reference.routing import (
-    POLICIES,
+    LAB_POLICIES,
     Lookahead,
     chances,
     expectation,
@@ -20,7 +20,7 @@ def record(benchmark, target):
 
 def test_first_decision_on_1000_flights_with_pools_of_300_rows(benchmark):
     request = make_request(network=big_network(), max_attempts=6, rebook_delay=30)
-    cold = planner._planner.cache_clear
+    cold = planner.planner_for.cache_clear
     values = benchmark.pedantic(lambda: chances(start(request, 0)), setup=cold, rounds=3)
     assert max(values) > 0.9
     record(benchmark, "under 1 s a decision")
@@ -35,10 +35,11 @@ def test_64_worlds_by_4_policies(benchmark):
                 play(start(request, seed), policy().choose)[0][-1].on_time
                 for seed in range(42, 106)
             )
-            for policy in POLICIES.values()
+            for policy in LAB_POLICIES.values()
         ]
 
-    assert benchmark.pedantic(run, setup=planner._planner.cache_clear, rounds=5) == [55, 0, 55, 16]
+    cold = planner.planner_for.cache_clear
+    assert benchmark.pedantic(run, setup=cold, rounds=5) == [55, 0, 55, 16]
     record(benchmark, "under 0.2 s")
 
 

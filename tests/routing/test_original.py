@@ -7,7 +7,7 @@ from statistics import fmean
 import pytest
 
 from flightspec.reference.routing import (
-    POLICIES,
+    LAB_POLICIES,
     bookable,
     chances,
     make_request,
@@ -18,7 +18,7 @@ from flightspec.reference.routing import (
 )
 from flightspec.reference.routing.worlds import world_hash
 
-BY_LAB_NAME = {policy.lab_name: policy() for policy in POLICIES.values()}
+BY_LAB_NAME = {policy.lab_name: policy() for policy in LAB_POLICIES.values()}
 
 
 def request_of(config):

@@ -1,8 +1,9 @@
-"""Lookahead and expectations against brute-force enumeration of the trip function."""
+"""Lookahead, Optimal and expectations against brute-force enumeration of the trip function."""
 
 from collections import Counter
 from fractions import Fraction
 from random import Random as Rng
+from statistics import fmean
 
 import pytest
 
@@ -15,10 +16,12 @@ from flightspec.reference.routing import (
     POLICIES,
     Greedy,
     Lookahead,
+    Optimal,
     Random,
     bookable,
     chances,
     expectation,
+    expected_rewards,
     make_request,
     plan_itinerary,
     play,
@@ -50,6 +53,21 @@ def brute_chances(trip):
         / len(flight.planning_pool.rows)
         for flight in bookable(trip)
     ]
+
+
+def brute_rewards(trip, pool):
+    def best(after):
+        return reward(after).total if after.finished else max(brute_rewards(after, pool))
+
+    return [
+        fmean(best(take(trip, flight, row)) for row in getattr(flight, pool).rows)
+        for flight in bookable(trip)
+    ]
+
+
+def flight(id_, origin, dest, depart, arrive, pool="P", **more):
+    times = {"depart": depart, "arrive": arrive}
+    return {"id": id_, "origin": origin, "dest": dest, **times, "pool": pool, **more}
 
 
 def brute_endings(trip, policy, chance=1.0):
@@ -118,10 +136,8 @@ def test_a_tie_goes_to_the_earlier_arrival_and_not_the_lower_slot():
 
 
 def test_a_flight_with_an_empty_planning_pool_has_no_chance():
-    flight = {"id": "F", "origin": "SEA", "dest": "BOS", "depart": 60, "arrive": 120, "pool": "P"}
-    request = make_request(
-        network=network_data([flight | {"planning_pool": "E"}], {"P": [{}], "E": []})
-    )
+    flights = [flight("F", "SEA", "BOS", 60, 120, planning_pool="E")]
+    request = make_request(network=network_data(flights, {"P": [{}], "E": []}))
     assert chances(start(request, 0)) == [0]
     assert expectation(request, Lookahead().probabilities).on_time == 1
     assert expectation(request, Lookahead().probabilities, planning=True).on_time == 0
@@ -131,3 +147,53 @@ def test_plan_itinerary():
     assert plan_itinerary(make_request(deadline=475), Lookahead().choose) == ["F2", "F5"]
     with pytest.raises(InputError, match="from ORD to JFK"):
         plan_itinerary(make_request(), Greedy().choose)
+
+
+@pytest.mark.parametrize(("planning", "pool"), [(False, "pool"), (True, "planning_pool")])
+def test_optimal_agrees_with_enumeration(planning, pool):
+    real_choices = 0
+    for seed in range(120):
+        for trip in play(start(generated_request(seed), seed), Random().choose)[0]:
+            exact = brute_rewards(trip, pool)
+            assert expected_rewards(trip, planning=planning) == pytest.approx(exact, abs=1e-12)
+            if exact:
+                chosen = exact[Optimal(planning=planning).choose(trip)]
+                assert chosen == pytest.approx(max(exact), abs=1e-12)
+            real_choices += len(set(exact)) > 1
+    assert real_choices > 40
+
+
+@pytest.mark.parametrize("planning", [False, True])
+def test_optimal_earns_its_own_value_and_no_policy_earns_more(planning):
+    for request in [make_request(deadline=475), *map(generated_request, range(24))]:
+        ceiling = max(expected_rewards(start(request, 0), planning=planning), default=0)
+        earned = [
+            expectation(request, policy.probabilities, planning=planning).reward
+            for policy in (Optimal(planning=planning), *(kind() for kind in POLICIES.values()))
+        ]
+        assert earned[0] == pytest.approx(ceiling, abs=1e-12)
+        assert max(earned) <= ceiling + 1e-12
+
+
+def test_optimal_plans_on_the_pools_that_worlds_draw_from_unless_told_otherwise():
+    flights = [
+        flight("looks good", "SEA", "BOS", 60, 120, "cancelled", planning_pool="P"),
+        flight("is good", "SEA", "BOS", 70, 130, "P", planning_pool="cancelled"),
+    ]
+    network = network_data(flights, {"P": [{}], "cancelled": [{"cancelled": True}]})
+    trip = start(make_request(network=network), 0)
+    assert (Optimal().choose(trip), Optimal(planning=True).choose(trip)) == (1, 0)
+
+
+def test_optimal_waits_for_a_connection_and_does_not_fly_a_loop_first():
+    flights = [
+        flight("out", "SEA", "A", 60, 70),
+        flight("back", "A", "SEA", 120, 130),
+        flight("first", "SEA", "B", 200, 210),
+        flight("second", "B", "BOS", 300, 310),
+    ]
+    airports = {code: {} for code in ("SEA", "A", "B", "BOS")}
+    network = network_data(flights, {"P": [{}]}, airports=airports)
+    request = make_request(network=network, max_attempts=4)
+    assert plan_itinerary(request, Lookahead().choose) == ["out", "back", "first", "second"]
+    assert plan_itinerary(request, Optimal().choose) == ["first", "second"]
