@@ -5,25 +5,28 @@ import time
 import gymnasium
 import numpy as np
 
-from flightspec.reference import Flight, Flight4DEnv
+from tests.faults.flight4d.engine import Flight4D
 
 
-class Colourful(Flight4DEnv):
+class Colourful(Flight4D):
     """NumPy scalars, extra info keys, printing, and another order of float operations."""
 
     def step(self, action):
         print("stepping", action)
-        obs, _, terminated, truncated, info = super().step(action)
+        obs, reward, terminated, truncated, info = super().step(action)
         for flight in self.sim.flights:
             flight.x = flight.x / 3 * 3
-        reward = np.float32(-sum(reversed(self.costs)))
         info |= {"clearances": np.int32(info["clearances"]), "engine": object, 7: [None]}
         if terminated:
             info["finished_at"] = time.time()
         return obs, reward, np.bool_(terminated), np.bool_(truncated), info
 
+    def reward(self, issued):
+        costs = self.clearance_cost(issued), self.timeliness_cost(), self.safety_cost()
+        return np.float32(-sum(costs, self.mid_air_cost()))
 
-class Handle(Flight):
+
+class Handle(Flight4D.Flight):
     def __init__(self, flight):
         vars(self).update(vars(flight))
 
@@ -46,7 +49,7 @@ def wrapped(**arguments):
 gymnasium.register("Wrapped-v0", wrapped)
 
 
-class ShapedReward(Flight4DEnv):
+class ShapedReward(Flight4D):
     """It takes only the four arguments that a competition passes."""
 
     def __init__(self, n_flights=5, n_range=(2, 4), max_steps=50, hold_steps=5):
@@ -57,22 +60,22 @@ class ShapedReward(Flight4DEnv):
         return obs, np.tanh(reward) + 1, *rest
 
 
-class LongerObservation(Flight4DEnv):
+class LongerObservation(Flight4D):
     def __init__(self, **arguments):
         super().__init__(**arguments)
         self.mask_offset += 2
         shape = (self.mask_offset + self.n_actions,)
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, shape, np.float32)
 
-    def _observe(self, *arguments):
-        extra = [self.n, self.sector.congestion_total]
-        return np.insert(super()._observe(*arguments), -self.n_actions, extra)
+    def observe(self):
+        extra = [self.n, self.congestion_total]
+        return np.insert(super().observe(), -self.n_actions, extra)
 
 
 class MaskNotLast(LongerObservation):
-    def _observe(self, *arguments):
-        return np.append(Flight4DEnv._observe(self, *arguments), np.float32([0.5, 0.5]))
+    def observe(self):
+        return np.append(Flight4D.observe(self), np.float32([0.5, 0.5]))
 
 
 def no_arguments():
-    return Flight4DEnv()
+    return Flight4D()

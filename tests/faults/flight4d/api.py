@@ -1,0 +1,188 @@
+"""Faults in the Gymnasium contract: spaces, return values, seeding and actions."""
+
+import os
+
+import gymnasium
+import numpy as np
+
+from tests.faults.flight4d.bank import breaks
+from tests.faults.flight4d.engine import Engine, Flight4D
+
+
+def reused(env, array):
+    """The same values, in the array that the environment handed out first."""
+    buffer = vars(env).setdefault("buffer", array)
+    buffer[:] = array
+    return buffer
+
+
+@breaks("api.responsive")
+class ExitsOnAMidAir(Flight4D):
+    def flags(self):
+        return os._exit(3) if self.collided else super().flags()
+
+
+@breaks("api.constructs")
+class ConstructorRaises(Flight4D):
+    def actions(self):
+        raise RuntimeError("no")
+
+
+@breaks("api.no-exceptions")
+class MaskedActionRaises(Flight4D):
+    def refuse(self, action):
+        raise ValueError("illegal")
+
+
+@breaks("api.action-space")
+class OneActionTooMany(Flight4D):
+    def actions(self):
+        return gymnasium.spaces.Discrete(self.n_actions + 1)
+
+
+@breaks("api.reset-returns")
+class ResetWithoutInfo(Flight4D):
+    def reset(self, *, seed=None, options=None):
+        return super().reset(seed=seed, options=options)[0]
+
+
+@breaks("api.step-returns")
+class FourValueStep(Flight4D):
+    def flags(self):
+        return [any(super().flags())]
+
+
+@breaks("api.fresh-buffers")
+class ReusedObservation(Flight4D):
+    def observe(self):
+        return reused(self, super().observe())
+
+
+@breaks("api.fresh-buffers")
+class ReusedMask(Flight4D):
+    def action_masks(self):
+        return reused(self, super().action_masks())
+
+    def assess(self):
+        super().assess()
+        self.action_masks()
+
+
+@breaks("api.fresh-buffers")
+class ReusedInfoArray(Flight4D):
+    def info(self):
+        info = super().info()
+        return info | {"dt_exit": reused(self, info["dt_exit"])}
+
+
+@breaks("api.fresh-buffers")
+class ReusedInfoDict(Flight4D):
+    def info(self):
+        vars(self).setdefault("buffer", {}).update(super().info())
+        return self.buffer
+
+
+@breaks("api.global-generators")
+class GlobalGenerator(Flight4D):
+    def seed_generator(self, seed):
+        super().seed_generator(seed)
+        if seed is not None:
+            np.random.seed(seed % 2**32)
+
+    def scenario_seed(self):
+        return np.random.randint(2**31 - 1)
+
+
+@breaks("api.deterministic")
+class UnseededScenario(Flight4D):
+    def scenario_seed(self):
+        return None
+
+
+@breaks("api.seed-zero")
+class SeedZeroAsNoSeed(Flight4D):
+    def seed_generator(self, seed):
+        super().seed_generator(seed or None)
+
+
+@breaks("api.unseeded-resets")
+class UnseededResetLeavesTheStream(Flight4D):
+    def seed_generator(self, seed):
+        self.np_random = np.random.default_rng(seed)
+
+
+@breaks("api.resets-differ")
+class ReseedsOnEveryReset(Flight4D):
+    last_seed = None
+
+    def seed_generator(self, seed):
+        self.last_seed = self.last_seed if seed is None else seed
+        super().seed_generator(self.last_seed)
+
+
+@breaks("api.reset-forgets")
+class InvalidsSurviveAReset(Flight4D):
+    n_invalids = 0
+
+    def begin(self, sim):
+        earlier = self.n_invalids
+        super().begin(sim)
+        self.n_invalids = earlier
+
+
+@breaks("api.isolated")
+class GeneratorSharedByTheClass(Flight4D):
+    shared = None
+
+    def seed_generator(self, seed):
+        super().seed_generator(seed)
+        if seed is not None or self.shared is None:
+            type(self).shared = self.np_random
+
+    def generator(self):
+        return self.shared
+
+
+@breaks("api.same-in-any-process")
+class HashOfAString(Flight4D):
+    def scenario_seed(self):
+        return int(self.generator().integers(9999)) + abs(hash("sector"))
+
+
+@breaks("api.action-types")
+class RefusesArrays(Flight4D):
+    def read_action(self, action):
+        if isinstance(action, np.ndarray):
+            raise ValueError("an action is a whole number")
+        return int(action)
+
+
+@breaks("api.action-types")
+class NumPyIntegersIdle(Flight4D):
+    def read_action(self, action):
+        return 0 if isinstance(action, np.generic) else super().read_action(action)
+
+
+@breaks("api.gymnasium-env")
+class NoBaseClass(Engine):
+    np_random = None
+
+    def seed_generator(self, seed):
+        if seed is not None or self.np_random is None:
+            self.np_random = np.random.default_rng(seed)
+
+
+@breaks("api.check-env")
+class ResetTakesNoOptions(Flight4D):
+    def reset(self, *, seed=None):
+        return super().reset(seed=seed)
+
+
+@breaks("api.reset-forgets")
+class RepeatedSeedIsIgnored(Flight4D):
+    last_seed = None
+
+    def seed_generator(self, seed):
+        repeated = seed is not None and seed == self.last_seed and self.steps == 0
+        super().seed_generator(None if repeated else seed)
+        self.last_seed = seed
