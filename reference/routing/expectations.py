@@ -1,22 +1,28 @@
 """What a policy earns on average over all outcomes, computed exactly and not sampled."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from itertools import accumulate
+from typing import NamedTuple
 
+from flightspec.reference.routing.budget import EXPECTATION_STEPS, OverBudgetError
 from flightspec.reference.routing.network import ROW_DEFAULTS, Flight, Pool, Row
 from flightspec.reference.routing.request import Request
-from flightspec.reference.routing.trip import Trip, bookable, reward, start, step, take
+from flightspec.reference.routing.trip import Leg, Trip, bookable, fly, reward, start, step, take
 
 Probabilities = Callable[[Trip], Mapping[int, float]]
 # An empty planning pool knows nothing of its flight, which then counts as `invalid_outcome`.
 _UNKNOWN = Row("unknown", **ROW_DEFAULTS)._replace(dep_delay=None)
+# A step is the work of offering one flight to one passenger.
+_STEPS_PER_STATE, _STEPS_PER_ROW = 20, 4
 
 
 @dataclass(frozen=True)
 class Expectation:
+    """The chances of being on time and of arriving, the mean reward, and each ending's chance."""
+
     on_time: float
     arrived: float
     reward: float
@@ -24,68 +30,128 @@ class Expectation:
 
 
 def expectation(
-    request: Request, probabilities: Probabilities, *, planning: bool = False
+    request: Request,
+    probabilities: Probabilities,
+    *,
+    planning: bool = False,
+    budget: int | None = EXPECTATION_STEPS,
 ) -> Expectation:
-    """Average over the pools that worlds draw from, or with `planning` those that policies see.
+    """What a policy earns on `request`, averaged exactly over every outcome of every flight.
 
     `probabilities` gives each slot's chance, as a policy's method of that name does. It may depend
     on the airport, the clock and the attempts used, but not on the world or the way there.
+    The outcomes are the pools that worlds draw from, or with `planning` the planning pools.
+    Raises `OverBudgetError` past `budget` steps of work; None sets no limit.
     """
     on_time = total = 0.0
     reasons: dict[str, float] = defaultdict(float)
-    for trip, chance in _endings(request, probabilities, planning):
+    for trip, chance in _Distribution(request, planning, budget).endings(probabilities):
         on_time += chance * trip.on_time
         total += chance * reward(trip).total
         reasons[trip.reason] += chance
     return Expectation(on_time, reasons.get("arrived", 0.0), total, dict(reasons))
 
 
-class _Merged:
-    """Trips with their chances. Trips with one key have one future, so one stands for them all."""
+class _Boarding(NamedTuple):
+    """The passengers who take one flight with the same itinerary left."""
 
-    def __init__(self) -> None:
-        self.entries: dict[object, tuple[Trip, float]] = {}
+    flight: Flight
+    trip: Trip
+    """One of them. They differ only in their clocks."""
+    chances: dict[int, float]
+    """By the clock."""
 
-    def add(self, key: object, trip: Trip, chance: float) -> None:
-        first, so_far = self.entries.get(key, (trip, 0.0))
-        self.entries[key] = first, so_far + chance
 
+class _Distribution:
+    """The distribution of a request's trips, carried forward one attempt at a time."""
 
-def _endings(
-    request: Request, probabilities: Probabilities, planning: bool
-) -> Iterator[tuple[Trip, float]]:
-    """Carry the distribution of trips forward, one attempt at a time."""
-    distinct_rows, dep_delays = cache(_distinct_rows), cache(_dep_delays)
-    standing = [(start(request, 0), 1.0)]
-    while standing:
-        boarding: dict[Flight, _Merged] = defaultdict(_Merged)
-        for trip, chance in standing:
-            flights = bookable(trip)
-            for slot, share in probabilities(trip).items():
-                if share and not 0 <= slot < len(flights):
-                    yield step(trip, slot), chance * share
-                elif share:
-                    flight = flights[slot]
-                    delays = dep_delays(_pool(flight, planning))
-                    missed_rows = bisect_left(delays, trip.clock - flight.depart)
-                    boarding[flight].add((missed_rows, trip.booked), trip, chance * share)
-        landed = _Merged()
-        for flight, passengers in boarding.items():
-            for trip, chance in passengers.entries.values():
-                for row, share in distinct_rows(_pool(flight, planning)):
-                    after = take(trip, flight, row)
+    def __init__(self, request: Request, planning: bool, budget: int | None) -> None:
+        self.request, self.planning, self.budget = request, planning, budget
+        self.steps = 0
+        self.rows: dict[str, list[tuple[Row, float]]] = {}
+
+    def endings(self, probabilities: Probabilities) -> Iterator[tuple[Trip, float]]:
+        standing = [(start(self.request, 0), 1.0)]
+        while standing:
+            self._charge(_STEPS_PER_STATE + len(bookable(trip)) for trip, _ in standing)
+            boardings, refused = _choose(standing, probabilities)
+            yield from refused
+            self._charge(_STEPS_PER_ROW * len(self._rows(each.flight)) for each in boardings)
+            landed = self._fly(boardings)
+            yield from (entry for entry in landed if entry[0].finished)
+            standing = [entry for entry in landed if not entry[0].finished]
+
+    def _charge(self, costs: Iterable[int]) -> None:
+        """Count work before it is done, so that a refusal comes early."""
+        for cost in costs:
+            self.steps += cost
+            if self.budget is not None and self.steps > self.budget:
+                name = self.request.network.name
+                raise OverBudgetError("An exact expectation", name, self.budget)
+
+    def _fly(self, boardings: list[_Boarding]) -> list[tuple[Trip, float]]:
+        """The trips after these flights. Those with the same future are merged into one."""
+        trips: dict[object, Trip] = {}
+        chances: dict[object, float] = defaultdict(float)
+        for boarding in boardings:
+            flight, booked = boarding.flight, boarding.trip.booked
+            for passenger, leg, chance in self._legs(boarding):
+                # Many legs land at one airport in one minute, and `take` is needed for one of them.
+                if _lands(leg, passenger):
+                    key: object = flight.dest, leg.arrival, booked
+                    if key not in trips:
+                        trips[key] = take(passenger, flight, leg.row)
+                else:
+                    after = take(passenger, flight, leg.row)
                     key = after.reason, after.airport, after.clock, after.booked
-                    landed.add(key, after, chance * share)
-        yield from (entry for entry in landed.entries.values() if entry[0].finished)
-        standing = [entry for entry in landed.entries.values() if not entry[0].finished]
+                    trips.setdefault(key, after)
+                chances[key] += chance
+        return [(trips[key], chance) for key, chance in chances.items()]
+
+    def _legs(self, boarding: _Boarding) -> Iterator[tuple[Trip, Leg, float]]:
+        """Each outcome of a flight: once for those who catch it, and once for those who miss it."""
+        flight, clocks = boarding.flight, sorted(boarding.chances)
+        first, last = (boarding.trip._replace(clock=clocks[end]) for end in (0, -1))
+        up_to = [0.0, *accumulate(boarding.chances[clock] for clock in clocks)]
+        for row, share in self._rows(flight):
+            leg = fly(flight, row, self.request.network.untimed_diversion)
+            caught = len(clocks) if leg.departure is None else bisect_right(clocks, leg.departure)
+            if caught:
+                yield first, leg, share * up_to[caught]
+            if caught < len(clocks):
+                yield last, leg, share * (up_to[-1] - up_to[caught])
+
+    def _rows(self, flight: Flight) -> list[tuple[Row, float]]:
+        pool = flight.planning_pool if self.planning else flight.pool
+        if pool.name not in self.rows:
+            self.rows[pool.name] = _distinct_rows(pool)
+        return self.rows[pool.name]
 
 
-def _pool(flight: Flight, planning: bool) -> Pool:
-    return flight.planning_pool if planning else flight.pool
+def _choose(
+    standing: list[tuple[Trip, float]], probabilities: Probabilities
+) -> tuple[list[_Boarding], list[tuple[Trip, float]]]:
+    """Who takes each flight, and the trips that end because the policy picks an empty slot."""
+    by_itinerary: dict[tuple[Flight, ...], dict[str, _Boarding]] = defaultdict(dict)
+    refused = []
+    for trip, chance in standing:
+        flights, boardings = bookable(trip), by_itinerary[trip.booked]
+        for slot, share in probabilities(trip).items():
+            if share and not 0 <= slot < len(flights):
+                refused.append((step(trip, slot), chance * share))
+            elif share:
+                flight = flights[slot]
+                if flight.id not in boardings:
+                    boardings[flight.id] = _Boarding(flight, trip, defaultdict(float))
+                boardings[flight.id].chances[trip.clock] += chance * share
+    return [each for boardings in by_itinerary.values() for each in boardings.values()], refused
 
 
-def _dep_delays(pool: Pool) -> list[int]:
-    return sorted(row.dep_delay for row in pool.rows if row.dep_delay is not None)
+def _lands(leg: Leg, passenger: Trip) -> bool:
+    """Whether the leg carries the passenger to the flight's destination."""
+    if leg.departure is None or leg.arrival is None or (leg.row.diverted and not leg.row.reached):
+        return False
+    return passenger.clock <= leg.departure < leg.arrival
 
 
 def _distinct_rows(pool: Pool) -> list[tuple[Row, float]]:

@@ -1,6 +1,6 @@
 """A trip, as a pure function over immutable states. To rewind, keep an earlier state."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from flightspec.reference.routing.worlds import WORLDS, drawn_row
 from flightspec.spec import InputError, load
 
 _FORMULAS = load("routing").formulas
+_DEPART = attrgetter("depart")
 
 
 class Leg(NamedTuple):
@@ -71,9 +72,9 @@ def bookable(trip: Trip) -> list[Flight]:
         return []
     request = trip.request
     board = trip.booked[:1] or request.network.departures[trip.airport]
-    first = bisect_left(board, trip.clock + request.buffer, key=attrgetter("depart"))
-    slotted = board[first : first + request.network.slots]
-    return [flight for flight in slotted if flight.depart <= request.horizon]
+    first = bisect_left(board, trip.clock + request.buffer, key=_DEPART)
+    end = bisect_right(board, request.horizon, key=_DEPART)
+    return list(board[first : min(first + request.network.slots, end)])
 
 
 def step(trip: Trip, slot: int) -> Trip:
