@@ -1,4 +1,4 @@
-"""The Gymnasium face of a trip."""
+"""The Gymnasium environment, a thin wrapper of the functions in `trip`."""
 
 from collections import UserDict
 from collections.abc import Sequence
@@ -28,8 +28,22 @@ Observation = NDArray[np.float32]
 class FlightRoutingEnv(gymnasium.Env[Observation, Any]):
     """Route one passenger through a day of delays, cancellations and diversions.
 
-    An argument left as None takes the network's default. With no `network`, `scenario` and
-    `profile` choose one of the lab's.
+    An argument left as None takes the network's default. Times are minutes from its epoch.
+
+    Args:
+        scenario: The route of one of the lab's networks, if no `network` is given.
+        profile: The outcome pools of that lab network.
+        deadline: The last minute at which an arrival is on time.
+        horizon: The minute at which the trip is given up.
+        buffer: The fewest minutes between the clock and a bookable departure.
+        max_attempts: The most flights that a trip may try.
+        network: A network, its plain data, its file, or a shipped one's name.
+        origin: The code of the airport where the trip starts.
+        destination: The code of the airport to reach.
+        ready: The minute at which the trip starts.
+        itinerary: The ids of prebooked flights. Without it, the passenger chooses as they go.
+        rebook_delay: If given, a trip goes on this many minutes after a cancelled departure.
+        render_mode: Only None, since the environment does not render.
     """
 
     def __init__(
@@ -93,6 +107,7 @@ class FlightRoutingEnv(gymnasium.Env[Observation, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """Start a trip in the world that `seed` names, or a random one. `options` is unused."""
         seed = int(seed) if isinstance(seed, np.integer) else seed
         super().reset(seed=seed)
         world = int(self.np_random.integers(WORLDS)) if seed is None else seed
@@ -100,14 +115,20 @@ class FlightRoutingEnv(gymnasium.Env[Observation, Any]):
         return observe(self._trip), _info(self._trip)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Take the flight in the slot `action`."""
         trip = self._trip = step(self.trip, read_action(action, self.request.network.slots))
         return observe(trip), reward(trip).total, trip.finished, False, _info(trip)
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """True for each slot that holds a flight."""
         return action_mask(self.trip)
 
 
 def _info(trip: Trip) -> dict[str, Any]:
-    """Gymnasium's vector environments take a `dict` apart, and fail if another's is None."""
+    """The trip's `info`, with `leg` and `outcome` as `UserDict`s.
+
+    Gymnasium's vector environments merge a nested `dict` key by key, which fails when it is None
+    in another of the environments. They leave a `UserDict` whole.
+    """
     info = describe(trip)
     return info | {key: UserDict(info[key]) for key in ("leg", "outcome") if info[key]}

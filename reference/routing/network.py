@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -54,13 +55,15 @@ class Pool:
 
     @cached_property
     def mean_delay(self) -> float:
-        """Over the rows that flew as planned."""
+        """The mean arrival delay of the rows that were neither cancelled nor diverted."""
         flown = (row.arr_delay for row in self.rows if not (row.cancelled or row.diverted))
         return fmean([delay for delay in flown if delay is not None] or [0])
 
 
 @dataclass(frozen=True)
 class Airport:
+    """What a network says of an airport. `zone` is an IANA time zone."""
+
     name: str | None = None
     zone: str | None = None
     latitude: float | None = None
@@ -69,7 +72,7 @@ class Airport:
 
 @dataclass(frozen=True)
 class Flight:
-    """A scheduled flight. Worlds draw from `pool`; policies see only `planning_pool`."""
+    """A scheduled flight. Worlds draw from `pool`; observations show only `planning_pool`."""
 
     id: str
     origin: str
@@ -90,7 +93,7 @@ class Flight:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
-    """Built by `load_network`. Two networks are equal when their digests are."""
+    """Airports, flights and pools, from `load_network`. Equal digests mean equal networks."""
 
     name: str
     airports: Mapping[str, Airport]
@@ -135,7 +138,7 @@ class Network:
             format=FORMAT,
             name=self.name,
             description=self.description or None,
-            source=dict(self.source) or None,
+            source=deepcopy(dict(self.source)) or None,
             epoch=self.epoch and self.epoch.isoformat(),
             slots=self.slots,
             untimed_diversion=self.untimed_diversion,
@@ -147,14 +150,14 @@ class Network:
         )
 
     def local_time(self, airport: str, minute: int) -> datetime | None:
-        """The time at an airport (UTC where it has no zone), or None without an epoch."""
+        """The network's `minute` at `airport` (in UTC if it has no zone). None without an epoch."""
         if self.epoch is None:
             return None
         zone = self.airports.get(airport, Airport()).zone
         return (self.epoch + timedelta(minutes=minute)).astimezone(ZoneInfo(zone) if zone else UTC)
 
     def clock_text(self, airport: str, minute: int) -> str:
-        """A time as people read it: `08:00`, or `Jan 15 08:00 EST` with an epoch."""
+        """A `minute` at `airport` as text: `08:00`, or `Jan 15 08:00 EST` with an epoch."""
         local = self.local_time(airport, minute)
         return f"{local:%b %d %H:%M %Z}" if local else f"{minute // 60:02}:{minute % 60:02}"
 

@@ -15,7 +15,7 @@ from flightspec.spec.support.words import did_you_mean
 
 
 def first_fault(data: Any) -> str | None:
-    """One sentence, or None for a sound network. Each stage relies on the ones before it."""
+    """The first fault of a network's plain `data`, as a sentence, or None if it is sound."""
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         found = f"it is {data['format']!r:.60}" if _has(data, "format") else "there is none"
         return f"format: this release reads {FORMAT!r}, and {found}."
@@ -29,7 +29,7 @@ def _has(entry: Any, key: str) -> bool:
 
 @cache
 def _validators() -> tuple[Any, Any]:
-    """One for a network without looking at its rows, and one for a row."""
+    """Two validators: one for a network apart from its rows, and one for a row."""
     from jsonschema import Draft202012Validator  # slow to import, and shipped networks skip it
 
     network = _inline(schema("network"))
@@ -60,7 +60,7 @@ def _shape_faults(data: dict[str, Any]) -> Iterator[str]:
 
 
 def _row_faults(data: dict[str, Any]) -> Iterator[str]:
-    """The schema is asked only about rows with a value not met before: pools can be large."""
+    """The rows' first fault. Pools can be large, so only rows with a new value are validated."""
     (_, validator), met = _validators(), set[tuple[str, str]]()
     for name, pool in data["pools"].items():
         for place, row in enumerate(pool["rows"]):
@@ -77,7 +77,7 @@ def _row_faults(data: dict[str, Any]) -> Iterator[str]:
 
 
 def _values(row: Any) -> set[tuple[str, str]]:
-    """Every id is new, but the schema only asks how long it is."""
+    """What the schema's verdict on a row's value depends on. For an id, that is its length."""
     items = row.items() if isinstance(row, dict) else ()
     return {(k, f"#{len(v)}" if k == "id" and type(v) is str else repr(v)) for k, v in items}
 

@@ -23,7 +23,7 @@ SHIPPED = tuple(sorted(path.stem for path in (_SPEC.folder / "networks").glob("*
 
 
 def load_network(source: NetworkSource) -> Network:
-    """A network from its plain data, a file's path, or a shipped network's name or digest."""
+    """The network in `source`: plain data, a file's path, or a shipped one's name or digest."""
     if isinstance(source, Network):
         return source
     if isinstance(source, Mapping):
@@ -38,7 +38,7 @@ def load_network(source: NetworkSource) -> Network:
 
 
 def save_network(network: Network, path: str | os.PathLike[str]) -> None:
-    """Write a network with its digest. A write that is cut short leaves an earlier file whole."""
+    """Write `network` and its digest to `path`. If cut short, it leaves an earlier file whole."""
     text = json.dumps({"digest": network.digest, **network.data()}, separators=(",", ":"))
     write_file(path, f"{text}\n")
 
@@ -122,7 +122,7 @@ def _flight(entry: Mapping[str, Any], pools: Mapping[str, Pool]) -> Flight:
 
 
 def _whole(entry: Mapping[str, Any]) -> dict[str, Any]:
-    """480.0 for 480 must change neither a clock's type nor the digest."""
+    """Turn floats like 480.0 into integers, so that they change neither clocks nor the digest."""
     return {name: whole_if_it_is(value) for name, value in entry.items()}
 
 

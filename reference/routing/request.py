@@ -22,7 +22,7 @@ _LAB_NETWORKS = {
 
 @dataclass(frozen=True)
 class Request:
-    """Built by `make_request`. Times are minutes from the network's epoch."""
+    """One passenger's task, from `make_request`. Times are minutes from the network's epoch."""
 
     network: Network
     origin: str
@@ -61,7 +61,10 @@ class Request:
 
 
 def make_request(**arguments: Any) -> Request:
-    """A request from the environment's arguments. None stands for the network's default."""
+    """A checked request from `arguments`, which are those of `FlightRoutingEnv`.
+
+    One that is left out, or None, takes the network's default.
+    """
     for name in arguments:
         if name not in ARGUMENTS:
             hint = did_you_mean(name, ARGUMENTS)
@@ -76,7 +79,7 @@ def make_request(**arguments: Any) -> Request:
 
 
 def parameter_on(network: Network, name: str) -> Parameter:
-    """A numeric argument with the default and limits that it has on this network."""
+    """The numeric argument `name`, with the default and limits that it has on `network`."""
     lab = _SPEC.parameters[name]
     low, high = network.limits.get(name, (lab.minimum, lab.maximum))
     return replace(lab, default=network.request.get(name, lab.default), minimum=low, maximum=high)

@@ -25,6 +25,8 @@ class Leg(NamedTuple):
 
 
 class Reward(NamedTuple):
+    """The terms of a reward: for being on time, for arriving at all, and for time to spare."""
+
     deadline: float = 0.0
     arrival: float = 0.0
     earliness: float = 0.0
@@ -62,12 +64,12 @@ class Trip(NamedTuple):
 
 
 def start(request: Request, seed: int) -> Trip:
-    """A trip at the origin, in the world that the seed names."""
+    """A trip at the origin of `request`, in the world that `seed` names."""
     return Trip(request, seed % WORLDS, request.origin, request.ready, booked=request.itinerary)
 
 
 def bookable(trip: Trip) -> list[Flight]:
-    """The flights that fill the slots, in order. A finished trip has none."""
+    """The flights that `trip` can take next, in slot order. A finished trip has none."""
     if trip.finished:
         return []
     request = trip.request
@@ -78,7 +80,10 @@ def bookable(trip: Trip) -> list[Flight]:
 
 
 def step(trip: Trip, slot: int) -> Trip:
-    """Take the flight in a slot, and meet the outcome that this world holds for it."""
+    """The state after `trip` takes the flight in `slot`, with the outcome that its world holds.
+
+    A slot that holds no flight ends the trip.
+    """
     if trip.finished:
         raise InputError(f"The trip has ended ({trip.reason}), so it cannot take another step.")
     if not 0 <= slot < trip.request.network.slots:
@@ -92,7 +97,10 @@ def step(trip: Trip, slot: int) -> Trip:
 
 
 def take(trip: Trip, flight: Flight, row: Row) -> Trip:
-    """The trip after a flight turns out as the row says. The first line that applies decides."""
+    """The state after `trip` takes `flight` and it turns out as `row` says, whatever the world.
+
+    The endings are tested in their order of precedence.
+    """
     horizon = trip.request.horizon
     leg = fly(flight, row, trip.request.network.untimed_diversion)
     trip = trip._replace(attempts=trip.attempts + 1, booked=trip.booked[1:], leg=leg)
@@ -114,7 +122,11 @@ def take(trip: Trip, flight: Flight, row: Row) -> Trip:
 
 
 def fly(flight: Flight, row: Row, untimed_diversion: str) -> Leg:
-    """A leg's actual times and where the aircraft ended. It has no times if one is missing."""
+    """The actual times of `flight` under `row`, and where the aircraft ended.
+
+    The leg has no times if the row lacks one, except that an unresolved diversion keeps its
+    departure where the network's `untimed_diversion` is `unresolved_diversion`.
+    """
     if row.cancelled:
         return Leg(flight, row, None, None, flight.origin)
     if row.dep_delay is None:
@@ -137,7 +149,7 @@ def _arrival(flight: Flight, row: Row, departure: int) -> int | None:
 
 
 def _after_cancellation(trip: Trip, flight: Flight) -> Trip:
-    """Rebooking voids the itinerary, and its delay puts the cancelled flight in the past."""
+    """End the trip or, with rebooking, drop the itinerary and go on after the rebooking delay."""
     request = trip.request
     if request.rebook_delay is None:
         return trip._replace(reason="cancelled", clock=flight.depart)
@@ -160,7 +172,7 @@ def _carry_on(trip: Trip) -> Trip:
 
 
 def reward(trip: Trip) -> Reward:
-    """The reward's three terms. Only a trip that has arrived earns any."""
+    """The three terms of the reward for `trip`. They are 0 unless it has arrived."""
     if not trip.arrived:
         return Reward()
     request = trip.request
@@ -172,7 +184,10 @@ def reward(trip: Trip) -> Reward:
 
 
 def play(trip: Trip, choose: Callable[[Trip], int]) -> tuple[list[Trip], list[int]]:
-    """Finish a trip with a policy: every state from this one on, and the slots between them."""
+    """Finish `trip`, taking the slot that `choose` (a policy's method) gives for each state.
+
+    Returns every state from this one on, and the slots between them.
+    """
     states, slots = [trip], []
     while not states[-1].finished:
         slots.append(choose(states[-1]))
@@ -181,7 +196,7 @@ def play(trip: Trip, choose: Callable[[Trip], int]) -> tuple[list[Trip], list[in
 
 
 def replay(trip: Trip, slots: Iterable[int]) -> list[Trip]:
-    """Every state that the slots lead through, from this one on."""
+    """`trip`, and the state after each of `slots` is taken in turn."""
     states = [trip]
     for slot in slots:
         states.append(step(states[-1], slot))
@@ -189,7 +204,10 @@ def replay(trip: Trip, slots: Iterable[int]) -> list[Trip]:
 
 
 def plan_itinerary(request: Request, choose: Callable[[Trip], int]) -> list[str]:
-    """The flights that a policy would take if all ran on schedule, to pass as `itinerary`."""
+    """The ids of the flights that a policy takes on `request` if all run on schedule.
+
+    `choose` is the policy's method of that name. Pass the result as `itinerary`.
+    """
     trip, ids = start(request, 0), []
     while (flights := bookable(trip)) and (slot := choose(trip)) < len(flights):
         ids.append(flights[slot].id)

@@ -18,16 +18,17 @@ SLOT_FEATURES: tuple[str, ...] = tuple(OBSERVATION["slot"])
 
 
 def action_mask(trip: Trip) -> NDArray[np.bool_]:
-    """True for each slot that holds a flight. It can be all false."""
+    """True for each slot that holds a flight for `trip`. It can be all false."""
     return np.arange(trip.request.network.slots) < len(bookable(trip))
 
 
 def observation_size(slots: int) -> int:
+    """The length of an observation on a network with this many `slots`."""
     return len(TRIP_FEATURES) + slots * len(SLOT_FEATURES) + slots
 
 
 def observe(trip: Trip) -> NDArray[np.float32]:
-    """The trip's features, each slot's, then the mask. The world plays no part."""
+    """The observation of `trip`: its features, each slot's, then the mask. It hides the world."""
     slots = trip.request.network.slots
     features = _trip_features(trip)
     values = [features[name] for name in TRIP_FEATURES]
@@ -69,7 +70,7 @@ def _day_share(minutes: float, request: Request) -> float:
 
 
 def describe(trip: Trip) -> dict[str, Any]:
-    """The trip as an `info`: plain JSON, built afresh."""
+    """The `info` for `trip`, as plain JSON that shares nothing with it."""
     info = {
         "reason": trip.reason,
         "airport": trip.airport,
@@ -87,12 +88,13 @@ def describe(trip: Trip) -> dict[str, Any]:
 
 
 def describe_leg(leg: Leg) -> dict[str, Any]:
+    """A `leg` as an `info` shows it."""
     times = {"departure": leg.departure, "arrival": leg.arrival}
     return {"flight": leg.flight.id, **times, "resolved_airport": leg.resolved_airport}
 
 
 def trip_from_info(request: Request, info: Mapping[str, Any]) -> Trip:
-    """The state that an implementation's `info` describes, for a policy to choose from."""
+    """The trip on `request` that an implementation's `info` describes, for a policy to read."""
     booked = tuple(request.network.flights[id_] for id_ in info.get("booked", ()))
     world, clock, attempts = (int(info[name]) for name in ("world", "clock", "attempts"))
     return Trip(request, world, info["airport"], clock, attempts, booked, info["reason"])

@@ -19,11 +19,11 @@ def world_hash(world: int, key: str) -> int:
 
 
 def draw(world: int, key: str, count: int) -> int:
-    """One of `count` places: the floor of the key's rank times `count`."""
+    """A number from 0 to `count` - 1, fixed by the hash of `world` and `key`."""
     return world_hash(world, key) * count // _RANGE
 
 
 def drawn_row(world: int, flight: Flight) -> Row:
-    """The flight's outcome in this world, whoever takes it and whenever."""
+    """The outcome of `flight` in `world`. It is the same for every trip in that world."""
     rows = flight.pool.rows
     return rows[draw(world, flight.id, len(rows))]

@@ -1,6 +1,10 @@
+import pytest
+
 from flightspec.reference.routing import (
     LAB_POLICIES,
     Lookahead,
+    Optimal,
+    Random,
     chances,
     expectation,
     load_network,
@@ -54,3 +58,13 @@ def test_exact_expectation_of_lookahead_on_1000_flights(benchmark):
     result = benchmark.pedantic(expectation, [request, Lookahead().probabilities], rounds=1)
     assert abs(result.on_time - max(chances(start(request, 0)))) < 1e-9
     record(benchmark, "none")
+
+
+@pytest.mark.parametrize("policy", [Random, Lookahead, Optimal])
+@pytest.mark.parametrize("name", ["pingpong100", "ring1000"])
+def test_exact_expectation_on_a_small_costly_network(name, policy, shared, benchmark):
+    request = make_request(network=shared / "routing" / "costly" / f"{name}.json")
+    arguments, cold = [request, policy().probabilities], planner.planner_for.cache_clear
+    result = benchmark.pedantic(expectation, arguments, setup=cold, rounds=3)
+    assert sum(result.reasons.values()) == pytest.approx(1)
+    record(benchmark, "under 2 s")

@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -11,7 +13,7 @@ from flightspec.reference.routing.history.ingest import ingest
 from flightspec.reference.routing.history.settings import LIMITS
 from flightspec.reference.routing.history.store import open_store, writing
 from flightspec.spec import InputError
-from tests.history.tables import flights, ingested, row, save, save_zip, text
+from tests.history.tables import DIVERTED, flights, ingested, row, save, save_zip, text
 
 # Date, route, local clocks and minutes, then departure and arrival in UTC, worked out by hand.
 TIMES = {
@@ -176,6 +178,41 @@ def test_a_kill_leaves_the_earlier_data_whole(renames, tmp_path):
         ingest([save(more, [row(fl_date="2019-01-16"), row(dest="SFO")])], store.folder).rows == 3
     )
     assert len(list(store.folder.rglob("*.parquet"))) == 2
+
+
+@pytest.mark.parametrize("done", [False, True], ids=["before", "after"])
+@pytest.mark.parametrize("rename", range(4), ids=["new store", "part 1", "part 2", "manifest"])
+def test_ctrl_c_leaves_nothing_half_written(rename, done, tmp_path, monkeypatch):
+    replace, calls = Path.replace, count()
+
+    def interrupted(*paths):
+        now = next(calls) == rename
+        if done or not now:
+            replace(*paths)
+        if now:
+            raise KeyboardInterrupt
+
+    rows = [row(), row(fl_date="2019-02-01")]
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        ingested(tmp_path, rows)
+    left = {path.name for path in (tmp_path / "store").iterdir()} - {".lock", "manifest.json"}
+    assert left == ({"year=2019"} if done and rename == 3 else set())
+    assert len(flights(ingested(tmp_path, rows))) == 2
+
+
+@pytest.mark.parametrize("title", ["DIV{}_AIRPORT", "Div{}Airport"])
+@pytest.mark.parametrize(
+    ("reached", "later", "airport"),
+    [(0, "", "DEN"), (0, "SLC", "SLC"), ("", "SLC LAS PHX ONT", "ONT"), (1, "SLC", "DEN")],
+)
+def test_an_unresolved_diversion_ends_at_its_last_airport(title, reached, later, airport, tmp_path):
+    landings = dict(enumerate(later.split(), start=2))
+    cells = row(**DIVERTED | {"div_reached_dest": reached})
+    store = ingested(
+        tmp_path, [cells | {title.format(n): landings.get(n, "") for n in range(2, 6)}]
+    )
+    assert flights(store)[0]["diversion_airport"] == airport
 
 
 def test_two_ingests_do_not_interleave(tmp_path):

@@ -2,7 +2,15 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from flightspec.reference.routing import Lookahead, expectation, make_request, start, take
+from flightspec.reference.routing import (
+    Lookahead,
+    Optimal,
+    expectation,
+    make_request,
+    plan_itinerary,
+    start,
+    take,
+)
 from flightspec.reference.routing.history.ingest import ingest
 from flightspec.reference.routing.history.journey import read_journey
 from flightspec.reference.routing.history.local_times import typed_date, typed_range
@@ -210,3 +218,16 @@ def test_typed_ranges(between):
     assert (
         typed_range(f"2020-02{between}2020-02", "--fit") == typed_range("2020-02", "") == february
     )
+
+
+def test_optimal_flies_a_real_nonstop_where_lookahead_flies_a_loop(shared, tmp_path):
+    store = ingest([shared / "history" / "bts-2019-01.csv"], tmp_path)
+    request = make_request(network=build_network(store, read_journey("ATL", "MGM", "2019-01-03")))
+
+    def stops(policy):
+        return [request.network.flights[id_].dest for id_ in plan_itinerary(request, policy.choose)]
+
+    assert stops(Lookahead()) == ["ILM", "ATL", "MGM"]
+    assert stops(Optimal()) == stops(Optimal(planning=True)) == ["MGM"]
+    ceiling = expectation(request, Optimal().probabilities).reward
+    assert ceiling > expectation(request, Lookahead().probabilities).reward

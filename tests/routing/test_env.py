@@ -1,5 +1,7 @@
+import copy
 import json
 import pickle
+from collections.abc import Mapping, MutableMapping
 
 import gymnasium
 import jsonschema
@@ -12,6 +14,7 @@ from flightspec.reference.routing import (
     POLICIES,
     FlightRoutingEnv,
     Lookahead,
+    Optimal,
     load_network,
     make_request,
     trip_from_info,
@@ -93,12 +96,78 @@ def test_seeds_name_worlds():
 def test_pickling_and_rewinding_keep_the_world():
     env = FlightRoutingEnv(network="crossroads")
     env.reset(seed=3)
-    before, copy = env.trip, pickle.loads(pickle.dumps(env))
+    before, twin = env.trip, pickle.loads(pickle.dumps(env))
     first = env.step(1)[1:]
     env.trip = before
-    assert env.step(1)[1:] == first == copy.step(1)[1:]
+    assert env.step(1)[1:] == first == twin.step(1)[1:]
     with pytest.raises(InputError, match="another configuration"):
         FlightRoutingEnv().trip = before
+
+
+def mutable_parts(value, found):
+    """Every container, array, generator and object with attributes that `value` holds, by id."""
+    if id(value) in found or isinstance(value, type | np.dtype):
+        return found
+    if isinstance(value, list | dict | set | np.ndarray | np.random.Generator):
+        found[id(value)] = value
+    if hasattr(value, "__dict__"):
+        mutable_parts(vars(value), found)
+    if isinstance(value, Mapping | list | tuple):
+        for part in value.values() if isinstance(value, Mapping) else value:
+            mutable_parts(part, found)
+    return found
+
+
+def carry_on(env, meddle=lambda returned: None):
+    """All that the rest of this trip shows, and then three unseeded ones."""
+    shown = []
+
+    def see(returned):
+        shown.append(plain(copy.deepcopy(returned)))
+        meddle(returned)
+
+    for _ in range(4):
+        while not env.trip.finished:
+            see([env.action_masks(), env.config, env.request.arguments()])
+            see(env.step(Optimal().choose(env.trip)))
+        see(env.reset())
+    return shown
+
+
+def scribble(value):
+    if isinstance(value, np.ndarray):
+        value[...] = value == 0
+    elif isinstance(value, MutableMapping | list | tuple):
+        for part in value.values() if isinstance(value, Mapping) else value:
+            scribble(part)
+        if not isinstance(value, tuple):
+            value.clear()
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize("config", [{}, {"network": "crossroads", "rebook_delay": 20}, CONFIGS[3]])
+def test_a_copy_made_mid_episode_shares_nothing_and_carries_on_alike(config, clone):
+    env = FlightRoutingEnv(**config)
+    for seed in range(20):
+        env.reset(seed=seed)
+        if not env.step(seed % env.action_masks().sum())[2]:
+            break
+    assert not env.trip.finished
+    twin = clone(env)
+    assert not mutable_parts(env, {}).keys() & mutable_parts(twin, {}).keys()
+    assert carry_on(twin) == carry_on(env)
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_writing_into_what_is_returned_changes_nothing(config):
+    if "network" in config:
+        source = {"source": {"fit": ["first", "last"]}}
+        config = config | {"network": load_network(config["network"]).data() | source}
+    env = FlightRoutingEnv(**config)
+    env.reset(seed=5)
+    untouched = carry_on(env)
+    scribble(env.reset(seed=5))
+    assert carry_on(env, scribble) == untouched
 
 
 @pytest.mark.parametrize("action", [np.int8(2), np.array(2), np.array([2])])

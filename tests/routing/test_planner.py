@@ -1,5 +1,6 @@
 """Lookahead, Optimal and expectations against brute-force enumeration of the trip function."""
 
+import tracemalloc
 from collections import Counter
 from fractions import Fraction
 from random import Random as Rng
@@ -17,6 +18,7 @@ from flightspec.reference.routing import (
     Greedy,
     Lookahead,
     Optimal,
+    OverBudgetError,
     Random,
     bookable,
     chances,
@@ -197,3 +199,65 @@ def test_optimal_waits_for_a_connection_and_does_not_fly_a_loop_first():
     request = make_request(network=network, max_attempts=4)
     assert plan_itinerary(request, Lookahead().choose) == ["out", "back", "first", "second"]
     assert plan_itinerary(request, Optimal().choose) == ["first", "second"]
+
+
+def week_long(flights, pools, airports):
+    week = {"deadline": 10080, "horizon": 10080, "max_attempts": 16}
+    network = network_data(
+        flights,
+        pools,
+        airports={code: {} for code in ("SEA", "BOS", *airports)},
+        slots=1024,
+        limits={name: [1, most] for name, most in week.items()},
+    )
+    return make_request(network=network, buffer=0, **week)
+
+
+def shuttle(flights, rows):
+    """Flights to and fro between two airports, and a last one on to the destination."""
+    ends = ("SEA", "A")
+    schedule = [flight(f"F{n}", ends[n % 2], ends[1 - n % 2], n, n + 20) for n in range(flights)]
+    pools = {"P": [{"dep_delay": -n, "arr_delay": n} for n in range(rows)]}
+    return week_long([*schedule, flight("last", "A", "BOS", 9000, 9100)], pools, ["A"])
+
+
+@pytest.mark.parametrize("values", [chances, expected_rewards])
+def test_the_planners_memory_does_not_grow_with_airports_times_minutes(values):
+    ring = [f"A{n}" for n in range(20)]
+    flights = [
+        flight(f"{code}-{n}", origin, dest, 100 * n + 10, 100 * n + 20)
+        for code, onward in zip(ring, ring[1:] + ring[:1], strict=True)
+        for n, (origin, dest) in enumerate([("SEA", code), (code, onward), (code, "BOS")])
+    ]
+    trip = start(week_long(flights, {"P": [{}]}, ring), 0)
+    tracemalloc.start()
+    best = max(values(trip))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert best > 0.9
+    assert peak < 2_000_000  # 300 tables of every minute would take 24 MB
+
+
+@pytest.mark.parametrize("policy", [Lookahead, Optimal])
+def test_planning_past_the_budget_is_refused(policy):
+    with pytest.raises(OverBudgetError, match=r"planning on .* budget of 400,000,000 steps"):
+        policy().choose(start(shuttle(flights=1000, rows=1000), 0))
+
+
+def test_an_expectation_past_the_budget_is_refused_before_the_work():
+    asked = []
+
+    def evenly(trip):
+        asked.append(trip)
+        return Random().probabilities(trip)
+
+    with pytest.raises(OverBudgetError, match=r"expectation on .* budget of 10,000,000 steps"):
+        expectation(shuttle(flights=2100, rows=2500), evenly)
+    assert len(asked) == 1
+
+
+def test_the_caller_may_set_the_budget_of_an_expectation():
+    request, policy = make_request(), Random().probabilities
+    with pytest.raises(InputError, match="budget of 50 steps"):
+        expectation(request, policy, budget=50)
+    assert expectation(request, policy, budget=None) == expectation(request, policy)

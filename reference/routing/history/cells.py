@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from flightspec.reference.routing.history import spelling
-from flightspec.reference.routing.history.columns import NAMES, Header
+from flightspec.reference.routing.history.airports import with_earlier_codes
+from flightspec.reference.routing.history.columns import LATER_LANDINGS, NAMES, Header
 
 # Each field's reader, and the reason given to a row whose cell it cannot read.
 _NUMBERS: dict[str, tuple[Callable[[str, bool], int | None], str]] = {
@@ -28,7 +29,8 @@ _SPARE_NUMBERS = {
     "month": spelling.read_whole,
 }
 _NEVER_BLANK = ("number", "departure_clock", "cancelled", "diverted")
-_CODES = ("carrier", "origin", "destination", "diversion_airport")
+_LANDINGS = ("diversion_airport", *LATER_LANDINGS.values())
+_CODES = ("carrier", "origin", "destination", *_LANDINGS)
 
 
 @dataclass
@@ -40,7 +42,7 @@ class Dropped:
     examples: dict[str, str] = field(default_factory=dict)
 
     def where(self, rows: pl.DataFrame, bad: pl.Expr, reason: str, shown: str) -> pl.DataFrame:
-        """The rows that are not bad. `shown` is the column to quote in the example."""
+        """Drop the `bad` rows, counted under `reason`. The example quotes the column `shown`."""
         unusable = rows.select("row", shown, bad=bad).filter("bad")
         if unusable.is_empty():
             return rows
@@ -53,12 +55,15 @@ class Dropped:
 
 
 def read_cells(piece: pl.DataFrame, dropped: Dropped) -> pl.DataFrame:
-    """Codes and whole numbers. Dates stay text until the whole file has shown their order."""
+    """Read a `piece` of a table into codes and whole numbers, counting bad rows in `dropped`.
+
+    Dates stay text until the whole file has shown whether the day or the month comes first.
+    """
     rows = piece.with_columns(_tidied(piece[name]) for name in NAMES)
     rows = rows.filter(pl.any_horizontal(pl.col(name) != "" for name in NAMES))
     for name in _CODES:
         code = pl.when(pl.col(name).str.contains(r"^[A-Z0-9() ]{2,8}$")).then(name)
-        if name != "diversion_airport":
+        if name not in _LANDINGS:
             rows = dropped.where(rows, code.is_null(), "bad_flight", name)
         rows = rows.with_columns(code)
     for name, (read, reason) in _NUMBERS.items():
@@ -66,7 +71,15 @@ def read_cells(piece: pl.DataFrame, dropped: Dropped) -> pl.DataFrame:
         needed = pl.lit(name in _NEVER_BLANK) | (pl.col(name) != "")
         rows = dropped.where(rows, pl.col("value").is_null() & needed, reason, name)
         rows = rows.drop(name).rename({"value": name})
-    return rows.with_columns(_numbers(rows[name], read) for name, read in _SPARE_NUMBERS.items())
+    rows = rows.with_columns(_numbers(rows[name], read) for name, read in _SPARE_NUMBERS.items())
+    return _with_last_landing(rows).with_columns(with_earlier_codes())
+
+
+def _with_last_landing(rows: pl.DataFrame) -> pl.DataFrame:
+    """A flight that never reached its destination ended at the last airport it was diverted to."""
+    reached = pl.col("diversion_reached") == 1
+    landing = pl.when(reached).then("diversion_airport").otherwise(pl.coalesce(_LANDINGS[::-1]))
+    return rows.with_columns(diversion_airport=landing).drop(LATER_LANDINGS.values())
 
 
 def _tidied(column: pl.Series) -> pl.Series:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from flightspec.spec import InputError
 
+LATER_LANDINGS = {number: f"landing_{number}" for number in range(2, 6)}
 # The first name present is used. The operating carrier comes before the marketing one, so that a
 # flight has one key whichever of the Bureau's tables it came from.
 NAMES = {
@@ -36,15 +37,18 @@ NAMES = {
     "diversion_delay": ("DIV_ARR_DELAY", "DivArrDelay"),
     "diversion_elapsed": ("DIV_ACTUAL_ELAPSED_TIME", "DivActualElapsedTime"),
     "diversion_airport": ("DIV1_AIRPORT", "Div1Airport"),
+    **{name: (f"DIV{n}_AIRPORT", f"Div{n}Airport") for n, name in LATER_LANDINGS.items()},
 }
 DIVERSION_FIELDS = tuple(field for field in NAMES if field.startswith("diversion_"))
-_OPTIONAL = ("month", "arrival_clock", "elapsed", *DIVERSION_FIELDS)
+_OPTIONAL = ("month", "arrival_clock", "elapsed", *DIVERSION_FIELDS, *LATER_LANDINGS.values())
 _SEPARATORS = ",;\t|"
 _FIELDS_OF_A_HEADER = 3  # fewer could be words of a title
 
 
 @dataclass(frozen=True)
 class Header:
+    """A table's row of column titles, on the `line` that counts from 1."""
+
     line: int
     separator: str
     titles: list[str]
@@ -52,11 +56,12 @@ class Header:
     """Where each of our fields that the table has is found."""
 
     def title(self, field: str) -> str:
+        """The table's own title for one of our fields, or the usual one if it has none."""
         return self.titles[self.places[field]].strip() if field in self.places else NAMES[field][0]
 
 
 def find_header(lines: Iterable[str]) -> Header | None:
-    """The first line that names flight columns. No line after it is consumed."""
+    """The first of `lines` that names flight columns. No line after it is consumed."""
     for number, line in enumerate(lines, start=1):
         for separator in _SEPARATORS:
             titles = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
@@ -67,6 +72,7 @@ def find_header(lines: Iterable[str]) -> Header | None:
 
 
 def require_columns(header: Header, source: str) -> None:
+    """Refuse a `header` that lacks a needed column. `source` names its table in the message."""
     missing = [
         f"{field.replace('_', ' ')} ({' or '.join(names[:2])})"
         for field, names in NAMES.items()

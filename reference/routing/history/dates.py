@@ -15,9 +15,10 @@ from flightspec.spec import InputError
 def read_dates(
     cells: Iterable[tuple[str, int | None]], stated: DateOrder | None, source: str
 ) -> dict[str, date]:
-    """Each readable date by its text, given pairs of that text and the row's month column.
+    """Each readable date by its text, from `cells`: pairs of that text and the month column.
 
-    What the file itself proves comes first, then the `stated` order, then the spelling's custom.
+    The order of day and month is the one that the file proves, else the `stated` one, else the one
+    customary for the spelling. `source` names the file in an error's message.
     """
     readings: dict[str, dict[DateOrder, date]] = {}
     proofs: dict[DateOrder, str] = {}

@@ -14,7 +14,7 @@ from flightspec.reference.routing.history.dates import read_dates
 from flightspec.reference.routing.history.settings import LIMITS
 from flightspec.reference.routing.history.sources import Table, find_tables, read_pieces
 from flightspec.reference.routing.history.spelling import DateOrder
-from flightspec.reference.routing.history.store import COLUMNS, KEY, Store, sha256, writing
+from flightspec.reference.routing.history.store import COLUMNS, KEY, HistoryStore, sha256, writing
 from flightspec.reference.routing.history.zones import place_in_time
 from flightspec.spec import InputError
 
@@ -24,8 +24,12 @@ def ingest(
     folder: Path,
     date_order: DateOrder | None = None,
     done: Callable[[dict[str, Any]], None] = lambda source: None,
-) -> Store:
-    """Add each file's new flights. `done` gets each table's manifest entry once it is stored."""
+) -> HistoryStore:
+    """Add the new flights in `files`, which are CSV files or zips, to the store in `folder`.
+
+    `date_order` says how to read 1/2/2019 where a file does not show it. `done` is called with
+    each table's manifest entry once it is stored. An interrupted table adds nothing.
+    """
     tables = [table for path in files for table in find_tables(path)]
     with writing(folder) as store:
         for table in tables:
@@ -33,12 +37,17 @@ def ingest(
     return store
 
 
-def _ingest_table(table: Table, store: Store, date_order: DateOrder | None) -> dict[str, Any]:
+def _ingest_table(
+    table: Table, store: HistoryStore, date_order: DateOrder | None
+) -> dict[str, Any]:
     dropped, parts = Dropped(table.header), []
+    known, seen = store.known_airports(), set[str]()
+    zones = {code: airport["zone"] for code, airport in known.items()}
     for month, rows in _months(table, _spill(table, store, dropped), date_order, dropped):
-        flights = _new_flights(place_in_time(rows, dropped), store.flights(month), dropped)
+        flights = _new_flights(place_in_time(rows, zones, dropped), store.flights(month), dropped)
         if flights.height:
             parts.append(store.write_part(month, flights))
+            seen.update(flights["origin"].unique(), flights["destination"].unique())
     if not parts and not dropped.counts["repeat"]:
         why = "; ".join(
             f"{count:,} {reason} ({dropped.examples[reason]})"
@@ -46,12 +55,12 @@ def _ingest_table(table: Table, store: Store, date_order: DateOrder | None) -> d
         )
         raise InputError(f"{table} has no usable flights: {why or 'no rows follow its header'}.")
     source = _entry(table, sum(part["rows"] for part in parts), dropped)
-    store.commit([source], parts)
+    store.commit([source], parts, {code: known[code] for code in seen})
     return source
 
 
-def _spill(table: Table, store: Store, dropped: Dropped) -> list[Path]:
-    """Park the cells on disk, so that a file of many months needs no more memory than one."""
+def _spill(table: Table, store: HistoryStore, dropped: Dropped) -> list[Path]:
+    """Write the cells to disk, so that a file of many months needs no more memory than one."""
     paths = []
     for number, piece in enumerate(read_pieces(table)):
         paths.append(store.scratch.absolute() / f"piece-{number}")

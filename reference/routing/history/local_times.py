@@ -24,6 +24,7 @@ _BETWEEN_DATES = re.compile(r" ?(?:\.\.+|:|–| TO | - |(?<=-\d\d)[/, ]+(?=\d{4}
 
 
 def typed_date(text: str, option: str) -> date:
+    """The date in `text`. `option` names where it was typed, in an error's message."""
     words = tidy(text)
     custom = conventional_order(words)
     days = {read_date(words, order) for order in ([custom] if custom else ORDERS)}
@@ -36,7 +37,10 @@ def typed_date(text: str, option: str) -> date:
 
 
 def typed_range(text: str, option: str) -> tuple[date, date]:
-    """The first and last day of `FIRST..LAST`, where an end is a date or a month like 2019-01."""
+    """The first and last day of `text`, a range `FIRST..LAST` of dates or of months like 2019-01.
+
+    `option` names where it was typed, in an error's message.
+    """
     ends = _BETWEEN_DATES.split(tidy(text), maxsplit=1)
     first, last = _days_of(ends[0], option)[0], _days_of(ends[-1], option)[1]
     if first > last:
@@ -55,7 +59,11 @@ def _days_of(text: str, option: str) -> tuple[date, date]:
 def typed_time(
     text: str, option: str, day: date, zone: ZoneInfo, after: datetime | None = None
 ) -> datetime:
-    """An instant in UTC. A bare clock is on `day`, or on the first later day that is `after`."""
+    """The instant, in UTC, that `text` names on the clocks of `zone`.
+
+    A time with no date is on `day`, or on the first day from then that puts it later than `after`.
+    `option` names where it was typed, in an error's message.
+    """
     words = tidy(text)
     if _WITH_OFFSET.fullmatch(words):
         try:
@@ -103,7 +111,7 @@ def _not_a_time(text: str, option: str) -> InputError:
 
 
 def with_minutes(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A request's settings, with each local time like `18:30` put in the network's minutes."""
+    """A request's `settings`, with each local time like `18:30` put in the network's minutes."""
     request = make_request(
         **{key: settings.get(key) for key in ("network", "origin", "destination")}
     )

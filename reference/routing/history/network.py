@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
-import airportsdata
 import polars as pl
 
 from flightspec.reference.routing import Network, load_network
-from flightspec.reference.routing.history.journey import Journey
+from flightspec.reference.routing.history.journey import TripQuery
 from flightspec.reference.routing.history.pools import Group, comparable_groups, with_traits
 from flightspec.reference.routing.history.schedule import on_the_way, scheduled
 from flightspec.reference.routing.history.settings import LIMITS, REQUEST
-from flightspec.reference.routing.history.store import Store
+from flightspec.reference.routing.history.store import HistoryStore
 from flightspec.reference.routing.network import FORMAT
 from flightspec.spec import InputError, schema
 
@@ -21,14 +20,19 @@ _MOST_SLOTS = schema("network")["properties"]["slots"]["maximum"]
 
 
 def build_network(
-    store: Store,
-    journey: Journey,
+    store: HistoryStore,
+    journey: TripQuery,
     *,
     fit: DateRange | None = None,
     slots: int | None = None,
     all_flights: bool = False,
 ) -> Network:
-    """With `fit`, policies plan on those dates and worlds draw from the others."""
+    """The network for the trip `journey`, from the flights in `store`.
+
+    With `fit`, a first and a last day, policies plan on those dates and worlds draw from the
+    others. `slots` is how many flights are bookable at once; by default, the busiest airport's.
+    `all_flights` keeps the routes that cannot lead to the destination.
+    """
     if not store.rows:
         raise InputError(f"{store.folder} has no flights yet. Ingest some first.")
     history = store.flights()
@@ -50,7 +54,7 @@ def build_network(
             "slots": _slots_for(schedule) if slots is None else slots,
             "untimed_diversion": "unresolved_diversion",
             **_request_and_limits(journey),
-            "airports": _airports(schedule),
+            "airports": store.airports({*schedule["origin"], *schedule["destination"]}),
             "flights": [_flight(f, journey) | pools_of[f["id"]] for f in schedule.to_dicts()],
             "pools": pools,
         }
@@ -60,7 +64,7 @@ def build_network(
 def _pools(
     schedule: pl.DataFrame, history: pl.LazyFrame, day: date, fit: DateRange | None
 ) -> tuple[dict[str, Any], dict[str, dict[str, str]]]:
-    """The pools by name, and each flight's two."""
+    """The pools by name, and the names of each flight's outcome pool and planning pool."""
     pools, size = {}, 0
     pools_of: dict[str, dict[str, str]] = {id_: {} for id_ in schedule["id"]}
     for role, name, group in _groups(schedule, history, day, fit):
@@ -99,7 +103,7 @@ def _groups(
             yield "planning_pool", f"{group.name} for planning, without {without}", group
 
 
-def _request_and_limits(journey: Journey) -> dict[str, Any]:
+def _request_and_limits(journey: TripQuery) -> dict[str, Any]:
     times = {"ready": journey.ready, "deadline": journey.deadline, "horizon": journey.horizon}
     minutes = {name: journey.minute(instant) for name, instant in times.items()}
     route = {"origin": journey.origin, "destination": journey.destination}
@@ -115,7 +119,7 @@ def _slots_for(schedule: pl.DataFrame) -> int:
     return int(min(max(REQUEST["slots"], busiest), _MOST_SLOTS))
 
 
-def _flight(flight: dict[str, Any], journey: Journey) -> dict[str, Any]:
+def _flight(flight: dict[str, Any], journey: TripQuery) -> dict[str, Any]:
     return {
         "id": flight["id"],
         "origin": flight["origin"],
@@ -124,17 +128,4 @@ def _flight(flight: dict[str, Any], journey: Journey) -> dict[str, Any]:
         "arrive": journey.minute(flight["arrival"]),
         "carrier": flight["carrier"],
         "number": str(flight["number"]),
-    }
-
-
-def _airports(schedule: pl.DataFrame) -> dict[str, dict[str, Any]]:
-    known = airportsdata.load("IATA")
-    return {
-        code: {
-            "name": known[code]["name"],
-            "zone": known[code]["tz"],
-            "latitude": known[code]["lat"],
-            "longitude": known[code]["lon"],
-        }
-        for code in {*schedule["origin"], *schedule["destination"]}
     }

@@ -35,12 +35,13 @@ class Group:
     flights: list[str]
 
     def pool(self) -> dict[str, Any]:
+        """The group as a pool of a network file."""
         low_support = self.rows.height < POOLS["support"]
         return {"level": self.level, "low_support": low_support, "rows": self.rows.to_dicts()}
 
 
 def with_traits(flights: pl.LazyFrame) -> pl.LazyFrame:
-    """Add what makes flights comparable, and an id that spells out each flight's key."""
+    """Add to `flights` the route, season and time block that pools group by, and a unique id."""
     local = pl.col("local_departure")
     minutes = (local - pl.col("date").cast(pl.Datetime("us"))).dt.total_minutes()
     clock = (minutes // 60 * 100 + minutes % 60).cast(pl.String).str.zfill(4)
@@ -54,7 +55,10 @@ def with_traits(flights: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def comparable_groups(schedule: pl.DataFrame, history: pl.LazyFrame) -> list[Group]:
-    """One group for each scheduled flight. A route that the history lacks gets an empty one."""
+    """Groups of rows from `history`, such that each flight of `schedule` belongs to one.
+
+    A route that the history lacks gets an empty group.
+    """
     on_routes = history.join(schedule.lazy(), on=["origin", "destination"], how="semi")
     past, groups = with_traits(on_routes).collect(), []
     for level in POOLS["levels"]:

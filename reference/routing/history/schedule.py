@@ -4,14 +4,17 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from flightspec.reference.routing.history.journey import Journey, local_text
+from flightspec.reference.routing.history.journey import TripQuery, local_text
 from flightspec.spec import InputError
 
 _AIRPORTS_SHOWN = 12
 
 
-def scheduled(history: pl.LazyFrame, journey: Journey) -> pl.DataFrame:
-    """Every flight of those hours, whatever became of it. One way through must exist."""
+def scheduled(history: pl.LazyFrame, journey: TripQuery) -> pl.DataFrame:
+    """The flights of `history` due to leave in the hours of `journey`, cancelled ones too.
+
+    Raises `InputError` if no itinerary among them reaches the destination.
+    """
     flights = history.filter(pl.col("departure").is_between(journey.ready, journey.horizon))
     schedule = flights.collect()
     if not _has_itinerary(schedule, journey):
@@ -19,8 +22,8 @@ def scheduled(history: pl.LazyFrame, journey: Journey) -> pl.DataFrame:
     return schedule
 
 
-def on_the_way(schedule: pl.DataFrame, journey: Journey) -> pl.DataFrame:
-    """The flights on a route that can lead to the destination within the attempts.
+def on_the_way(schedule: pl.DataFrame, journey: TripQuery) -> pl.DataFrame:
+    """The flights of `schedule` on routes that can complete `journey` within its attempts.
 
     Times play no part, so flights that connect only when one is early or late are kept.
     """
@@ -41,7 +44,7 @@ def _fewest_legs(airport: str, routes: set[tuple[str, str]], most: int) -> dict[
     return legs
 
 
-def _has_itinerary(schedule: pl.DataFrame, journey: Journey) -> bool:
+def _has_itinerary(schedule: pl.DataFrame, journey: TripQuery) -> bool:
     flights = schedule.select("origin", "destination", "departure", "arrival").rows()
     earliest, buffer = {journey.origin: journey.ready}, timedelta(minutes=journey.buffer)
     for _ in range(journey.max_attempts):
@@ -53,7 +56,7 @@ def _has_itinerary(schedule: pl.DataFrame, journey: Journey) -> bool:
     return journey.destination in earliest
 
 
-def _why_none(history: pl.LazyFrame, schedule: pl.DataFrame, journey: Journey) -> str:
+def _why_none(history: pl.LazyFrame, schedule: pl.DataFrame, journey: TripQuery) -> str:
     origin, destination = journey.origin, journey.destination
     days: list[date] = history.select(pl.col("date").unique()).collect()["date"].to_list()
     if journey.day not in days:
@@ -66,11 +69,12 @@ def _why_none(history: pl.LazyFrame, schedule: pl.DataFrame, journey: Journey) -
     for end, airport, way in (("origin", origin, "from"), ("destination", destination, "to")):
         if history.filter(pl.col(end) == airport).head(1).collect().is_empty():
             return f"{opening}: the history has no flight {way} {airport} on any day."
+    horizon = local_text(journey.horizon, journey.destination_zone)
     outbound = schedule.filter(pl.col("origin") == origin)["destination"]
     inbound = schedule.filter(pl.col("destination") == destination)["origin"]
     return (
-        f"{opening} between {local_text(journey.ready, origin)} and "
-        f"{local_text(journey.horizon, destination)}, with --max-attempts {journey.max_attempts} "
+        f"{opening} between {local_text(journey.ready, journey.origin_zone)} and "
+        f"{horizon}, with --max-attempts {journey.max_attempts} "
         f"and --buffer {journey.buffer}. In those hours {origin} has flights to "
         f"{_listed(outbound)}, and {destination} has flights from {_listed(inbound)}."
     )

@@ -8,3 +8,4 @@ _SETTINGS = load("routing").file("history.toml")
 LIMITS: dict[str, int] = _SETTINGS["limits"]
 POOLS: dict[str, Any] = _SETTINGS["pools"]
 REQUEST: dict[str, Any] = _SETTINGS["request"]
+AIRPORTS: dict[str, Any] = _SETTINGS["airports"]

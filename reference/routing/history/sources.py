@@ -35,7 +35,7 @@ class Table:
 
 
 def find_tables(path: Path) -> list[Table]:
-    """The file's tables of flights, each with the columns that we need."""
+    """The tables of flights in the CSV file or zip at `path`. Each has the columns needed."""
     tables = []
     for member in _members(path):
         with _opened(path, member) as text:
@@ -53,7 +53,7 @@ def find_tables(path: Path) -> list[Table]:
 
 
 def read_pieces(table: Table) -> Iterator[pl.DataFrame]:
-    """Every field as text, with `row` numbered as a spreadsheet would show it."""
+    """The rows of `table` as text, in pieces, with `row` numbered as a spreadsheet shows it."""
     row = table.header.line + 1
     with _opened(table.path, table.member) as text:
         for _ in range(table.header.line):
@@ -111,7 +111,7 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 def _rest_of_row(text: IO[str], piece: str) -> str:
-    """What ends the piece's last row, which may have a line break inside quotation marks."""
+    """Read on to the end of the piece's last row, past any line break inside quotation marks."""
     lines, quotes, room = [], piece.count('"'), _LONGEST_LINE
     while line := text.readline(room):
         lines.append(line)

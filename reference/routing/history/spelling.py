@@ -31,13 +31,16 @@ _CONVENTIONS: dict[DateOrder, re.Pattern[str]] = {
 
 
 def tidy(text: str) -> str:
-    """Capitals with plain digits, spaces and minus signs; empty for a spelling of "no value"."""
+    """`text` in capitals, with plain digits, spaces and minus signs. "No value" becomes empty."""
     plain = " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").upper().split())
     return "" if plain in _BLANKS else plain
 
 
 def read_whole(text: str, three_decimals: bool = False) -> int | None:
-    """A whole number. `1,200` and `1.200` are thousands, unless the column has three decimals."""
+    """The whole number in `text`, or None.
+
+    `1,200` and `1.200` are thousands, unless `three_decimals` says that the column has those.
+    """
     if negative := re.fullmatch(r"\((.+)\)|(.+)-", text):
         text = f"-{negative[1] or negative[2]}"
     if not three_decimals and re.fullmatch(r"-?[1-9]\d{0,2}[,. ']\d{3}([.,]0+)?", text):
@@ -50,16 +53,21 @@ def read_whole(text: str, three_decimals: bool = False) -> int | None:
 
 
 def has_three_decimals(column: Collection[str]) -> bool:
+    """Whether every filled cell of `column` ends in three zero decimals."""
     return all(text.endswith((".000", ",000")) for text in column if text)
 
 
 def read_flag(text: str, three_decimals: bool = False) -> int | None:
+    """1 or 0 for a yes or no in `text`, else None. `three_decimals` is as for `read_whole`."""
     flag = _FLAGS.get(text, read_whole(text, three_decimals))
     return flag if flag in (0, 1) else None
 
 
 def read_hhmm(text: str, three_decimals: bool = False) -> int | None:
-    """Minutes from midnight for a file's clock, in which `5` is 00:05 and `2400` ends the day."""
+    """Minutes from midnight for a file's clock `text`, in which `5` is 00:05 and `2400` is 24:00.
+
+    `three_decimals` is as for `read_whole`.
+    """
     hhmm = read_whole(text, three_decimals)
     if hhmm is None:
         return read_clock(text) if ":" in text else None
@@ -67,7 +75,7 @@ def read_hhmm(text: str, three_decimals: bool = False) -> int | None:
 
 
 def read_clock(text: str) -> int | None:
-    """Minutes from midnight for a typed time, in which `5` is 05:00."""
+    """Minutes from midnight for a typed time `text`, in which `5` is 05:00."""
     if not (match := _CLOCK.fullmatch(text)):
         return _NAMED_CLOCKS.get(text)
     hour, minute, half = int(match[1]), int(match[2] or 0), match[3]
@@ -82,7 +90,7 @@ def _minutes(hour: int, minute: int) -> int | None:
 
 
 def read_date(text: str, order: DateOrder) -> date | None:
-    """The date, with `order` deciding only a spelling such as 1/2/2019."""
+    """The date in `text`, or None. `order` decides only a spelling such as 1/2/2019."""
     text = _TIME_OF_DAY.sub("", text)
     if re.fullmatch(r"\d{5}([.,]0+)?", text):
         return _within_history(_SPREADSHEET_DAY_ZERO + timedelta(days=int(text[:5])))
@@ -102,6 +110,7 @@ def read_date(text: str, order: DateOrder) -> date | None:
 
 
 def conventional_order(text: str) -> DateOrder | None:
+    """The order of day and month that the form of `text` implies by custom, if any."""
     return next((order for order, form in _CONVENTIONS.items() if form.fullmatch(text)), None)
 
 

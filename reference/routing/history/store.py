@@ -8,16 +8,24 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import polars as pl
 from filelock import FileLock, Timeout
 
+from flightspec.reference.routing.history.airports import (
+    Airports,
+    listed_airports,
+    unlisted_airport,
+    with_earlier_codes,
+)
 from flightspec.spec import InputError, schema
 from flightspec.spec.loader import format_of
 from flightspec.spec.support.validation import read_json_file
@@ -50,7 +58,9 @@ COLUMNS = pl.Schema(
 
 
 @dataclass
-class Store:
+class HistoryStore:
+    """A folder of ingested flights. Get one from `open_store`, or from `writing` to add to it."""
+
     folder: Path
     manifest: dict[str, Any]
 
@@ -63,16 +73,31 @@ class Store:
         return sum(part["rows"] for part in self.manifest["parts"])
 
     def flights(self, month: date | None = None) -> pl.LazyFrame:
-        """Every stored flight, or one month's, from parts checked against their hashes."""
+        """Every stored flight, or those of `month`, from parts checked against their hashes."""
         start = _partition(month) if month else ""
         parts = [part for part in self.manifest["parts"] if part["path"].startswith(start)]
         if not parts:
             return pl.LazyFrame(schema=COLUMNS)
         paths = [self._whole(part) for part in parts]
-        return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+        stored = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+        return stored.with_columns(with_earlier_codes())
+
+    def known_airports(self) -> Airports:
+        """The listed airports, and the store's own as they were when first ingested."""
+        recorded: Airports = self.manifest.get("airports", {})
+        return listed_airports() | recorded
+
+    def airports(self, codes: Iterable[str]) -> Airports:
+        """Those of `codes` that are known airports, or that a stored flight leaves or reaches."""
+        known = self.known_airports()
+        flights = cache(self.flights)
+        found = {
+            code: known.get(code) or unlisted_airport(code, flights(), known) for code in codes
+        }
+        return {code: airport for code, airport in found.items() if airport}
 
     def write_part(self, month: date, flights: pl.DataFrame) -> dict[str, Any]:
-        """Write new flights, and return the entry that `commit` will need."""
+        """Write the new `flights` of a `month`, and return the entry that `commit` will need."""
         draft = self.scratch / "part"
         flights.write_parquet(draft)
         digest = sha256(draft)
@@ -80,10 +105,14 @@ class Store:
         _publish(draft, self.folder / path)
         return {"path": path, "rows": flights.height, "sha256": digest}
 
-    def commit(self, sources: list[dict[str, Any]], parts: list[dict[str, Any]]) -> None:
+    def commit(
+        self, sources: list[dict[str, Any]], parts: list[dict[str, Any]], airports: Airports
+    ) -> None:
+        """Add to the manifest the tables read, the parts written, and those flights' airports."""
         manifest = self.manifest | {
             "sources": self.manifest["sources"] + sources,
             "parts": self.manifest["parts"] + parts,
+            "airports": dict(sorted((self.manifest.get("airports", {}) | airports).items())),
         }
         draft = self.scratch / MANIFEST
         draft.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
@@ -100,34 +129,43 @@ class Store:
         return path.absolute()
 
 
-def open_store(folder: Path) -> Store:
+def open_store(folder: Path) -> HistoryStore:
+    """The store that `ingest` wrote in `folder`, for reading."""
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(
             f"{folder} is not a folder of flight history: it has no {MANIFEST}. "
             "Make one with: flightspec history ingest FILE... --out DIR"
         )
-    return Store(folder, read_json_file(path, _SCHEMA))
+    manifest = read_json_file(path, _SCHEMA)
+    for code, airport in manifest.get("airports", {}).items():
+        try:
+            ZoneInfo(airport["zone"])
+        except (KeyError, ValueError, OSError):
+            zone = airport["zone"]
+            raise InputError(f"{path}: {code}'s zone, {zone!r:.60}, is not an IANA zone.") from None
+    return HistoryStore(folder, manifest)
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator[Store]:
-    """The store, made if it is new, for one writer at a time."""
+def writing(folder: Path) -> Iterator[HistoryStore]:
+    """The store in `folder`, made if it is new, for one writer at a time."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock", timeout=0):
             # Parts without a manifest are somebody's data, which a sweep would delete.
             is_new = not (folder / MANIFEST).exists() and not any(folder.glob(_PARTS))
             empty = {"format": _FORMAT, "sources": [], "parts": []}
-            store = Store(folder, empty) if is_new else open_store(folder)
+            store = HistoryStore(folder, empty) if is_new else open_store(folder)
             _sweep(store)
-            store.scratch.mkdir()
-            if is_new:
-                store.commit([], [])
             try:
+                store.scratch.mkdir()
+                if is_new:
+                    store.commit([], [], {})
                 yield store
             finally:
-                _sweep(open_store(folder))
+                # An interrupt may fall between replacing the manifest and updating `store`.
+                _sweep(open_store(folder) if (folder / MANIFEST).exists() else store)
     except Timeout:
         raise InputError(f"Another ingest is writing to {folder}. Wait for it to end.") from None
     except OSError as error:
@@ -135,16 +173,20 @@ def writing(folder: Path) -> Iterator[Store]:
 
 
 def sha256(path: Path) -> str:
+    """The SHA-256 of the file at `path`, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _sweep(store: Store) -> None:
+def _sweep(store: HistoryStore) -> None:
     """Remove whatever an unfinished ingest left."""
     shutil.rmtree(store.scratch, ignore_errors=True)
     listed = {store.folder / part["path"] for part in store.manifest["parts"]}
     for path in set(store.folder.glob(_PARTS)) - listed:
         path.unlink()
+    for partition in [*store.folder.glob("year=*/month=*"), *store.folder.glob("year=*")]:
+        with suppress(OSError):  # it is not empty
+            partition.rmdir()
 
 
 def _partition(month: date) -> str:

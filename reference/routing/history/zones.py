@@ -1,9 +1,8 @@
 """Take scheduled local clocks to UTC through the airports' time zones."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import partial
 
-import airportsdata
 import polars as pl
 
 from flightspec.reference.routing.history.cells import Dropped
@@ -11,25 +10,21 @@ from flightspec.reference.routing.history.settings import LIMITS
 from flightspec.reference.routing.history.spelling import DAY
 
 
-@cache
-def airport_zones() -> dict[str, str]:
-    """The IANA time zone of each airport, by IATA code."""
-    return {code: airport["tz"] for code, airport in airportsdata.load("IATA").items()}
+def place_in_time(rows: pl.DataFrame, zones: Mapping[str, str], dropped: Dropped) -> pl.DataFrame:
+    """Add `local_departure`, and `departure` and `arrival` in UTC, to `rows`.
 
-
-def place_in_time(rows: pl.DataFrame, dropped: Dropped) -> pl.DataFrame:
-    """Add `local_departure`, and `departure` and `arrival` in UTC."""
+    `zones` gives each airport's IANA zone. A row with no clear time is counted in `dropped`.
+    """
     for end in ("origin", "destination"):
-        rows = dropped.where(rows, ~pl.col(end).is_in(list(airport_zones())), "unknown_zone", end)
+        rows = dropped.where(rows, ~pl.col(end).is_in(list(zones)), "unknown_zone", end)
     rows = dropped.where(rows, pl.col("origin") == pl.col("destination"), "bad_flight", "origin")
     midnight = pl.col("date").cast(pl.Datetime("us"))
     rows = rows.with_columns(local_departure=midnight + pl.duration(minutes="departure_clock"))
-    rows = rows.with_columns(
-        departure=_by_zone(rows, "origin", lambda zone: _to_utc(pl.col("local_departure"), zone))
-    )
+    in_utc = partial(_to_utc, pl.col("local_departure"))
+    rows = rows.with_columns(departure=_by_zone(rows, "origin", zones, in_utc))
     rows = dropped.where(rows, pl.col("departure").is_null(), "clock_change", "local_departure")
     if rows["elapsed"].has_nulls():
-        from_clock = _by_zone(rows, "destination", _arrival_by_clock) - rows["departure"]
+        from_clock = _by_zone(rows, "destination", zones, _arrival_by_clock) - rows["departure"]
         rows = rows.with_columns(pl.col("elapsed").fill_null(from_clock.dt.total_minutes()))
         has_clock = pl.col("elapsed").is_null() & pl.col("arrival_clock").is_not_null()
         rows = dropped.where(rows, has_clock, "clock_change", "local_departure")
@@ -38,9 +33,11 @@ def place_in_time(rows: pl.DataFrame, dropped: Dropped) -> pl.DataFrame:
     return rows.with_columns(arrival=pl.col("departure") + pl.duration(minutes="elapsed"))
 
 
-def _by_zone(rows: pl.DataFrame, airport: str, instant: Callable[[str], pl.Expr]) -> pl.Series:
+def _by_zone(
+    rows: pl.DataFrame, airport: str, zones: Mapping[str, str], instant: Callable[[str], pl.Expr]
+) -> pl.Series:
     """Polars converts one zone at a time, so convert each zone's rows and restore their order."""
-    zoned = rows.with_columns(zone=pl.col(airport).replace_strict(airport_zones()))
+    zoned = rows.with_columns(zone=pl.col(airport).replace_strict(zones))
     parts = [
         part.select("place", instant=instant(str(zone)))
         for (zone,), part in zoned.with_row_index("place").group_by("zone")
@@ -57,7 +54,7 @@ def _to_utc(local: pl.Expr, zone: str) -> pl.Expr:
 
 
 def _arrival_by_clock(zone: str) -> pl.Expr:
-    """When the destination's clocks next show the arrival time: right for red-eyes and Guam."""
+    """When the destination's clocks next show the arrival time, whatever the date is there."""
     leaving = pl.col("departure").dt.convert_time_zone(zone).dt.replace_time_zone(None)
     clock = (leaving - leaving.dt.truncate("1d")).dt.total_minutes()
     return _to_utc(leaving + pl.duration(minutes=(pl.col("arrival_clock") - clock) % DAY), zone)

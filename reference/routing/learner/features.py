@@ -19,14 +19,18 @@ _DAY_SHARE = load("routing").formulas["day_share"].on_numbers
 
 
 def features(trip: Trip) -> Floats:
-    """One row for each bookable flight. Empty slots have no row, which is what masks them."""
+    """A row of `FEATURES` for each flight bookable on `trip`. An empty slot has no row."""
     timetable, legs_after = _timetable(trip.request), trip.request.max_attempts - trip.attempts - 1
     rows = [timetable.features(flight, legs_after) for flight in bookable(trip)]
     return np.array(rows).reshape(-1, len(FEATURES))
 
 
 class _Timetable:
-    """Times count from `ready`, not the clock: a shift shared by all flights changes no choice."""
+    """The features of a request's flights, each worked out once.
+
+    Times count from `ready` and not from the clock, since a shift that all flights share changes
+    no choice.
+    """
 
     def __init__(self, request: Request) -> None:
         self.request = request

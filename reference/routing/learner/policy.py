@@ -22,7 +22,10 @@ _FORMAT = format_of("weights")
 
 
 class Learned(Policy):
-    """The bookable flight with the best score, and the lower slot on a tie."""
+    """Takes the bookable flight with the best score, and the lower slot on a tie.
+
+    `weights` has one number for each of `FEATURES`. `env` is as for `Policy`.
+    """
 
     def __init__(self, weights: Floats, env: gymnasium.Env[Any, Any] | None = None) -> None:
         super().__init__(env)
@@ -37,6 +40,7 @@ class Learned(Policy):
 def save_weights(
     weights: Floats, path: str | os.PathLike[str], training: Mapping[str, Any]
 ) -> None:
+    """Write `weights` to `path` as JSON, with `training`, a note of how they were learned."""
     named = dict(zip(FEATURES, weights.tolist(), strict=True))
     write_json(path, {"format": _FORMAT, "weights": named, "training": training})
 
@@ -44,7 +48,7 @@ def save_weights(
 def load_policy(
     path: str | os.PathLike[str], env: gymnasium.Env[Any, Any] | None = None
 ) -> Learned:
-    """The policy in a file that `flightspec train` wrote."""
+    """The policy in the file that `flightspec train` wrote at `path`. `env` is as for `Policy`."""
     data = read_json_file(Path(path), {"type": "object"})
     if data.get("format") != _FORMAT:
         raise InputError(f"{path} is not a {_FORMAT} file, which `flightspec train` writes.")

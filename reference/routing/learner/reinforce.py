@@ -17,6 +17,8 @@ SETTINGS = load("routing").file("learner.toml")["training"]
 
 @dataclass(frozen=True)
 class Training:
+    """The result of `train`."""
+
     weights: Floats
     curve: list[tuple[int, float]]
     """Episodes played so far, and the share on time since the point before."""
@@ -30,7 +32,11 @@ def train(
     learning_rate: float = SETTINGS["learning_rate"],
     progress: Progress = unwatched,
 ) -> Training:
-    """Learn on the planning pools, so that the pools worlds draw from can stay held out."""
+    """Learn weights for `request` on its planning pools, so that the outcome pools stay held out.
+
+    `episodes` is how many trips to sample, `seed` seeds that sampling, and `learning_rate` is
+    Adam's step size. `progress` is called with the episodes done and their total.
+    """
     if episodes < 1 or seed < 0 or not 0 < learning_rate <= 1000:
         raise InputError(
             "Training needs at least 1 episode, a seed of 0 or more, and a learning rate above 0 "
@@ -51,7 +57,10 @@ def train(
 def play_episode(
     request: Request, weights: Floats, rng: np.random.Generator
 ) -> tuple[bool, Floats]:
-    """Whether a sampled trip was on time, and the gradient of its choices' log-probability."""
+    """Sample a trip on `request` with `rng`, choosing by the softmax of `weights`.
+
+    Returns whether it was on time, and the gradient of its choices' log-probability.
+    """
     trip, score = start(request, 0), np.zeros(len(FEATURES))
     while flights := bookable(trip):
         seen = features(trip)
@@ -65,7 +74,7 @@ def play_episode(
 
 
 def softmax(seen: Floats, weights: Floats) -> Floats:
-    """The chance of trying each bookable flight."""
+    """The chance of trying each flight under `weights`. `seen` has a row of features for each."""
     scores = seen @ weights
     odds: Floats = np.exp(scores - scores.max())
     return odds / float(odds.sum())
@@ -78,7 +87,7 @@ def log_gradient(seen: Floats, weights: Floats, slot: int) -> Floats:
 
 
 class _Adam:
-    """Steps of one size for every feature, though a rate spans far less than a flag does."""
+    """The Adam optimiser, which evens out the steps of features whose scales differ widely."""
 
     def __init__(self, learning_rate: float) -> None:
         self.learning_rate, self.steps = learning_rate, 0
