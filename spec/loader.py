@@ -29,30 +29,49 @@ class Tolerance:
 
 
 class Spec:
-    """One environment's specification. Each file is read when it is first needed."""
+    """One environment's specification. Each file is read when it is first needed.
 
-    def __init__(self, name: str) -> None:
+    Only `about.toml` must exist. Its `traits` say which of the common rules apply.
+    """
+
+    def __init__(self, name: str, folder: str | Path | None = None) -> None:
+        """`name` begins the id of each rule. `folder` holds the files, unless we ship them."""
         self.name = name
-        self.folder = ROOT / name
+        self.folder = ROOT / name if folder is None else Path(folder).resolve()
         about = self.file("about.toml")
         self.title: str = about["title"]
         self.version: str = about["version"]
+        self.traits: frozenset[str] = frozenset(about.get("traits", ()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return load, (self.name,)  # compiled formulas do not pickle
+        # Compiled formulas do not pickle.
+        return (load, (self.name,)) if self.is_shipped else (Spec, (self.name, self.folder))
 
-    def file(self, name: str) -> Any:
-        """The contents of one of this environment's files. Callers must not change them."""
+    @property
+    def is_shipped(self) -> bool:
+        return self.folder == ROOT / self.name
+
+    def file(self, name: str, missing: Any = None) -> Any:
+        """The contents of the TOML or JSON file `name`, which callers must not change.
+
+        `missing` stands for a file that a spec may leave out.
+        """
+        if missing is not None and not _exists(self.folder / name):
+            return missing
         return _read(self.folder / name)
 
     @cached_property
     def digest(self) -> str:
-        """SHA-256 of the data, whatever its layout, comments and line ends."""
-        paths = [path for folder in (ROOT / "common", self.folder) for path in folder.rglob("*")]
+        """SHA-256 of the data and the text, whatever their layout, comments and line ends.
+
+        The test vectors follow from those, and are left out.
+        """
         data = {
-            path.relative_to(ROOT).as_posix(): _read(path)
-            for path in paths
-            if path.suffix in (".toml", ".json")
+            f"{label}/{path.relative_to(folder).as_posix()}": _read(path)
+            for label, folder in (("common", ROOT / "common"), (self.name, self.folder))
+            for path in folder.rglob("*")
+            if path.suffix in (".toml", ".json", ".md")
+            and not path.is_relative_to(folder / "vectors")
         }
         return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
@@ -63,25 +82,26 @@ class Spec:
 
     @cached_property
     def constants(self) -> dict[str, Any]:
-        return {name: entry["value"] for name, entry in self.file("constants.toml").items()}
+        return {name: entry["value"] for name, entry in self.file("constants.toml", {}).items()}
 
     @cached_property
     def formulas(self) -> dict[str, Formula]:
-        return compile_formulas(self.file("formulas.toml"), self.constants)
+        return compile_formulas(self.file("formulas.toml", {}), self.constants)
 
     @cached_property
     def tolerances(self) -> dict[str, Tolerance]:
-        return {name: Tolerance(**entry) for name, entry in self.file("tolerances.toml").items()}
+        entries = self.file("tolerances.toml", {})
+        return {name: Tolerance(**entry) for name, entry in entries.items()}
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        entries = self.file("parameters.toml")["parameter"]
+        entries = self.file("parameters.toml", {}).get("parameter", {})
         return {name: Parameter.read(name, entry) for name, entry in entries.items()}
 
     @cached_property
     def joint_limits(self) -> dict[str, Formula]:
         """Limits on several parameters at once. A range appears as `NAME_lo` and `NAME_hi`."""
-        return compile_formulas(self.file("parameters.toml").get("joint", {}), self.constants)
+        return compile_formulas(self.file("parameters.toml", {}).get("joint", {}), self.constants)
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -89,13 +109,19 @@ class Spec:
 
     @property
     def cases(self) -> dict[str, dict[str, Any]]:
-        return {case["name"]: case for case in self.file("cases.json")}
+        return {case["name"]: case for case in self.file("cases.json", [])}
 
     @property
     def departures(self) -> dict[str, dict[str, str]]:
         """Where the original does other than its page says, by name."""
-        departures: dict[str, dict[str, str]] = self.file("departures.toml")
+        departures: dict[str, dict[str, str]] = self.file("departures.toml", {})
         return departures
+
+    @property
+    def info_schema(self) -> dict[str, Any]:
+        """The JSON Schema of an `info` dict."""
+        found: dict[str, Any] = self.file("info.schema.json", {"properties": {}})
+        return found
 
     @cached_property
     def rules(self) -> dict[str, Rule]:
@@ -117,7 +143,7 @@ class Spec:
             }
             for name, case in self.cases.items()
         ]
-        return read_rules(self.name, entries)
+        return read_rules(self.name, entries, self.traits)
 
     def configure(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The whole configuration: `given` over the defaults, checked against every limit."""
@@ -143,7 +169,7 @@ class Spec:
 
 @cache
 def load(name: str) -> Spec:
-    """The specification of `flight4d` or `routing`."""
+    """The shipped specification called `name`, which is one of `NAMES`."""
     if name not in NAMES:
         raise InputError(f"There is no spec {name!r}. Choose from {', '.join(NAMES)}.")
     return Spec(name)
@@ -162,4 +188,9 @@ def format_of(name: str) -> str:
 @cache
 def _read(path: Path) -> Any:
     text = path.read_text(encoding="utf-8")
+    if path.suffix == ".md":
+        return " ".join(text.split())
     return tomllib.loads(text) if path.suffix == ".toml" else json.loads(text)
+
+
+_exists = cache(Path.exists)

@@ -1,6 +1,6 @@
 """The rule catalogue."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -37,9 +37,15 @@ class Rule:
         return self.id.partition(".")[2]
 
 
-def read_rules(environment: str, entries: Iterable[Mapping[str, Any]]) -> dict[str, Rule]:
-    """The catalogue by id, in the order in which failures are reported."""
-    rules = [_read_rule(environment, entry) for entry in entries]
+def read_rules(
+    environment: str, entries: Sequence[Mapping[str, Any]], traits: Set[str]
+) -> dict[str, Rule]:
+    """The catalogue by id, in the order in which failures are reported.
+
+    An entry that asks for a trait which is not among `traits` is left out.
+    """
+    absent = {entry["name"] for entry in entries if not traits >= set(entry.get("traits", ()))}
+    rules = [_read_rule(environment, e, absent) for e in entries if e["name"] not in absent]
     rules.sort(key=lambda rule: (LEVELS.index(rule.level), _is_pinned(rule), _topic_rank(rule)))
     return {rule.id: _expand_needs(rule, rules[:place]) for place, rule in enumerate(rules)}
 
@@ -58,14 +64,16 @@ def find_rules(rules: Mapping[str, Rule], name: str) -> list[Rule]:
     return found
 
 
-def _read_rule(environment: str, entry: Mapping[str, Any]) -> Rule:
+def _read_rule(environment: str, entry: Mapping[str, Any], absent: Set[str]) -> Rule:
     return Rule(
         id=f"{environment}.{entry['name']}",
         level=entry["level"],
         topic=entry.get("topic") or entry["name"].partition(".")[0],
         statement=" ".join(entry["statement"].split()),
         hint=" ".join(entry.get("hint", "").split()),
-        needs=tuple(f"{environment}.{name}" for name in entry.get("needs", ())),
+        needs=tuple(
+            f"{environment}.{name}" for name in entry.get("needs", ()) if name not in absent
+        ),
         requires=tuple(entry.get("requires", ())),
         departure=entry.get("departure"),
     )

@@ -17,11 +17,11 @@ from typing import NamedTuple
 import mutmut
 
 from flightspec.conformance.checks import check
-from flightspec.conformance.checks.lanes import Lane, open_stage, play_on, share_out
-from flightspec.conformance.checks.ledger import Ledger
-from flightspec.conformance.checks.stage import RunStopped
-from flightspec.conformance.checks.trace import Trace
-from flightspec.conformance.flight4d.environment import ENVIRONMENT
+from flightspec.conformance.checks.shards import Shard, open_session, play_on, share_out
+from flightspec.conformance.core.evaluator import RuleEvaluator
+from flightspec.conformance.core.session import RunStopped
+from flightspec.conformance.core.trace import Trace
+from flightspec.conformance.envs.flight4d.plugin import PLUGIN
 from tests.faults.edits import copy_package, locate, read_source
 
 SETTINGS = tomllib.loads(Path(__file__).with_name("equivalent-mutants.toml").read_text("utf-8"))
@@ -60,7 +60,7 @@ def mutants_of(module: str) -> list[Mutant]:
     return found
 
 
-class Impatient(Ledger):
+class Impatient(RuleEvaluator):
     """Stops the run at the first broken rule."""
 
     def broken(self) -> str | None:
@@ -76,10 +76,10 @@ def killer(mutant: Mutant) -> str | None:
     """The first rule that the default run finds broken, if any."""
     with tempfile.TemporaryDirectory() as folder:
         candidate = copy_package(Path(folder), {locate(mutant.module): mutant.source})
-        lane, ledger = Lane("flight4d", candidate), Impatient(ENVIRONMENT)
-        with open_stage(lane) as stage:
+        lane, ledger = Shard("flight4d", candidate), Impatient(PLUGIN)
+        with open_session(lane) as stage:
             stage.ledger = ledger
-            play_on(stage, replace(lane, plays=share_out(ENVIRONMENT, [0])[0][:QUICK_PLAYS]))
+            play_on(stage, replace(lane, plays=share_out(PLUGIN, [0])[0][:QUICK_PLAYS]))
         if rule := ledger.broken():
             return rule
         report = check(candidate, shrinking=False, side_by_side=False)

@@ -62,11 +62,12 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
-    except ValueError as error:
-        from flightspec.conformance.reports.text import say
+    except Exception as error:
+        from flightspec.conformance.output.terminal import say
+        from flightspec.conformance.plugins.registry import blame_plugin
         from flightspec.spec import InputError
 
-        if not isinstance(error, InputError):
+        if (problem := error if isinstance(error, InputError) else blame_plugin(error)) is None:
             raise
-        say(f"error: {error}", "red", stderr=True)
+        say(f"error: {problem}", "red", stderr=True)
         sys.exit(2)

@@ -11,10 +11,10 @@ def calibrate(
     json: options.Json = None,
 ) -> None:
     """Size the terms of Flight4DEnv's reward against each other, and warn of bad weights."""
-    from flightspec.conformance.destinations import protect
-    from flightspec.conformance.flight4d import calibration
-    from flightspec.conformance.flight4d.calibration_report import calibration_lines
-    from flightspec.conformance.reports.text import progress_bar, say
+    from flightspec.conformance.envs.flight4d import calibration
+    from flightspec.conformance.envs.flight4d.calibration_report import calibration_lines
+    from flightspec.conformance.output.destinations import protect
+    from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.spec.support.files import write_json
 
     protect([seeds], reports=[json])

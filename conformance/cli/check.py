@@ -51,20 +51,25 @@ def check(
 ) -> None:
     """Judge an implementation against the spec, rule by rule."""
     from flightspec.conformance.checks import run
-    from flightspec.conformance.checks.selection import read_known_failures
-    from flightspec.conformance.destinations import protect
-    from flightspec.conformance.reports.check import failure_text, save_reruns, summary_lines
-    from flightspec.conformance.reports.text import progress_bar, say
+    from flightspec.conformance.checks.text import (
+        failure_body,
+        failure_heading,
+        save_reruns,
+        summary_lines,
+    )
+    from flightspec.conformance.core.selection import read_known_failures
+    from flightspec.conformance.output.destinations import protect
+    from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.spec.support.files import write_file, write_json
 
     protect([script, network, known_failures], reports=[json, html])
-    spec, calls = run.spec_and_script(spec, script, network)
-    candidate = run.candidate_for(spec, settings.one_impl(impl, also_impl), cmd, timeout)
+    plugin, calls = run.plugin_and_script(spec, script, network)
+    candidate = run.candidate_for(plugin, settings.one_impl(impl, also_impl), cmd, timeout)
     candidate = replace(candidate, path=tuple(path or ()))
     with progress_bar("Searching", shown=thorough) as progress:
         report = run.check(
             candidate,
-            spec,
+            plugin.name,
             level=level,
             topics=topic or (),
             rules=rule or (),
@@ -78,16 +83,15 @@ def check(
 
     reruns = {} if script else save_reruns(report, candidate)
     for verdict in report.failures:
-        heading, _, rest = failure_text(verdict, reruns.get(verdict.rule.id)).partition("\n")
-        say(heading, "yellow" if verdict.known else "bold red")
-        say(rest + "\n")
+        say(failure_heading(verdict), "yellow" if verdict.known else "bold red")
+        say(failure_body(verdict, reruns.get(verdict.rule.id)) + "\n")
     *lines, conclusion = summary_lines(report)
     say("\n".join(lines))
     say(conclusion, "bold green" if report.passed else "bold red")
     if json:
         write_json(json, report.to_json())
     if html:
-        from flightspec.conformance.reports.html.check import check_page
+        from flightspec.conformance.checks.page import check_page
 
         write_file(html, check_page(report, reruns))
     raise typer.Exit(0 if report.passed else 1 if report.loaded else 2)

@@ -41,10 +41,10 @@ def compare(
 ) -> None:
     """Run policies over the same worlds, and give their paired differences."""
     from flightspec.conformance import comparison
-    from flightspec.conformance.candidates.candidate import as_candidate
-    from flightspec.conformance.comparison.report import comparison_lines
-    from flightspec.conformance.destinations import protect
-    from flightspec.conformance.reports.text import progress_bar, say
+    from flightspec.conformance.comparison.text import comparison_lines
+    from flightspec.conformance.core.candidates.candidate import as_candidate
+    from flightspec.conformance.output.destinations import protect
+    from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.spec import InputError
     from flightspec.spec.support.files import write_file, write_json
 
@@ -70,7 +70,7 @@ def compare(
         checked = {"against": [regression.to_json() for regression in regressions]} if pin else {}
         write_json(json, result.to_json() | checked)
     if html:
-        from flightspec.conformance.reports.html.compare import compare_page
+        from flightspec.conformance.comparison.page import compare_page
 
         write_file(html, compare_page(result, regressions))
     if save:
@@ -81,8 +81,8 @@ def compare(
 
 def _report(regression: "Regression", worlds: int, no_worse: bool) -> bool:
     """Print how one policy stands against its pin, and return whether it fails."""
-    from flightspec.conformance.comparison.report import regression_lines
-    from flightspec.conformance.reports.text import say
+    from flightspec.conformance.comparison.text import regression_lines
+    from flightspec.conformance.output.terminal import say
 
     failed = bool(regression.worse if no_worse else regression.moved)
     *lines, conclusion = regression_lines(regression, worlds, no_worse)

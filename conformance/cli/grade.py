@@ -11,7 +11,7 @@ from flightspec.conformance.cli.options import Timeout
 
 if TYPE_CHECKING:
     from flightspec.conformance.grading import Confinement, Grades, Options
-    from flightspec.conformance.grading.desk import Assignment
+    from flightspec.conformance.grading.workspace import Assignment
 
 INTERRUPTED = 130
 
@@ -111,7 +111,7 @@ def gradescope(
 ) -> None:
     """Build the autograder zip to upload to Gradescope."""
     from flightspec.conformance.grading.gradescope.build import LIMITS, build_autograder
-    from flightspec.conformance.reports.text import say
+    from flightspec.conformance.output.terminal import say
 
     given = {"rubric": rubric, "seeds": seeds, "salt": salt_file}
     files = {name: file for name, file in given.items() if file}
@@ -145,7 +145,7 @@ def _run(
     single: bool | None,
 ) -> None:
     from flightspec.conformance.grading.run import grade, is_single
-    from flightspec.conformance.reports.text import progress_bar, say
+    from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.spec import InputError
 
     announce = partial(say, style="yellow", stderr=True)
@@ -169,7 +169,7 @@ def _report(grades: "Grades", out: Path, single: bool) -> None:
     """A class's run has done its job whatever the grades, unless the grader itself failed."""
     from flightspec.conformance.grading.feedback import feedback_text
     from flightspec.conformance.grading.screen import show_board
-    from flightspec.conformance.reports.text import say
+    from flightspec.conformance.output.terminal import say
 
     if single:
         say(feedback_text(grades, grades.results[0].for_student()))

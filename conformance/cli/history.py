@@ -48,8 +48,8 @@ def ingest(
     # Polars reads this on import. Left alone, its allocator holds freed pages for a while, so that
     # one month's peak stands on the last one's.
     os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
-    from flightspec.conformance.reports.text import say
-    from flightspec.conformance.routing.history_report import source_lines
+    from flightspec.conformance.envs.routing.history_report import source_lines
+    from flightspec.conformance.output.terminal import say
     from flightspec.reference.routing.history.ingest import ingest
     from flightspec.spec.support.words import counted
 
@@ -95,9 +95,9 @@ def network(
 ) -> None:
     """Write one day's real schedule, with a pool of past outcomes for each flight."""
     _require_the_extra()
-    from flightspec.conformance.destinations import protect
-    from flightspec.conformance.reports.text import say
-    from flightspec.conformance.routing.history_report import network_lines
+    from flightspec.conformance.envs.routing.history_report import network_lines
+    from flightspec.conformance.output.destinations import protect
+    from flightspec.conformance.output.terminal import say
     from flightspec.reference.routing import save_network
     from flightspec.reference.routing.history.journey import read_journey
     from flightspec.reference.routing.history.local_times import typed_range

@@ -7,7 +7,13 @@ import typer
 
 Spec = Annotated[
     str | None,
-    typer.Option("--spec", metavar="NAME", help="flight4d (the default) or routing."),
+    typer.Option(
+        "--spec", metavar="NAME", help="flight4d (the default), routing, a plug-in, or pkg:PLUGIN."
+    ),
+]
+ExtraSpec = Annotated[
+    str | None,
+    typer.Option("--spec", metavar="pkg:PLUGIN", help="The records' plug-in, if not installed."),
 ]
 Command = Annotated[
     str | None,

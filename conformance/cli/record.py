@@ -39,14 +39,14 @@ def record(
     timeout: options.Timeout = None,
 ) -> None:
     """Play a policy and write one record for each world, for `verify` to check."""
-    from flightspec.conformance.candidates.candidate import as_candidate
-    from flightspec.conformance.destinations import protect
-    from flightspec.conformance.records.engines import Engines
-    from flightspec.conformance.records.play import play_worlds
-    from flightspec.conformance.records.policies import open_policy
-    from flightspec.conformance.records.task import make_task
+    from flightspec.conformance.core.candidates.candidate import as_candidate
+    from flightspec.conformance.episodes.engines import Engines
+    from flightspec.conformance.episodes.loop import play_worlds
+    from flightspec.conformance.episodes.policies import open_policy
+    from flightspec.conformance.output.destinations import protect
+    from flightspec.conformance.output.terminal import progress_bar, say
+    from flightspec.conformance.plugins.choice import make_task
     from flightspec.conformance.records.writing import write_pieces, writer_for
-    from flightspec.conformance.reports.text import progress_bar, say
     from flightspec.spec.support.words import counted
 
     protect([network, policy, seeds], outputs=[out])

@@ -8,7 +8,7 @@ import typer
 from flightspec.conformance.cli import options, settings
 
 if TYPE_CHECKING:
-    from flightspec.conformance.replay.world import Branch
+    from flightspec.conformance.player.world import Branch
 
 _STYLES = {"plain": "", "good": "green", "warn": "yellow", "bad": "red"}
 
@@ -21,6 +21,7 @@ def replay(
         int | None, typer.Option(metavar="N", help="The file's nth record. The first by default.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="The record of this seed.")] = None,
+    spec: options.ExtraSpec = None,
     network: settings.Network = None,
     rewind: Annotated[
         int | None, typer.Option(metavar="K", help="Keep K steps; 0 goes back to the start.")
@@ -35,14 +36,17 @@ def replay(
     html: options.Html = None,
 ) -> None:
     """Show a recorded episode step by step, and what another action would have led to."""
-    from flightspec.conformance.destinations import protect
+    from flightspec.conformance.output.destinations import protect
+    from flightspec.conformance.output.terminal import say
+    from flightspec.conformance.player.timeline import amount
+    from flightspec.conformance.plugins import load_plugin
     from flightspec.conformance.replay import episode as episodes
-    from flightspec.conformance.replay.timeline import amount
-    from flightspec.conformance.reports.text import say
     from flightspec.spec import InputError
 
     if (rewind is None) != (action is None) or (then is not None and rewind is None):
         raise InputError("Another branch needs both --rewind K and --action A.")
+    if spec:
+        load_plugin(spec)
     protect([record, network, then], reports=[html])
     verdict, more = episodes.find_record(record, episode, seed, [network] if network else [])
     shown = episodes.replay_of(verdict)
@@ -63,7 +67,7 @@ def replay(
     if more and (episode, seed) == (None, None):
         say("\nThe file holds more records. Choose one with --episode N or --seed S.", "dim")
     if html:
-        from flightspec.conformance.reports.html.replay import replay_page
+        from flightspec.conformance.replay.page import replay_page
         from flightspec.spec.support.files import write_file
 
         write_file(html, replay_page(shown, rewind or 0))
@@ -71,8 +75,8 @@ def replay(
 
 
 def _show(branch: "Branch", since: int = 0) -> None:
-    from flightspec.conformance.replay.timeline import timeline_lines
-    from flightspec.conformance.reports.text import say
+    from flightspec.conformance.output.terminal import say
+    from flightspec.conformance.player.timeline import timeline_lines
 
     say(f"\n{branch.name}", "bold")
     for line in timeline_lines(branch, since):

@@ -11,18 +11,26 @@ def rules(
         typer.Argument(metavar="ID", help="A rule to explain, a topic, or a pattern: 'mask.*'."),
     ] = None,
     spec: Annotated[
-        str | None, typer.Option(metavar="NAME", help="flight4d or routing. Both by default.")
+        str | None, typer.Option(metavar="NAME", help="A spec, or pkg:PLUGIN. By default, all.")
     ] = None,
 ) -> None:
     """List the rules, or explain one."""
-    from flightspec.conformance.reports.rules import explain_rule, list_rules
-    from flightspec.conformance.reports.text import say
-    from flightspec.spec import NAMES, load
+    from flightspec.conformance.checks.catalogue import explain_rule, list_rules
+    from flightspec.conformance.output.terminal import say
+    from flightspec.conformance.plugins.registry import BrokenPlugin, load_plugin, plugin_names
     from flightspec.spec.rules import find_rules
 
-    specs = [load(name) for name in ([spec] if spec else NAMES)]
+    specs = []
+    for name in [spec] if spec else plugin_names():
+        try:
+            specs.append(load_plugin(name).spec)
+        except BrokenPlugin as error:
+            if spec:
+                raise
+            say(f"warning: {error}", "yellow", stderr=True)
     if rule is None:
         say("\n\n".join(map(list_rules, specs)))
     else:
-        found = find_rules({id: r for each in specs for id, r in each.rules.items()}, rule)
-        say("\n\n".join(map(explain_rule, found)))
+        owners = {id: each for each in specs for id in each.rules}
+        found = find_rules({id: each.rules[id] for id, each in owners.items()}, rule)
+        say("\n\n".join(explain_rule(one, owners[one.id]) for one in found))

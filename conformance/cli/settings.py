@@ -72,8 +72,8 @@ def _number_or_word(text: str) -> Any:
 
 
 def read_seeds(seed: int | None, worlds: int | None, seeds: str | None) -> Sequence[int]:
-    from flightspec.conformance.records.play import SEEDS
-    from flightspec.conformance.records.starts import seed_range
+    from flightspec.conformance.episodes.loop import SEEDS
+    from flightspec.conformance.episodes.starts import seed_range
     from flightspec.spec import InputError
 
     if seeds is not None:

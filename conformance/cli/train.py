@@ -25,9 +25,9 @@ def train(
     ] = 0,
 ) -> None:
     """Learn a routing policy by masked REINFORCE, for `compare` and `record` to take."""
-    from flightspec.conformance.destinations import protect
-    from flightspec.conformance.reports.text import progress_bar, say
-    from flightspec.conformance.routing.training_report import training_lines
+    from flightspec.conformance.envs.routing.training_report import training_lines
+    from flightspec.conformance.output.destinations import protect
+    from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.reference.routing import learner, make_request
     from flightspec.reference.routing.learner.reinforce import SETTINGS
     from flightspec.spec import InputError

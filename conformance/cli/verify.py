@@ -23,6 +23,7 @@ def verify(
         list[str] | None,
         typer.Option(metavar="FILE", help="Routing records must be of this. May be repeated."),
     ] = None,
+    spec: options.ExtraSpec = None,
     impl: settings.Impl = None,
     cmd: options.Command = None,
     timeout: options.Timeout = None,
@@ -33,19 +34,22 @@ def verify(
     html: options.Html = None,
 ) -> None:
     """Replay records, and say of each whether it is verified, rejected or unreadable."""
-    from flightspec.conformance.candidates.candidate import as_candidate
-    from flightspec.conformance.destinations import protect
+    from flightspec.conformance.core.candidates.candidate import as_candidate
+    from flightspec.conformance.output.destinations import protect
+    from flightspec.conformance.output.terminal import say
+    from flightspec.conformance.plugins import load_plugin
     from flightspec.conformance.records import verify_each
-    from flightspec.conformance.records.report import summary_lines, verdict_line, with_json_report
-    from flightspec.conformance.reports.text import say
+    from flightspec.conformance.records.text import summary_lines, verdict_line, with_json_report
 
+    if spec:
+        load_plugin(spec)
     protect([*paths, expect, *(network or ())], reports=[json, html])
     candidate = as_candidate(impl, cmd, timeout)
     verifier = verify_each(paths, impl=candidate, expect=expect, networks=network or ())
     summary = verifier.summary
     verdicts = with_json_report(verifier, json) if json else verifier
     if html:
-        from flightspec.conformance.reports.html.verify import with_html_report
+        from flightspec.conformance.records.page import with_html_report
 
         verdicts = with_html_report(verdicts, verifier, html)
     for verdict in verdicts:

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import bdtr, stdtrit  # scipy.stats takes a second to import
 
-from flightspec.conformance.checks.compare import agree
-from flightspec.conformance.records.task import RETURN, Json, Measure, Task
+from flightspec.conformance.core.compare import agree
+from flightspec.conformance.episodes.task import RETURN, Json, Measure, Task
 from flightspec.spec import Tolerance
 from flightspec.spec.records import COMPARISON
 

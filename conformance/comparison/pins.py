@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from flightspec.conformance.checks.compare import Difference, first_difference, show_apart
 from flightspec.conformance.comparison.paired import Pair, pair_up
 from flightspec.conformance.comparison.runs import Comparison, Run, unmeasurable
+from flightspec.conformance.core.compare import Difference, first_difference, show_apart
+from flightspec.conformance.episodes.errors import ReplayMismatch, require_same
+from flightspec.conformance.episodes.recorder import actions_of
+from flightspec.conformance.episodes.task import RETURN, FilePath, Json, Record, Task
+from flightspec.conformance.plugins.choice import task_kind
+from flightspec.conformance.plugins.registry import get_plugin, load_plugin
 from flightspec.conformance.records.claims import check_version
-from flightspec.conformance.records.faults import Untrue, require_same
-from flightspec.conformance.records.recorder import actions_of
-from flightspec.conformance.records.task import RETURN, FilePath, Json, Record, Task, task_kind
 from flightspec.reference.streams import numpy_streams_changed
-from flightspec.spec import InputError, load, schema
+from flightspec.spec import InputError, schema
 from flightspec.spec.loader import format_of
 from flightspec.spec.support.files import write_file
 from flightspec.spec.support.validation import read_json_file
@@ -61,7 +63,7 @@ class Pin:
         config: Json | None = None,
     ) -> Json:
         """Arguments for `compare` that repeat the pinned run, but for those given."""
-        if spec not in (None, self.spec):
+        if spec is not None and load_plugin(spec).name != self.spec:
             raise InputError(f"{self.path} pins a run of {self.spec}, not of {spec}.")
         if not policies and not set(self.policies) <= set(task_kind(self.spec).policies):
             # A file is data: it never gets to choose which code is run.
@@ -88,7 +90,7 @@ class Pin:
             require_same(task.spec.name, self.spec, "spec")
             require_same(task.config, self.config, "config")
             require_same(list(seeds), self.seeds, "seeds")
-        except Untrue as untrue:
+        except ReplayMismatch as untrue:
             change = describe_move(untrue.difference)
             raise InputError(f"{self.path} pins another task: {change}.") from None
         if "seed" in task.numpy_starts and numpy_streams_changed():
@@ -141,7 +143,7 @@ def load_pin(path: FilePath) -> Pin:
     data = read_json_file(Path(path), schema("run"))
     pin = Pin(Path(path), data["spec"]["name"], data["config"], data["policies"])
     try:
-        check_version(data["spec"]["version"], load(pin.spec))
+        check_version(data["spec"]["version"], get_plugin(pin.spec).spec)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if any([world["seed"] for world in worlds] != pin.seeds for worlds in pin.policies.values()):

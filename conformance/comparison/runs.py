@@ -8,11 +8,12 @@ from statistics import fmean
 from typing import Any
 
 from flightspec.conformance.comparison.paired import CONFIDENCE, Pair, pair_up
-from flightspec.conformance.records.engines import Engines, Impl
-from flightspec.conformance.records.play import SEEDS, play_worlds
-from flightspec.conformance.records.policies import check_policy_name, open_policy
-from flightspec.conformance.records.starts import checked_seeds
-from flightspec.conformance.records.task import Json, Policy, Record, Task, make_task
+from flightspec.conformance.episodes.engines import Engines, Impl
+from flightspec.conformance.episodes.loop import SEEDS, play_worlds
+from flightspec.conformance.episodes.policies import check_policy_name, open_policy
+from flightspec.conformance.episodes.starts import checked_seeds
+from flightspec.conformance.episodes.task import Json, PolicyAdapter, Record, Task
+from flightspec.conformance.plugins.choice import make_task
 from flightspec.spec import InputError
 from flightspec.spec.loader import format_of
 from flightspec.spec.support.progress import Progress, unwatched
@@ -114,7 +115,7 @@ def _labels(names: Sequence[str]) -> list[str]:
     return [f"{name} ({n + 1})" if n else name for name, n in zip(names, repeats, strict=True)]
 
 
-def _summarise(label: str, policy: Policy, records: list[Record], task: Task) -> Run:
+def _summarise(label: str, policy: PolicyAdapter, records: list[Record], task: Task) -> Run:
     for record in records:
         if problem := unmeasurable(record["result"], task):
             where = f"Policy {label}, seed {record['start']['seed']}"

@@ -6,20 +6,26 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from flightspec.conformance.grading.desk import Outcome, Terms, grade_parcel, our_fault, stop
+from flightspec.conformance.grading.cache import ResultCache
 from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.results import Result, Stopped
-from flightspec.conformance.grading.store import Store
-from flightspec.conformance.grading.submissions import file_stem, read_parcel
+from flightspec.conformance.grading.submissions import file_stem, read_archive
+from flightspec.conformance.grading.workspace import (
+    GradedSubmission,
+    GradingConfig,
+    grade_archive,
+    our_fault,
+    stop,
+)
 from flightspec.spec import InputError
 
-Entry = Path | str
+WorkItem = Path | str
 """A submission's path, or a baseline's name."""
 
 
 @dataclass(frozen=True)
 class Job:
-    entry: Entry
+    entry: WorkItem
     sha256: str = ""
 
     @property
@@ -36,33 +42,33 @@ class Batch:
 
     def __init__(
         self,
-        terms: Terms,
-        store: Store,
+        config: GradingConfig,
+        cache: ResultCache,
         executor: Executor,
         private: Collection[Path],
         advance: Callable[[int], None],
     ) -> None:
-        self.terms, self.store, self.executor = terms, store, executor
+        self.config, self.cache, self.executor = config, cache, executor
         self.private, self.advance = private, advance
-        self.results: dict[Entry, Result] = {}
+        self.results: dict[WorkItem, Result] = {}
         self.reused = 0
-        self._running: dict[Future[Outcome], Job] = {}
-        self._again: list[Entry] = []
+        self._running: dict[Future[GradedSubmission], Job] = {}
+        self._again: list[WorkItem] = []
         self._last_try = False
-        assignment, limits = terms.assignment, replace(terms.confinement, hidden=())
-        facts = (assignment.kind, assignment.secret, assignment.hashes, limits, terms.release)
-        self._terms_key = sha256(repr(facts) + "".join(map(sha256, terms.course)))
+        assignment, limits = config.assignment, replace(config.confinement, hidden=())
+        facts = (assignment.kind, assignment.secret, assignment.hashes, limits, config.release)
+        self._terms_key = sha256(repr(facts) + "".join(map(sha256, config.course)))
 
-    def run(self, entries: Iterable[Entry], width: int) -> None:
+    def run(self, entries: Iterable[WorkItem], width: int) -> None:
         """A time-out may be the machine's doing, and a lost worker another submission's."""
         self._work_through(entries, width)
         self._last_try = True
         self._work_through(self._again, width=1)
 
     def forget_absent(self) -> None:
-        self.store.keep_only({Job(entry).stem for entry in self.results})
+        self.cache.keep_only({Job(entry).stem for entry in self.results})
 
-    def _work_through(self, entries: Iterable[Entry], width: int) -> None:
+    def _work_through(self, entries: Iterable[WorkItem], width: int) -> None:
         for entry in entries:
             self._begin(entry)
             while len(self._running) >= width:
@@ -70,32 +76,34 @@ class Batch:
         while self._running:
             self._collect()
 
-    def _begin(self, entry: Entry) -> None:
+    def _begin(self, entry: WorkItem) -> None:
         job, call = self._prepare(entry)
-        if isinstance(call, Outcome):
-            self.store.save(job.stem, None, call)
+        if isinstance(call, GradedSubmission):
+            self.cache.save(job.stem, None, call)
             self._finish(job, call.result)
-        elif saved := self.store.load(job.stem, self._key(job)):
+        elif saved := self.cache.load(job.stem, self._key(job)):
             self.reused += isinstance(entry, Path)
             self._finish(job, saved)
         else:
             self._running[self._submit(call)] = job
 
-    def _prepare(self, entry: Entry) -> tuple[Job, Callable[[], Outcome] | Outcome]:
+    def _prepare(
+        self, entry: WorkItem
+    ) -> tuple[Job, Callable[[], GradedSubmission] | GradedSubmission]:
         """What to run, or the outcome itself if the submission cannot even be read."""
         if isinstance(entry, str):
-            return Job(entry), self.terms.assignment.baselines()[entry]
+            return Job(entry), self.config.assignment.baselines()[entry]
         result = Result(entry.name)
         try:
-            parcel = read_parcel(entry, self.private)
+            archive = read_archive(entry, self.private)
         except InputError as error:
             stop(result, Stopped("refused", str(error)))
-            return Job(entry), Outcome(result)
+            return Job(entry), GradedSubmission(result)
         except OSError as error:
             return Job(entry), our_fault(result, error)
-        return Job(entry, sha256(parcel.data)), partial(grade_parcel, self.terms, parcel)
+        return Job(entry, sha256(archive.data)), partial(grade_archive, self.config, archive)
 
-    def _submit(self, call: Callable[[], Outcome]) -> Future[Outcome]:
+    def _submit(self, call: Callable[[], GradedSubmission]) -> Future[GradedSubmission]:
         try:
             return self.executor.submit(call)
         except Exception as error:  # Dask has many for a scheduler that has gone
@@ -113,7 +121,7 @@ class Batch:
                 self._again.append(job.entry)
             else:
                 lasting = outcome.result.status != "grader-error"
-                self.store.save(job.stem, self._key(job) if lasting else None, outcome)
+                self.cache.save(job.stem, self._key(job) if lasting else None, outcome)
                 self._finish(job, outcome.result)
 
     def _finish(self, job: Job, result: Result) -> None:

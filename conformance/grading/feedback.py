@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from flightspec.conformance.grading.results import EARNING, Grades, Mark, Remark, Result
-from flightspec.conformance.reports.text import harmless
+from flightspec.conformance.output.terminal import escape_control_chars
 from flightspec.spec import LEVELS
 
 MOST_LISTED = 12
@@ -28,7 +28,7 @@ def feedback_text(grades: Grades, result: Result) -> str:
         SECRET.format(kind=grades.kind) if grades.secret and result.sha256 else "",
         "\n".join(_hashes(grades, result)),
     ]
-    return harmless("\n\n".join(filter(None, blocks))) + "\n"
+    return escape_control_chars("\n\n".join(filter(None, blocks))) + "\n"
 
 
 def _heading(result: Result) -> Iterator[str]:

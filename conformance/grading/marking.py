@@ -1,20 +1,16 @@
 """Check a student's environment, and put the verdicts into words that the student may read."""
 
-import re
 from collections.abc import Collection, Mapping
 
-from flightspec.conformance.candidates.confined import Confined
-from flightspec.conformance.checks.verdicts import Evidence, Report, Verdict
-from flightspec.conformance.grading.desk import status_of
-from flightspec.conformance.grading.narrator import Narrator
+from flightspec.conformance.core.verdicts import Evidence, Report, Verdict
+from flightspec.conformance.grading.redactor import Redactor
 from flightspec.conformance.grading.results import EARNING, Mark, Remark, Stopped
-
-_RULE_ID = re.compile(r"\w+\.\w+\.[\w-]+")
+from flightspec.conformance.grading.workspace import status_of
 
 
 def mark_rules(
     report: Report,
-    narrator: Narrator,
+    redactor: Redactor,
     worth: Mapping[str, float],
     hidden: Collection[str] = (),
 ) -> list[Mark]:
@@ -30,38 +26,46 @@ def mark_rules(
             max_points=worth.get(rule.id, 0.0),
             hidden=rule.id in hidden,
             hint=rule.hint if verdict.status == "failed" else "",
-            remark=_remark(verdict, narrator, hidden),
+            remark=_remark(verdict, redactor, hidden),
         )
         for verdict in report.verdicts
         if (rule := verdict.rule) and (verdict.selected or verdict.status == "failed")
     ]
 
 
-def _remark(verdict: Verdict, narrator: Narrator, hidden: Collection[str]) -> Remark | None:
+def _remark(verdict: Verdict, redactor: Redactor, hidden: Collection[str]) -> Remark | None:
     if verdict.evidence:
-        return _tell(verdict.evidence, narrator)
-    reason = _RULE_ID.sub(
-        lambda found: "a rule that is not shown" if found[0] in hidden else found[0], verdict.reason
-    )
+        return _tell(verdict.evidence, redactor)
+    reason = verdict.reason
+    if verdict.blocked_by and verdict.blocked_by[0] in hidden:
+        reason = "a rule that is not shown failed"
     return Remark(reason) if reason else None
 
 
-def _tell(evidence: Evidence, narrator: Narrator) -> Remark:
+def _tell(evidence: Evidence, redactor: Redactor) -> Remark:
     config = ", ".join(f"{name}={value!r:.60}" for name, value in evidence.config.items())
     lines = [evidence.details, config and f"config: {config}"]
     lines += [evidence.actions and f"actions: {evidence.actions}"]
-    return narrator.tell("", evidence.summary, "\n".join(filter(None, lines)))
+    return redactor.redact("", evidence.summary, "\n".join(filter(None, lines)), evidence.error)
 
 
-def breakdown_in(report: Report, candidate: Confined, narrator: Narrator) -> Stopped | None:
+def breakdown_in(report: Report, redactor: Redactor) -> Stopped | None:
     """What became of a submission that did not load, or whose process broke down."""
     for verdict in report.failures:
-        if verdict.rule.name in ("api.loads", "api.responsive") and verdict.evidence:
-            status = status_of(candidate.breakdowns[-1]) if candidate.breakdowns else "unloadable"
-            return Stopped(status, tell_failure(verdict.evidence, narrator))
+        evidence = verdict.evidence
+        if verdict.rule.name in ("api.loads", "api.responsive") and evidence and evidence.error:
+            return Stopped(status_of(evidence.error), tell_failure(evidence, redactor))
     return None
 
 
-def tell_failure(evidence: Evidence, narrator: Narrator) -> Remark:
+def tell_failure(evidence: Evidence, redactor: Redactor) -> Remark:
     """As a sentence that stands without its rule."""
-    return narrator.tell("The environment failed:", evidence.summary, evidence.details)
+    return redactor.redact(
+        "The environment failed:", evidence.summary, evidence.details, evidence.error
+    )
+
+
+def missing_modules(report: Report) -> list[str]:
+    """The packages whose import failed, in the order of the failures."""
+    errors = [v.evidence.error for v in report.failures if v.evidence and v.evidence.error]
+    return [error.missing_module for error in errors if error.missing_module]

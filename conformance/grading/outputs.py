@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.grading.feedback import feedback_text
+from flightspec.conformance.grading.pages import feedback_page, overview_page
 from flightspec.conformance.grading.results import Figures, Grades, Kind, Result
 from flightspec.conformance.grading.submissions import file_stem
-from flightspec.conformance.reports.html.grades import feedback_page, overview_page
-from flightspec.conformance.reports.text import harmless
+from flightspec.conformance.output.terminal import escape_control_chars
 from flightspec.spec.support.files import write_file
 
 FIGURES = tuple(figure.name for figure in fields(Figures))
@@ -58,7 +58,7 @@ def row_of(result: Result) -> dict[str, Any]:
 def one_line(value: Any) -> str:
     """A cell's text, with nothing in it that a terminal would obey."""
     text = "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
-    text = harmless(text[:MAX_CELL]).replace("\n", "\\n").replace("\t", "\\t")
+    text = escape_control_chars(text[:MAX_CELL]).replace("\n", "\\n").replace("\t", "\\t")
     return text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 

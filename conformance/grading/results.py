@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from flightspec.conformance.checks.verdicts import Status as RuleStatus
+from flightspec.conformance.core.verdicts import Status as RuleStatus
 from flightspec.spec import load, schema
 from flightspec.spec.loader import format_of
 from flightspec.spec.support.validation import read_json_file

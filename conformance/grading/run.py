@@ -8,18 +8,23 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from flightspec.conformance.candidates.confined import Confinement
-from flightspec.conformance.candidates.sandbox import bubblewrap
+from flightspec.conformance.core.candidates.confined import Confinement
+from flightspec.conformance.core.candidates.sandbox import bubblewrap
 from flightspec.conformance.grading.archives import pack
-from flightspec.conformance.grading.batch import Batch, Entry
-from flightspec.conformance.grading.desk import Assignment, Terms, release, setup_problem
+from flightspec.conformance.grading.batch import Batch, WorkItem
+from flightspec.conformance.grading.cache import OUR_FOLDERS, ResultCache
 from flightspec.conformance.grading.earlier import classmates
 from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.outputs import write_outputs
 from flightspec.conformance.grading.results import Grades, Result
-from flightspec.conformance.grading.store import OUR_FOLDERS, Store
 from flightspec.conformance.grading.submissions import by_name, list_entries
 from flightspec.conformance.grading.workers import open_workers
+from flightspec.conformance.grading.workspace import (
+    Assignment,
+    GradingConfig,
+    release,
+    setup_problem,
+)
 from flightspec.spec import InputError
 from flightspec.spec.support.progress import Progress, unwatched
 from flightspec.spec.support.validation import as_list
@@ -60,13 +65,17 @@ def grade(
     folders = [Path(folder) for folder in as_list(options.path)]
     paths = _find(assignment, source, out, options, private | {f.resolve() for f in folders})
     course = tuple(pack_course(folder, {source, *private}) for folder in folders)
-    entries: list[Entry] = [*paths, *assignment.baselines()]  # the short jobs fill the end
+    entries: list[WorkItem] = [*paths, *assignment.baselines()]  # the short jobs fill the end
     with open_workers(options.jobs, options.scheduler) as (executor, width):
         confinement = _confine(options, (source, *private), executor)
-        terms = Terms(assignment, confinement, course, release())
-        others = classmates(out, _facts(terms), source.name if paths == [source] else None)
+        config = GradingConfig(assignment, confinement, course, release())
+        others = classmates(out, _facts(config), source.name if paths == [source] else None)
         batch = Batch(
-            terms, Store(out), executor, private, lambda done: options.progress(done, len(entries))
+            config,
+            ResultCache(out),
+            executor,
+            private,
+            lambda done: options.progress(done, len(entries)),
         )
         options.progress(0, len(entries))
         batch.run(entries, width)
@@ -77,7 +86,7 @@ def grade(
     baselines = [batch.results[name] for name in assignment.baselines()]
     results = [batch.results[path] for path in paths]
     whole_class = sorted([*others, *results], key=lambda result: by_name(result.submission))
-    grades = _conclude(terms, whole_class, baselines)
+    grades = _conclude(config, whole_class, baselines)
     write_outputs(grades, out)
     if others:
         options.announce(f"The gradebook keeps its {counted(len(others), 'other submission')}.")
@@ -156,9 +165,9 @@ def _sandbox_problem(confinement: Confinement) -> str | None:
     return problem and f"bubblewrap does not work here: {problem.rstrip('.')}."
 
 
-def _conclude(terms: Terms, results: list[Result], baselines: list[Result]) -> Grades:
+def _conclude(config: GradingConfig, results: list[Result], baselines: list[Result]) -> Grades:
     """What depends on the whole class, and so is never saved."""
-    assignment = terms.assignment
+    assignment = config.assignment
     standings = sorted(result.figures.standing() for result in results if result.figures)
     teams = Counter(_team_key(result) for result in results)
     for result in results:
@@ -170,17 +179,17 @@ def _conclude(terms: Terms, results: list[Result], baselines: list[Result]) -> G
         result.flags = [flag for flag in result.flags if flag != SAME_TEAM]
         if result.team and teams[_team_key(result)] > 1:
             result.flags.append(SAME_TEAM)
-    return Grades(**_facts(terms), results=results, baselines=baselines)
+    return Grades(**_facts(config), results=results, baselines=baselines)
 
 
-def _facts(terms: Terms) -> dict[str, Any]:
-    assignment = terms.assignment
-    course = {"course": sha256(b"".join(terms.course))} if terms.course else {}
+def _facts(config: GradingConfig) -> dict[str, Any]:
+    assignment = config.assignment
+    course = {"course": sha256(b"".join(config.course))} if config.course else {}
     return {
         "kind": assignment.kind,
         "spec": assignment.spec.stamp,
         "secret": assignment.secret,
-        "sandboxed": terms.confinement.sandboxed,
+        "sandboxed": config.confinement.sandboxed,
         "hashes": assignment.hashes | course,
     }
 

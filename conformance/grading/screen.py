@@ -5,7 +5,7 @@ from rich.text import Text
 
 from flightspec.conformance.grading.outputs import SCORES, one_line, row_of
 from flightspec.conformance.grading.results import Grades
-from flightspec.conformance.reports.text import console, say
+from flightspec.conformance.output.terminal import console, say
 
 WORDS = ("submission", "status", "team", "level")
 STYLES = {"graded": "", "baseline": "dim", "not-gradable": "dim", "grader-error": "bold red"}

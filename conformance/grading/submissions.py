@@ -1,4 +1,4 @@
-"""Find what was handed in, and read each submission into a parcel that can travel."""
+"""Find what was handed in, and read each submission into an archive that can travel."""
 
 import os
 import re
@@ -14,7 +14,7 @@ MAX_STEM = 100
 
 
 @dataclass(frozen=True)
-class Parcel:
+class SubmissionArchive:
     name: str
     data: bytes
     is_zip: bool
@@ -34,7 +34,7 @@ def list_entries(folder: Path, leave_out: Collection[Path] = ()) -> list[Path]:
     return [path for path in paths if not is_clutter(path.name) and path not in leave_out]
 
 
-def read_parcel(path: Path, private: Collection[Path]) -> Parcel:
+def read_archive(path: Path, private: Collection[Path]) -> SubmissionArchive:
     """Raises `InputError` for what may not be handed in, and `OSError` if we cannot read it."""
     real = Path(os.path.realpath(path))
     if real in private:
@@ -42,12 +42,12 @@ def read_parcel(path: Path, private: Collection[Path]) -> Parcel:
     if real.is_dir():
         # It keeps its name, since it may be a package that imports itself by that name.
         inside = re.sub(r"\W", "_", path.name[:MAX_STEM])
-        return Parcel(path.name, pack(real, private, inside=f"{inside}/"), is_zip=True)
+        return SubmissionArchive(path.name, pack(real, private, inside=f"{inside}/"), is_zip=True)
     if not real.is_file():
         raise InputError("This is neither a file nor a folder.")
     if real.stat().st_size > MAX_BYTES:
         raise InputError(f"The file is {TOO_BIG}.")
-    return Parcel(path.name, real.read_bytes(), is_zip=path.suffix.lower() == ".zip")
+    return SubmissionArchive(path.name, real.read_bytes(), is_zip=path.suffix.lower() == ".zip")
 
 
 def file_stem(name: str) -> str:

@@ -13,8 +13,8 @@ from multiprocessing.connection import Connection as Pipe
 from pathlib import Path
 from typing import Any, TypeVar
 
-from flightspec.conformance.candidates.process import kill_descendants
-from flightspec.conformance.checks.aside import count_cores
+from flightspec.conformance.core.background import count_cores
+from flightspec.conformance.core.candidates.process import kill_descendants
 from flightspec.spec import InputError
 
 T = TypeVar("T")

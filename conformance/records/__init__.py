@@ -1,13 +1,16 @@
 """Episode records: play them, write them, and verify them."""
 
 from flightspec.conformance.records.play import record, record_actions
-from flightspec.conformance.records.verdicts import Summary, Verdict, Verification
+from flightspec.conformance.records.verdicts import RecordVerdict, Summary, Verification
 from flightspec.conformance.records.verifier import verify, verify_each
 from flightspec.conformance.records.wrapper import RecordEpisodes
 from flightspec.conformance.records.writing import append_record, write_records
 
+Verdict = RecordVerdict
+
 __all__ = [
     "RecordEpisodes",
+    "RecordVerdict",
     "Summary",
     "Verdict",
     "Verification",

@@ -1,15 +1,22 @@
-"""What a document says happened, and the check of that against a replay."""
+"""Tell which format a document is in, and check one in ours against a replay."""
 
-from abc import ABC, abstractmethod
 from itertools import takewhile
-from typing import Any, ClassVar
+from typing import Any
 
-from flightspec.conformance.checks.compare import MISSING, Difference
-from flightspec.conformance.records.engines import Engine
-from flightspec.conformance.records.faults import Misshapen, NotARecord, Untrue, require_same
-from flightspec.conformance.records.recorder import FORMAT, Recorder
-from flightspec.conformance.records.task import Json, Task, task_kind, task_kinds
-from flightspec.spec import NAMES, Spec, schema
+from flightspec.conformance.core.compare import MISSING, Difference
+from flightspec.conformance.episodes.claim import Claim
+from flightspec.conformance.episodes.engines import Engine
+from flightspec.conformance.episodes.errors import (
+    NotARecord,
+    ReplayMismatch,
+    SchemaError,
+    require_same,
+)
+from flightspec.conformance.episodes.recorder import FORMAT, Recorder
+from flightspec.conformance.episodes.task import Json, Task
+from flightspec.conformance.plugins.choice import task_kind
+from flightspec.conformance.plugins.registry import plugin_names, working_plugins
+from flightspec.spec import InputError, Spec, schema
 from flightspec.spec.records import LIMITS
 
 _KEYS = schema("record")["properties"].keys()
@@ -18,39 +25,24 @@ _LABELS = [
 ]
 
 
-class Claim(ABC):
-    """Only `config`, `start` and the actions are taken on trust."""
-
-    schema_name: ClassVar[str]
-    config: Json
-    start: Json
-    stamp: Json | None = None
-    """The spec that it says it was made under."""
-
-    def __init__(self, spec: str, document: Json) -> None:
-        self.kind, self.document = task_kind(spec), document
-
-    @abstractmethod
-    def read(self) -> None:
-        """Find the configuration and the start, or raise `NotARecord`."""
-
-    @abstractmethod
-    def check(self, engine: Engine, recorder: Recorder) -> None:
-        """Play on from the recorder's reset, and raise `Untrue` at the first false claim."""
-
-
 def claim_of(document: Any) -> Claim:
     if not isinstance(document, dict):
         raise NotARecord("it is not a JSON object")
-    for reader in (reader for kind in task_kinds() for reader in kind.readers):
+    for reader in (reader for plugin in working_plugins() for reader in plugin.readers):
         if claim := reader(document):
             return claim
     match document:
-        case {"format": str(format), "spec": {"name": name}} if name in NAMES:
+        case {"format": str(format), "spec": {"name": name}} if name in plugin_names():
             if format.startswith(FORMAT.rpartition(".")[0]):
-                return RecordClaim(name, document)
+                try:
+                    return RecordClaim(task_kind(name), document)
+                except InputError as error:
+                    raise NotARecord(str(error)) from None
         case {"format": format} if format == FORMAT:
-            raise NotARecord(f"spec.name must be one of {', '.join(NAMES)}")
+            raise NotARecord(
+                f"spec.name must be one of {', '.join(plugin_names())}, "
+                "or that of a plug-in named with --spec pkg:PLUGIN"
+            )
     if str(document.get("format")).startswith("flightspec.run."):
         raise NotARecord("it is a pinned run, which `flightspec compare --against` checks")
     if "format" in document:
@@ -96,7 +88,7 @@ class RecordClaim(Claim):
                 labelled = all(isinstance(record.get(key, ""), str) for key in _LABELS)
                 if labelled and record.keys() <= _KEYS and all(map(_has_action, steps)):
                     return
-        raise Misshapen("it does not have the fields of a record")
+        raise SchemaError("it does not have the fields of a record")
 
     def _check_sizes(self) -> None:
         for name in self.kind.sizes:
@@ -131,10 +123,10 @@ class RecordClaim(Claim):
         if (done := len(recorder.steps)) < len(steps):
             if recorder.frame.ended:
                 message = f"the episode ended at step {done}, but the record has {len(steps)} steps"
-                raise Untrue(Difference("steps", len(steps), done), done + 1, message)
+                raise ReplayMismatch(Difference("steps", len(steps), done), done + 1, message)
             action, allowed = steps[done]["action"], f"from 0 to {n_actions - 1}"
             message = f"an action is {allowed}, not {action!r:.40}"
-            raise Untrue(Difference("action", action, allowed), done + 1, message)
+            raise ReplayMismatch(Difference("action", action, allowed), done + 1, message)
 
     def _check_part(
         self, claimed: Json, true: Json, field: str, recorder: Recorder, step: int | None

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from flightspec.conformance.candidates.values import plain
-from flightspec.conformance.checks.compare import Difference, show_apart
-from flightspec.conformance.records.faults import Untrue, require_same
+from flightspec.conformance.core.candidates.values import plain
+from flightspec.conformance.core.compare import Difference, show_apart
+from flightspec.conformance.episodes.errors import ReplayMismatch, require_same
+from flightspec.conformance.episodes.starts import KINDS, seed_range
+from flightspec.conformance.episodes.task import FilePath, Json, Record, Task
+from flightspec.conformance.plugins.choice import task_kind
 from flightspec.conformance.records.reading import read_one
-from flightspec.conformance.records.starts import KINDS, seed_range
-from flightspec.conformance.records.task import FilePath, Json, Record, Task, task_kind
 from flightspec.spec import InputError, schema
 from flightspec.spec.support.validation import schema_problem
 
@@ -30,25 +31,27 @@ class Coverage:
         try:
             require_same(task.spec.name, self.task.spec.name, "spec.name")
             require_same(task.config, self.task.config, "config")
-        except Untrue as untrue:
+        except ReplayMismatch as untrue:
             found = untrue.difference
             claimed, wanted = show_apart(found.actual, found.expected)
             message = f"{found.field} is {claimed}, but it is expected to be {wanted}"
-            raise Untrue(found, message=message) from None
+            raise ReplayMismatch(found, message=message) from None
 
     def admit(self, record: Record) -> None:
-        """Count a true record, or raise `Untrue` if it is not one that was asked for."""
+        """Count a true record, or raise `ReplayMismatch` if it is not one that was asked for."""
         [(kind, seed)] = record["start"].items()
         if kind != "seed":
             message = f"it starts from {KINDS[kind]}, and only seeded starts are expected"
-            raise Untrue(Difference("start", kind, "seed"), message=message)
+            raise ReplayMismatch(Difference("start", kind, "seed"), message=message)
         if seed not in self.seeds:
             message = f"seed {seed} is not among the expected seeds"
-            raise Untrue(Difference("start.seed", seed, "an expected seed"), message=message)
+            raise ReplayMismatch(
+                Difference("start.seed", seed, "an expected seed"), message=message
+            )
         if seed in self._returns:
             self._repeated.add(seed)
             message = f"seed {seed} is repeated, and only its first record counts"
-            raise Untrue(Difference("start.seed", seed, "a new seed"), message=message)
+            raise ReplayMismatch(Difference("start.seed", seed, "a new seed"), message=message)
         result = record["result"]
         self._returns[seed] = result["return"] if result["finished"] else None
 

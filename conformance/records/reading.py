@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from flightspec.conformance.records.stream_buffer import CUT, StreamBuffer, text_chunks
 from flightspec.conformance.records.strict_json import TOO_DEEP, StrictDecoder
-from flightspec.conformance.records.window import CUT, Window, text_chunks
 from flightspec.spec import InputError
 from flightspec.spec.records import LIMITS
 from flightspec.spec.support.validation import schema_problem
@@ -32,7 +32,9 @@ def read_documents(path: Path) -> Iterator[Document]:
     try:
         with path.open("rb") as file:
             unpacked = max(LIMITS["unpacked_size"], LIMITS["unpacked_ratio"] * path.stat().st_size)
-            yield from _until_hopeless(_Scanner(Window(text_chunks(file, unpacked))).documents())
+            yield from _until_hopeless(
+                _Scanner(StreamBuffer(text_chunks(file, unpacked))).documents()
+            )
     except OSError as error:
         yield Document(1, problem=f"it cannot be read: {error.strerror}")
 
@@ -65,40 +67,40 @@ def _until_hopeless(documents: Iterator[Document]) -> Iterator[Document]:
 class _Scanner:
     """Reads an array's items one by one too, so that a bad or cut one costs only itself."""
 
-    def __init__(self, window: Window) -> None:
-        self.window, self.decoder = window, StrictDecoder()
+    def __init__(self, buffer: StreamBuffer) -> None:
+        self.buffer, self.decoder = buffer, StrictDecoder()
         self.in_array = False
 
     def documents(self) -> Iterator[Document]:
-        window, ends_badly = self.window, False
+        buffer, ends_badly = self.buffer, False
         while character := self._next_value():
             document, parsed = self._document()
             if not parsed or not (self.in_array or character == "{"):
-                window.skip_to_next_record()
-                ends_badly = not window.ahead
+                buffer.skip_to_next_record()
+                ends_badly = not buffer.ahead
                 self.in_array &= character == "{"  # or that bracket opened no array
-            if ends_badly and window.damage:
-                document = Document(document.line, problem=window.damage)
+            if ends_badly and buffer.damage:
+                document = Document(document.line, problem=buffer.damage)
             yield document
-        if not ends_badly and (window.damage or self.in_array):
-            yield Document(window.line, problem=window.damage or CUT)
+        if not ends_badly and (buffer.damage or self.in_array):
+            yield Document(buffer.line, problem=buffer.damage or CUT)
 
     def _next_value(self) -> str:
         """Pass the outer array's brackets and commas, though not an endless run of them."""
         for _ in range(LIMITS["nesting"]):
-            character = self.window.next_character()
+            character = self.buffer.next_character()
             if character not in (("]", ",") if self.in_array else ("[",)):
                 break
             self.in_array = character != "]"
-            self.window.move_to(self.window.at + 1)
-        return self.window.next_character()
+            self.buffer.move_to(self.buffer.at + 1)
+        return self.buffer.next_character()
 
     def _document(self) -> tuple[Document, bool]:
         """The value here, and whether its end was found."""
-        window, line = self.window, self.window.line
+        buffer, line = self.buffer, self.buffer.line
         while True:
             try:
-                value, end, problem = self.decoder.read(window.text, window.at)
+                value, end, problem = self.decoder.read(buffer.text, buffer.at)
             except RecursionError:
                 return Document(line, problem=TOO_DEEP), False
             except json.JSONDecodeError as error:
@@ -107,22 +109,22 @@ class _Scanner:
             except ValueError:
                 return Document(line, problem="it has a number with thousands of digits"), False
             else:
-                size = end - window.at
+                size = end - buffer.at
                 problem = _TOO_LARGE if size > LIMITS["record_size"] else problem
-                window.move_to(end)
-                window.gap = 0
+                buffer.move_to(end)
+                buffer.gap = 0
                 return Document(line, None if problem == TOO_DEEP else value, problem, size), True
 
     def _explain(self, error: json.JSONDecodeError) -> str | None:
         """Why the text is not JSON, or None once more of it has been read."""
-        window = self.window
-        line = window.line + window.text.count("\n", window.at, error.pos)
+        buffer = self.buffer
+        line = buffer.line + buffer.text.count("\n", buffer.at, error.pos)
         problem = f"it is not JSON: {error.msg.removesuffix(' at')} on line {line}"
-        near_end = len(window.text) - error.pos < _LONGEST_TOKEN
-        at_end = near_end and "\n" not in window.text[error.pos :]
+        near_end = len(buffer.text) - error.pos < _LONGEST_TOKEN
+        at_end = near_end and "\n" not in buffer.text[error.pos :]
         if not (at_end or error.msg.startswith("Unterminated")):
             return problem
-        if window.ahead >= LIMITS["record_size"]:
+        if buffer.ahead >= LIMITS["record_size"]:
             return _TOO_LARGE
-        opens_object = window.text[window.at] == "{"
-        return None if window.grow() else CUT if opens_object else problem
+        opens_object = buffer.text[buffer.at] == "{"
+        return None if buffer.grow() else CUT if opens_object else problem

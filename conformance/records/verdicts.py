@@ -2,19 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from flightspec.conformance.checks.compare import MISSING, Difference, show
-from flightspec.conformance.records.task import Json, Record, Task
-
-if TYPE_CHECKING:
-    from flightspec.conformance.records.expect import Coverage
+from flightspec.conformance.core.compare import MISSING, Difference, show
+from flightspec.conformance.episodes.task import Json, Record, Task
+from flightspec.conformance.records.expect import Coverage
 
 Status = Literal["verified", "rejected", "unreadable"]
 
 
 @dataclass
-class Verdict:
+class RecordVerdict:
+    """What verification found of one record. It was released under the name `Verdict`."""
+
     file: str
     line: int
     status: Status = "unreadable"
@@ -76,7 +76,7 @@ def _brief(value: Any) -> Any:
 class Summary:
     """Running totals, which take the same memory for any number of records."""
 
-    coverage: "Coverage | None" = None
+    coverage: Coverage | None = None
     verified: int = 0
     rejected: int = 0
     unreadable: int = 0
@@ -85,7 +85,7 @@ class Summary:
     _total: float | None = field(default=0.0, init=False)
     _kinds: set[type[Task] | None] = field(default_factory=set, init=False)
 
-    def add(self, verdict: Verdict) -> None:
+    def add(self, verdict: RecordVerdict) -> None:
         setattr(self, verdict.status, getattr(self, verdict.status) + 1)
         if verdict.status == "verified":
             self.starts[str(verdict.start)] += 1
@@ -122,6 +122,6 @@ class Summary:
 
 @dataclass(frozen=True)
 class Verification:
-    verdicts: list[Verdict]
+    verdicts: list[RecordVerdict]
     summary: Summary
     impl: str | None = None

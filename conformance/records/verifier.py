@@ -9,18 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from flightspec.conformance.checks.compare import MISSING, show_apart
-from flightspec.conformance.records.claims import Claim, claim_of
-from flightspec.conformance.records.engines import Engine, Engines, Impl
+from flightspec.conformance.core.candidates.remote import Unloadable, UserCodeError
+from flightspec.conformance.core.compare import MISSING, show_apart
+from flightspec.conformance.episodes.claim import Claim
+from flightspec.conformance.episodes.engines import Engine, Engines, Impl
+from flightspec.conformance.episodes.errors import NotARecord, ReplayMismatch, SchemaError
+from flightspec.conformance.episodes.recorder import Recorder
+from flightspec.conformance.episodes.starts import checked_seed, kind_of
+from flightspec.conformance.episodes.task import FilePath, Json, Task
+from flightspec.conformance.plugins.registry import working_plugins
+from flightspec.conformance.records.claims import claim_of
 from flightspec.conformance.records.expect import Expect, read_expectation
-from flightspec.conformance.records.faults import Misshapen, NotARecord, Untrue
 from flightspec.conformance.records.files import find_documents
-from flightspec.conformance.records.foreign import ForeignFailure, Unloadable
 from flightspec.conformance.records.reading import Document
-from flightspec.conformance.records.recorder import Recorder
-from flightspec.conformance.records.starts import checked_seed, kind_of
-from flightspec.conformance.records.task import FilePath, Json, Task, task_kinds
-from flightspec.conformance.records.verdicts import Summary, Verdict, Verification
+from flightspec.conformance.records.verdicts import RecordVerdict, Summary, Verification
 from flightspec.reference.streams import numpy_streams_changed
 from flightspec.spec import InputError, schema
 from flightspec.spec.support.validation import as_list, schema_problem
@@ -32,7 +34,11 @@ _EXPLAINED_SIZE = 2**18  # the schema would take seconds over a larger record
 def verify(
     paths: Paths, *, impl: Impl = None, expect: Expect | None = None, networks: Sequence[Any] = ()
 ) -> Verification:
-    """A verdict for every record in some files and folders."""
+    """A verdict for every record in `paths`, which are files and folders.
+
+    `impl` replays them in place of the reference. `expect` is a file or a mapping that pins the
+    configuration and the seeds. `networks` are the only ones that routing records may be of.
+    """
     verifier = verify_each(paths, impl=impl, expect=expect, networks=networks)
     return Verification(list(verifier), verifier.summary, verifier.impl)
 
@@ -40,7 +46,10 @@ def verify(
 def verify_each(
     paths: Paths, *, impl: Impl = None, expect: Expect | None = None, networks: Sequence[Any] = ()
 ) -> "Verifier":
-    """The same verdicts one at a time, in flat memory. Its `summary` grows as they are taken."""
+    """As `verify`, with the same arguments, but one verdict at a time and in flat memory.
+
+    The result's `summary` grows as the verdicts are taken.
+    """
     return Verifier(paths, impl, expect, networks)
 
 
@@ -54,7 +63,8 @@ class Verifier:
             Path(p) for p in (expect, *networks) if isinstance(p, str | os.PathLike)
         ]
         """Files that a search of a folder leaves out."""
-        self._networks = {kind: kind.load_networks(networks) for kind in task_kinds()}
+        kinds = [plugin.task for plugin in working_plugins() if plugin.task]
+        self._networks = {kind: kind.load_networks(networks) for kind in kinds}
         self._coverage = None
         if expect is not None:
             loaded = [network for known in self._networks.values() for network in known.values()]
@@ -66,24 +76,24 @@ class Verifier:
         self._engine_for = lru_cache(maxsize=8)(self._make_engine)
         self._verdicts = self._run()
 
-    def __iter__(self) -> Iterator[Verdict]:
+    def __iter__(self) -> Iterator[RecordVerdict]:
         return self
 
-    def __next__(self) -> Verdict:
+    def __next__(self) -> RecordVerdict:
         return next(self._verdicts)
 
-    def _run(self) -> Iterator[Verdict]:
+    def _run(self) -> Iterator[RecordVerdict]:
         kind = type(self._coverage.task) if self._coverage else None
         with self._engines:
             for path, document in find_documents(self.paths, self.not_records):
                 # What is too broken to name its environment forfeits as the record before it would.
-                verdict = Verdict(str(path), document.line, kind=kind)
+                verdict = RecordVerdict(str(path), document.line, kind=kind)
                 self._judge(document, verdict)
                 self.summary.add(verdict)
                 kind = verdict.kind
                 yield verdict
 
-    def _judge(self, document: Document, verdict: Verdict) -> None:
+    def _judge(self, document: Document, verdict: RecordVerdict) -> None:
         try:
             claim = claim_of(document.value)
             verdict.kind = claim.kind
@@ -97,12 +107,12 @@ class Verifier:
             verdict.status = "verified"
         except Unloadable:
             raise
-        except (Untrue, InputError) as fault:
+        except (ReplayMismatch, InputError) as fault:
             self._explain(fault, verdict)
-            if not isinstance(fault, NotARecord) or isinstance(fault, Misshapen):
+            if not isinstance(fault, NotARecord) or isinstance(fault, SchemaError):
                 _check_shape(claim, document, verdict)
 
-    def _confirm(self, claim: Claim, verdict: Verdict) -> None:
+    def _confirm(self, claim: Claim, verdict: RecordVerdict) -> None:
         claim.read()
         verdict.stamp, verdict.start = claim.stamp, kind_of(claim.start)
         verdict.seed = checked_seed(claim.start["seed"]) if verdict.start == "seed" else None
@@ -110,7 +120,7 @@ class Verifier:
         verdict.task = engine.task
         try:
             _replay(claim, engine, claim.start, verdict)
-        except Untrue as untrue:
+        except ReplayMismatch as untrue:
             if untrue.step == 0 and (change := _numpy_change(claim, verdict)):
                 _replay(claim, engine, {"scenario": claim.document["scenario"]}, verdict)
                 raise NotARecord(change) from None
@@ -124,9 +134,9 @@ class Verifier:
             self._coverage.admit_task(task)
         return self._engines.on(task)
 
-    def _explain(self, fault: Untrue | InputError, verdict: Verdict) -> None:
+    def _explain(self, fault: ReplayMismatch | InputError, verdict: RecordVerdict) -> None:
         verdict.status = "unreadable" if isinstance(fault, NotARecord) else "rejected"
-        if isinstance(fault, Untrue):
+        if isinstance(fault, ReplayMismatch):
             found = verdict.difference = fault.difference
             claimed, true = show_apart(found.actual, found.expected)
             truth = f"{self.impl} gives {true}" if self.impl else f"the true value is {true}"
@@ -135,11 +145,11 @@ class Verifier:
             verdict.step = fault.step
         else:
             verdict.message = str(fault)
-            if isinstance(fault, ForeignFailure):
+            if isinstance(fault, UserCodeError):
                 verdict.step = len(verdict.record["steps"]) + 1 if verdict.record else 0
 
 
-def _replay(claim: Claim, engine: Engine, start: Json, verdict: Verdict) -> None:
+def _replay(claim: Claim, engine: Engine, start: Json, verdict: RecordVerdict) -> None:
     recorder = Recorder(engine.task, start, engine.reset(start))
     try:
         claim.check(engine, recorder)
@@ -148,7 +158,7 @@ def _replay(claim: Claim, engine: Engine, start: Json, verdict: Verdict) -> None
         verdict.record = recorder.record(label if isinstance(label, str) else None)
 
 
-def _check_shape(claim: Claim, document: Document, verdict: Verdict) -> None:
+def _check_shape(claim: Claim, document: Document, verdict: RecordVerdict) -> None:
     """A record that passed has the true one's shape, so only a failed one needs the schema."""
     small = document.size <= _EXPLAINED_SIZE
     if small and (problem := schema_problem(document.value, schema(claim.schema_name))):
@@ -156,7 +166,7 @@ def _check_shape(claim: Claim, document: Document, verdict: Verdict) -> None:
         verdict.step = verdict.difference = None
 
 
-def _numpy_change(claim: Claim, verdict: Verdict) -> str | None:
+def _numpy_change(claim: Claim, verdict: RecordVerdict) -> str | None:
     """Why a start may fairly lead to another scenario here than it did for the record's writer."""
     version = np.__version__ if numpy_streams_changed() else claim.document.get("numpy_changed")
     if version and verdict.start in claim.kind.numpy_starts:

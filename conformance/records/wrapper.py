@@ -7,11 +7,12 @@ from typing import Any, SupportsFloat
 import gymnasium
 from gymnasium.utils import RecordConstructorArgs
 
-from flightspec.conformance.candidates.values import plain
-from flightspec.conformance.records.engines import opening_frame, step_frame
-from flightspec.conformance.records.recorder import Recorder
-from flightspec.conformance.records.starts import checked_seed, describe_generator
-from flightspec.conformance.records.task import Env, FilePath, Json, Task, task_kind, task_kinds
+from flightspec.conformance.core.candidates.values import plain
+from flightspec.conformance.episodes.engines import opening_frame, step_frame
+from flightspec.conformance.episodes.recorder import Recorder
+from flightspec.conformance.episodes.starts import checked_seed, describe_generator
+from flightspec.conformance.episodes.task import Env, FilePath, Json
+from flightspec.conformance.plugins.choice import choose_plugin
 from flightspec.conformance.records.writing import append_record, prepare_to_append
 from flightspec.reference.actions import read_action
 from flightspec.spec import InputError
@@ -37,7 +38,7 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArg
         gymnasium.Wrapper.__init__(self, env)
         self._path, self._label = Path(path).absolute(), policy and str(policy)
         self._given: Json | None = None if config is None else plain(dict(config))
-        self._kind = task_kind(spec) if spec else max(task_kinds(), key=self._count_settings)
+        self._kind = choose_plugin(spec, settings=config or (), env=env.unwrapped).require_task()
         self._recorder: Recorder | None = None
         self._settings = self._read_settings()
         self._task = self._kind(self._settings)
@@ -83,11 +84,6 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArg
         recorder, self._recorder = self._recorder, None
         if recorder and recorder.steps:
             append_record(recorder.record(self._label), self._path)
-
-    def _count_settings(self, kind: type[Task]) -> int:
-        return len(kind.settings_of(self.env.unwrapped)) + sum(
-            name in kind.settings for name in self._given or ()
-        )
 
     def _read_settings(self) -> Json:
         shown: Json = plain(self._kind.settings_of(self.env.unwrapped))

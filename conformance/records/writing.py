@@ -6,18 +6,21 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from flightspec.conformance.records.task import FilePath, Record, Task, Writer
+from flightspec.conformance.episodes.task import FilePath, Record, Task
+from flightspec.conformance.plugins.plugin import Writer
+from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import InputError
 
 
 def write_records(records: Iterable[Record], path: FilePath) -> int:
-    """Replace a file, once the first record is ready, and return how many were written."""
+    """Write `records` to `path`, and return how many. The file is replaced once one is ready."""
     records = [records] if isinstance(records, dict) else records
     return write_pieces(map(as_line, records), path)
 
 
 def writer_for(format: str, task: Task) -> Writer:
-    writers: dict[str, Writer] = {"jsonl": lambda _, records: map(as_line, records), **task.writers}
+    own = get_plugin(task.spec.name).writers
+    writers: dict[str, Writer] = {"jsonl": lambda _, records: map(as_line, records), **own}
     if format not in writers:
         raise InputError(f"{task.spec.title} is written as {' or '.join(writers)}, not {format!r}.")
     return writers[format]
@@ -36,6 +39,7 @@ def write_pieces(
 
 
 def append_record(record: Record, path: FilePath) -> None:
+    """Add `record` to the end of the file at `path`, which is made if need be."""
     _write(as_line(record), Path(path), "ab")
 
 

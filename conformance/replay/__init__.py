@@ -1,1 +1,1 @@
-"""Episodes played again, to be looked at, and the other branches of their worlds."""
+"""`flightspec replay`: show one record, and what another action would have led to."""

@@ -1,14 +1,14 @@
 """Find one record in a file, play it again, and rewind it."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from flightspec.conformance.records import Verdict, verify_each
-from flightspec.conformance.records.policies import open_policy
-from flightspec.conformance.records.recorder import actions_of
-from flightspec.conformance.records.starts import KINDS
-from flightspec.conformance.replay.world import Branch, Node, World
+from flightspec.conformance.episodes.policies import open_policy
+from flightspec.conformance.episodes.starts import KINDS
+from flightspec.conformance.player.world import Branch, Node, World
+from flightspec.conformance.records import RecordVerdict, verify_each
 from flightspec.spec import InputError
 from flightspec.spec.support.words import counted, did_you_mean
 
@@ -19,7 +19,7 @@ NAMES_LISTED = 8
 class Replay:
     """A record, as the reference plays it. The first branch is the recorded one."""
 
-    verdict: Verdict
+    verdict: RecordVerdict
     world: World
 
     @property
@@ -40,7 +40,7 @@ class Replay:
 
 def find_record(
     path: Path, episode: int | None = None, seed: int | None = None, networks: Sequence[str] = ()
-) -> tuple[Verdict, bool]:
+) -> tuple[RecordVerdict, bool]:
     """The file's first record, its nth, or the nth with a seed; and whether any follow it."""
     if episode is not None and episode < 1:
         raise InputError(f"Episodes count from 1, so there is no episode {episode}.")
@@ -57,14 +57,10 @@ def find_record(
     raise InputError(f"{path} has {held}{f', so no episode {episode}' if found else ''}.{why}")
 
 
-def replay_of(verdict: Verdict) -> Replay:
+def replay_of(verdict: RecordVerdict) -> Replay:
     if verdict.status == "unreadable" or verdict.task is None or verdict.record is None:
         raise InputError(f"{verdict.file}:{verdict.line} cannot be replayed: {verdict.message}")
-    world, policy = World(verdict.task, verdict.record["start"]), verdict.record.get("policy")
-    world.play(
-        f"As recorded ({policy:.80})" if policy else "As recorded", actions_of(verdict.record)
-    )
-    return Replay(verdict, world)
+    return Replay(verdict, World.of_record(verdict.task, verdict.record))
 
 
 def rewind(world: World, step: int, action: str, then: str | None = None) -> Branch:
@@ -79,8 +75,8 @@ def rewind(world: World, step: int, action: str, then: str | None = None) -> Bra
     name = viewer.name_action(recorded.nodes[step].moment, chosen)
     later = recorded.actions[step + 1 :] if viewer.repeats_record and then is None else []
     finisher = then or viewer.finisher
-    label = f"Back to step {step}: {name}, then {'as recorded' if later else finisher}"
-    with open_policy(finisher, world.task) as policy:
+    label = f"Back to step {step}: {name}, then {'as recorded' if later else finisher or 'nothing'}"
+    with open_policy(finisher, world.task) if finisher else nullcontext() as policy:
         return world.play(label, [*recorded.actions[:step], chosen, *later], policy)
 
 

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from flightspec.conformance.comparison import compare
+from flightspec.conformance.episodes.recorder import actions_of
 from flightspec.conformance.records import record, verify, write_records
-from flightspec.conformance.records.recorder import actions_of
 from flightspec.reference.flight4d import Flight4DEnv
 
 # VmHWM, unlike getrusage's figure, does not inherit the parent's peak.

@@ -1,7 +1,7 @@
 import pytest
 
 from flightspec.conformance.comparison import compare
-from flightspec.conformance.reports.html.compare import compare_page
+from flightspec.conformance.comparison.page import compare_page
 from tests.reports.helpers import unpacked
 
 

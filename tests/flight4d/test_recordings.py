@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from flightspec.conformance.checks.compare import first_difference
-from flightspec.conformance.checks.ledger import Ledger
-from flightspec.conformance.checks.script import Make, Reset, Step
-from flightspec.conformance.checks.trace import Trace
-from flightspec.conformance.flight4d.environment import ENVIRONMENT
+from flightspec.conformance.core.compare import first_difference
+from flightspec.conformance.core.evaluator import RuleEvaluator
+from flightspec.conformance.core.script import Make, Reset, Step
+from flightspec.conformance.core.trace import Trace
+from flightspec.conformance.envs.flight4d.plugin import PLUGIN
 from flightspec.reference import Flight4DEnv
 from flightspec.reference.flight4d.actions import count_actions
 from flightspec.spec import Tolerance
@@ -52,7 +52,7 @@ def reply(frame, t_target, *results):
 
 def as_trace(episode):
     """An aircraft has left once it has flown its distance to run, as the original has it."""
-    trace, start = Trace(ENVIRONMENT), episode["start"]
+    trace, start = Trace(PLUGIN), episode["start"]
     t_target, origin = np.array(start["t_target"]), np.array(start["flights"])
     n_actions = count_actions(len(origin))
     box = {"type": "Box", "dtype": "float32", "shape": [len(start["obs"])], "low": -1, "high": 1}
@@ -69,19 +69,19 @@ def as_trace(episode):
 
 
 def judged(episodes):
-    ledger = Ledger(ENVIRONMENT)
+    evaluator = RuleEvaluator(PLUGIN.all_checks)
     for episode in episodes:
-        ledger.judge(as_trace(episode))
-    failures = {rule: tally.failure() for rule, tally in ledger.tallies().items()}
-    return ledger, {rule: failure.message for rule, failure in failures.items() if failure}
+        evaluator.judge(as_trace(episode))
+    failures = {rule: tally.failure() for rule, tally in evaluator.tallies().items()}
+    return evaluator, {rule: failure.message for rule, failure in failures.items() if failure}
 
 
 def test_the_recordings_break_no_rule(recordings):
-    ledger, failures = judged(recordings)
+    evaluator, failures = judged(recordings)
     assert failures == {}
-    unshown = [rule for rule in ENVIRONMENT.checks.of_episodes if not ledger.tallies()[rule].count]
+    unshown = [rule for rule in PLUGIN.checks.of_episodes if not evaluator.tallies()[rule].count]
     assert unshown == []
-    assert ledger.tallies()["scenario.seed-for-seed"].count > 150
+    assert evaluator.tallies()["scenario.seed-for-seed"].count > 150
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from flightspec.conformance.candidates.sandbox import bubblewrap
+from flightspec.conformance.core.candidates.sandbox import bubblewrap
 from flightspec.conformance.grading import Agents, Confinement
-from flightspec.conformance.grading.desk import Terms, grade_parcel, release, setup_problem
 from flightspec.conformance.grading.run import pack_course
 from flightspec.conformance.grading.seeds import public_seeds
-from flightspec.conformance.grading.submissions import read_parcel
+from flightspec.conformance.grading.submissions import read_archive
+from flightspec.conformance.grading.workspace import (
+    GradingConfig,
+    grade_archive,
+    release,
+    setup_problem,
+)
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 COURSE = EXAMPLES / "course"
@@ -76,8 +81,8 @@ def seeds_file(folder, seeds=SEEDS):
 def grade_one(path, assignment=None, course=(), **limits):
     assignment = assignment or Agents(seeds_file(path.parent))
     packed = tuple(pack_course(folder, set()) for folder in course)
-    terms = Terms(assignment, Confinement(**limits), packed, release())
-    return grade_parcel(terms, read_parcel(path, ())).result
+    terms = GradingConfig(assignment, Confinement(**limits), packed, release())
+    return grade_archive(terms, read_archive(path, ())).result
 
 
 def grade_team(tmp_path, files, assignment=None, **how):

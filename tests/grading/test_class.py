@@ -14,9 +14,9 @@ import psutil
 import pytest
 
 from flightspec.conformance.grading import Agents, Options, batch, grade, load_grades, run
-from flightspec.conformance.grading.desk import Outcome
 from flightspec.conformance.grading.results import Result
 from flightspec.conformance.grading.screen import show_board
+from flightspec.conformance.grading.workspace import GradedSubmission
 from flightspec.conformance.records import verify
 from flightspec.spec import InputError
 from tests.grading.handing_in import (
@@ -51,17 +51,17 @@ def grade_here(tmp_path, monkeypatch):
 
     def counted(terms, parcel):
         grade_class.graded.append(parcel.name)
-        return grade_class.grade_parcel(terms, parcel)
+        return grade_class.grade_archive(terms, parcel)
 
     def grade_class(seeds=SEEDS, source="class"):
         grade_class.graded = []
         assignment = Agents(seeds_file(tmp_path, seeds))
         return grade(assignment, tmp_path / source, tmp_path / "out", Options(sandbox="off"))
 
-    grade_class.grade_parcel = batch.grade_parcel
+    grade_class.grade_archive = batch.grade_archive
     monkeypatch.setattr(run, "open_workers", threads)
     monkeypatch.setattr(run, "setup_problem", lambda confinement: None)
-    monkeypatch.setattr(batch, "grade_parcel", counted)
+    monkeypatch.setattr(batch, "grade_archive", counted)
     return grade_class
 
 
@@ -151,11 +151,11 @@ def test_a_time_out_or_lost_worker_is_retried_once_alone(tmp_path, grade_here, f
         if parcel.name == "b.csv" or (parcel.name, tries) == ("a.csv", 1):
             if first_try == "lost":
                 raise BrokenExecutor
-            return Outcome(Result(parcel.name, "timed-out"))
-        return Outcome(Result(parcel.name))
+            return GradedSubmission(Result(parcel.name, "timed-out"))
+        return GradedSubmission(Result(parcel.name))
 
     write_folder(tmp_path / "class", TRACES)
-    grade_here.grade_parcel = flaky
+    grade_here.grade_archive = flaky
     statuses = [result.status for result in grade_here().results]
     assert statuses == ["graded", "grader-error" if first_try == "lost" else "timed-out", "graded"]
     assert [sorted(grade_here.graded[:3]), sorted(grade_here.graded[3:])] == [

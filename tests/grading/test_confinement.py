@@ -9,8 +9,8 @@ import time
 import psutil
 import pytest
 
-from flightspec.conformance.candidates import process
-from flightspec.conformance.grading import Agents, Environments, Options, desk, grade
+from flightspec.conformance.core.candidates import process
+from flightspec.conformance.grading import Agents, Environments, Options, grade, workspace
 from flightspec.spec import ROOT, InputError
 from tests.grading.handing_in import (
     LAST_LEGAL,
@@ -155,7 +155,7 @@ def test_a_full_disk_is_not_the_students_fault(tmp_path, monkeypatch):
     def unpack(data, into):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(desk, "unpack", unpack)
+    monkeypatch.setattr(workspace, "unpack", unpack)
     result = grade_team(tmp_path, team())
     assert result.status == "grader-error"
     assert "No space left" in result.message

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.checks.script import load_script
+from flightspec.conformance.core.script import load_script
 from flightspec.conformance.grading import Environments, Options, grade
 from flightspec.conformance.grading.envs.entry import is_one_project, locate
 from flightspec.conformance.grading.envs.rubric import read_rubric

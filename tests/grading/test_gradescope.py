@@ -86,9 +86,7 @@ def test_the_wheel_installs_and_holds_the_whole_package(tmp_path):
     wheel, target = write_folder(tmp_path, {name: data}) / name, tmp_path / "site"
     install = ["-m", "pip", "install", "--no-deps", "--no-index", "--target", target, wheel]
     subprocess.run([sys.executable, *install], check=True)
-    show = (
-        "import flightspec.conformance.grading.desk as desk; print(desk.__file__, desk.release())"
-    )
+    show = "import flightspec.conformance.grading.workspace as w; print(w.__file__, w.release())"
     env = os.environ | {"PYTHONPATH": str(target)}
     said = subprocess.check_output([sys.executable, "-P", "-c", show], env=env, text=True)
     assert said.startswith(str(target))

@@ -8,7 +8,7 @@ import pytest
 
 from flightspec.conformance.grading import archives
 from flightspec.conformance.grading.agents.manifest import read_manifest
-from flightspec.conformance.grading.submissions import file_stem, read_parcel
+from flightspec.conformance.grading.submissions import file_stem, read_archive
 from flightspec.spec import InputError
 from tests.grading.handing_in import (
     MANIFEST,
@@ -161,14 +161,14 @@ def test_a_folder_with_a_link_is_refused(tmp_path):
     folder = write_folder(tmp_path / "blue", team())
     (folder / "weights").symlink_to(write_folder(tmp_path, {"salt": "x"}) / "salt")
     with pytest.raises(InputError, match="'weights' is a link"):
-        read_parcel(folder, ())
+        read_archive(folder, ())
 
 
 def test_a_folders_hash_ignores_dates_caches_and_virtual_environments(tmp_path):
     clean = write_folder(tmp_path / "1" / "blue", team())
     clutter = {"__pycache__/policy.pyc": "", "env/pyvenv.cfg": "", ".DS_Store": ""}
     used = write_folder(tmp_path / "2" / "blue", team() | clutter)
-    assert read_parcel(clean, ()) == read_parcel(used, ())
+    assert read_archive(clean, ()) == read_archive(used, ())
 
 
 def test_output_names_are_safe_and_distinct():

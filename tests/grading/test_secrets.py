@@ -4,9 +4,10 @@ from dataclasses import asdict
 
 import pytest
 
+from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.grading import Agents, Environments
 from flightspec.conformance.grading.agents import assignment
-from flightspec.conformance.grading.narrator import Narrator
+from flightspec.conformance.grading.redactor import Redactor
 from tests.grading.handing_in import (
     MANIFEST,
     grade_one,
@@ -59,11 +60,12 @@ def test_code_that_knows_the_seed_cannot_tell_it(tmp_path, monkeypatch, predict,
 
 def test_only_names_and_lines_that_were_handed_in_are_told(tmp_path):
     write_folder(tmp_path, {"a.py": "class Stuck(Exception):\n    pass\n"})
-    narrator = Narrator(tmp_path, [], secret=True)
+    redactor = Redactor(tmp_path, [], secret=True)
     write_folder(tmp_path, {f"{SEED}.py": "pass\n"})
     places = [("a.py", 2), ("a.py", SEED), (f"{SEED}.py", 1)]
-    frames = "".join(f'  File "{tmp_path / name}", line {line}\n' for name, line in places)
-    remark = narrator.tell("It", f"raised Stuck: {SEED}", frames)
+    frames = [[str(tmp_path / name), line] for name, line in places]
+    error = WorkerError.from_reply({"type": "Stuck", "message": str(SEED), "frames": frames})
+    remark = redactor.redact_error("It", error)
     assert (remark.text, remark.details) == ("It raised Stuck (a.py, line 2)", "")
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from flightspec.conformance.candidates import Candidate
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.reports.check import failure_text
+from flightspec.conformance.checks.text import failure_text
+from flightspec.conformance.core.candidates import Candidate
 from flightspec.spec import InputError
 
 BROKEN = "tests.judge.broken"

@@ -6,11 +6,11 @@ from importlib.metadata import version
 
 import pytest
 
-from flightspec.conformance.candidates import Candidate
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.checks.script import Make, Reset, Step, load_script, script_text
-from flightspec.conformance.checks.selection import accept_known, read_known_failures, select
 from flightspec.conformance.cli.settings import read_settings
+from flightspec.conformance.core.candidates import Candidate
+from flightspec.conformance.core.script import Make, Reset, Step, load_script, script_text
+from flightspec.conformance.core.selection import accept_known, read_known_failures, select
 from flightspec.spec import InputError, load, schema
 from flightspec.spec.support.validation import read_json_file
 from tests.judge.commands import ROOT, flightspec
@@ -213,6 +213,6 @@ def test_an_id_that_the_reference_took_is_not_judged_as_the_users(tmp_path):
 
 
 def test_a_windows_command_keeps_its_backslashes_and_loses_its_quotes(monkeypatch):
-    monkeypatch.setattr("flightspec.conformance.candidates.candidate.WINDOWS", True)
+    monkeypatch.setattr("flightspec.conformance.core.candidates.candidate.WINDOWS", True)
     command = r'bin\node "C:\My Work\adapter.js"'
     assert Candidate(command=command).argv() == [r"bin\node", r"C:\My Work\adapter.js"]

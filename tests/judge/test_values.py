@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from flightspec.conformance.candidates import values, worker
+from flightspec.conformance.core.candidates import values, worker
 
 GRID = np.arange(6.0).reshape(2, 3)
 

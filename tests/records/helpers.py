@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
+from flightspec.conformance.envs.routing import lab_export
+from flightspec.conformance.episodes.engines import ReferenceEngine
+from flightspec.conformance.plugins.choice import make_task
 from flightspec.conformance.records import record, verify
-from flightspec.conformance.records.engines import ReferenceEngine
-from flightspec.conformance.records.task import make_task
-from flightspec.conformance.routing import lab_export
 
 VIA_DENVER = {"deadline": 475}
 

@@ -6,8 +6,9 @@ from scipy import stats
 
 from flightspec.conformance.comparison import compare, load_pin, save_pin
 from flightspec.conformance.comparison.paired import contrast
-from flightspec.conformance.comparison.report import comparison_lines
-from flightspec.conformance.records.task import RETURN, Measure, make_task
+from flightspec.conformance.comparison.text import comparison_lines
+from flightspec.conformance.episodes.task import RETURN, Measure
+from flightspec.conformance.plugins.choice import make_task
 from flightspec.reference import routing
 from flightspec.reference.routing.learner import save_weights
 from flightspec.reference.routing.learner.features import FEATURES

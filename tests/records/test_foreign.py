@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from flightspec.conformance.comparison import compare
+from flightspec.conformance.episodes.recorder import actions_of
 from flightspec.conformance.records import RecordEpisodes, record, verify
-from flightspec.conformance.records.recorder import actions_of
 from flightspec.reference.flight4d import Flight4DEnv
 from flightspec.spec import InputError
 from tests.records.helpers import fly, judge, lab_sample, sample, save, statuses

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from flightspec.conformance.episodes.engines import ReferenceEngine
+from flightspec.conformance.episodes.recorder import Recorder, actions_of
+from flightspec.conformance.plugins.choice import make_task
 from flightspec.conformance.records import record, record_actions, verifier, verify
-from flightspec.conformance.records.engines import ReferenceEngine
-from flightspec.conformance.records.recorder import Recorder, actions_of
-from flightspec.conformance.records.task import make_task
 from flightspec.reference import routing, streams
 from flightspec.spec import schema
 from flightspec.spec.support.validation import schema_problem

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from flightspec.conformance.envs.routing import lab_export
+from flightspec.conformance.episodes.engines import ReferenceEngine
+from flightspec.conformance.episodes.recorder import actions_of
+from flightspec.conformance.plugins.choice import make_task
 from flightspec.conformance.records import record_actions, verify
-from flightspec.conformance.records.engines import ReferenceEngine
-from flightspec.conformance.records.recorder import actions_of
-from flightspec.conformance.records.task import make_task
-from flightspec.conformance.routing import lab_export
 from flightspec.spec import InputError
 from tests.records.helpers import changed, judge, lab_sample, sample
 

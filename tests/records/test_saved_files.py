@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from flightspec.conformance.records import verify, verify_each, window, write_records
+from flightspec.conformance.records import stream_buffer, verify, verify_each, write_records
 from flightspec.spec.records import LIMITS
 from tests.records.helpers import changed, lab_sample, sample, save, statuses
 
@@ -40,7 +40,7 @@ SAVINGS = {
 @pytest.mark.parametrize("chunk", [7, 2**16])
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_files_as_people_save_them(saving, chunk, tmp_path, monkeypatch):
-    monkeypatch.setattr(window, "_CHUNK", chunk)
+    monkeypatch.setattr(stream_buffer, "_CHUNK", chunk)
     records = [sample(), sample("flight4d"), lab_sample() | {"comparison": None}]
     records.append(changed(sample(), ("result", "clock"), 400))
     (tmp_path / "odd.json").write_bytes(SAVINGS[saving](records))

@@ -6,7 +6,7 @@ import inspect
 import typer
 
 from flightspec.conformance.cli import app
-from flightspec.conformance.plugin import OPTIONS
+from flightspec.conformance.pytest_plugin import OPTIONS
 from flightspec.spec import NAMES, load
 
 PACKAGES = (

@@ -70,6 +70,14 @@ def test_every_job_works_with_no_extras(requirements, tmp_path):
     flightspec("grade envs envs --out env-grades")
     assert ",graded,100," in (home / "env-grades" / "gradebook.csv").read_text(encoding="utf-8")
 
+    shutil.copytree(ROOT / "examples" / "corridor", tmp_path / "third")
+    run(bin_folder / "pip", "install", "--quiet", tmp_path / "third", cwd=tmp_path)
+    assert "highest level reached: exact" in flightspec("check --spec corridor")
+    output = run(bin_folder / "pytest", "conformance", "--impl-spec", "corridor", cwd=home)
+    assert "highest level reached: exact" in output
+    flightspec("record --policy right --worlds 3 --out walks.jsonl")
+    assert "5 verified" in flightspec("verify walks.jsonl records.jsonl")
+
 
 def test_history_and_animation_work_on_the_oldest_libraries(tmp_path):
     bin_folder = install(

@@ -3,8 +3,8 @@
 import pytest
 
 from flightspec.conformance.checks import check
-from flightspec.conformance.checks.selection import select
 from flightspec.conformance.comparison import compare
+from flightspec.conformance.core.selection import select
 from flightspec.conformance.grading import Environments
 from flightspec.conformance.records import record, verify, write_records
 from flightspec.reference.flight4d import Controller, Flight4DEnv

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from flightspec.conformance.checks.compare import first_difference
-from flightspec.conformance.flight4d.calibration import calibrate, ratio
+from flightspec.conformance.core.compare import first_difference
+from flightspec.conformance.envs.flight4d.calibration import calibrate, ratio
 from flightspec.conformance.records import record
 from flightspec.reference.flight4d.constants import SPEC
 from tests.reports.helpers import run

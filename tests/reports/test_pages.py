@@ -8,12 +8,12 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 
+from flightspec.conformance.checks.page import check_page
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.checks.script import Make, Reset, Step
 from flightspec.conformance.comparison import compare
+from flightspec.conformance.comparison.page import REFERENCE_DIFFERS, compare_page
+from flightspec.conformance.core.script import Make, Reset, Step
 from flightspec.conformance.grading.outputs import feedback_path, write_outputs
-from flightspec.conformance.reports.html.check import check_page
-from flightspec.conformance.reports.html.compare import REFERENCE_DIFFERS, compare_page
 from tests.reports.helpers import HOSTILE, Page, a_class, recorded, run, unpacked
 
 MISTAKEN = Path(__file__).with_name("mistaken.py")
@@ -115,7 +115,7 @@ def test_every_world_of_every_policy_has_a_cell_and_a_replay(tmp_path, capsys):
 
 
 def test_replays_that_do_not_fit_are_left_out_and_the_page_says_so(monkeypatch):
-    monkeypatch.setattr("flightspec.conformance.reports.html.replay.PACKED_BYTES", 12_000)
+    monkeypatch.setattr("flightspec.conformance.player.html.PACKED_BYTES", 12_000)
     comparison = compare(["nonstop", "greedy"], range(42, 54))
     html = compare_page(comparison)
     kept = unpacked(html)
@@ -140,7 +140,7 @@ def test_a_pinned_run_is_reported(tmp_path, capsys):
 
 
 def test_verdicts_on_records(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("flightspec.conformance.reports.html.verify.MOST_LISTED", 2)
+    monkeypatch.setattr("flightspec.conformance.records.page.MOST_LISTED", 2)
     path = recorded(tmp_path / "r.jsonl", "nonstop", range(42, 46))
     first, *rest = path.read_text().splitlines()
     forged = json.loads(first)

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from flightspec.conformance.episodes.recorder import actions_of
 from flightspec.conformance.records import record_actions, write_records
-from flightspec.conformance.records.recorder import actions_of
 from flightspec.conformance.replay.episode import find_record, replay_of, rewind
 from flightspec.reference import routing
 from tests.reports.helpers import HOSTILE, Page, recorded, run
@@ -152,6 +152,6 @@ def test_a_crowded_sector_names_only_some_pairs(tmp_path, capsys):
 
 
 def test_too_large_a_page_is_refused(sector, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("flightspec.conformance.reports.html.replay.MOST_ACTIONS_DRAWN", 100)
+    monkeypatch.setattr("flightspec.conformance.player.html.MOST_ACTIONS_DRAWN", 100)
     code, said = run(capsys, "replay", sector, "--html", tmp_path / "p.html")
     assert (code, "too large for a page" in said) == (2, True)

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from flightspec.conformance.candidates import Candidate
 from flightspec.conformance.checks.run import check
+from flightspec.conformance.core.candidates import Candidate
 
 PROJECT = Path(__file__).parents[2]
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from flightspec.conformance.candidates.values import plain
+from flightspec.conformance.core.candidates.values import plain
 from flightspec.reference.routing import (
     POLICIES,
     FlightRoutingEnv,

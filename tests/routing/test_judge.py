@@ -2,10 +2,9 @@
 
 import pytest
 
-from flightspec.conformance.checks.ledger import COMMON_CHECKS
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.routing.arguments import FEATURES, SPEC
-from flightspec.conformance.routing.environment import ENVIRONMENT
+from flightspec.conformance.envs.routing.arguments import FEATURES, SPEC
+from flightspec.conformance.envs.routing.plugin import PLUGIN
 from flightspec.spec import InputError
 from tests.routing.judging import judge, with_status
 
@@ -14,13 +13,13 @@ OPTIONAL = {rule.name for rule in SPEC.rules.values() if FEATURES.keys() & rule.
 
 
 def test_every_rule_has_a_check():
-    checks = COMMON_CHECKS | ENVIRONMENT.checks
+    checks = PLUGIN.all_checks
     checked = {"api.loads", *checks.of_episodes, *checks.of_traces}
     assert checked == {rule.name for rule in SPEC.rules.values()}
 
 
 def test_the_reference_exercises_and_passes_every_rule():
-    report = judge(ENVIRONMENT.reference)
+    report = judge(PLUGIN.reference)
     assert with_status(report, "passed") == {rule.name for rule in SPEC.rules.values()}
 
 
@@ -33,8 +32,8 @@ def test_another_reading_of_the_page_is_documented_and_not_exact():
 
 
 def test_a_users_own_network_can_be_played():
-    script = ENVIRONMENT.script_on_network(SPEC.folder / "networks" / "crossroads.json")
-    passed = with_status(judge(ENVIRONMENT.reference, script=script), "passed")
+    script = PLUGIN.script_on_network(SPEC.folder / "networks" / "crossroads.json")
+    passed = with_status(judge(PLUGIN.reference, script=script), "passed")
     assert "dynamics.network-legs" in passed
     report = judge("tests.faults.routing.networks:NeverEarly", script=script)
     assert with_status(report, "failed") == {"dynamics.network-legs"}
@@ -42,7 +41,7 @@ def test_a_users_own_network_can_be_played():
 
 def test_a_routing_class_checked_as_flight4d_gets_a_hint():
     with pytest.raises(InputError, match="--spec routing"):
-        check(ENVIRONMENT.reference)
+        check(PLUGIN.reference)
 
 
 @pytest.mark.slow

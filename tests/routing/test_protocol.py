@@ -7,11 +7,11 @@ import subprocess
 import jsonschema
 import pytest
 
-from flightspec.conformance.candidates import Candidate
-from flightspec.conformance.candidates.process import Process
-from flightspec.conformance.candidates.values import encode
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.checks.script import Get, Invoke, Make, Reset, Step
+from flightspec.conformance.core.candidates import Candidate
+from flightspec.conformance.core.candidates.process import Process
+from flightspec.conformance.core.candidates.values import encode
+from flightspec.conformance.core.script import Get, Invoke, Make, Reset, Step
 from flightspec.spec import schema
 from tests.routing.judging import PROJECT, with_status
 

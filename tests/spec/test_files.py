@@ -6,8 +6,7 @@ import tomllib
 import jsonschema
 import pytest
 
-from flightspec.conformance.checks.environment import environment_named
-from flightspec.conformance.checks.ledger import COMMON_CHECKS
+from flightspec.conformance.plugins import load_plugin
 from flightspec.spec import LEVELS, NAMES, ROOT, TOPICS, load, schema
 
 EVERY_SPEC = schema("spec-files")["$defs"]
@@ -61,7 +60,7 @@ def test_physics_never_depends_on_the_reward_or_the_observation(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_rule_has_one_check(name):
-    checks = COMMON_CHECKS | environment_named(name).checks
+    checks = load_plugin(name).all_checks
     checked = ["api.loads", *checks.of_episodes, *checks.of_traces]
     assert sorted(checked) == sorted(rule.name for rule in load(name).rules.values())
 

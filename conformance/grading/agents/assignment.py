@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from flightspec.conformance.grading.agents.flying import TASK, Flown, Moment, add_up, fly
+from flightspec.conformance.grading.agents.episodes import TASK, EpisodeResult, add_up, play_all
 from flightspec.conformance.grading.agents.gate import pass_gate
 from flightspec.conformance.grading.agents.manifest import (
     NAMES,
@@ -14,9 +14,8 @@ from flightspec.conformance.grading.agents.manifest import (
     is_manifest,
     read_manifest,
 )
-from flightspec.conformance.grading.agents.team import Team, TeamPilot, read_team
-from flightspec.conformance.grading.agents.traces import read_trace
-from flightspec.conformance.grading.desk import Desk, Outcome
+from flightspec.conformance.grading.agents.team import Team, TeamPolicy, read_team
+from flightspec.conformance.grading.agents.traces import TracePolicy, read_trace
 from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.results import Kind, Remark, Result, Stopped
 from flightspec.conformance.grading.seeds import (
@@ -27,6 +26,7 @@ from flightspec.conformance.grading.seeds import (
     seeds_from_salt,
 )
 from flightspec.conformance.grading.submissions import file_stem, files_in, list_entries
+from flightspec.conformance.grading.workspace import GradedSubmission, Workspace
 from flightspec.spec import InputError
 
 TRACES = (".csv", ".tsv", ".csv.txt")
@@ -66,8 +66,8 @@ class Agents:
             "seeds": sha256("".join(f"{seed}\n" for seed in self.seeds)),
         }
 
-    def baselines(self) -> dict[str, Callable[[], Outcome]]:
-        return {name: partial(self._fly_baseline, name) for name in TASK.policies}
+    def baselines(self) -> dict[str, Callable[[], GradedSubmission]]:
+        return {name: partial(self._play_baseline, name) for name in TASK.policies}
 
     def is_one_submission(self, folder: Path) -> bool:
         """A manifest that strayed into the class's folder leaves the teams' own where they are."""
@@ -82,36 +82,29 @@ class Agents:
     def recognises(self, files: Path) -> bool:
         return bool(find_manifests(files))
 
-    def grade(self, desk: Desk, outcome: Outcome) -> None:
-        result = outcome.result
-        if self.recognises(desk.files):
-            episodes = self._fly_team(desk, result)
+    def grade(self, desk: Workspace, outcome: GradedSubmission) -> None:
+        workspace, result = desk, outcome.result  # the argument keeps its released name
+        if self.recognises(workspace.files):
+            episodes = self._play_team(workspace, result)
         else:
-            episodes = self._fly_trace(_only_trace(desk), result)
+            episodes = self._play_trace(_only_trace(workspace), result)
         _enter(episodes, result)
         records = b"".join(episode.record for episode in episodes)
         outcome.files[f"records/{file_stem(result.submission)}.jsonl.gz"] = records
 
-    def _fly_baseline(self, name: str) -> Outcome:
-        policy = TASK.policy(name)
-
-        def pilot(moment: Moment) -> int:
-            if not moment.actions:
-                policy.begin(moment.seed)
-            return int(policy.act(moment.frame))
-
+    def _play_baseline(self, name: str) -> GradedSubmission:
         result = Result(name, "baseline")
-        _enter(fly(self.seeds, pilot, recorded=False), result)
-        return Outcome(result)
+        _enter(play_all(self.seeds, TASK.policy(name), recorded=False), result)
+        return GradedSubmission(result)
 
-    def _fly_trace(self, path: Path, result: Result) -> list[Flown]:
+    def _play_trace(self, path: Path, result: Result) -> list[EpisodeResult]:
         if self.secret:
             raise Stopped("not-gradable", NO_SECRET_TRACES)
         trace = read_trace(path.read_bytes(), self.seeds)
-        return fly(self.seeds, lambda moment: trace[moment.seed][len(moment.actions)])
+        return play_all(self.seeds, TracePolicy(trace))
 
-    def _fly_team(self, desk: Desk, result: Result) -> list[Flown]:
-        manifest = read_manifest(desk.files)
+    def _play_team(self, workspace: Workspace, result: Result) -> list[EpisodeResult]:
+        manifest = read_manifest(workspace.files)
         result.flags += manifest.flags
         result.recorded = {key: text for key, text in manifest.entries.items() if key in RECORDED}
         if "team" not in manifest.entries:
@@ -119,16 +112,16 @@ class Agents:
         result.team = manifest.entries["team"]
         team = read_team(manifest)
         if team.environment:
-            pass_gate(team, desk, result)
-        with TeamPilot(team, desk) as pilot:
-            episodes = fly(self.seeds, pilot)
-        result.flags += self._replay(team, desk, episodes)
+            pass_gate(team, workspace, result)
+        with TeamPolicy(team, workspace) as policy:
+            episodes = play_all(self.seeds, policy)
+        result.flags += self._replay(team, workspace, episodes)
         return episodes
 
-    def _replay(self, team: Team, desk: Desk, episodes: list[Flown]) -> list[str]:
+    def _replay(self, team: Team, workspace: Workspace, episodes: list[EpisodeResult]) -> list[str]:
         """A flag if a fresh process flies the first episodes differently."""
-        with TeamPilot(team, desk) as pilot:
-            again = fly(self.seeds[:REPLAYED_EPISODES], pilot, recorded=False)
+        with TeamPolicy(team, workspace) as policy:
+            again = play_all(self.seeds[:REPLAYED_EPISODES], policy, recorded=False)
         for number, (first, second) in enumerate(zip(episodes, again, strict=False), start=1):
             if first.actions != second.actions:
                 return [
@@ -138,28 +131,26 @@ class Agents:
         return []
 
 
-def _only_trace(desk: Desk) -> Path:
+def _only_trace(workspace: Workspace) -> Path:
     """Beside code or a checkpoint, a CSV file is more likely a training log."""
-    traces = files_in(desk.files, *TRACES)
-    if len(traces) == 1 and not files_in(desk.files, ".py", ".zip"):
+    traces = files_in(workspace.files, *TRACES)
+    if len(traces) == 1 and not files_in(workspace.files, ".py", ".zip"):
         return traces[0]
-    if desk.was_zip:
+    if workspace.was_zip:
         advice = " If it is a whole class's work, unzip it first." * (len(traces) > 1)
         raise InputError(f"There is no {NAMES[0]} in it, nor one trace alone.{advice}")
-    if files_in(desk.files, *WORKBOOKS):
+    if files_in(workspace.files, *WORKBOOKS):
         raise Stopped("not-gradable", f"{NOT_AN_AGENT} Save this one as CSV.")
     raise Stopped("not-gradable", NOT_AN_AGENT)
 
 
-def _enter(episodes: list[Flown], result: Result) -> None:
+def _enter(episodes: list[EpisodeResult], result: Result) -> None:
     result.figures = add_up(episodes)
     result.failed_episodes = [n for n, episode in enumerate(episodes, start=1) if episode.failed]
-    mishaps = [episode.mishap for episode in episodes if episode.mishap]
-    if mishaps:
-        result.status = "crashed" if len(mishaps) == len(episodes) else "graded"
-        count = (
-            f"{len(mishaps)} of {len(episodes)} episodes ended in an error, and count as failed."
-        )
-        result.message = f"{count} {mishaps[0].text}"
-        brief = [Remark(m.text, withheld=m.withheld) for m in mishaps[TOLD_IN_FULL:MOST_TOLD]]
-        result.remarks += [*mishaps[:TOLD_IN_FULL], *brief]
+    errors = [episode.error for episode in episodes if episode.error]
+    if errors:
+        result.status = "crashed" if len(errors) == len(episodes) else "graded"
+        count = f"{len(errors)} of {len(episodes)} episodes ended in an error, and count as failed."
+        result.message = f"{count} {errors[0].text}"
+        brief = [Remark(m.text, withheld=m.withheld) for m in errors[TOLD_IN_FULL:MOST_TOLD]]
+        result.remarks += [*errors[:TOLD_IN_FULL], *brief]

@@ -2,10 +2,10 @@
 
 from flightspec.conformance.checks.run import check
 from flightspec.conformance.grading.agents.team import Team, refuse_to_blame
-from flightspec.conformance.grading.desk import Desk
-from flightspec.conformance.grading.marking import breakdown_in, mark_rules
+from flightspec.conformance.grading.marking import breakdown_in, mark_rules, missing_modules
 from flightspec.conformance.grading.results import EARNING, Result, Stopped
 from flightspec.conformance.grading.seeds import COMPETITION
+from flightspec.conformance.grading.workspace import Workspace
 from flightspec.reference.flight4d.constants import SPEC
 
 
@@ -15,15 +15,15 @@ def gate_rules() -> list[str]:
     return [r.id for r in rules if r.level == gate["level"] or r.topic in gate["topics"]]
 
 
-def pass_gate(team: Team, desk: Desk, result: Result) -> None:
+def pass_gate(team: Team, workspace: Workspace, result: Result) -> None:
     """Raises `Stopped`, naming the first rule, unless the team's environment keeps them all."""
     assert team.environment is not None
-    candidate = desk.candidate(team.environment, team.folder)
+    candidate = workspace.candidate(team.environment, team.folder)
     report = check(candidate, SPEC.name, rules=gate_rules(), seeded_only=True, side_by_side=False)
-    for verdict in report.failures:
-        refuse_to_blame(verdict.evidence.message if verdict.evidence else "")
-    result.marks = mark_rules(report, desk.narrator, worth={})
-    if stopped := breakdown_in(report, candidate, desk.narrator):
+    for module in missing_modules(report):
+        refuse_to_blame(module)
+    result.marks = mark_rules(report, workspace.redactor, worth={})
+    if stopped := breakdown_in(report, workspace.redactor):
         raise stopped
     unmet = [mark for mark in result.marks if mark.status not in EARNING]
     if unmet:

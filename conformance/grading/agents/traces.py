@@ -3,10 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from flightspec.conformance.grading.agents.flying import TASK
+from flightspec.conformance.episodes.task import PolicyAdapter, Transition
+from flightspec.conformance.grading.agents.episodes import TASK
 from flightspec.reference.actions import read_action
 from flightspec.reference.flight4d.actions import IDLE
 from flightspec.spec import InputError
@@ -88,3 +89,16 @@ def _read_action(cell: str) -> int:
     if not _NUMBER.fullmatch(bare):
         return read_action(cell, TASK.n_actions)
     return read_action(whole_if_it_is(float(bare.replace(",", "."))), TASK.n_actions)
+
+
+class TracePolicy(PolicyAdapter):
+    """Takes the actions that a trace lists for each seed."""
+
+    def __init__(self, trace: Mapping[int, Sequence[int]]) -> None:
+        self.trace = trace
+
+    def begin(self, seed: int) -> None:
+        self._actions = iter(self.trace[seed])
+
+    def act(self, frame: Transition) -> int:
+        return next(self._actions)

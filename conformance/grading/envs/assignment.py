@@ -3,19 +3,25 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from flightspec.conformance.checks.environment import environment_named
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.checks.script import script_text
-from flightspec.conformance.checks.verdicts import Report
-from flightspec.conformance.grading.desk import Desk, Outcome, missing_module
-from flightspec.conformance.grading.envs.entry import is_one_project, locate, split_entry_point
+from flightspec.conformance.core.candidates.names import parse_code_name
+from flightspec.conformance.core.script import script_text
+from flightspec.conformance.core.verdicts import Report
+from flightspec.conformance.grading.envs.entry import is_one_project, locate
 from flightspec.conformance.grading.envs.rubric import read_rubric
 from flightspec.conformance.grading.hashes import sha256
-from flightspec.conformance.grading.marking import breakdown_in, mark_rules, tell_failure
-from flightspec.conformance.grading.narrator import Narrator
+from flightspec.conformance.grading.marking import (
+    breakdown_in,
+    mark_rules,
+    missing_modules,
+    tell_failure,
+)
+from flightspec.conformance.grading.redactor import Redactor
 from flightspec.conformance.grading.results import Kind, Mark, Stopped
 from flightspec.conformance.grading.seeds import read_salt
 from flightspec.conformance.grading.submissions import file_stem, files_in
+from flightspec.conformance.grading.workspace import GradedSubmission, Workspace
+from flightspec.conformance.plugins.registry import get_plugin
 
 NOT_CODE = "Hand in a .py file, or a folder or .zip that holds one. Export a notebook as a script."
 
@@ -36,10 +42,10 @@ class Environments:
         self.max_score: float | None = round(sum(self.rubric.worth.values()), 2)
         self.entry_point = (
             self.rubric.entry_point
-            or split_entry_point(environment_named(self.spec.name).reference)[1]
+            or parse_code_name(get_plugin(self.spec.name).reference).attribute
         )
 
-    def baselines(self) -> dict[str, Callable[[], Outcome]]:
+    def baselines(self) -> dict[str, Callable[[], GradedSubmission]]:
         return {}
 
     def is_one_submission(self, folder: Path) -> bool:
@@ -48,36 +54,38 @@ class Environments:
     def recognises(self, files: Path) -> bool:
         return bool(files_in(files, ".py"))
 
-    def grade(self, desk: Desk, outcome: Outcome) -> None:
-        if not self.recognises(desk.files):
+    def grade(self, desk: Workspace, outcome: GradedSubmission) -> None:
+        workspace = desk  # the argument keeps its released name
+        if not self.recognises(workspace.files):
             raise Stopped("not-gradable", NOT_CODE)
-        result, entry = outcome.result, locate(desk.files, self.entry_point)
+        result, entry = outcome.result, locate(workspace.files, self.entry_point)
         result.flags += [entry.note] if entry.note else []
-        candidate = desk.candidate(entry.target, entry.folder, entry.path, hide_flightspec=True)
+        candidate = workspace.candidate(
+            entry.target, entry.folder, entry.path, hide_flightspec=True
+        )
         report = check(
             candidate, self.spec.name, seeded_only=True, salt=self.salt, side_by_side=False
         )
 
-        result.marks = mark_rules(report, desk.narrator, self.rubric.worth, self.rubric.hidden)
+        result.marks = mark_rules(report, workspace.redactor, self.rubric.worth, self.rubric.hidden)
         result.score = round(sum(mark.points for mark in result.marks), 2)
         result.level = report.level or "none"
         result.message = _summary(result.for_student().marks)
         outcome.files = _scripts(report, file_stem(result.submission))
-        stopped = breakdown_in(report, candidate, desk.narrator) or _never_ran(
-            report, desk.narrator
-        )
+        stopped = breakdown_in(report, workspace.redactor) or _never_ran(report, workspace.redactor)
         if stopped:
             result.status, result.message = stopped.status, stopped.remark.text
-            if not desk.course and (package := missing_module(result.message)):
+            # Under secrecy the name of a missing package could spell a seed.
+            for package in [] if workspace.course or self.secret else missing_modules(report)[:1]:
                 # It may as well be a file that the student left out, so the grade stands.
                 result.flags.append(f"If `{package}` is the course's, add its folder with --path.")
 
 
-def _never_ran(report: Report, narrator: Narrator) -> Stopped | None:
+def _never_ran(report: Report, redactor: Redactor) -> Stopped | None:
     """Exceptions kept every rule from being seen to hold."""
     for verdict in [] if report.counts["passed"] else report.failures:
         if verdict.rule.name in ("api.constructs", "api.no-exceptions") and verdict.evidence:
-            return Stopped("crashed", tell_failure(verdict.evidence, narrator))
+            return Stopped("crashed", tell_failure(verdict.evidence, redactor))
     return None
 
 

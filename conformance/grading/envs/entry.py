@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from flightspec.conformance.core.candidates.names import parse_code_name
 from flightspec.conformance.grading.submissions import files_in, list_entries
 from flightspec.spec import InputError
 from flightspec.spec.support.files import decode
@@ -12,7 +13,7 @@ MAX_SOURCE_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
-class Entry:
+class Location:
     target: str
     folder: Path
     path: tuple[Path, ...] = ()
@@ -20,18 +21,12 @@ class Entry:
     """How it differs from what the rubric asks for."""
 
 
-def split_entry_point(entry_point: str) -> tuple[str, str]:
-    """The module or file, which may be left out, and the class."""
-    module, _, name = entry_point.rpartition(":" if ":" in entry_point else ".")
-    return module, name
-
-
-def locate(files: Path, entry_point: str) -> Entry:
-    module, name = split_entry_point(entry_point)
+def locate(files: Path, entry_point: str) -> Location:
+    module, name = parse_code_name(entry_point)
     sources = files_in(files, ".py")
     for source in sources:
         if folder := _folder_for(module, source, files):
-            return Entry(entry_point, folder)
+            return Location(entry_point, folder)
     source, found = _search(sources, name, files)
     relative = source.relative_to(files)
     note = ""
@@ -39,7 +34,9 @@ def locate(files: Path, entry_point: str) -> Entry:
         note = f"There is no {entry_point}, so {found} in {relative.as_posix()} was graded."
     folders = [files / parent for parent in reversed(relative.parents)]
     top = next((f for f in folders if len(list_entries(f)) > 1), source.parent)
-    return Entry(f"{source.relative_to(top).as_posix()}:{found}", top, tuple(folders[::-1]), note)
+    return Location(
+        f"{source.relative_to(top).as_posix()}:{found}", top, tuple(folders[::-1]), note
+    )
 
 
 def _module_files(module: str) -> list[Path]:
@@ -103,7 +100,7 @@ def _subclasses(source: Path, name: str) -> list[str]:
 
 def is_one_project(folder: Path, entry_point: str) -> bool:
     """One student's files, rather than a class's: one implementation, which uses the rest."""
-    module, name = split_entry_point(entry_point)
+    module, name = parse_code_name(entry_point)
     entries = list_entries(folder)
     if any(entry.suffix.lower() == ".zip" for entry in entries):
         return False

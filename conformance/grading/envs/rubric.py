@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from flightspec.conformance.checks.selection import select
+from flightspec.conformance.core.selection import select
 from flightspec.conformance.grading.hashes import sha256
-from flightspec.spec import LEVELS, ROOT, TOPICS, InputError, Rule, Spec, load, schema
+from flightspec.conformance.plugins.registry import get_plugin
+from flightspec.spec import LEVELS, ROOT, TOPICS, InputError, Rule, Spec, schema
 from flightspec.spec.support.files import decode, read_file
 from flightspec.spec.support.validation import schema_problem
 from flightspec.spec.support.words import did_you_mean
@@ -32,7 +33,7 @@ def read_rubric(path: str | Path | None = None) -> Rubric:
     data = read_file(path or DEFAULT)
     try:
         entries = _parse(read_file(DEFAULT)) | _parse(data)
-        spec = load(entries["spec"].strip().lower())
+        spec = get_plugin(entries["spec"].strip().lower()).spec
         hidden = {rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name)}
         worth = _share_out(spec, entries["points"])
     except tomllib.TOMLDecodeError as error:

@@ -8,13 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from flightspec.conformance.candidates.confined import Confinement
+from flightspec.conformance.core.candidates.confined import Confinement
 from flightspec.conformance.grading.archives import unpack
 from flightspec.conformance.grading.feedback import feedback_text, mark_text
 from flightspec.conformance.grading.gradescope.build import make_assignment
 from flightspec.conformance.grading.results import EARNING, Grades, Mark, Result
 from flightspec.conformance.grading.run import Options, grade
-from flightspec.conformance.reports.text import harmless, say
+from flightspec.conformance.output.terminal import escape_control_chars, say
 from flightspec.spec import InputError
 from flightspec.spec.support.files import write_json
 
@@ -53,7 +53,7 @@ def _rule_test(mark: Mark) -> dict[str, Any]:
         "score": round(mark.points, 4),
         "max_score": round(mark.max_points, 4),
         "status": "passed" if mark.status in EARNING else "failed",
-        "output": harmless(mark_text(mark)),
+        "output": escape_control_chars(mark_text(mark)),
         "visibility": "hidden" if mark.hidden else "visible",
     }
 
@@ -65,7 +65,7 @@ def _whole_test(result: Result) -> dict[str, Any]:
         "score": int(graded),
         "max_score": result.max_score or 1,
         "status": "passed" if graded else "failed",
-        "output": harmless(result.message),
+        "output": escape_control_chars(result.message),
         "visibility": "visible",
     }
 
@@ -88,7 +88,7 @@ def main(root: Path) -> None:
         if remark and remark.withheld:
             say(remark.withheld)  # only staff see this output
     if result.status == "grader-error":
-        sys.exit(harmless(result.message))
+        sys.exit(escape_control_chars(result.message))
     write_json(results, gradescope_results(grades))
 
 

@@ -6,7 +6,7 @@ import importlib.metadata
 import io
 import zipfile
 
-from flightspec.conformance.candidates.confined import OUR_FOLDERS
+from flightspec.conformance.core.candidates.confined import OUR_FOLDERS
 
 WHEEL = b"Wheel-Version: 1.0\nGenerator: flightspec\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 

@@ -1,0 +1,110 @@
+"""A check's report in words, for the command line and for pytest alike."""
+
+import shlex
+import textwrap
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from subprocess import list2cmdline
+from typing import get_args
+
+from flightspec.conformance.core.candidates import Candidate
+from flightspec.conformance.core.candidates.candidate import CALL_SECONDS, WINDOWS
+from flightspec.conformance.core.script import script_text
+from flightspec.conformance.core.verdicts import Report, Status, Verdict
+from flightspec.conformance.output.terminal import escape_control_chars
+from flightspec.conformance.plugins.registry import source_of
+from flightspec.spec import LEVELS, InputError
+from flightspec.spec.support.files import write_file
+from flightspec.spec.support.words import counted
+
+SCRIPTS = Path(".flightspec")
+STATUSES: tuple[Status, ...] = get_args(Status)
+WIDTH = 100
+
+
+def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
+    """Save each failure's script, and return the command that reruns it, by rule id."""
+    who, source = _naming(candidate), source_of(report.spec.name)
+    who += ["--spec", source] * (source != report.spec.name)
+    commands = {}
+    for verdict in report.failures:
+        if verdict.evidence and verdict.evidence.script:
+            path = SCRIPTS / f"{verdict.rule.id}.json"
+            with suppress(InputError):  # a read-only folder costs the rerun line, not the verdict
+                write_file(path, script_text(verdict.evidence.script, report.spec.name))
+                words = ["flightspec", "check", *who, "--script", path.as_posix()]
+                commands[verdict.rule.id] = list2cmdline(words) if WINDOWS else shlex.join(words)
+    return commands
+
+
+def _naming(candidate: Candidate) -> list[str]:
+    """The arguments of `check` that run this candidate again, in the same way."""
+    words = ["--cmd", candidate.command] if candidate.command else [candidate.name]
+    for folder in map(Path, candidate.import_path()[1:]):
+        if folder != Path.cwd():
+            inside = folder.is_relative_to(Path.cwd())
+            words += ["--path", (folder.relative_to(Path.cwd()) if inside else folder).as_posix()]
+    return words + ["--timeout", f"{candidate.timeout:g}"] * (candidate.timeout != CALL_SECONDS)
+
+
+def failure_heading(verdict: Verdict) -> str:
+    status = "KNOWN FAILURE" if verdict.known else "FAILED"
+    return f"{status} {verdict.rule.id} ({verdict.rule.level})"
+
+
+def failure_text(verdict: Verdict, rerun: str | None = None) -> str:
+    return f"{failure_heading(verdict)}\n{failure_body(verdict, rerun)}"
+
+
+def failure_body(verdict: Verdict, rerun: str | None = None) -> str:
+    rule, evidence = verdict.rule, verdict.evidence
+    assert evidence is not None
+    config = ", ".join(f"{name}={value!r:.60}" for name, value in evidence.config.items())
+    labelled = {"config": config, "actions": evidence.actions, "hint": rule.hint}
+    lines = [_wrap(rule.statement), textwrap.indent(evidence.summary, "  ")]
+    lines += [textwrap.indent(evidence.details, "    ")] if evidence.details else []
+    lines += [_wrap(text, f"{label}:".ljust(9)) for label, text in labelled.items() if text]
+    lines += [f"  rerun:   {rerun}"] if rerun else []
+    return escape_control_chars("\n".join(lines))
+
+
+def _wrap(text: str, label: str = "") -> str:
+    indents = f"  {label}", " " * (2 + len(label))
+    return textwrap.fill(
+        text, WIDTH, initial_indent=indents[0], subsequent_indent=indents[1], break_on_hyphens=False
+    )
+
+
+def summary_lines(report: Report, dashes: str = "--") -> list[str]:
+    """What is left to say after the failures. The last line names the level reached."""
+    asked = [verdict for verdict in report.verdicts if verdict.selected]
+    lines = []
+    for status in ("blocked", "skipped"):
+        reasons = Counter(verdict.reason for verdict in asked if verdict.status == status)
+        lines += [
+            f"{counted(count, 'rule')} {status}: {reason}" for reason, count in reasons.items()
+        ]
+    unexercised = [verdict.rule.id for verdict in asked if verdict.status == "unexercised"]
+    if unexercised and report.whole_suite:
+        lines.append(f"never exercised: {', '.join(unexercised)}")
+    lines += report.notes
+    if report.seed is not None:
+        options = f"{dashes}thorough " * report.thorough + f"{dashes}seed {report.seed}"
+        lines.append(f"search seed: {report.seed} (repeat it with {options})")
+    for level in LEVELS:
+        counts = Counter(verdict.status for verdict in asked if verdict.rule.level == level)
+        if counts:
+            tally = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
+            lines.append(f"{level:<11}{tally}")
+    return [escape_control_chars(line) for line in (*lines, _conclusion(report))]
+
+
+def _conclusion(report: Report) -> str:
+    who = f"{report.impl} against {report.spec.name} {report.spec.version}"
+    if not report.whole_suite:
+        broken = counted(len(report.failures), "rule") if report.failures else "no rule"
+        return f"{who}: this script breaks {broken}. One script proves no level."
+    held_back = report.passed and any(v.status == "skipped" and v.selected for v in report.verdicts)
+    why = " (nothing failed, but a skipped rule holds its level back)" if held_back else ""
+    return f"{who}: highest level reached: {report.level or 'none'}{why}"

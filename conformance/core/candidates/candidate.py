@@ -1,0 +1,90 @@
+"""What to run: a Python name, or any program that speaks the protocol."""
+
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from flightspec.conformance.core.candidates.process import WORKER, Process
+from flightspec.spec import InputError
+
+CALL_SECONDS = 10.0
+STARTUP_FACTOR = 3  # importing may load PyTorch
+WINDOWS = os.name == "nt"
+
+
+def require_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise InputError(
+            "Your code runs in a process of its own, so give its name, such as 'mypkg:MyClass' "
+            f"or 'file.py:MyClass', and not {name!r:.80}."
+        )
+    return name
+
+
+def require_timeout(seconds: float | None) -> None:
+    if seconds is not None and not seconds > 0:
+        raise InputError(f"The timeout must be more than 0 seconds, not {seconds}.")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An implementation to be run in a process of its own."""
+
+    target: str | None = None
+    """`pkg.Class`, `pkg:Class`, `path/file.py:Class`, a factory, or `module:GymId-v0`."""
+    command: str | None = None
+    """Instead of a target: the command line of a program that speaks the protocol."""
+    folder: Path | None = None
+    """Where it runs, and the first place on its import path. By default, the current folder."""
+    path: tuple[Path, ...] = ()
+    """More folders for its import path."""
+    timeout: float = CALL_SECONDS
+    """Seconds that one call may take. Starting up may take three times as long."""
+
+    def __post_init__(self) -> None:
+        if (self.target is None) == (self.command is None):
+            raise InputError("Name either an implementation or a command, and not both.")
+        if not require_name(self.command if self.target is None else self.target).strip():
+            raise InputError("The implementation's name is empty. Write it as mypkg.MyEnv.")
+        require_timeout(self.timeout)
+
+    @property
+    def name(self) -> str:
+        return self.target or self.command or ""
+
+    def argv(self) -> list[str]:
+        if self.command is None:
+            return [sys.executable, "-P", str(WORKER)]
+        try:  # on Windows a backslash parts folders, and escapes nothing
+            return shlex.split(self.command.replace("\\", "\\\\") if WINDOWS else self.command)
+        except ValueError as error:
+            raise InputError(f"Cannot read the command {self.command!r}: {error}.") from None
+
+    def environ(self) -> Mapping[str, str]:
+        """One thread for numerical libraries, which start faster so, unless the user says more."""
+        return {"OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8", **os.environ}
+
+    def launch(self, number: int) -> Process:
+        return Process(self, number)
+
+    def prelude(self) -> list[str]:
+        """Python sources that the worker runs before the probes and the candidate."""
+        return []
+
+    def import_path(self) -> list[str]:
+        return [str(Path(folder).resolve()) for folder in (self.folder or Path.cwd(), *self.path)]
+
+
+def as_candidate(
+    impl: str | Candidate | None, command: str | None = None, timeout: float | None = None
+) -> Candidate | None:
+    """The candidate that a caller's arguments name, if they name one."""
+    require_timeout(timeout)
+    if isinstance(impl, Candidate):
+        return impl
+    if impl is None and command is None:
+        return None
+    return Candidate(impl, command, timeout=timeout or CALL_SECONDS)

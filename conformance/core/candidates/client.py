@@ -1,0 +1,119 @@
+"""The one client of the worker protocol."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from flightspec.conformance.core.candidates.candidate import STARTUP_FACTOR, Candidate
+from flightspec.conformance.core.candidates.errors import ErrorKind, WorkerError
+from flightspec.conformance.core.candidates.names import parse_code_name
+from flightspec.conformance.core.candidates.process import Message, Process
+
+PROTOCOL = 1
+MAX_BREAKDOWNS = 3
+Replies = Iterator[Message]
+
+
+class WorkerClient:
+    """Sends calls to a candidate, in a new process whenever the last one is gone.
+
+    Each call yields the candidate's replies, an exception among them. If the process breaks down,
+    it raises `WorkerError`, and every object in that process is lost. Use it as a context manager.
+    """
+
+    def __init__(self, candidate: Candidate, spec: str, probes: Sequence[Path] = ()) -> None:
+        """`probes` are files of functions that a Python worker loads, for `probe` to run."""
+        self.candidate = candidate
+        self.lacks: set[str] = set() if candidate.target else {"python"}
+        self.breakdowns = 0
+        self._start: Message = {"op": "start", "protocol": PROTOCOL, "spec": spec}
+        if candidate.target:
+            sources = candidate.prelude() + [path.read_text(encoding="utf-8") for path in probes]
+            path = candidate.import_path()
+            self._start |= {"target": _target(candidate.target), "path": path, "probes": sources}
+        self._process: Process | None = None
+        self._spares: list[Process] = []
+        self._launched = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop_process()
+        for spare in self._spares:
+            spare.close()
+
+    def make(
+        self, on: str, kwargs: Message, target: str | None = None, seconds: float | None = None
+    ) -> Replies:
+        """Build the object named `on`: from the candidate's class, or from another `target`."""
+        other = {"target": _target(target)} if target else {}
+        return self._ask({"op": "make", "on": on, "kwargs": kwargs, **other}, seconds)
+
+    def reset(
+        self, on: str, seed: int | None, options: Message | None = None, watch: Sequence[str] = ()
+    ) -> Replies:
+        """`watch` asks for the `mask` or the `state` that follows."""
+        given = {} if options is None else {"options": options}
+        return self._ask({"op": "reset", "on": on, "seed": seed, **given, "watch": watch})
+
+    def step(self, on: str, actions: Sequence[Any], watch: Sequence[str] = ()) -> Replies:
+        """A reply for each action, as far as the episode's end."""
+        return self._ask({"op": "step", "on": on, "actions": actions, "watch": watch})
+
+    def call(self, on: str, method: str, args: Sequence[Any] = ()) -> Replies:
+        return self._ask({"op": "call", "on": on, "method": method, "args": args})
+
+    def probe(self, on: str, name: str, args: Sequence[Any] = ()) -> Replies:
+        return self._ask({"op": "get", "on": on, "probe": name, "args": args})
+
+    def warm_up(self, count: int = 1) -> None:
+        """Let the next `count` processes load the candidate while we do something else."""
+        while len(self._spares) < count:
+            self._launched += 1
+            self._spares.append(self.candidate.launch(self._launched))
+            self._spares[-1].send(self._start, self.candidate.timeout * STARTUP_FACTOR)
+
+    def start(self) -> Process:
+        """The running process. Raises `WorkerError` if the candidate does not load."""
+        if self._process is None:
+            self.warm_up()
+            process = self._spares.pop(0)
+            try:
+                self._read_start(process.receive(self.candidate.timeout * STARTUP_FACTOR))
+            except BaseException as error:
+                process.close()
+                if isinstance(error, WorkerError):
+                    error.loading = True
+                raise
+            self._process = process
+        return self._process
+
+    def stop_process(self) -> None:
+        """End the running process, so that the next call gets a fresh one."""
+        if self._process is not None:
+            self._process.close()
+            self._process = None
+
+    def _ask(self, call: Message, seconds: float | None = None) -> Replies:
+        try:
+            yield from self.start().ask(call, seconds)
+        except WorkerError:
+            self.breakdowns += 1
+            self.stop_process()
+            raise
+
+    def _read_start(self, reply: Message) -> None:
+        match reply:
+            case {"error": dict(error)}:
+                raise WorkerError.from_reply(error)
+            case {"value": {"protocol": protocol, "lacks": list(lacks)}} if protocol == PROTOCOL:
+                self.lacks.update(map(str, lacks))
+            case _:
+                wanted = f'{{"value": {{"protocol": {PROTOCOL}, "lacks": []}}}}'
+                raise WorkerError(ErrorKind.BAD_MESSAGE, f"did not answer `start` with {wanted}")
+
+
+def _target(text: str) -> Message:
+    name = parse_code_name(text)
+    return {"text": text, **name._asdict(), "registered": name.is_gymnasium_id}

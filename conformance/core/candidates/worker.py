@@ -1,0 +1,294 @@
+"""The process in which a Python candidate runs. docs/protocol.md describes what it speaks.
+
+It imports nothing from flightspec, and reports facts, never verdicts. It is one file so that no
+module of ours can shadow one of the candidate's.
+"""
+
+import binascii
+import faulthandler
+import functools
+import importlib
+import importlib.util
+import inspect
+import json
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+PROTOCOL = 1
+Message = dict[str, Any]
+FLAGS, SEQUENCES, ATOMS = (bool, np.bool_), (tuple, list), (int, float, str, np.generic)
+
+
+def tag(value: Any) -> Any:
+    """Describe a value that JSON has no form for."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        data = binascii.b2a_base64(value.tobytes(), newline=False).decode()
+        return {"$packed": (data, value.dtype.str, *value.shape)}
+    if isinstance(value, np.float32 | np.float16):
+        return {"$type": "scalar", "dtype": value.dtype.str, "data": value.item()}
+    if isinstance(value, np.bool_ | np.integer):
+        return value.item()
+    if isinstance(value, Mapping):
+        return dict(value)
+    return {"$type": "object", "name": type(value).__name__}
+
+
+def untag(value: Message) -> Any:
+    if "$packed" in value:
+        data, dtype, *shape = value["$packed"]
+        return np.ndarray(shape, dtype, bytearray(binascii.a2b_base64(data)))
+    if value.get("$type") not in ("array", "scalar"):
+        return value
+    array = np.array(value["data"], dtype=value["dtype"])
+    return array.reshape(value["shape"]) if value["$type"] == "array" else array[()]
+
+
+encode = json.JSONEncoder(default=tag, skipkeys=True, separators=(",", ":")).encode
+decode = json.JSONDecoder(object_hook=untag).decode
+
+
+def describe_error(error: BaseException) -> Message:
+    """The exception with the candidate's own frames only."""
+    summary = traceback.TracebackException.from_exception(error)
+    ours = (__file__, "<frozen importlib", importlib.__file__, "<probes>")
+    summary.stack[:] = [frame for frame in summary.stack if not frame.filename.startswith(ours)]
+    frames = [[frame.filename, frame.lineno] for frame in summary.stack[-50:]]
+    if isinstance(error, SyntaxError):
+        frames.append([error.filename, error.lineno])
+    missing = error.name if isinstance(error, ModuleNotFoundError) else None
+    return {
+        "type": type(error).__name__,
+        "bases": [kind.__name__ for kind in type(error).__mro__[1:]],
+        "message": str(summary)[:2000],
+        "traceback": "".join(summary.format())[-8000:],
+        "frames": frames,
+        "module": missing if isinstance(missing, str) and missing.isidentifier() else "",
+    }
+
+
+def attempt(action: Callable[..., Any], *args: Any) -> Message:
+    try:
+        return {"value": action(*args)}
+    except BaseException as error:  # SystemExit is the candidate's mistake too
+        return {"error": describe_error(error)}
+
+
+def find_target(named: Message) -> Any:
+    """Import the class, factory or Gymnasium id whose name the client has parsed."""
+    target, where, name = named["text"], named["module"], named["attribute"]
+    if not where or name == "py":
+        raise ImportError(f"{target!r} names no class. Write pkg.Class or path/file.py:Class.")
+    module = import_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
+    if named["registered"]:
+        return find_registered(name, where)
+    if not hasattr(module, name.partition(".")[0]):
+        classes = [key for key, value in vars(module).items() if is_own_class(value)]
+        raise ImportError(f"{where} has no {name!r}. Its classes: {', '.join(classes) or 'none'}.")
+    found = functools.reduce(getattr, name.split("."), module)
+    if not callable(found):
+        raise ImportError(f"{target} is a {type(found).__name__}, not a class or a function.")
+    return found
+
+
+def is_own_class(value: Any) -> bool:
+    return inspect.isclass(value) and value.__module__.split(".")[0] not in sys.stdlib_module_names
+
+
+def find_registered(name: str, where: str) -> Any:
+    """A factory for a registered id. If our own reference holds the id, that is refused."""
+    gymnasium = importlib.import_module("gymnasium")
+    spec = gymnasium.spec(name)
+    if str(spec.entry_point).startswith("flightspec.") and where.split(".")[0] != "flightspec":
+        raise ImportError(
+            f"{name} leads to flightspec's own reference, and not to a class of {where}. "
+            "Register yours even if the id is taken, or name the class."
+        )
+    return functools.partial(gymnasium.make, spec, disable_env_checker=True)
+
+
+def import_file(path: Path) -> ModuleType:
+    """Import a file as its author would: within its package, if it has one."""
+    if not path.is_file():
+        raise ImportError(f"There is no file {path}.")
+    root, parts = path.resolve().parent, [path.stem]
+    sys.path.insert(0, str(root))
+    while (root / "__init__.py").exists():
+        root, parts = root.parent, [root.name, *parts]
+    if len(parts) > 1:
+        sys.path[0:1] = [str(root), sys.path[0]]
+        return importlib.import_module(".".join(parts).removesuffix(".__init__"))
+    name = f"{path.stem}_candidate" if path.stem in sys.modules else path.stem
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def declared_lacks(target: Any) -> list[str]:
+    lacks = list(getattr(target, "flightspec_lacks", ()))
+    if inspect.isfunction(target) and not inspect.signature(target).parameters:
+        lacks.append("arguments")
+    return lacks
+
+
+def describe_space(space: Any) -> Message:
+    kinds = [kind.__name__ for kind in type(space).__mro__]
+    facts = {"type": next((kind for kind in kinds if kind in ("Box", "Discrete")), kinds[0])}
+    names = ("n", "start", "shape", "low", "high")
+    facts |= {name: getattr(space, name) for name in names if hasattr(space, name)}
+    return facts | {"dtype": str(getattr(space, "dtype", None))}
+
+
+class Unwrapping:
+    """What probes see: attributes are looked up through any wrappers, outermost first."""
+
+    def __init__(self, env: Any) -> None:
+        self.outermost = env
+        self.innermost = getattr(env, "unwrapped", env)
+
+    def __getattribute__(self, name: str) -> Any:
+        own = object.__getattribute__(self, "__dict__")  # `__getattr__` costs an exception a look
+        if name in own:
+            return own[name]
+        env = own["outermost"]
+        if env is not own["innermost"] and hasattr(env, "get_wrapper_attr"):
+            return env.get_wrapper_attr(name)
+        return getattr(env, name)
+
+
+def snapshot(value: Any) -> Any:
+    """Enough of a value to tell later whether it was written to."""
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [item if isinstance(item, ATOMS) else snapshot(item) for item in value]
+    return None
+
+
+def is_false(flag: Any) -> bool:
+    return isinstance(flag, FLAGS) and not flag
+
+
+class HostedObject:
+    """One object of the candidate's, and the values that it has handed out."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = Unwrapping(env)
+        self.handed_out: list[list[tuple[str, Any, Any]]] = []
+
+    def overwritten(self, returned: dict[str, Any], look_back_fully: bool) -> list[str]:
+        """Which values returned earlier have changed since. Then remember the new ones."""
+        earlier = self.handed_out if look_back_fully else self.handed_out[-1:]
+        changed = {name for call in earlier for name, now, was in call if snapshot(now) != was}
+        if look_back_fully:
+            self.handed_out = []
+        self.handed_out.append([(name, now, snapshot(now)) for name, now in returned.items()])
+        return sorted(changed)
+
+
+class Host:
+    """Answers the judge's calls."""
+
+    def __init__(self) -> None:
+        self.target: Any = None
+        self.probes: dict[str, Any] = {}
+        self.instances: dict[str, HostedObject] = {}
+
+    def answer(self, call: Message) -> Iterator[Message]:
+        if call["op"] == "step":
+            for action in call["actions"]:
+                reply = self.transition(call, lambda env, action=action: env.step(action))
+                yield reply
+                if "halt" in reply:
+                    return
+        elif call["op"] == "reset":
+            arguments = {key: call[key] for key in ("seed", "options") if call.get(key) is not None}
+            yield self.transition(call, lambda env: env.reset(**arguments))
+        else:
+            yield attempt(getattr(self, call["op"]), call)
+
+    def start(self, call: Message) -> Message:
+        for source in call["probes"]:
+            exec(compile(source, "<probes>", "exec"), self.probes)
+        sys.path[:0] = call["path"]
+        self.target = self.probes["target"] = find_target(call["target"])
+        return {"protocol": PROTOCOL, "lacks": declared_lacks(self.target)}
+
+    def make(self, call: Message) -> Message:
+        kwargs = {k: tuple(v) if isinstance(v, list) else v for k, v in call["kwargs"].items()}
+        env = (find_target(call["target"]) if "target" in call else self.target)(**kwargs)
+        self.instances[call["on"]] = HostedObject(env)
+        spaces = ("action_space", "observation_space")
+        return {name: describe_space(getattr(env, name, None)) for name in spaces}
+
+    def call(self, call: Message) -> Any:
+        return getattr(self.instances[call["on"]].env, call["method"])(*call["args"])
+
+    def get(self, call: Message) -> Any:
+        return self.probes[call["probe"]](self.instances[call["on"]].env, *call["args"])
+
+    def transition(self, call: Message, move: Callable[..., Any]) -> Message:
+        """A reset or a step, with the mask and state after it if they are watched."""
+        instance, stepping = self.instances[call["on"]], call["op"] == "step"
+        reply = attempt(move, instance.env.outermost)
+        result = reply.get("value")
+        if not isinstance(result, SEQUENCES) or len(result) != (5 if stepping else 2):
+            return reply | {"halt": True}
+        returned = {"observation": result[0], "info": result[-1]}
+        if "state" in call["watch"] and "state" in self.probes:
+            reply["state"] = attempt(self.probes["state"], instance.env)
+        if "mask" in call["watch"]:
+            reply["mask"] = attempt(lambda: instance.env.action_masks())
+            returned["mask"] = reply["mask"].get("value")
+        if stepping and not (is_false(result[2]) and is_false(result[3])):
+            reply["halt"] = True
+        if overwritten := instance.overwritten(returned, "halt" in reply or not stepping):
+            reply["overwritten"] = overwritten
+        return reply
+
+
+def end_with_the_judge(judge: int) -> None:
+    """Kill this process group when the judge is gone, even if the candidate loops for ever."""
+    while os.getppid() == judge:
+        time.sleep(0.5)
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    # The protocol keeps the real stdin and stdout. The candidate prints to stderr.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    faulthandler.enable(all_threads=False)
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        threading.Thread(target=end_with_the_judge, args=[os.getppid()], daemon=True).start()
+    host = Host()
+    for line in requests:
+        for reply in host.answer(decode(line.decode())):
+            written = attempt(encode, reply)
+            text = written["value"] if "value" in written else encode(written | {"halt": True})
+            replies.write(text.encode() + b"\n")
+            replies.flush()
+    os._exit(0)  # without waiting for the candidate's threads
+
+
+if __name__ == "__main__":
+    main()

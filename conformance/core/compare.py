@@ -1,0 +1,101 @@
+"""The one comparator: where a value first differs from the one expected."""
+
+from collections import UserDict
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from flightspec.conformance.core.candidates.values import plain
+from flightspec.spec import Tolerance
+
+EXACT = Tolerance()
+_NOT_PLAIN = (np.ndarray, np.generic, tuple, UserDict)
+
+
+class _Missing(Enum):
+    MISSING = "missing"
+
+    def __repr__(self) -> str:
+        return self.value
+
+
+MISSING = _Missing.MISSING
+
+
+@dataclass(frozen=True)
+class Difference:
+    field: str
+    actual: Any
+    expected: Any
+    tolerance: Tolerance = EXACT
+
+    def __str__(self) -> str:
+        actual, expected = show_apart(self.actual, self.expected)
+        inexact = self.tolerance.absolute and isinstance(self.expected, float)
+        inexact = inexact and isinstance(self.actual, float) and not self.actual.is_integer()
+        margin = f" ± {self.tolerance.absolute:g}" if inexact else ""
+        return f"{self.field} is {actual}, expected {expected}{margin}"
+
+
+def agree(actual: ArrayLike, expected: ArrayLike, tolerance: Tolerance) -> NDArray[np.bool_]:
+    """Element by element. NaN agrees with nothing."""
+    if tolerance is EXACT:
+        return np.asarray(np.equal(actual, expected))
+    margin = tolerance.absolute + tolerance.relative * np.abs(expected)
+    return np.asarray(np.abs(np.subtract(actual, expected)) <= margin)
+
+
+def first_difference(
+    actual: Any, expected: Any, field: str = "", tolerance: Tolerance = EXACT
+) -> Difference | None:
+    """Compare nested values. Extra keys in `actual` are ignored, and NaN equals NaN."""
+    if isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray):
+        alike = actual.shape == expected.shape and actual.dtype == expected.dtype
+        if alike and actual.tobytes() == expected.tobytes():
+            return None
+    if isinstance(actual, _NOT_PLAIN):
+        actual = plain(actual)
+    if isinstance(expected, _NOT_PLAIN):
+        expected = plain(expected)
+
+    if isinstance(actual, dict) and isinstance(expected, dict):
+        prefix = f"{field}." if field else ""
+        parts = [(actual.get(key, MISSING), part, prefix + key) for key, part in expected.items()]
+    elif isinstance(actual, list) and isinstance(expected, list):
+        if len(actual) != len(expected):
+            return Difference(f"the length of {field}", len(actual), len(expected))
+        pairs = enumerate(zip(actual, expected, strict=True))
+        parts = [(mine, theirs, f"{field}[{index}]") for index, (mine, theirs) in pairs]
+    else:
+        same = _same_leaf(actual, expected, tolerance)
+        return None if same else Difference(field, actual, expected, tolerance)
+    return next(filter(None, (first_difference(*part, tolerance) for part in parts)), None)
+
+
+def _same_leaf(actual: Any, expected: Any, tolerance: Tolerance) -> bool:
+    if isinstance(actual, bool) != isinstance(expected, bool):
+        return False
+    if actual == expected or (actual != actual and expected != expected):
+        return True
+    if not isinstance(actual, int | float) or not isinstance(expected, float):
+        return False
+    margin = tolerance.absolute + tolerance.relative * abs(expected)
+    return bool(expected - margin <= actual <= expected + margin)
+
+
+def show(value: Any, digits: int = 7) -> str:
+    value = plain(value)
+    text = f"{value + 0.0:.{digits}g}" if isinstance(value, float) else repr(value)
+    return text if len(text) <= 120 else f"{text[:117]}..."
+
+
+def show_apart(actual: Any, expected: Any) -> tuple[str, str]:
+    """Both values, with enough digits to tell them apart."""
+    for digits in (7, 11, 17):
+        shown = show(actual, digits), show(expected, digits)
+        if shown[0] != shown[1]:
+            break
+    return shown

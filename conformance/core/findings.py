@@ -1,0 +1,136 @@
+"""What checks report, and where they are registered."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, wraps
+from typing import Any, Generic, TypeVar
+
+from flightspec.conformance.core.candidates import WorkerError
+from flightspec.conformance.core.compare import EXACT, Difference, first_difference
+from flightspec.conformance.core.trace import Episode, Event, Frame, Trace
+from flightspec.spec import Tolerance
+
+View = TypeVar("View")
+Check = TypeVar("Check")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Violation:
+    """One place where a rule was broken."""
+
+    event: Event
+    message: str
+    subject: str = ""
+    """Whom it concerns, in words, such as `agent 2`."""
+    expected: Any = None
+    actual: Any = None
+    details: str = ""
+    """The candidate's traceback, or an explanation that is too long for the message."""
+    times: int = 1
+    """How many violations it stands for, when it is the first that one look found."""
+    focus: tuple[int, ...] = ()
+    """The numbers of those whom it concerns, for a drawing to mark."""
+    error: WorkerError | None = None
+    """The exception or breakdown that it reports, if any."""
+
+    @classmethod
+    def of(cls, event: Event, difference: Difference, subject: str = "") -> "Violation":
+        return cls(event, str(difference), subject, difference.expected, difference.actual)
+
+    @classmethod
+    def of_error(cls, event: Event, who: str, error: WorkerError) -> "Violation":
+        """`who` begins the sentence that the error's message ends."""
+        return cls(event, f"{who} {error.message}", details=error.details, error=error)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """How often a rule's situation arose, and the first time that it was broken, if any."""
+
+    count: int = 1
+    violation: Violation | None = None
+    question: str = ""
+    reading: str = ""
+
+    def under(self, reading: str, question: str = "") -> "Finding":
+        """This finding assumes one reading of the page.
+
+        A rule holds if, for each question, some reading is never breached in the whole run.
+        """
+        return replace(self, reading=reading, question=question)
+
+
+HELD = Finding()
+
+
+def require(holds: Any, event: Event, message: str, details: str = "") -> Finding:
+    """The rule held if `holds` is true. If not, it was broken at `event`, as `message` says."""
+    return HELD if holds else Finding(1, Violation(event, message, details=details))
+
+
+def unless(difference: Difference | None, event: Event, subject: str = "") -> Finding:
+    """The rule held, unless the comparator found a difference."""
+    return Finding(1, Violation.of(event, difference, subject)) if difference else HELD
+
+
+def expect(
+    frame: Frame, what: str, actual: Any, expected: Any, tolerance: Tolerance = EXACT
+) -> Finding:
+    """The rule held in `frame` if `actual` equals `expected`. `what` names the value."""
+    return unless(first_difference(actual, expected, what, tolerance), frame.event)
+
+
+def cached_on_argument(compute: Callable[[View], Result]) -> Callable[[View], Result]:
+    """Compute once for each trace or view, for several checks to read. It is freed with that."""
+    key = f"{compute.__module__}.{compute.__qualname__}"
+
+    @wraps(compute)
+    def cached(subject: View) -> Result:
+        kept: dict[str, Result] = vars(subject)
+        if key not in kept:
+            kept[key] = compute(subject)
+        return kept[key]
+
+    return cached
+
+
+TraceCheck = Callable[[Trace], Iterable[Finding]]
+
+
+def episodes_of(traces: Sequence[Trace]) -> list[Episode]:
+    return [episode for trace in traces for episode in trace.episodes]
+
+
+def _register(checks: dict[str, Check], rule: str, check: Check) -> Check:
+    if checks.setdefault(rule, check) is not check:
+        raise ValueError(f"{rule} has a check already, and a second would never run")
+    return check
+
+
+@dataclass
+class Checks(Generic[View]):
+    """Checks by rule name. A check yields findings, or raises `Unreadable`."""
+
+    of_episodes: dict[str, Callable[[View], Iterable[Finding]]] = field(default_factory=dict)
+    of_traces: dict[str, TraceCheck] = field(default_factory=dict)
+    views: Callable[[Sequence[Trace]], Iterable[Any]] = episodes_of
+    """Turns some traces into what the checks of episodes read. By default, each `Episode`."""
+
+    def episode(
+        self, rule: str
+    ) -> Callable[[Callable[[View], Iterable[Finding]]], Callable[[View], Iterable[Finding]]]:
+        """Register a check of episodes, as `views` presents them."""
+        return partial(_register, self.of_episodes, rule)
+
+    def trace(self, rule: str) -> Callable[[TraceCheck], TraceCheck]:
+        """Register a check of each whole trace."""
+        return partial(_register, self.of_traces, rule)
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.of_episodes, *self.of_traces}
+
+    def __or__(self, other: "Checks[View]") -> "Checks[View]":
+        views = self.views if other.views is episodes_of else other.views
+        return Checks(self.of_episodes | other.of_episodes, self.of_traces | other.of_traces, views)

@@ -1,0 +1,47 @@
+"""What the core must know about an environment to play scripts on it and read their traces."""
+
+import random
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from flightspec.spec import Spec
+
+Config = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvModel:
+    """An environment's spec, and how its arguments decide its actions and its length."""
+
+    spec: Spec
+    count_actions: Callable[[Config], int]
+    step_limit: Callable[[Config], int]
+    """The most steps that an episode can have."""
+    name_action: Callable[[int], str] = str
+    sample_config: Callable[[random.Random], Config] = lambda rng: {}
+    """Draws constructor arguments for the common plays."""
+    essential_arguments: tuple[str, ...] = ()
+    """The constructor arguments that even a variant must take, to be scored."""
+    optional_arguments: tuple[str, ...] = ()
+    """Those of optional features. Scripts pass every other argument always."""
+    make_config: Callable[[Mapping[str, Any]], Config] | None = None
+    """Takes the place of `spec.configure`, where arguments depend on each other."""
+    is_edge: Callable[[Config], bool] = lambda config: False
+    """Whether a fair reader of the documentation might refuse this configuration."""
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def has_masks(self) -> bool:
+        return "masks" in self.spec.traits
+
+    @property
+    def arguments(self) -> list[str]:
+        return [name for name in self.spec.parameters if name not in self.optional_arguments]
+
+    def configure(self, arguments: Mapping[str, Any]) -> Config:
+        """The whole configuration for some arguments. Raises `InputError` outside the limits."""
+        return (self.make_config or self.spec.configure)(arguments)

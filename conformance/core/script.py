@@ -1,0 +1,131 @@
+"""A script is a list of calls on named instances."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from flightspec.spec import InputError, Spec, load, schema
+from flightspec.spec.loader import format_of
+from flightspec.spec.support.validation import read_json_file, whole_if_it_is
+
+Form = Literal["int", "int64", "int32", "0-d array", "one-element array"]
+FORMS: tuple[Form, ...] = ("int", "int64", "int32", "0-d array", "one-element array")
+
+
+@dataclass(frozen=True)
+class Make:
+    on: str
+    kwargs: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reset:
+    on: str
+    seed: int | None = None
+    ask_mask: bool = True
+
+
+@dataclass(frozen=True)
+class Step:
+    on: str
+    action: int
+    form: Form = "int"
+    ask_mask: bool = True
+
+    @property
+    def sent(self) -> Any:
+        """The action in the form that the candidate receives."""
+        match self.form:
+            case "int":
+                return self.action
+            case "0-d array":
+                return np.array(self.action)
+            case "one-element array":
+                return np.array([self.action])
+            case _:
+                return np.dtype(self.form).type(self.action)
+
+
+@dataclass(frozen=True)
+class Invoke:
+    """Call one of the instance's own methods."""
+
+    on: str
+    method: str
+    args: Sequence[Any] = ()
+
+
+@dataclass(frozen=True)
+class Get:
+    """Run one of our probes on the instance."""
+
+    on: str
+    probe: str
+    args: Sequence[Any] = ()
+
+
+@dataclass(frozen=True)
+class Restart:
+    """Carry on in a fresh process, with another `PYTHONHASHSEED`."""
+
+    on: str = ""
+
+
+Call = Make | Reset | Step | Invoke | Get | Restart
+Script = list[Call]
+_OPS: dict[str, type[Call]] = {
+    "make": Make,
+    "reset": Reset,
+    "step": Step,
+    "call": Invoke,
+    "get": Get,
+    "restart": Restart,
+}
+_OP_NAMES = {kind: op for op, kind in _OPS.items()}
+
+
+def script_to_json(script: Script) -> list[dict[str, Any]]:
+    return [{"op": _OP_NAMES[type(call)], **asdict(call)} for call in script]
+
+
+def script_text(script: Script, spec: str) -> str:
+    """A file for `check --script`, one call a line."""
+    calls = ",\n".join(f"  {json.dumps(call)}" for call in script_to_json(script))
+    return f'{{"format": "{format_of("script")}", "spec": "{spec}", "calls": [\n{calls}\n]}}\n'
+
+
+def load_script(path: Path, spec_named: Callable[[str], Spec] = load) -> tuple[str, Script]:
+    """The name of a saved script's spec, which `spec_named` finds, and its calls."""
+    data = read_json_file(path, schema("script"))
+    script: Script = []
+    made: set[str] = set()
+    for number, fields in enumerate(data["calls"], start=1):
+        call = _read_call(fields, spec_named(data["spec"]))
+        if isinstance(call, Make):
+            made.add(call.on)
+        elif isinstance(call, Restart):
+            made.clear()
+        elif call.on not in made:
+            raise InputError(f"{path}: call {number} uses {call.on!r} before it is made.")
+        script.append(call)
+    return data["spec"], script
+
+
+def _read_call(fields: dict[str, Any], spec: Spec) -> Call:
+    """Some writers spell 12 as 12.0, which a candidate should never have to take for a count."""
+    whole: dict[str, Any] = {key: _whole(fields[key]) for key in {"seed", "action"} & set(fields)}
+    call = _OPS[fields.pop("op")](**fields | whole)
+    if isinstance(call, Make):
+        counts = [name for name, p in spec.parameters.items() if p.type in ("integer", "range")]
+        call.kwargs.update({n: _whole(value) for n, value in call.kwargs.items() if n in counts})
+    return replace(call, args=_whole(call.args)) if isinstance(call, Invoke) else call
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_whole(item) for item in value]
+    return whole_if_it_is(value)

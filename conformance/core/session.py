@@ -1,0 +1,200 @@
+"""Play scripts on a candidate. A play steers a `RemoteEnv`, and so writes a script as it goes."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Any
+
+from flightspec.conformance.core.candidates import WorkerClient, WorkerError
+from flightspec.conformance.core.candidates.client import MAX_BREAKDOWNS, Replies
+from flightspec.conformance.core.evaluator import RuleEvaluator
+from flightspec.conformance.core.model import Config, EnvModel
+from flightspec.conformance.core.script import (
+    Call,
+    Form,
+    Get,
+    Invoke,
+    Make,
+    Reset,
+    Restart,
+    Script,
+    Step,
+)
+from flightspec.conformance.core.trace import Event, Frame, Trace, frame_of
+from flightspec.spec import InputError
+
+
+class ScriptStopped(Exception):
+    """The script cannot go on. Its trace so far is still judged."""
+
+
+class RunStopped(Exception):
+    """The candidate hung, flooded or kept crashing, so nothing more is asked of it."""
+
+
+class Session:
+    """A candidate, ready to be played. Every finished trace goes to the evaluator."""
+
+    def __init__(self, model: EnvModel, client: WorkerClient, evaluator: RuleEvaluator) -> None:
+        self.model, self.client, self.evaluator = model, client, evaluator
+        self.rng = random.Random(0)
+        """All of a play's chance comes from here."""
+        self.refused: set[str] = set()
+        """Constructor arguments that the candidate does not take. Scripts leave them out."""
+        self.steps = 0
+
+    @property
+    def lacks(self) -> set[str]:
+        return self.client.lacks
+
+    @contextmanager
+    def script(self, judged: bool = True) -> Iterator["ScriptRun"]:
+        """One script. If the candidate raises or breaks down, the block is left early."""
+        run = ScriptRun(self)
+        try:
+            yield run
+        except ScriptStopped:
+            pass
+        finally:
+            if judged:
+                self.evaluator.judge(run.trace)
+
+    def run(self, script: Script, judged: bool = True) -> Trace:
+        """Play a whole script. Steps after an episode's end are left out."""
+        with self.script(judged) as run:
+            run.play(script)
+        return run.trace
+
+    def complete(self, kwargs: Config) -> Config:
+        """Every argument spelt out, so that a wrong default breaks only the rule on defaults."""
+        defaults = self.model.configure(kwargs)
+        whole = {name: defaults[name] for name in self.model.arguments if name in defaults}
+        whole |= kwargs
+        return {name: value for name, value in whole.items() if name not in self.refused}
+
+
+Play = Callable[[Session], None]
+"""Plays some scripts that bring about the situations of some rules."""
+
+
+class ScriptRun:
+    """One script as it is played."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.trace = Trace(session.model)
+
+    def make(self, name: str = "env", /, **kwargs: Any) -> "RemoteEnv":
+        return self.make_with(name, self.session.complete(kwargs))
+
+    def make_with(self, name: str, kwargs: Config) -> "RemoteEnv":
+        """Make an instance with these arguments and no others."""
+        self.play([Make(name, kwargs)])
+        return RemoteEnv(self, name)
+
+    def play(self, calls: Sequence[Call]) -> list[Event]:
+        """Send calls, with each run of steps in one message."""
+        start = len(self.trace.events)
+        for key, group in groupby(calls, lambda c: isinstance(c, Step) and (c.on, c.ask_mask)):
+            if key:
+                self._step([call for call in group if isinstance(call, Step)])
+            else:
+                for call in group:
+                    self._send(call)
+        return self.trace.events[start:]
+
+    def _step(self, steps: list[Step]) -> None:
+        instance = self.trace.instances[steps[0].on]
+        steps = [step for step in steps if step.action < instance.n_actions]
+        if steps and instance.running:
+            actions = [step.sent for step in steps]
+            self._record(
+                steps, self.session.client.step(steps[0].on, actions, self._watch(steps[0]))
+            )
+
+    def _send(self, call: Call) -> None:
+        client = self.session.client
+        match call:
+            case Make(kwargs=kwargs):
+                try:
+                    self.session.model.configure(kwargs)
+                except InputError:  # leaving out a refused argument broke a joint limit
+                    raise ScriptStopped from None
+                self._record([call], client.make(call.on, kwargs))
+            case Reset(seed=seed):
+                self._record([call], client.reset(call.on, seed, watch=self._watch(call)))
+            case Invoke(method=method, args=args):
+                self._record([call], client.call(call.on, method, args))
+            case Get(probe=probe, args=args) if "python" not in self.session.lacks:
+                self._record([call], client.probe(call.on, probe, args))
+            case Restart():
+                client.stop_process()
+                self.trace.record(call, {})
+
+    def _watch(self, call: Reset | Step) -> list[str]:
+        return ["state", "mask"] if call.ask_mask and self.session.model.has_masks else ["state"]
+
+    def _record(self, calls: Sequence[Call], replies: Replies) -> None:
+        stopped, answered = False, 0
+        try:
+            for reply in replies:
+                call, answered = calls[answered], answered + 1
+                if not stopped:
+                    event = self.trace.record(call, reply)
+                    self.session.steps += isinstance(call, Step)
+                    stopped = _stops_script(event)
+        except WorkerError as breakdown:
+            self._break_down(calls[answered], breakdown)
+        if stopped:
+            raise ScriptStopped
+
+    def _break_down(self, call: Call, breakdown: WorkerError) -> None:
+        self.trace.record_breakdown(call, breakdown)
+        if not breakdown.died or self.session.client.breakdowns >= MAX_BREAKDOWNS:
+            raise RunStopped from None
+        raise ScriptStopped from None
+
+
+class RemoteEnv:
+    """One instance of the candidate, as a play drives it."""
+
+    def __init__(self, run: ScriptRun, name: str) -> None:
+        self.run, self.name = run, name
+        self.instance = run.trace.instances[name]
+        self.config = self.instance.config
+
+    @property
+    def frame(self) -> Frame:
+        return self.instance.episodes[-1].frames[-1]
+
+    @property
+    def steps_taken(self) -> int:
+        return len(self.instance.episodes[-1].frames) - 1
+
+    @property
+    def running(self) -> bool:
+        """False at the episode's end, or once it has outrun its limit without ending."""
+        limit = self.run.session.model.step_limit(self.config)
+        return self.instance.running and self.steps_taken <= limit
+
+    def reset(self, seed: int | None = None, ask_mask: bool = True) -> Frame:
+        self.run.play([Reset(self.name, seed, ask_mask)])
+        return self.frame
+
+    def step(self, *actions: int, form: Form = "int", ask_mask: bool = True) -> Frame:
+        """Take the actions in turn, as far as the episode's end, and return the last frame."""
+        self.run.play([Step(self.name, int(action), form, ask_mask) for action in actions])
+        return self.frame
+
+    def call(self, method: str, *args: Any) -> None:
+        self.run.play([Invoke(self.name, method, args)])
+
+    def get(self, probe: str, *args: Any) -> None:
+        self.run.play([Get(self.name, probe, args)])
+
+
+def _stops_script(event: Event) -> bool:
+    if isinstance(event.call, Reset | Step):
+        return frame_of(event) is None
+    return isinstance(event.call, Make) and event.error is not None

@@ -1,0 +1,223 @@
+"""A trace is what a script's calls returned, sorted into episodes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flightspec.conformance.core.candidates import WorkerError
+from flightspec.conformance.core.candidates.transition import read_transition, watched
+from flightspec.conformance.core.model import EnvModel
+from flightspec.conformance.core.script import Call, Get, Invoke, Make, Reset, Script, Step
+
+
+class Unreadable(Exception):
+    """A check cannot read what it needs. The rule named is the one that says why."""
+
+    def __init__(self, rule: str | None = None) -> None:
+        self.rule = rule
+
+
+@dataclass(slots=True)
+class Event:
+    """One call and its reply. `index` is its place in the trace."""
+
+    trace: "Trace"
+    index: int
+    call: Call
+    reply: dict[str, Any]
+    breakdown: WorkerError | None = None
+    episode: "Episode | None" = None
+    """The latest episode of its instance, which had then been through `step` steps."""
+    step: int = 0
+
+    @property
+    def value(self) -> Any:
+        return self.reply.get("value")
+
+    @property
+    def error(self) -> dict[str, Any] | None:
+        return self.reply.get("error")
+
+
+@dataclass(slots=True)
+class Frame:
+    """What a well-formed reset or step returned. At a reset, `action` is None and `reward` 0."""
+
+    event: Event
+    action: int | None
+    mask: NDArray[np.bool_] | None
+    """None unless it was asked for and is well formed."""
+    observation: Any
+    info: dict[str, Any]
+    state: Any
+    """What the environment's `state` probe returned, or None."""
+    reward: Any
+    terminated: bool
+    truncated: bool
+
+    @property
+    def ended(self) -> bool:
+        return self.terminated or self.truncated
+
+
+@dataclass(eq=False)
+class Instance:
+    """One object made by a script."""
+
+    made: Event
+    kwargs: dict[str, Any]
+    config: dict[str, Any]
+    n_actions: int
+    process: int
+    settings: tuple[tuple[Any, ...], ...] = ()
+    """The name and arguments of each accepted call of a method that takes some."""
+    refusals: int = 0
+    """How many such calls raised."""
+    episodes: list["Episode"] = field(default_factory=list)
+
+    @property
+    def running(self) -> bool:
+        return bool(self.episodes) and not self.episodes[-1].frames[-1].ended
+
+
+@dataclass(eq=False)
+class Episode:
+    """A reset and the steps after it. Frame `k` follows step `k`."""
+
+    instance: Instance
+    seed: int | None
+    settings: tuple[tuple[Any, ...], ...]
+    """The instance's, as they stood at this reset."""
+    refusals: int
+    previous: "Episode | None"
+    frames: list[Frame] = field(default_factory=list)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.instance.config
+
+    @property
+    def actions(self) -> list[int]:
+        return [frame.action for frame in self.frames if frame.action is not None]
+
+    @cached_property
+    def lineage(self) -> list["Episode"]:
+        """The episodes since the last seeded reset, ending with this one."""
+        if self.seed is not None or self.previous is None:
+            return [self]
+        return [*self.previous.lineage, self]
+
+    @cached_property
+    def observations(self) -> NDArray[np.float64]:
+        """One row a frame."""
+        rows = [frame.observation for frame in self.frames]
+        if not all(isinstance(r, np.ndarray) and r.shape == (rows[0].size,) for r in rows):
+            raise Unreadable("observation.in-space")
+        return np.array(rows, dtype=np.float64)
+
+    @cached_property
+    def masks(self) -> NDArray[np.bool_]:
+        """One row a frame."""
+        if any(frame.mask is None for frame in self.frames):
+            raise Unreadable("mask.well-formed")
+        return np.array([frame.mask for frame in self.frames])
+
+
+class Trace:
+    """The events of one script, with the instances that it made and their episodes."""
+
+    def __init__(self, model: EnvModel) -> None:
+        self.model = model
+        self.events: list[Event] = []
+        self.made: list[Instance] = []
+        self.instances: dict[str, Instance] = {}
+        """The instances that are alive, by name."""
+        self.episodes: list[Episode] = []
+        self.process = 0
+
+    @property
+    def script(self) -> Script:
+        return [event.call for event in self.events]
+
+    def probes(self, name: str) -> Iterator[Event]:
+        """The events that ran one probe, and got an answer or an error."""
+        for event in self.events:
+            if isinstance(event.call, Get) and event.call.probe == name and not event.breakdown:
+                yield event
+
+    def invocations(self, method: str) -> Iterator[Event]:
+        for event in self.events:
+            call = event.call
+            if isinstance(call, Invoke) and call.method == method and not event.breakdown:
+                yield event
+
+    def record(self, call: Call, reply: dict[str, Any]) -> Event:
+        """Add a call that was answered. `frame_of` then says whether it gave a frame."""
+        event = Event(self, len(self.events), call, reply)
+        self.events.append(event)
+        if isinstance(call, Make):
+            self._record_make(event, call)
+        elif call.on not in self.instances:
+            self.instances.clear()
+            self.process += 1
+        else:
+            self._record_use(event, self.instances[call.on])
+        return event
+
+    def record_breakdown(self, call: Call, breakdown: WorkerError) -> None:
+        """Add a call that was never answered."""
+        event = Event(self, len(self.events), call, {}, breakdown)
+        instance = self.instances.get(call.on)
+        if instance and instance.episodes and not isinstance(call, Make):
+            event.episode = instance.episodes[-1]
+            event.step = len(event.episode.frames) - 1
+        self.events.append(event)
+
+    def _record_make(self, event: Event, call: Make) -> None:
+        if event.error is None:
+            config = self.model.configure(call.kwargs)
+            n_actions = self.model.count_actions(config)
+            self.instances[call.on] = Instance(event, call.kwargs, config, n_actions, self.process)
+            self.made.append(self.instances[call.on])
+
+    def _record_use(self, event: Event, instance: Instance) -> None:
+        call, latest = event.call, instance.episodes[-1] if instance.episodes else None
+        if isinstance(call, Invoke) and call.args:
+            if event.error is None:
+                instance.settings += ((call.method, *call.args),)
+            else:
+                instance.refusals += 1
+        frame = _read_frame(event, instance.n_actions)
+        if frame is not None and isinstance(call, Reset):
+            latest = Episode(instance, call.seed, instance.settings, instance.refusals, latest)
+            instance.episodes.append(latest)
+            self.episodes.append(latest)
+        if latest is not None:
+            if frame is not None:
+                latest.frames.append(frame)
+            event.episode, event.step = latest, len(latest.frames) - 1
+
+
+def frame_of(event: Event) -> Frame | None:
+    """The frame that a reset or step gave, unless it raised or returned the wrong things."""
+    frame = event.episode.frames[event.step] if event.episode else None
+    return frame if frame is not None and frame.event is event else None
+
+
+def is_mask(value: Any, n_actions: int) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == bool and value.shape == (n_actions,)
+
+
+def _read_frame(event: Event, n_actions: int) -> Frame | None:
+    call = event.call
+    action = call.action if isinstance(call, Step) else None
+    if not isinstance(call, Reset | Step):
+        return None
+    if (transition := read_transition(event.reply, stepped=action is not None)) is None:
+        return None
+    mask = watched(event.reply, "mask")
+    return Frame(event, action, mask if is_mask(mask, n_actions) else None, *transition)

@@ -1,0 +1,145 @@
+"""Verdicts, and the report that holds them."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from flightspec.conformance.core.candidates import WorkerError
+from flightspec.conformance.core.candidates.values import plain
+from flightspec.conformance.core.script import Script, script_to_json
+from flightspec.spec import LEVELS, Rule, Spec
+from flightspec.spec.loader import format_of
+
+FORMAT = format_of("check")
+Status = Literal["passed", "failed", "blocked", "skipped", "unexercised"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Where a rule was broken, and a script that breaks it again."""
+
+    message: str
+    place: str = ""
+    """Such as `seed 7, step 11`."""
+    expected: Any = None
+    actual: Any = None
+    details: str = ""
+    config: dict[str, Any] = field(default_factory=dict)
+    """The constructor arguments that differ from the defaults."""
+    seed: int | None = None
+    step: int | None = None
+    actions: str = ""
+    script: Script = field(default_factory=list)
+    states: list[Any] = field(default_factory=list)
+    """What the `state` probe saw at each step of the episode, as far as the violation."""
+    infos: list[dict[str, Any]] = field(default_factory=list)
+    focus: tuple[int, ...] = ()
+    """The numbers of those whom it concerns, for a drawing to mark."""
+    error: WorkerError | None = None
+    """The exception or breakdown that it reports, if any."""
+
+    @property
+    def summary(self) -> str:
+        return f"{self.place}: {self.message}" if self.place else self.message
+
+    def to_json(self) -> dict[str, Any]:
+        names = ("place", "expected", "actual", "details", "config", "seed", "step", "actions")
+        fields = {name: _jsonable(plain(getattr(self, name))) for name in names}
+        return {"message": self.summary, **fields, "script": script_to_json(self.script)}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rule: Rule
+    status: Status
+    count: int = 0
+    """How often the rule's situation arose."""
+    evidence: Evidence | None = None
+    reason: str = ""
+    """Why it was blocked or skipped."""
+    blocked_by: tuple[str, ...] = ()
+    """The failed rules at the root of a blocked one."""
+    selected: bool = True
+    known: bool = False
+    """A failure that the caller's known-failures file accepts, or one blocked only by such."""
+
+    @property
+    def counts_against(self) -> bool:
+        return self.status in ("failed", "blocked") and self.selected and not self.known
+
+    def to_json(self) -> dict[str, Any]:
+        of_rule = ("id", "level", "topic", "statement")
+        own = ("status", "count", "reason", "blocked_by", "known")
+        return {
+            **{name: getattr(self.rule, name) for name in of_rule},
+            **{name: getattr(self, name) for name in own},
+            "evidence": self.evidence.to_json() if self.evidence else None,
+        }
+
+
+@dataclass(frozen=True)
+class Report:
+    """Every rule's verdict, in the order in which failures should be read."""
+
+    spec: Spec
+    impl: str
+    verdicts: list[Verdict]
+    steps: int = 0
+    seed: int | None = None
+    """The seed of a thorough search."""
+    notes: tuple[str, ...] = ()
+    whole_suite: bool = True
+    """False when one saved script was run, which proves no level."""
+    thorough: bool = False
+
+    @property
+    def failures(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.status == "failed"]
+
+    @property
+    def passed(self) -> bool:
+        return not any(verdict.counts_against for verdict in self.verdicts)
+
+    @property
+    def loaded(self) -> bool:
+        return all(verdict.rule.name != "api.loads" for verdict in self.failures)
+
+    @property
+    def level(self) -> str | None:
+        """The highest level at which nothing is failed, blocked or skipped."""
+        unmet = [v for v in self.verdicts if v.status not in ("passed", "unexercised")]
+        lowest = min((LEVELS.index(v.rule.level) for v in unmet), default=len(LEVELS))
+        return LEVELS[lowest - 1] if lowest and self.whole_suite else None
+
+    @property
+    def counts(self) -> Counter[Status]:
+        return Counter(verdict.status for verdict in self.verdicts)
+
+    def __getitem__(self, rule_id: str) -> Verdict:
+        return {verdict.rule.id: verdict for verdict in self.verdicts}[rule_id]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "spec": self.spec.stamp,
+            "impl": self.impl,
+            "level": self.level,
+            "passed": self.passed,
+            "failures": [verdict.rule.id for verdict in self.failures],
+            "steps": self.steps,
+            "seed": self.seed,
+            "notes": self.notes,
+            "rules": [verdict.to_json() for verdict in self.verdicts],
+        }
+
+
+def _jsonable(value: Any) -> Any:
+    """Strict JSON has no NaN, and no form for a foreign object."""
+    if isinstance(value, dict):
+        return {key: _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_jsonable(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    return value if isinstance(value, int | str | None) else repr(value)

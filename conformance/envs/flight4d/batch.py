@@ -1,0 +1,261 @@
+"""What a candidate did in some episodes, as arrays for the checks to read."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from flightspec.conformance.core.trace import Episode, Frame, Trace, Unreadable
+from flightspec.conformance.envs.flight4d.probes import STATE_COLUMNS
+from flightspec.conformance.envs.flight4d.rows import FORMULA, Array, Rows
+from flightspec.reference.flight4d.constants import (
+    AIRSPACE,
+    CLEARANCES,
+    DT,
+    FEATURE_NAMES,
+    N_CLEARANCES,
+    N_FEATS,
+    N_GLOBALS,
+    SPEC,
+)
+from flightspec.spec import Tolerance
+
+STATE, SEEN, DIRECTION, SINGLE = (
+    SPEC.tolerances[name] for name in ("state", "observation", "direction", "single")
+)
+NO_CLEARANCE = -1
+# Indexed by clearance, with a last entry for NO_CLEARANCE.
+_IS_KIND: dict[str, Array] = {
+    c.kind: np.array([*(d.kind == c.kind for d in CLEARANCES), False]) for c in CLEARANCES
+}
+_CHANGES = np.array([*(clearance.change for clearance in CLEARANCES), 0])
+
+
+def readable_state(frame: Frame, n_flights: int) -> bool:
+    state = frame.state
+    return isinstance(state, np.ndarray) and state.shape == (n_flights, len(STATE_COLUMNS))
+
+
+def distance_to_edge(x: Array, y: Array, ux: Array, uy: Array) -> Array:
+    """Metres along the track until an aircraft inside the box leaves it."""
+    with np.errstate(all="ignore"):
+        along = [(AIRSPACE - p * np.sign(u)) / np.abs(u) for p, u in ((x, ux), (y, uy))]
+    distance: Array = np.minimum(*along)
+    return distance
+
+
+def _column(name: str) -> "cached_property[Array]":
+    return cached_property(lambda batch: batch.state[:, :, STATE_COLUMNS.index(name)])
+
+
+def _is_lost(episode: Episode) -> bool | None:
+    """Whether some aircraft starts outside the box; None if the state cannot be read."""
+    if not all(readable_state(frame, episode.config["n_flights"]) for frame in episode.frames):
+        return None
+    return not np.abs(episode.frames[0].state[:, :2]).max() <= AIRSPACE + STATE.absolute
+
+
+def batches_of(traces: Sequence[Trace]) -> Iterator["EpisodeBatch"]:
+    """One batch for each kind of episode, since NumPy's cost is by the call and not by the row."""
+    kinds = defaultdict(list)
+    for trace in traces:
+        spelt_out = any(instance.kwargs for instance in trace.made)
+        for episode in trace.episodes:
+            if spelt_out and not episode.instance.kwargs:
+                continue  # it is there to test the defaults, and its twin feeds the other rules
+            has_masks = all(frame.mask is not None for frame in episode.frames)
+            kinds[episode.config["n_flights"], has_masks, _is_lost(episode)].append(episode)
+    return (EpisodeBatch(*episodes) for episodes in kinds.values())
+
+
+class EpisodeBatch(Rows):
+    """Everything here is the candidate's own account, or follows from it."""
+
+    def __init__(self, *episodes: Episode) -> None:
+        super().__init__(*episodes)
+        self._info: dict[str, Array] = {}
+
+    # What it returned
+
+    @cached_property
+    def state(self) -> Array:
+        if not all(readable_state(frame, self.n_flights) for frame in self.frames):
+            raise Unreadable("surface.state")
+        return np.array([frame.state for frame in self.frames], dtype=float)
+
+    x, y, level, speed = _column("x"), _column("y"), _column("level"), _column("speed")
+    heading, ux, uy = _column("heading"), _column("ux"), _column("uy")
+    hold_left, pulse_left = _column("hold_left"), _column("pulse_left")
+    t_target, t_exit_actual = _column("t_target"), _column("t_exit_actual")
+
+    def info(self, key: str) -> Array:
+        if key not in self._info:
+            try:
+                values = np.array([frame.info[key] for frame in self.frames])
+            except (KeyError, ValueError):
+                raise Unreadable("info.schema") from None
+            per_aircraft = SPEC.file("info.schema.json")["properties"][key]["type"] == "array"
+            if values.shape[1:] != (self.n_flights,) * per_aircraft:
+                raise Unreadable("info.arrays" if per_aircraft else "info.schema")
+            if values.dtype.kind not in "biuf":
+                raise Unreadable("info.schema")
+            self._info[key] = values
+        return self._info[key]
+
+    @cached_property
+    def reward(self) -> Array:
+        return np.array([frame.reward for frame in self.frames], dtype=float)
+
+    @cached_property
+    def reward_tolerance(self) -> Tolerance:
+        return SINGLE if any(type(f.reward) is np.float32 for f in self.frames) else STATE
+
+    @cached_property
+    def info_tolerance(self) -> Tolerance:
+        single = np.float32 in (self.info("dt_exit").dtype, self.info("exit_miss").dtype)
+        return SINGLE if single else STATE
+
+    @cached_property
+    def terminated(self) -> Array:
+        return np.array([frame.terminated for frame in self.frames])
+
+    @cached_property
+    def truncated(self) -> Array:
+        return np.array([frame.truncated for frame in self.frames])
+
+    @cached_property
+    def features(self) -> Array:
+        """The observation, short of the mask."""
+        length = N_FEATS * self.n_flights + N_GLOBALS
+        if any(e.observations.shape[1] != length + e.instance.n_actions for e in self.episodes):
+            raise Unreadable("observation.layout")
+        return np.concatenate([episode.observations[:, :length] for episode in self.episodes])
+
+    @cached_property
+    def masks(self) -> Array:
+        return np.concatenate([episode.masks for episode in self.episodes])
+
+    def feature(self, name: str) -> Array:
+        return self.features[:, FEATURE_NAMES.index(name) : -N_GLOBALS : N_FEATS]
+
+    def legal(self, clearance: int) -> Array:
+        return self.masks[:, 1 + clearance :: N_CLEARANCES]
+
+    # What it was told
+
+    @cached_property
+    def action(self) -> Array:
+        return np.array([frame.action or 0 for frame in self.frames])
+
+    @cached_property
+    def was_legal(self) -> Array:
+        """Whether its own mask allowed the action that led to each frame."""
+        legal: Array = self.before(self.masks)[self.row, self.action] | (self.action == 0)
+        return legal
+
+    @cached_property
+    def issued(self) -> Array:
+        issued: Array = self.was_legal & (self.action != 0)
+        return issued
+
+    @cached_property
+    def given(self) -> Array:
+        """The clearance that each aircraft received on each step, or NO_CLEARANCE."""
+        aircraft, clearance = np.divmod(self.action - 1, N_CLEARANCES)
+        given = np.full((len(self.frames), self.n_flights), NO_CLEARANCE)
+        given[self.issued, aircraft[self.issued]] = clearance[self.issued]
+        return given
+
+    def was_given(self, kind: str) -> Array:
+        of_kind: Array = _IS_KIND[kind][self.given]
+        return of_kind
+
+    @cached_property
+    def change(self) -> Array:
+        """The levels, or speed increments, that each clearance asks for."""
+        return _CHANGES[self.given]
+
+    @cached_property
+    def received(self) -> Array:
+        return self.so_far(self.given != NO_CLEARANCE)
+
+    @cached_property
+    def pulse(self) -> tuple[Array, Array]:
+        """Steps since each aircraft's latest pulse was issued (infinite if none), and its sign."""
+        told = self.was_given("pulse")
+        issued_at = self.latest(told, self.step[:, None])
+        age = np.where(issued_at > 0, self.step[:, None] - issued_at, np.inf)
+        return age, self.latest(told, self.change)
+
+    # What follows
+
+    @cached_property
+    def reach(self) -> Array:
+        """How far each aircraft is from the centre, along the further axis."""
+        reach: Array = np.maximum(np.abs(self.x), np.abs(self.y))
+        return reach
+
+    @cached_property
+    def lost(self) -> bool:
+        """Whether some aircraft starts outside, where the page says nothing of what follows."""
+        return not (self.at_reset(self.reach) <= AIRSPACE + STATE.absolute).all()
+
+    @cached_property
+    def exited(self) -> Array:
+        return self.so_far(self.reach >= AIRSPACE - STATE.absolute) > 0
+
+    @cached_property
+    def busy(self) -> Array:
+        busy: Array = (self.hold_left > 0) | (self.pulse_left > 0)
+        return busy
+
+    @cached_property
+    def planned_level(self) -> Array:
+        return self.at_reset(self.level)
+
+    @cached_property
+    def planned_speed(self) -> Array:
+        return self.at_reset(self.speed)
+
+    @cached_property
+    def levels_off(self) -> Array:
+        off: Array = FORMULA["levels_off"](self.level, self.planned_level)
+        return off
+
+    @cached_property
+    def along_track(self) -> Array:
+        """Metres flown in each step."""
+        metres: Array = (self.x - self.before(self.x)) * self.ux + (
+            self.y - self.before(self.y)
+        ) * self.uy
+        return metres
+
+    @cached_property
+    def parked(self) -> Array:
+        """Stopped at or after its exit, which one reading of the page does."""
+        at_edge = np.abs(self.reach - AIRSPACE) <= STATE.absolute
+        parked: Array = self.exited & (at_edge | (np.abs(self.along_track) <= STATE.absolute))
+        return parked
+
+    @cached_property
+    def flown(self) -> Array:
+        """The speed at which each step was really flown."""
+        return np.where(self.stepped & ~self.parked, self.along_track / DT, self.speed)
+
+    @cached_property
+    def distance_left(self) -> Array:
+        return distance_to_edge(self.x, self.y, self.ux, self.uy)
+
+    @cached_property
+    def slot(self) -> Array:
+        """When each aircraft would leave if left alone."""
+        return self.at_reset(self.distance_left / self.speed)
+
+    @cached_property
+    def crossing_time(self) -> Array:
+        """When each aircraft left. It means nothing for one that has not."""
+        times = FORMULA["projected_exit"](
+            self.now - DT, self.before(self.distance_left), self.flown
+        )
+        return self.latest(self.exited & ~self.before(self.exited), times)

@@ -1,0 +1,182 @@
+"""Size the reward's terms against each other, before a training run is spent on them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from flightspec.conformance.episodes.loop import SEEDS
+from flightspec.conformance.episodes.task import Json, Record
+from flightspec.conformance.plugins.choice import make_task
+from flightspec.conformance.records import record
+from flightspec.reference.flight4d import POLICIES
+from flightspec.reference.flight4d.constants import FORMULA, SPEC
+from flightspec.reference.flight4d.env import Costs
+from flightspec.spec import InputError
+from flightspec.spec.support.progress import Progress, unwatched
+
+FORMAT = "flightspec.calibration.v1"
+NO_BRAKE_RATIO: float = SPEC.file("calibration.toml")["no_brake_ratio"]["value"]
+LESSER_TERMS = ("timeliness", "clearance")
+_ROUNDING = SPEC.tolerances["state"].absolute
+
+
+class Caution(NamedTuple):
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Split:
+    """One policy's episodes. Costs are discounted, and averaged over the worlds."""
+
+    policy: str
+    costs: dict[str, float]
+    mid_airs: int
+    clearances: float
+    cheaper_to_crash: int
+    """Episodes without a mid-air, in which one would at some step have cost less than the rest."""
+    dearest_rest: float
+    """The most that such a rest costs, for each step that a mid-air would be charged for."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    config: Json
+    seeds: Sequence[int]
+    splits: list[Split]
+
+    @property
+    def prices(self) -> dict[str, float]:
+        """What each term charges for its unit."""
+        c = self.config
+        return {
+            "safety": FORMULA["safety_cost"](1, c["w_safe"]),
+            "timeliness": FORMULA["timeliness_cost"](c["n_flights"], c["w_safe"], c["n_flights"]),
+            "clearance": FORMULA["clearance_cost"](1, c["w_clearance"]),
+            "mid_air": _charge(c["max_steps"] - 1, c),
+        }
+
+    @property
+    def warnings(self) -> list[Caution]:
+        return [*self._weights(), *self._outweighed(), *self._cheap_crashes()]
+
+    def to_json(self) -> Json:
+        prices = self.prices
+        return {
+            "format": FORMAT,
+            "spec": SPEC.stamp,
+            "config": self.config,
+            "seeds": list(self.seeds),
+            "prices": prices,
+            "ratios": {n: prices["safety"] / p if p else None for n, p in prices.items()},
+            "policies": [asdict(split) for split in self.splits],
+            "warnings": [caution._asdict() for caution in self.warnings],
+        }
+
+    def _weights(self) -> Iterator[Caution]:
+        safety, clearance = self.prices["safety"], self.prices["clearance"]
+        if not safety:
+            yield Caution("no-safety", "w_safe is 0, so conflicts, delays and mid-airs are free.")
+        elif clearance > safety:
+            message = "One clearance outweighs a step of a head-on conflict. Lower w_clearance."
+            yield Caution("outweighs-safety", message)
+        elif safety >= NO_BRAKE_RATIO * clearance:
+            yield Caution(
+                "no-brake",
+                f"At {ratio(safety, clearance)} in favour of acting, clearances are all but free, "
+                "and a learner has little reason to stop giving them. Raise w_clearance.",
+            )
+
+    def _outweighed(self) -> Iterator[Caution]:
+        for split in self.splits:
+            for term in LESSER_TERMS:
+                cost, safety = split.costs[term], split.costs["safety"]
+                if cost > safety and not math.isclose(cost, safety, abs_tol=_ROUNDING):
+                    message = f"the {term} term ({cost:.2f}) outweighs safety ({safety:.2f})."
+                    yield Caution("outweighs-safety", f"Under {split.policy}, {message}")
+
+    def _cheap_crashes(self) -> Iterator[Caution]:
+        counts = [
+            f"{split.cheaper_to_crash} of {split.policy}'s {len(self.seeds) - split.mid_airs}"
+            for split in self.splits
+            if split.cheaper_to_crash
+        ]
+        if counts:
+            cure = "Raise w_safe."
+            if self.config["w_safe"]:
+                rate = max(split.dearest_rest for split in self.splits) / self.config["w_safe"]
+                cure = f"A collision_rate of {math.ceil(rate * 100) / 100:g} would cover them all."
+            yield Caution(
+                "cheap-crash",
+                f"A crash is cheaper than flying on at some step of {' and '.join(counts)} "
+                f"episodes without a mid-air. {cure}",
+            )
+
+
+def calibrate(
+    config: Mapping[str, Any] | None = None,
+    seeds: Sequence[int] = SEEDS,
+    progress: Progress = unwatched,
+) -> Calibration:
+    """Play each built-in policy over the same worlds, and split what it pays."""
+    whole = make_task(SPEC.name, config).config
+    splits: list[Split] = []
+    if not seeds:
+        raise InputError("Calibration needs at least one world.")
+    for policy in POLICIES:
+        episodes = []
+        for played in record(policy, seeds, spec=SPEC.name, config=whole):
+            episodes.append(_weigh(played))
+            progress(len(splits) * len(seeds) + len(episodes), len(POLICIES) * len(seeds))
+        splits.append(_split(policy, episodes, whole))
+    return Calibration(whole, seeds, splits)
+
+
+def ratio(first: float, second: float) -> str:
+    """`86:1`, or `1:3`."""
+    if not first or not second:
+        return f"{bool(first):d}:{bool(second):d}"
+    times = max(first, second) / min(first, second)
+    figure = f"{times:.0f}" if times >= 10 else f"{times:.2g}"
+    return f"{figure}:1" if first >= second else f"1:{figure}"
+
+
+class _Episode(NamedTuple):
+    costs: dict[str, float]
+    collided: bool
+    clearances: int
+    dearest_rest: float
+
+
+def _weigh(played: Record) -> _Episode:
+    steps, config, result = played["steps"], played["config"], played["result"]
+    gamma = config["gamma"]
+    costs = {
+        term: math.fsum(-step["terms"][term] * gamma**t for t, step in enumerate(steps)) + 0.0
+        for term in Costs._fields
+    }
+    rest = dearest = 0.0
+    # A mid-air in step k is charged at once, in place of the discounted steps after k.
+    for k in () if result["collided"] else range(len(steps) - 1, 0, -1):
+        rest = gamma * (rest - steps[k]["reward"])
+        dearest = max(dearest, rest / (config["max_steps"] - k))
+    return _Episode(costs, result["collided"], result["clearances"], dearest)
+
+
+def _split(policy: str, episodes: list[_Episode], config: Json) -> Split:
+    charge = _charge(config["max_steps"] - 1, config)
+    return Split(
+        policy,
+        costs={term: fmean(episode.costs[term] for episode in episodes) for term in Costs._fields},
+        mid_airs=sum(episode.collided for episode in episodes),
+        clearances=fmean(episode.clearances for episode in episodes),
+        cheaper_to_crash=sum(episode.dearest_rest > charge + _ROUNDING for episode in episodes),
+        dearest_rest=max(episode.dearest_rest for episode in episodes),
+    )
+
+
+def _charge(step: int, config: Json) -> float:
+    weights = config["max_steps"], config["collision_rate"], config["w_safe"]
+    return float(FORMULA["mid_air_cost"](step, *weights))

@@ -1,0 +1,73 @@
+"""Pinned cases: whole episodes whose results are written in the spec."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from flightspec.conformance.core.compare import first_difference
+from flightspec.conformance.core.findings import Finding, unless
+from flightspec.conformance.core.trace import Episode, Trace
+from flightspec.conformance.envs.flight4d.batch import SINGLE, STATE, EpisodeBatch
+from flightspec.conformance.envs.flight4d.checks.registry import checks
+from flightspec.conformance.rules.determinism import info_keys
+from flightspec.reference.flight4d.constants import SPEC
+
+
+def outcome(episode: Episode) -> dict[str, Any]:
+    batch, last = EpisodeBatch(episode), episode.frames[-1]
+    return {
+        "steps": len(episode.frames) - 1,
+        "terminated": last.terminated,
+        "truncated": last.truncated,
+        "info": last.info,
+        "return": float(batch.reward.sum()),
+        "headings": batch.heading[-1],
+    }
+
+
+def playing(
+    trace: Trace, config: dict[str, Any], seed: int, actions: list[int]
+) -> Iterator[Episode]:
+    """The episodes that followed this script to its end, or to an end of their own."""
+    for episode in trace.episodes:
+        if episode.seed == seed and not episode.settings:
+            played = episode.actions
+            whole = played == actions or (
+                episode.frames[-1].ended and played == actions[: len(played)]
+            )
+            if whole and episode.config == SPEC.configure(config):
+                yield episode
+
+
+def matches(episode: Episode, expected: dict[str, Any]) -> Finding:
+    batch = EpisodeBatch(episode)
+    tolerance = SINGLE if SINGLE in (batch.reward_tolerance, batch.info_tolerance) else STATE
+    difference = first_difference(outcome(episode), expected, "", tolerance)
+    return unless(difference, episode.frames[-1].event)
+
+
+def pinned_case(case: dict[str, Any], trace: Trace) -> Iterator[Finding]:
+    for episode in playing(trace, case["config"], case["seed"], case["actions"]):
+        yield matches(episode, case["expected"])
+
+
+WORLDS = SPEC.file("worlds.json")
+_WORLDS_BY_SEED: dict[Any, list[dict[str, Any]]] = {
+    seed: [world for run in WORLDS["policies"].values() for world in run if world["seed"] == seed]
+    for seed in {world["seed"] for run in WORLDS["policies"].values() for world in run}
+}
+
+
+@checks.trace("case.sixty-four-worlds")
+def pinned_worlds(trace: Trace) -> Iterator[Finding]:
+    for seed in sorted(_WORLDS_BY_SEED.keys() & {episode.seed for episode in trace.episodes}):
+        for world in _WORLDS_BY_SEED[seed]:
+            result = world["result"]
+            info = {key: result[key] for key in info_keys(trace) if key in result}
+            expected = {"steps": result["steps"], "info": info, "return": result["return"]}
+            for episode in playing(trace, WORLDS["config"], seed, world["actions"]):
+                yield matches(episode, expected)
+
+
+for _name, _case in SPEC.cases.items():
+    checks.trace(f"case.{_name}")(partial(pinned_case, _case))

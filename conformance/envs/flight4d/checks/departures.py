@@ -1,0 +1,191 @@
+"""Where the original departs from its page. A faithful reader may well differ here."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from flightspec.conformance.core.findings import Finding
+from flightspec.conformance.envs.flight4d.batch import DIRECTION, SEEN, STATE, EpisodeBatch
+from flightspec.conformance.envs.flight4d.checks.dynamics import (
+    in_second_half,
+    pulse_ends,
+    pulse_halves,
+)
+from flightspec.conformance.envs.flight4d.checks.info import frozen_at_exit
+from flightspec.conformance.envs.flight4d.checks.mask import (
+    expect_legal,
+    has_room_to_pulse,
+    of_kind,
+    time_left,
+)
+from flightspec.conformance.envs.flight4d.checks.registry import (
+    checks,
+    departing,
+    in_flight,
+    in_sector,
+)
+from flightspec.conformance.envs.flight4d.checks.reward import deviating
+from flightspec.conformance.envs.flight4d.pairs import pairs_of
+from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
+from flightspec.reference.flight4d.constants import (
+    DT,
+    FULL_TURN,
+    SPD_DN_T,
+    SPD_UP_T,
+    VEL_MAX,
+    VEL_MIN,
+)
+
+
+def _either(
+    batch: EpisodeBatch,
+    departure: str,
+    what: str,
+    actual: Array,
+    where: Array,
+    **expected: Array | float,
+) -> Finding:
+    """Expect the `original` value, and say so if the candidate has the `page` one instead."""
+    finding = batch.expect(what, actual, expected["original"], where, STATE)
+    if finding.violation is None:
+        return finding
+    there = batch.episode_of(finding.violation)
+    where = where & (there if actual.ndim > 1 else there[:, 0])
+    as_page = batch.expect(what, actual, expected["page"], where, STATE)
+    return departing(departure, finding, follows_page=as_page.violation is None)
+
+
+@in_flight("dynamics.short-hold")
+def short_hold(batch: EpisodeBatch) -> Iterator[Finding]:
+    ticked, told = FORMULA["hold_counter"](batch.hold_steps) - 1, batch.was_given("hold")
+    yield _either(
+        batch,
+        "short-hold",
+        "hold_left",
+        batch.hold_left,
+        told,
+        original=ticked,
+        page=batch.hold_steps,
+    )
+
+
+@in_flight("dynamics.floor-pulse")
+def floor_pulse(batch: EpisodeBatch) -> Iterator[Finding]:
+    second = pulse_halves(batch)[1]
+    where = in_second_half(batch) & (second < VEL_MIN)
+    yield _either(
+        batch, "floor-pulse", "its speed", batch.flown, where, original=VEL_MIN, page=second
+    )
+
+
+@in_flight("dynamics.ceiling-pulse")
+def ceiling_pulse(batch: EpisodeBatch) -> Iterator[Finding]:
+    second = pulse_halves(batch)[1]
+    where = in_second_half(batch) & (second > VEL_MAX)
+    yield _either(
+        batch, "ceiling-pulse", "its speed", batch.flown, where, original=second, page=VEL_MAX
+    )
+
+
+@in_flight("dynamics.pulse-resets-level")
+def pulse_resets_level(batch: EpisodeBatch) -> Iterator[Finding]:
+    plan, was = batch.planned_level, batch.before(batch.level)
+    where = pulse_ends(batch) & (was != plan)
+    yield _either(
+        batch, "pulse-resets-level", "its level", batch.level, where, original=plan, page=was
+    )
+
+
+def _expect_unmasked(batch: EpisodeBatch, departure: str, clearance: int, where: Array) -> Finding:
+    """The original allows it. A reader of the page never does."""
+    finding = expect_legal(batch, clearance, True, where)
+    if finding.violation is None:
+        return finding
+    allowed = batch.legal(clearance) & where & batch.episode_of(finding.violation)
+    return departing(departure, finding, follows_page=not allowed.any())
+
+
+def _rail_pulse(batch: EpisodeBatch, departure: str, clearance: int, rail: int) -> Finding:
+    """With time in hand, an untouched aircraft on a rail may pulse away from it."""
+    in_time = time_left(batch) > FORMULA["pulse_seconds"](batch.hold_steps) + DT
+    where = (batch.speed == rail) & (batch.received == 0) & in_time
+    return _expect_unmasked(batch, departure, clearance, where)
+
+
+@in_sector("mask.floor-pulse")
+def floor_pulse_legal(batch: EpisodeBatch) -> Iterator[Finding]:
+    yield _rail_pulse(batch, "floor-pulse", SPD_UP_T, VEL_MIN)
+
+
+@in_sector("mask.ceiling-pulse")
+def ceiling_pulse_legal(batch: EpisodeBatch) -> Iterator[Finding]:
+    yield _rail_pulse(batch, "ceiling-pulse", SPD_DN_T, VEL_MAX)
+
+
+@in_flight("mask.speed-after-exit")
+def speed_after_exit(batch: EpisodeBatch) -> Iterator[Finding]:
+    where = batch.exited & has_room_to_pulse(batch)
+    for clearance in of_kind("pulse"):
+        yield _expect_unmasked(batch, "speed-after-exit", clearance, where)
+
+
+@in_flight("info.level-after-exit")
+def level_after_exit(batch: EpisodeBatch) -> Iterator[Finding]:
+    off = batch.info("d_alt_exit")
+    live, frozen = batch.levels_off, frozen_at_exit(batch, off)
+    yield _either(
+        batch, "level-after-exit", "d_alt_exit", off, batch.exited, original=live, page=frozen
+    )
+
+
+@checks.episode("info.quiet-start")
+def quiet_start(batch: EpisodeBatch) -> Iterator[Finding]:
+    events, congested = batch.info("congestion_events"), pairs_of(batch).congested.sum(axis=1)
+    where = (batch.step == 0) & (congested > 0)
+    yield _either(
+        batch, "quiet-start", "congestion_events", events, where, original=0, page=congested
+    )
+
+
+def _last_step(batch: EpisodeBatch) -> Array:
+    last: Array = batch.step == batch.config["max_steps"]
+    return last
+
+
+@in_flight("observation.free-last-step")
+def last_observation(batch: EpisodeBatch) -> Iterator[Finding]:
+    if _last_step(batch).any():
+        threatened = _last_step(batch)[:, None] & (
+            pairs_of(batch).most(pairs_of(batch).severity_bounds[1]) > 0
+        )
+        seen, none = batch.feature("severity"), FORMULA["feature_severity"](0.0)
+        finding = batch.expect("feature severity", seen, none, threatened, SEEN)
+        yield departing("free-last-step", finding, follows_page=True)
+
+
+@in_flight("reward.free-last-step")
+def last_reward(batch: EpisodeBatch) -> Iterator[Finding]:
+    if _last_step(batch).any():
+        only_safety = _last_step(batch) & ~batch.issued & (deviating(batch) == 0)
+        where = only_safety & pairs_of(batch).severity_bounds[1].any(axis=1)
+        finding = batch.expect("the reward", batch.reward, 0.0, where, STATE)
+        yield departing("free-last-step", finding, follows_page=True)
+
+
+@checks.episode("surface.heading-order")
+def heading_order(batch: EpisodeBatch) -> Iterator[Finding]:
+    ux, uy, heading = batch.ux, batch.uy, batch.heading
+    angle = heading * np.pi * 2 / FULL_TURN
+    off = np.hypot(ux - np.cos(angle), uy - np.sin(angle))
+    finding = batch.require(
+        (off <= DIRECTION.absolute) & (heading >= 0) & (heading < FULL_TURN),
+        ~batch.stepped,
+        lambda at: (
+            f"heading {heading[at]:.6g} has direction ({ux[at]:.4f}, {uy[at]:.4f}), "
+            f"expected degrees from 0 to {FULL_TURN} with direction (cos, sin)"
+        ),
+    )
+    as_page = finding.violation is not None and any(
+        np.allclose([ux, uy], [np.sin(turn), np.cos(turn)]) for turn in (angle, heading)
+    )
+    yield departing("heading-order", finding, as_page)

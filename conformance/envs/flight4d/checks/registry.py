@@ -1,0 +1,41 @@
+"""Where Flight4D's checks register, and the few words that they share."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from flightspec.conformance.core.findings import Checks, Finding
+from flightspec.conformance.envs.flight4d.batch import EpisodeBatch, batches_of
+from flightspec.conformance.envs.flight4d.rows import Array
+from flightspec.reference.flight4d.constants import SPEC, VEL_MAX, VEL_MIN
+
+Check = Callable[[EpisodeBatch], Iterable[Finding]]
+checks: Checks[EpisodeBatch] = Checks(views=batches_of)
+READING = {name: entry["value"] for name, entry in SPEC.file("readings.toml").items()}
+
+
+def in_sector(rule: str) -> Callable[[Check], Check]:
+    """Register a check of episodes that start with every aircraft inside, as the page has them."""
+    return lambda check: checks.episode(rule)(lambda batch: () if batch.lost else check(batch))
+
+
+def in_flight(rule: str) -> Callable[[Check], Check]:
+    """The same, for a check that has nothing to say until a step has been taken."""
+    return lambda check: in_sector(rule)(lambda batch: check(batch) if batch.step.any() else ())
+
+
+def within_rails(speed: Array) -> Array:
+    within: Array = (speed >= VEL_MIN) & (speed <= VEL_MAX)
+    return within
+
+
+def departing(departure: str, as_original: Finding, follows_page: bool) -> Finding:
+    """A finding against the original's behaviour, which says so if the page is to blame."""
+    if as_original.violation is None or not follows_page:
+        return as_original
+    known = SPEC.departures[departure]
+    details = (
+        f"Your code follows the page where the original departs from it ({known['title']}):\n"
+        "it is a difference, not a blunder.\n"
+        f"The page: {known['page']}\nThe original: {known['original']}"
+    )
+    return replace(as_original, violation=replace(as_original.violation, details=details))

@@ -1,0 +1,186 @@
+"""How an episode starts."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from flightspec.conformance.core.findings import Finding, require
+from flightspec.conformance.core.script import Invoke
+from flightspec.conformance.core.trace import Episode, Event, Trace
+from flightspec.conformance.envs.flight4d.batch import STATE, EpisodeBatch
+from flightspec.conformance.envs.flight4d.checks.registry import (
+    READING,
+    checks,
+    departing,
+    in_sector,
+    within_rails,
+)
+from flightspec.conformance.envs.flight4d.rows import Array
+from flightspec.conformance.rules.api import name_call, raised_nothing
+from flightspec.reference.flight4d.constants import AIRSPACE, ALTITUDES, DT, VEL_MAX, VEL_MIN
+
+MOST_GROUPS_TRIED = 200
+FEWEST_DRAWS = 30
+
+
+def n_range_of(episode: Episode) -> tuple[int, int]:
+    """The range as it stood at this episode's reset."""
+    ranges = [tuple(args) for method, *args in episode.settings if method == "set_n_range"]
+    lo, hi = ranges[-1] if ranges else episode.config["n_range"]
+    return lo, hi
+
+
+def range_is_valid(episode: Episode) -> bool:
+    lo, hi = n_range_of(episode)
+    return bool(1 <= lo <= hi <= episode.config["n_flights"])
+
+
+@checks.episode("scenario.split")
+def split(batch: EpisodeBatch) -> Iterator[Finding]:
+    n = batch.info("n")
+    yield batch.expect("n + m", n + batch.info("m"), batch.n_flights)
+    yield batch.expect("n", n, batch.at_reset(n))
+
+
+@checks.episode("scenario.n-range")
+def n_in_range(batch: EpisodeBatch) -> Iterator[Finding]:
+    lo, hi, valid = batch.each([(*n_range_of(e), range_is_valid(e)) for e in batch.episodes]).T
+    yield batch.expect_between("n", batch.info("n"), (lo, hi), (valid > 0) & (batch.step == 0))
+
+
+@checks.trace("scenario.n-uniform")
+def n_uniform(trace: Trace) -> Iterator[Finding]:
+    draws: dict[tuple[int, int], dict[int, Episode]] = defaultdict(dict)
+    for episode in trace.episodes:
+        if episode.seed is not None and range_is_valid(episode):
+            draws[n_range_of(episode)][episode.seed] = episode
+    for (lo, hi), by_seed in draws.items():
+        if len(by_seed) >= FEWEST_DRAWS and lo < hi:
+            counts = Counter(repr(episode.frames[0].info.get("n")) for episode in by_seed.values())
+            tally = {n: counts[repr(n)] for n in range(lo, hi + 1)}
+            risk = min(_tail(count, len(by_seed), 1 / len(tally)) for count in tally.values())
+            plausible = 2 * len(tally) * risk > READING["false_alarm_rate"]
+            message = f"over {len(by_seed)} seeds, each n came up this often: {tally}"
+            yield require(plausible, list(by_seed.values())[-1].frames[0].event, message)
+
+
+def _tail(count: int, draws: int, chance: float) -> float:
+    """The chance of a count at least this far out, on its own side."""
+    odds = [math.comb(draws, k) * chance**k * (1 - chance) ** (draws - k) for k in range(draws + 1)]
+    return min(sum(odds[: count + 1]), sum(odds[count:]))
+
+
+def _range_calls(trace: Trace) -> Iterator[tuple[Event, int, int, int]]:
+    for event in trace.invocations("set_n_range"):
+        if isinstance(event.call, Invoke) and event.episode and len(event.call.args) == 2:
+            lo, hi = event.call.args
+            yield event, lo, hi, event.episode.config["n_flights"]
+
+
+@checks.trace("scenario.set-n-range")
+def set_n_range(trace: Trace) -> Iterator[Finding]:
+    for event, lo, hi, n_flights in _range_calls(trace):
+        if lo > hi or hi > n_flights:
+            yield require(event.error, event, f"{name_call(event)} was accepted")
+        elif lo >= 1:
+            yield raised_nothing(event)
+
+
+@checks.trace("scenario.empty-sector")
+def empty_sector(trace: Trace) -> Iterator[Finding]:
+    for event, lo, hi, n_flights in _range_calls(trace):
+        if not 1 <= lo <= hi <= n_flights:
+            kinds = [event.error.get("type"), *event.error.get("bases", ())] if event.error else []
+            did = f"raised {kinds[0]}" if kinds else "was accepted"
+            message = f"{name_call(event)} {did}, expected a ValueError"
+            refused = require("ValueError" in kinds, event, message)
+            yield departing("empty-sector", refused, follows_page=not kinds)
+
+
+@checks.episode("scenario.levels")
+def levels(batch: EpisodeBatch) -> Iterator[Finding]:
+    level = batch.level
+    on_grid = (level[:, :, None] == ALTITUDES).any(axis=2)
+    yield batch.require(
+        on_grid, ~batch.stepped, lambda at: f"its level is {level[at]:g}, not in {ALTITUDES}"
+    )
+
+
+@checks.episode("scenario.speeds")
+def speeds(batch: EpisodeBatch) -> Iterator[Finding]:
+    speed, rails = batch.speed, f"outside {VEL_MIN} to {VEL_MAX}"
+    yield batch.require(
+        within_rails(speed), ~batch.stepped, lambda at: f"its speed is {speed[at]:g}, {rails}"
+    )
+
+
+@checks.episode("scenario.starts-inside")
+def starts_inside(batch: EpisodeBatch) -> Iterator[Finding]:
+    if not batch.lost:
+        yield Finding(len(batch.episodes))
+        return
+    for start in map(EpisodeBatch, batch.episodes):
+        if (tick := _tick_with_all_inside(start)) is not None:
+            yield _starts_outside(start, tick)
+
+
+def _starts_outside(batch: EpisodeBatch, tick: int) -> Finding:
+    moment = f"{abs(tick)} ticks {'later' if tick > 0 else 'earlier'}"
+    return batch.require(
+        batch.reach <= AIRSPACE,
+        ~batch.stepped,
+        lambda at: (
+            f"it starts outside the box, at ({batch.x[at]:.0f}, {batch.y[at]:.0f}), "
+            f"though every aircraft is inside {moment}"
+        ),
+    )
+
+
+def _tick_with_all_inside(batch: EpisodeBatch) -> int | None:
+    position = np.array([batch.x[0], batch.y[0]])
+    velocity = np.array([batch.ux[0], batch.uy[0]]) * batch.speed[0]
+    edge = AIRSPACE - STATE.absolute
+    crossings = np.array([(-edge - position) / velocity, (edge - position) / velocity])
+    opens, closes = crossings.min(axis=0).max(), crossings.max(axis=0).min()
+    if not np.isfinite(opens) or not (tick := math.ceil(opens / DT)) * DT < closes:
+        return None
+    return int(tick)
+
+
+@in_sector("scenario.converging")
+def converging(batch: EpisodeBatch) -> Iterator[Finding]:
+    """The page does not say which aircraft converge, so any `n` of them will do."""
+    normals = np.stack([-batch.uy, batch.ux], axis=2)
+    offsets = batch.y * batch.ux - batch.x * batch.uy
+    for row in np.flatnonzero(batch.step == 0).tolist():
+        n = batch.info("n")[row].item()
+        if (
+            n in range(3, batch.n_flights + 1)
+            and math.comb(batch.n_flights, int(n)) <= MOST_GROUPS_TRIED
+        ):
+            groups = map(list, combinations(range(batch.n_flights), int(n)))
+            misses = (_miss(normals[row, group], offsets[row, group]) for group in groups)
+            meet = any(miss <= READING["hotspot_radius"] for miss in misses)
+            yield require(meet, batch.frames[row].event, f"no {n} tracks pass near one point")
+
+
+def _miss(normals: Array, offsets: Array) -> float:
+    """How far the furthest of some lines passes from the point that fits them best."""
+    if not np.isfinite(offsets).all():
+        return math.inf
+    point = np.linalg.lstsq(normals, offsets, rcond=None)[0]
+    return float(np.abs(normals @ point - offsets).max())
+
+
+@in_sector("scenario.exit-slot")
+def exit_slot(batch: EpisodeBatch) -> Iterator[Finding]:
+    known = ~np.isnan(batch.t_target) | batch.exited
+    yield batch.expect("t_target", batch.t_target, batch.slot, True, STATE).under(
+        "it is set at reset"
+    )
+    yield batch.expect("t_target", batch.t_target, batch.slot, known, STATE).under(
+        "NaN until the exit"
+    )

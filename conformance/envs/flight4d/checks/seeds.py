@@ -1,0 +1,110 @@
+"""Which seed decides the scenario, and that it gives the original's aircraft."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from flightspec.conformance.core.compare import Difference, agree, first_difference
+from flightspec.conformance.core.findings import (
+    HELD,
+    Finding,
+    Violation,
+    cached_on_argument,
+    require,
+    unless,
+)
+from flightspec.conformance.core.trace import Episode, Trace, Unreadable
+from flightspec.conformance.envs.flight4d.batch import STATE, EpisodeBatch, readable_state
+from flightspec.conformance.envs.flight4d.checks.registry import (
+    checks,
+    departing,
+)
+from flightspec.conformance.envs.flight4d.checks.scenario import n_range_of, range_is_valid
+from flightspec.conformance.envs.flight4d.probes import STATE_COLUMNS
+from flightspec.conformance.rules.determinism import frame_difference, info_keys
+from flightspec.reference.flight4d import CollisionCourseSimulator
+from flightspec.reference.flight4d.constants import AIRSPACE
+from flightspec.reference.flight4d.flight import is_inside
+from flightspec.reference.flight4d.scenario import draw_scenario
+
+_SCENARIO_FIELDS = {
+    **{"level": "its level", "speed": "its speed"},
+    **{"ux": "its direction's x", "uy": "its direction's y", "x": "x", "y": "y"},
+}
+_SCENARIO_COLUMNS = [STATE_COLUMNS.index(name) for name in _SCENARIO_FIELDS]
+
+
+def _by_constructor_seed(trace: Trace, same: bool) -> Iterator[tuple[Episode, Episode]]:
+    """First episodes that differ only in the constructor's seed, or not even in that."""
+    firsts = [instance.episodes[0] for instance in trace.made if instance.episodes]
+    for a, b in combinations(firsts, 2):
+        alike = a.config | {"seed": None} == b.config | {"seed": None} and a.settings == b.settings
+        if alike and a.seed == b.seed and same == (a.config["seed"] == b.config["seed"]):
+            yield a, b
+
+
+@checks.trace("scenario.reset-seed-decides")
+def reset_seed_decides(trace: Trace) -> Iterator[Finding]:
+    for a, b in _by_constructor_seed(trace, same=False):
+        if a.seed is not None:
+            difference = frame_difference(b.frames[0], a.frames[0], info_keys(trace))
+            message = f"the scenario changes with the constructor's seed={b.config['seed']}"
+            yield require(not difference, b.frames[0].event, message)
+
+
+@checks.trace("scenario.constructor-seed")
+def constructor_seed(trace: Trace) -> Iterator[Finding]:
+    for a, b in _by_constructor_seed(trace, same=True):
+        if a.seed is None and a.config["seed"] is not None:
+            differs = frame_difference(b.frames[0], a.frames[0], info_keys(trace))
+            message = "two instances with one constructor seed made the same unseeded reset"
+            yield require(differs, b.frames[0].event, message)
+
+
+@cached_on_argument
+def _true_scenarios(trace: Trace) -> list[tuple[Episode, CollisionCourseSimulator, bool]]:
+    """Each episode with the scenario that its seed gives, and whether that one is lost."""
+    found = []
+    for instance in trace.made:
+        rng = None
+        for episode in instance.episodes:
+            if episode.seed is not None:
+                rng = np.random.default_rng(episode.seed)
+            if not range_is_valid(episode):
+                rng = None
+            if rng is not None:
+                sim = draw_scenario(rng, *n_range_of(episode), instance.config["n_flights"])
+                lost = not all(is_inside(flight, AIRSPACE) for flight in sim.flights)
+                found.append((episode, sim, lost))
+    return found
+
+
+def _same_scenario(episode: Episode, sim: CollisionCourseSimulator) -> Finding:
+    start = episode.frames[0]
+    if not readable_state(start, len(sim.flights)) or "n" not in start.info:
+        raise Unreadable("surface.state")
+    if difference := first_difference(start.info["n"], sim.n, "n"):
+        return unless(difference, start.event)
+    true = np.array([(f.altitude, f.velocity, f.ux, f.uy, f.x, f.y) for f in sim.flights])
+    actual = start.state[:, _SCENARIO_COLUMNS]
+    for aircraft, column in np.argwhere(~agree(actual, true, STATE)).tolist():
+        values = actual[aircraft, column].item(), true[aircraft, column].item()
+        difference = Difference(list(_SCENARIO_FIELDS.values())[column], *values, STATE)
+        violation = Violation.of(start.event, difference, f"aircraft {aircraft}")
+        return Finding(1, replace(violation, focus=(aircraft,)))
+    return HELD
+
+
+@checks.trace("scenario.seed-for-seed")
+def seed_for_seed(trace: Trace) -> Iterator[Finding]:
+    return (_same_scenario(start, sim) for start, sim, lost in _true_scenarios(trace) if not lost)
+
+
+@checks.trace("scenario.lost")
+def lost_scenario(trace: Trace) -> Iterator[Finding]:
+    for episode, sim, lost in _true_scenarios(trace):
+        if lost:
+            finding = _same_scenario(episode, sim)
+            yield departing("lost-scenario", finding, follows_page=not EpisodeBatch(episode).lost)

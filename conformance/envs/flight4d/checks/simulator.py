@@ -1,0 +1,149 @@
+"""The simulator and its aircraft, used directly."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from flightspec.conformance.core.candidates.transition import is_reward
+from flightspec.conformance.core.compare import first_difference
+from flightspec.conformance.core.findings import HELD, Finding, require, unless
+from flightspec.conformance.core.trace import Event, Trace
+from flightspec.conformance.envs.flight4d import probes
+from flightspec.conformance.envs.flight4d.batch import STATE, EpisodeBatch
+from flightspec.conformance.envs.flight4d.checks.registry import checks
+from flightspec.conformance.envs.flight4d.checks.surface import SURFACE, answers, reports
+from flightspec.conformance.envs.flight4d.pairs import pairs_of
+from flightspec.conformance.envs.flight4d.rows import FORMULA
+from flightspec.conformance.rules.api import raised_nothing
+from flightspec.reference.flight4d import Flight4DEnv
+from flightspec.reference.flight4d.constants import AIRSPACE, D_SEP, DALT, DT, DVEL
+
+
+def _flights(batch: EpisodeBatch, step: int, seconds: float = 0) -> list[dict[str, float]]:
+    """The 5-tuples as the state shows them, flown on for some seconds."""
+    rows = batch.state[step, :, :5].copy()
+    rows[:, 0] += batch.speed[step] * batch.ux[step] * seconds
+    rows[:, 1] += batch.speed[step] * batch.uy[step] * seconds
+    return [dict(zip(probes.STATE_COLUMNS, row, strict=False)) for row in rows.tolist()]
+
+
+@checks.trace("surface.simulator")
+def simulator(trace: Trace) -> Iterator[Finding]:
+    for event, episode, _ in answers(trace, "drive_simulator"):
+        batch = EpisodeBatch(episode)
+        if not batch.lost and event.step == 0:
+            expected = {
+                "after sim.advance_into_airspace(), flights": _flights(batch, 0),
+                "after sim.advance_clock(), flights": _flights(batch, 0, DT),
+            }
+            yield reports(event, expected, "the simulator")
+
+
+def _driven(trace: Trace) -> Iterator[tuple[bool, Finding]]:
+    """Each drive goes up a level and a speed, and says whether it asked in the state's units."""
+    for event, episode, (changes,) in answers(trace, "drive_flight"):
+        moved = _flights(EpisodeBatch(episode), event.step, DT)[0]
+        climbed = moved | {"level": moved["level"] + DALT}
+        faster = climbed | {"speed": moved["speed"] + DVEL}
+        calls = [f"after {method}({change}), flight" for method, change in changes.items()]
+        expected = dict(zip(calls, (moved, climbed, faster), strict=False))
+        finding = reports(event, expected | {"get_5_tuple_dict()": faster}, "a Flight")
+        yield (
+            tuple(changes.values()) == (DT, DALT, DVEL),
+            finding.under(f"units of {list(changes.values())}"),
+        )
+
+
+@checks.trace("surface.flight")
+def flight(trace: Trace) -> Iterator[Finding]:
+    return (finding for _, finding in _driven(trace))
+
+
+@checks.trace("surface.scalings")
+def scalings(trace: Trace) -> Iterator[Finding]:
+    for event, _, (values,) in answers(trace, "scalings"):
+        if values.keys() == {"alt", "vel"}:
+            yield reports(event, {f"denorm_{k}": np.float64(v) for k, v in values.items()}, "them")
+            shares = {f"norm_{k}": FORMULA[f"norm_{k}"](np.float64(v)) for k, v in values.items()}
+            rescaled = {name: FORMULA["rescale"](share) for name, share in shares.items()}
+            yield reports(event, shares).under("they give [0, 1]", "range")
+            yield reports(event, rescaled).under("they give [-1, 1]", "range")
+
+
+@checks.trace("surface.conflict-records")
+def conflict_records(trace: Trace) -> Iterator[Finding]:
+    for event, episode, _ in answers(trace, "conflicts"):
+        batch = EpisodeBatch(episode)
+        if event.error:
+            yield raised_nothing(event, who="predict_conflicts() or find_congestion()")
+        elif not batch.lost:
+            least, most = (bound[event.step] for bound in pairs_of(batch).severity_bounds)
+            fewest, count, at_most = (
+                np.count_nonzero(least),
+                len(event.value),
+                np.count_nonzero(most),
+            )
+            message = f"predict_conflicts() gave {count} records, expected {fewest} to {at_most}"
+            yield require(fewest <= count <= at_most, event, message)
+            for record in event.value:
+                yield from _record_is_consistent(record, event)
+
+
+def _record_is_consistent(record: dict[str, Any], event: Event) -> Iterator[Finding]:
+    for name in SURFACE["conflict"]:
+        if name not in record or not (name == "center" or is_reward(record[name])):
+            yield require(False, event, f"a Conflict has no {name}, or it is not a number")
+            return
+    yield HELD
+    for reading, unit in (("d_alt is in altitude units", 1), ("it is in levels", DALT)):
+        due = float(FORMULA["severity"](record["d_cpa"], record["d_alt"] * unit, D_SEP))
+        what = f"with d_cpa {record['d_cpa']:.1f} and d_alt {record['d_alt']:g}, severity"
+        difference = first_difference(record["severity"], due, what, STATE)
+        yield unless(difference, event).under(reading, "unit")
+
+
+def _as_reference(trace: Trace, probe: str, parts: tuple[str, ...] = ()) -> Iterator[Finding]:
+    """The same probe, run on the reference, gives the same answer, or the same in these parts."""
+    for event, _, arguments in answers(trace, probe):
+        reference = Flight4DEnv()
+        reference.reset(seed=0)
+        expected = getattr(probes, probe)(reference, *arguments)
+        finding = reports(event, {key: expected[key] for key in parts or expected}, "the simulator")
+        if finding.violation and probe == "geometry":
+            details = f"{_question(*arguments)}\n{finding.violation.details}"
+            finding = replace(finding, violation=replace(finding.violation, details=details))
+        yield finding
+
+
+def _question(rows: list[list[float]], horizon: float, _: Any, limit: float = AIRSPACE) -> str:
+    flights = [f"  Flight({', '.join(f'{value:.10g}' for value in row)})" for row in rows]
+    lead = f"With airspace_limit={limit:g} and a horizon of {horizon:g} s, the flights given were:"
+    return "\n".join([lead, *flights])
+
+
+@checks.trace("surface.original-flight")
+def original_flight(trace: Trace) -> Iterator[Finding]:
+    yield from _as_reference(trace, "geometry", ("TUPLE5KEYS", "flights"))
+    yield from (finding.under("") for in_own_units, finding in _driven(trace) if in_own_units)
+
+
+@checks.trace("surface.original-conflicts")
+def original_conflicts(trace: Trace) -> Iterator[Finding]:
+    return _as_reference(trace, "geometry", ("predict_conflicts",))
+
+
+@checks.trace("surface.original-congestion")
+def original_congestion(trace: Trace) -> Iterator[Finding]:
+    return _as_reference(trace, "geometry", ("find_congestion",))
+
+
+@checks.trace("surface.original-scalings")
+def original_scalings(trace: Trace) -> Iterator[Finding]:
+    return _as_reference(trace, "scalings")
+
+
+@checks.trace("surface.original-simulator")
+def original_simulator(trace: Trace) -> Iterator[Finding]:
+    return _as_reference(trace, "new_simulator")

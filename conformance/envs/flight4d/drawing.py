@@ -1,0 +1,193 @@
+"""The sector at one step, laid out for `drawing.html`."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flightspec.conformance.core.verdicts import Evidence
+from flightspec.conformance.envs.flight4d.probes import STATE_COLUMNS
+from flightspec.reference.flight4d import Conflict, Flight, Flight4DEnv
+from flightspec.reference.flight4d.conflicts import pairs_within, predict
+from flightspec.reference.flight4d.constants import (
+    AIRSPACE,
+    ALT_MIN_SEP,
+    ALTITUDES,
+    D_SEP,
+    DALT,
+    DEFAULT,
+    FORMULA,
+    SPEC,
+)
+from flightspec.reference.flight4d.drawing import PALETTE
+from flightspec.reference.flight4d.flight import is_inside
+
+HALF = 200  # drawing units from the centre to a side
+EDGE = 216  # where an aircraft that is further out is shown
+LABEL_REACH, LABEL_ROOM = 25, 18
+LABEL_TURNS = [cmath.rect(1, math.radians(turn)) for turn in (0, 50, -50, 100, -100, 180)]
+LADDER_LEFT, LADDER_WIDTH, LADDER_RUNG, CHIP = 280, 40, 40, 20
+FARTHEST = 1e9
+MOST_PAIRS = 45  # shown at once: all there can be among ten aircraft
+MOST_AIRCRAFT = SPEC.parameters["n_flights"].maximum
+
+
+class Aircraft(NamedTuple):
+    flight: Flight
+    hold_left: int
+    pulse_left: int
+    exited: bool
+
+    @property
+    def status(self) -> str:
+        if self.hold_left or self.pulse_left:
+            return (
+                f"{'hold' if self.hold_left else 'pulse'}, {self.hold_left or self.pulse_left} left"
+            )
+        return (
+            "exited" if self.exited else "inside" if is_inside(self.flight, AIRSPACE) else "outside"
+        )
+
+
+class Blip(NamedTuple):
+    """An aircraft, in drawing units."""
+
+    number: int
+    colour: int
+    x: int
+    y: int
+    turn: int
+    track: str
+    label: tuple[int, int]
+    """From the aircraft."""
+    rung: tuple[int, int]
+    beyond: bool
+    too_close: bool
+
+
+@dataclass(frozen=True)
+class SectorScene:
+    aircraft: Sequence[Aircraft]
+    starts: Sequence[tuple[int, int]]
+    conflicts: Sequence[Conflict]
+    clearances: int = 0
+    focus: Sequence[int] = ()
+    """The aircraft that a failure concerns."""
+
+    most_pairs = MOST_PAIRS
+    half, ring = HALF, round(D_SEP / 2 * HALF / AIRSPACE)
+
+    @cached_property
+    def too_close(self) -> list[tuple[int, int]]:
+        return pairs_within([aircraft.flight for aircraft in self.aircraft], D_SEP, ALT_MIN_SEP)
+
+    @cached_property
+    def _crowded(self) -> set[int]:
+        return {number for pair in self.too_close for number in pair}
+
+    @property
+    def rungs(self) -> list[tuple[int, int]]:
+        return [(level, _height(level)) for level in ALTITUDES]
+
+    @property
+    def blips(self) -> list[Blip]:
+        labels: list[complex] = []
+        return [self._blip(number, labels) for number in range(len(self.aircraft))]
+
+    @property
+    def meetings(self) -> list[tuple[tuple[int, int], ...]]:
+        """For each predicted conflict: one aircraft, the place of closest approach, the other."""
+        at = [_place(aircraft.flight.x, aircraft.flight.y) for aircraft in self.aircraft]
+        return [(at[c.i], _place(*c.center), at[c.j]) for c in self.conflicts[:MOST_PAIRS]]
+
+    def _rung(self, number: int) -> tuple[int, int]:
+        """Aircraft on one level stand side by side, and zigzag when they are many."""
+        level = self.aircraft[number].flight.altitude
+        alike = [n for n, other in enumerate(self.aircraft) if other.flight.altitude == level]
+        gap, place = min(CHIP, LADDER_WIDTH / max(len(alike) - 1, 1)), alike.index(number)
+        zigzag = (place % 2 - 0.5) * (CHIP - 2) if gap < CHIP else 0
+        return round(LADDER_LEFT + gap * place), round(_height(level) + zigzag)
+
+    def _blip(self, number: int, labels: list[complex]) -> Blip:
+        flight = self.aircraft[number].flight
+        x, y = _place(flight.x, flight.y)
+        track = "M{} {}L{} {}".format(*self.starts[number], x, y)
+        beyond = max(abs(x), abs(y)) > EDGE
+        if beyond:
+            x, y = (round(value * EDGE / max(abs(x), abs(y))) for value in (x, y))
+        return Blip(
+            *(number, number % len(PALETTE), x, y),
+            turn=round(-math.degrees(math.atan2(flight.uy, flight.ux))),
+            track=track,
+            label=_label(flight, (x, y), labels),
+            rung=self._rung(number),
+            beyond=beyond,
+            too_close=number in self._crowded,
+        )
+
+
+def live_scene(env: Flight4DEnv, before: SectorScene | None = None) -> SectorScene:
+    counters = zip(env.hold_left.tolist(), env.pulse_left.tolist(), strict=True)
+    aircraft = [
+        Aircraft(Flight(f.heading, f.velocity, f.altitude, f.x, f.y), *left, strip.exited)
+        for f, left, strip in zip(env.sim.flights, counters, env.sector.strips, strict=True)
+    ]
+    starts = before.starts if before else _places(aircraft)
+    return SectorScene(aircraft, starts, env.conflicts(), env.n_clearances)
+
+
+def evidence_scene(evidence: Evidence) -> SectorScene | None:
+    states = evidence.states or [None]
+    first, last = _read_state(states[0]), _read_state(states[-1])
+    if not last or len(first) != len(last):
+        return None
+    max_steps = evidence.config.get("max_steps", DEFAULT["max_steps"])
+    horizon = FORMULA["look_ahead"](len(states) - 1, max_steps)
+    conflicts = predict([aircraft.flight for aircraft in last], horizon, D_SEP)
+    return SectorScene(last, _places(first), conflicts, focus=evidence.focus)
+
+
+def _read_state(state: Any) -> list[Aircraft]:
+    """No aircraft, unless the probe gave a table of numbers that can be drawn."""
+    if not isinstance(state, np.ndarray) or state.dtype.kind not in "iuf":
+        return []
+    if state.shape[1:] != (len(STATE_COLUMNS),) or len(state) > MOST_AIRCRAFT:
+        return []
+    aircraft = []
+    for values in state.tolist():
+        row = dict(zip(STATE_COLUMNS, values, strict=True))
+        exited, _ = not math.isnan(row.pop("t_exit_actual")), row.pop("t_target")
+        if not all(abs(value) < FARTHEST for value in row.values()):
+            return []
+        heading = math.degrees(math.atan2(row["uy"], row["ux"]))  # conventions for headings differ
+        flight = Flight(heading, row["speed"], row["level"], row["x"], row["y"])
+        aircraft.append(Aircraft(flight, int(row["hold_left"]), int(row["pulse_left"]), exited))
+    return aircraft
+
+
+def _label(flight: Flight, place: tuple[int, int], taken: list[complex]) -> tuple[int, int]:
+    """Behind the aircraft, or as near to that as is free. The spot is added to `taken`."""
+    at, behind = complex(*place), LABEL_REACH * complex(-flight.ux, flight.uy)
+    spots = (at + behind * turn for turn in LABEL_TURNS)
+    shown = (spot for spot in spots if max(abs(spot.real), abs(spot.imag)) <= EDGE)
+    free = (spot for spot in shown if all(abs(spot - other) > LABEL_ROOM for other in taken))
+    taken.append(next(free, at + behind))
+    return round(taken[-1].real - at.real), round(taken[-1].imag - at.imag)
+
+
+def _places(aircraft: Sequence[Aircraft]) -> list[tuple[int, int]]:
+    return [_place(each.flight.x, each.flight.y) for each in aircraft]
+
+
+def _place(x: float, y: float) -> tuple[int, int]:
+    return round(x * HALF / AIRSPACE), round(-y * HALF / AIRSPACE)
+
+
+def _height(level: float) -> int:
+    """On the ladder of levels. One that is off the ladder is shown just past its end."""
+    middle = (ALTITUDES[0] + ALTITUDES[-1]) / 2
+    return round(max(-HALF, min(HALF, (middle - level) / DALT * LADDER_RUNG)))

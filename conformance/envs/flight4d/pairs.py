@@ -1,0 +1,116 @@
+"""Geometry of every pair of aircraft in every frame, wide enough for any reading of the page."""
+
+from functools import cache, cached_property
+
+import numpy as np
+
+from flightspec.conformance.core.findings import cached_on_argument
+from flightspec.conformance.envs.flight4d.batch import EpisodeBatch
+from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
+from flightspec.reference.flight4d.constants import (
+    ALT_MIN_SEP,
+    COLLISION_RADIUS,
+    D_SEP,
+    DALT,
+    DT,
+    FORMATION,
+    SPEC,
+)
+
+severity = FORMULA["severity"]
+PROMISED_STEPS: int = SPEC.file("readings.toml")["promised_look_ahead_steps"]["value"]
+HAIR = SPEC.tolerances["state"].absolute
+
+
+@cache
+def pair_indices(n_flights: int) -> tuple[Array, Array]:
+    first, second = np.triu_indices(n_flights, 1)
+    return first, second
+
+
+class Pairs:
+    """One row a frame, and one column a pair."""
+
+    def __init__(self, batch: EpisodeBatch) -> None:
+        self.batch = batch
+        self.i, self.j = pair_indices(batch.n_flights)
+        self.dx, self.dy = self._apart(batch.x), self._apart(batch.y)
+        self.distance = np.hypot(self.dx, self.dy)
+        self.gap = np.abs(self._apart(batch.level))
+
+    def _apart(self, values: Array) -> Array:
+        apart: Array = values[:, self.j] - values[:, self.i]
+        return apart
+
+    def both(self, flags: Array) -> Array:
+        both: Array = flags[:, self.i] & flags[:, self.j]
+        return both
+
+    def most(self, values: Array) -> Array:
+        """For each aircraft, the greatest value among its pairs, or 0."""
+        square = np.zeros((len(values), self.batch.n_flights, self.batch.n_flights))
+        square[:, self.i, self.j] = square[:, self.j, self.i] = values
+        most: Array = square.max(axis=2)
+        return most
+
+    @cached_property
+    def congested(self) -> Array:
+        congested: Array = (self.gap < ALT_MIN_SEP) & (self.distance <= D_SEP)
+        return congested
+
+    @cached_property
+    def touching(self) -> Array:
+        touching: Array = (self.gap < DALT) & (self.distance <= COLLISION_RADIUS)
+        return touching
+
+    @cached_property
+    def passed_close(self) -> Array:
+        """Within the mid-air radius at some moment of the step, whatever their levels."""
+        back_x, back_y = (d - self.batch.before(d) for d in (self.dx, self.dy))
+        length = np.maximum(back_x**2 + back_y**2, FORMATION)
+        share = np.clip((self.dx * back_x + self.dy * back_y) / length, 0, 1)
+        nearest = np.hypot(self.dx - share * back_x, self.dy - share * back_y)
+        passed: Array = nearest <= COLLISION_RADIUS
+        return passed
+
+    @cached_property
+    def approach(self) -> tuple[Array, Array, Array]:
+        """The time of closest approach, the distance then, and the closing speed."""
+        batch = self.batch
+        vx, vy = self._apart(batch.speed * batch.ux), self._apart(batch.speed * batch.uy)
+        closing = vx**2 + vy**2
+        moving = closing >= FORMATION
+        when = np.where(moving, -(self.dx * vx + self.dy * vy) / closing, 0)
+        return when, np.hypot(self.dx + vx * when, self.dy + vy * when), np.sqrt(closing)
+
+    def distance_within(self, horizon: Array | float) -> Array:
+        """The least distance between now and the horizon."""
+        when, nearest, closing = self.approach
+        least: Array = np.hypot(
+            nearest, closing * (when - np.minimum(np.maximum(when, 0), horizon))
+        )
+        return least
+
+    @cached_property
+    def severity_bounds(self) -> tuple[Array, Array]:
+        """The least and the most that a faithful reading can charge for each pair.
+
+        The page fixes no look-ahead beyond a promise of some steps, and does not say whether
+        conflicts outside the box count, or where a pair that is drawing apart is closest.
+        """
+        batch, (when, nearest, _) = self.batch, self.approach
+        level_enough = self.gap < ALT_MIN_SEP
+        possible = level_enough & (self.distance_within(np.inf) <= D_SEP + HAIR)
+
+        horizon = np.minimum(batch.config["max_steps"] - batch.step, PROMISED_STEPS)[:, None] * DT
+        leaves_in = np.where(batch.exited, -np.inf, batch.distance_left / batch.speed)
+        inside = np.maximum(when, 0) < np.minimum(leaves_in[:, self.i], leaves_in[:, self.j])
+        soon = self.distance_within(horizon)
+        certain = level_enough & (soon < D_SEP - HAIR) & inside & (horizon > 0)
+        least, most = severity(soon, self.gap, D_SEP), severity(nearest, self.gap, D_SEP)
+        return np.where(certain, least, 0), np.where(possible, most, 0)
+
+
+@cached_on_argument
+def pairs_of(batch: EpisodeBatch) -> Pairs:
+    return Pairs(batch)

@@ -1,0 +1,50 @@
+"""The Flight4D plug-in."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flightspec.conformance.core.model import Config
+from flightspec.conformance.core.script import Script
+from flightspec.conformance.envs.flight4d.checks import checks
+from flightspec.conformance.envs.flight4d.plays import PLAYS
+from flightspec.conformance.envs.flight4d.plays.steering import sample_config
+from flightspec.conformance.envs.flight4d.recording import Flight4DTask, action_trace
+from flightspec.conformance.envs.flight4d.timeline import SectorViewer
+from flightspec.conformance.plugins import Plugin
+from flightspec.reference.flight4d.actions import count_actions, name_action
+from flightspec.reference.flight4d.constants import SPEC
+from flightspec.reference.streams import numpy_streams_changed
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+
+def _search() -> "SearchStrategy[Script]":
+    from flightspec.conformance.envs.flight4d.strategies import scripts
+
+    return scripts()
+
+
+def _is_edge(config: Config) -> bool:
+    weights = (config["w_safe"], config["w_clearance"], config["collision_rate"])
+    return config["n_flights"] == 1 or 0 in weights or config["gamma"] in (0, 1)
+
+
+PLUGIN = Plugin(
+    spec=SPEC,
+    reference="flightspec.reference:Flight4DEnv",
+    essential_arguments=("n_flights", "n_range", "max_steps", "hold_steps"),
+    count_actions=lambda config: count_actions(config["n_flights"]),
+    step_limit=lambda config: config["max_steps"],
+    name_action=name_action,
+    sample_config=sample_config,
+    checks=checks,
+    plays=PLAYS,
+    search=_search,
+    probes=Path(__file__).with_name("probes.py"),
+    find_lacks=lambda session: {"pinned-numpy-streams"} if numpy_streams_changed() else set(),
+    is_edge=_is_edge,
+    task=Flight4DTask,
+    writers={"csv": action_trace},
+    viewer=SectorViewer(),
+)

@@ -1,0 +1,1 @@
+"""Everything particular to judging the routing model."""

@@ -1,0 +1,142 @@
+"""Checks of which flights are bookable, from the candidate's own airport and clock."""
+
+from collections.abc import Iterator
+from itertools import combinations, pairwise
+
+from flightspec.conformance.core.findings import HELD, Checks, Finding, require
+from flightspec.conformance.core.trace import Event, Trace
+from flightspec.conformance.envs.routing.journey import Journey, Stop, journeys, same
+from flightspec.reference.routing import Flight
+
+checks: Checks[Journey] = Checks()
+
+
+@checks.episode("mask.matches-bookable")
+def matches_bookable(journey: Journey) -> Iterator[Finding]:
+    for frame in journey.frames:
+        if frame.mask is not None:
+            count, mask = len(frame.info["bookable"]), frame.mask.tolist()
+            if mask == [True] * count + [False] * (len(mask) - count):
+                yield HELD
+            else:
+                shown = "".join("01"[slot] for slot in mask)
+                message = f"the mask is {shown}, but info lists {count} bookable flights"
+                yield require(False, frame.event, message)
+
+
+@checks.episode("mask.never-flown")
+def empty_slot_flies_nothing(journey: Journey) -> Iterator[Finding]:
+    for before, after in pairwise(journey.frames):
+        if after.action is not None and after.action >= len(before.info["bookable"]):
+            unmoved = {"leg": None, "outcome": None, "airport": before.info["airport"]}
+            yield same(after.info, unmoved, "", after.event, "an empty slot")
+
+
+@checks.episode("mask.from-airport")
+def leaves_from_the_airport(journey: Journey) -> Iterator[Finding]:
+    for stop in journey.standing:
+        airport = stop.trip.airport
+        for shown in stop.frame.info["bookable"]:
+            if shown["origin"] != airport:
+                message = f"{shown['id']:.60} from {shown['origin']:.60} is bookable at {airport}"
+                yield require(False, stop.event, message)
+        repeats = len(set(stop.offered)) < len(stop.offered)
+        yield require(not repeats, stop.event, "a flight fills two slots")
+
+
+def _board(stop: Stop) -> list[Flight]:
+    return stop.trip.request.network.departures[stop.trip.airport]
+
+
+def _in_reach(stop: Stop, flight: Flight) -> bool:
+    return flight.depart >= stop.trip.clock + stop.trip.request.buffer
+
+
+def _offered_if(due: bool, stop: Stop, flight: Flight) -> Finding:
+    if due == (flight.id in stop.offered):
+        return HELD
+    request, verdict = stop.trip.request, "is not bookable" if due else "is bookable"
+    times = f"clock {stop.trip.clock}, buffer {request.buffer} and horizon {request.horizon}"
+    return require(
+        False, stop.event, f"{flight.id} leaves at {flight.depart} and {verdict}, with {times}"
+    )
+
+
+def _keeps_the_buffer(journey: Journey, at_start: bool) -> Iterator[Finding]:
+    for stop in journey.standing:
+        if (stop.frame.action is None) == at_start:
+            for flight in _board(stop):
+                in_reach = _in_reach(stop, flight)
+                if flight.depart < journey.request.horizon or not in_reach:
+                    yield _offered_if(in_reach, stop, flight)
+
+
+@checks.episode("mask.buffer")
+def buffer_at_the_start(journey: Journey) -> Iterator[Finding]:
+    return _keeps_the_buffer(journey, at_start=True)
+
+
+@checks.episode("mask.after-landing")
+def buffer_after_a_landing(journey: Journey) -> Iterator[Finding]:
+    return _keeps_the_buffer(journey, at_start=False)
+
+
+def _at_or_after_the_horizon(journey: Journey) -> Iterator[tuple[Stop, Flight]]:
+    for stop in journey.standing:
+        for flight in _board(stop):
+            if flight.depart >= journey.request.horizon and _in_reach(stop, flight):
+                yield stop, flight
+
+
+@checks.episode("mask.horizon")
+def nothing_after_the_horizon(journey: Journey) -> Iterator[Finding]:
+    question = "a departure on the horizon"
+    for stop, flight in _at_or_after_the_horizon(journey):
+        if flight.depart > journey.request.horizon:
+            yield _offered_if(False, stop, flight)
+        else:
+            yield _offered_if(True, stop, flight).under(f"{question} is bookable", question)
+            yield _offered_if(False, stop, flight).under(f"{question} is too late", question)
+
+
+@checks.episode("mask.on-the-horizon")
+def on_the_horizon(journey: Journey) -> Iterator[Finding]:
+    for stop, flight in _at_or_after_the_horizon(journey):
+        if flight.depart == journey.request.horizon:
+            yield _offered_if(True, stop, flight)
+
+
+@checks.trace("mask.fixed-order")
+def fixed_order(trace: Trace) -> Iterator[Finding]:
+    """Each pair's order is a reading of the page, which the whole run must keep to."""
+    stops = (stop for journey in journeys(trace) for stop in journey.standing)
+    distinct: dict[tuple[str, ...], Stop] = {}
+    for stop in stops:
+        distinct.setdefault((stop.trip.request.network.name, *stop.offered), stop)
+    for (network, *offered), stop in distinct.items():
+        known = [id_ for id_ in dict.fromkeys(offered) if id_ in stop.trip.request.network.flights]
+        for first, second in combinations(known, 2):
+            question = f"{network} {sorted((first, second))}"
+            swapped = require(False, stop.event, f"{first} comes before {second}, but not always")
+            yield HELD.under(f"{first} comes before {second}", question)
+            yield swapped.under(f"{second} comes before {first}", question)
+
+
+@checks.episode("mask.order")
+def published_order(journey: Journey) -> Iterator[Finding]:
+    for stop in journey.standing:
+        if len(stop.offered) > 1:
+            ordered = [id_ for id_ in journey.request.network.flights if id_ in stop.offered]
+            yield same_ids(stop.offered, ordered, stop.event)
+
+
+@checks.episode("mask.empty-at-end")
+def empty_at_the_end(journey: Journey) -> Iterator[Finding]:
+    for stop in journey.stops:
+        if stop.trip.finished:
+            yield same_ids(stop.offered, [], stop.event)
+
+
+def same_ids(actual: list[str], due: list[str], event: Event, field: str = "bookable") -> Finding:
+    """Lists of flights are short, and say more when shown whole."""
+    return same(", ".join(actual) or "empty", ", ".join(due) or "empty", field, event)

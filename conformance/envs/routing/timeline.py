@@ -1,0 +1,105 @@
+"""A trip in a passenger's words."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from flightspec.conformance.core.verdicts import Evidence
+from flightspec.conformance.envs.routing.drawing import (
+    TripScene,
+    evidence_scene,
+    short_clock,
+    trip_scene,
+)
+from flightspec.conformance.episodes.viewer import UNFINISHED, Ending, Moment, Note, Viewer
+from flightspec.reference.routing import FlightRoutingEnv, Leg, Trip, chances, describe
+from flightspec.spec import load
+
+REASONS: dict[str, str] = load("routing").file("reasons.toml")
+_ENDINGS = {
+    "cancelled": ("cancelled", "C"),
+    "unresolved_diversion": ("diverted", "D"),
+    "no_candidates": ("stranded", "S"),
+    "max_attempts": ("out of attempts", "A"),
+    "horizon": ("out of time", "T"),
+    "missed_departure": ("missed a flight", "M"),
+    "missed_connection": ("missed a flight", "M"),
+}
+
+
+class TripViewer(Viewer):
+    finisher = "lookahead"
+    template = Path(__file__).with_name("drawing.html")
+    repeats_record = False  # a slot holds another flight once the trip has changed
+
+    def opening(self, env: FlightRoutingEnv) -> Moment:
+        return _moment(env.trip, f"ready at {env.trip.airport}", [])
+
+    def after(self, env: FlightRoutingEnv, before: Moment, action: int) -> Moment:
+        board, taken = before.scene.board, f"slot {action}, which is empty"
+        if action < len(board):
+            flight, origin = board[action], before.scene.infos[-1]["airport"]
+            taken = f"take {flight.name}, {origin} {flight.depart} to {flight.dest} {flight.arrive}"
+        return _moment(env.trip, taken, before.scene.infos)
+
+    def action_names(self, moment: Moment) -> dict[str, int]:
+        board = moment.scene.board
+        return {f.name: f.slot for f in board} | {f.id: f.slot for f in board}
+
+    def outcome(self, result: dict[str, Any]) -> Ending:
+        if not result["finished"]:
+            return UNFINISHED
+        if result["arrived"]:
+            return (
+                Ending("on time", "✓", "good") if result["on_time"] else Ending("late", "L", "warn")
+            )
+        reason = str(result["reason"])
+        return Ending(*_ENDINGS.get(reason, (reason.replace("_", " "), "✕")), "bad")
+
+    def scene_of(self, evidence: Evidence) -> TripScene | None:
+        return evidence_scene(evidence)
+
+
+def _moment(trip: Trip, action: str, earlier: list[dict[str, Any]]) -> Moment:
+    scene = trip_scene(trip.request, [*earlier, describe(trip)], chances(trip))
+    notes = [_leg_note(trip, trip.leg)] if trip.leg else []
+    notes += [_ending(trip)] if trip.finished else _options(scene)
+    return Moment(scene.marks["now"][1], action, notes, scene, range(len(scene.board)))
+
+
+def _options(scene: TripScene) -> Iterator[Note]:
+    for flight in scene.board:
+        route = f"{flight.name} to {flight.dest}, {flight.depart} to {flight.arrive}"
+        yield Note(f"slot {flight.slot}: {route}, chance {flight.chance:.0%}", aside=True)
+    if not scene.board:
+        yield Note("nothing is bookable", "warn")
+
+
+def _leg_note(trip: Trip, leg: Leg) -> Note:
+    flight, row, clock = leg.flight, leg.row, partial(short_clock, trip.request)
+    source = f"(row {row.id})"
+    if row.cancelled:
+        return Note(f"cancelled {source}", "bad")
+    if leg.departure is None:
+        return Note(f"a time is missing {source}", "bad")
+    left = f"left at {clock(flight.origin, leg.departure)}"
+    if row.diverted and not row.reached:
+        return Note(
+            f"{left}, diverted to {row.div_airport or 'an unknown airport'} {source}", "bad"
+        )
+    assert leg.arrival is not None
+    delay = leg.arrival - flight.arrive
+    landed = f"{'diverted, then ' * row.diverted}landed at {clock(flight.dest, leg.arrival)}"
+    against = f"{abs(delay)} min {'late' if delay > 0 else 'early'}" if delay else "on schedule"
+    return Note(f"{left}, {landed}, {against} {source}", "warn" if delay > 0 else "plain")
+
+
+def _ending(trip: Trip) -> Note:
+    if not trip.arrived:
+        return Note(f"the trip ends ({trip.reason}). {REASONS[trip.reason]}", "bad")
+    spare = trip.request.deadline - trip.clock
+    when = f"{abs(spare)} min {'before' if spare > 0 else 'after'}" if spare else "exactly at"
+    return Note(
+        f"arrived at {trip.airport}, {when} the deadline", "good" if trip.on_time else "warn"
+    )

@@ -1,0 +1,52 @@
+"""The class overview, which is the instructor's, and each student's feedback."""
+
+from pathlib import Path
+
+from flightspec.conformance.checks.rule_groups import RuleRow, by_level, by_topic
+from flightspec.conformance.grading.feedback import SECRET
+from flightspec.conformance.grading.results import Grades, Mark, Result
+from flightspec.conformance.output.html import render
+
+COMMON_FAILURES = 15
+
+
+def overview_page(grades: Grades, links: dict[str, str]) -> str:
+    """`links` holds the path of each submission's page, from this one."""
+    broken = [row for row in grades.pass_rates() if row["failed"]]
+    return render(
+        Path(__file__).with_name("overview.html"),
+        grades=grades,
+        links=links,
+        broken=broken,
+        most=COMMON_FAILURES,
+        hashes=_hashes(grades),
+    )
+
+
+def feedback_page(grades: Grades, result: Result) -> str:
+    """The template is handed nothing that this student may not see."""
+    result = result.for_student()
+    rows = [_row(mark) for mark in result.marks]
+    return render(
+        Path(__file__).with_name("feedback.html"),
+        result=result,
+        spec=grades.spec,
+        baselines=[baseline.for_student() for baseline in grades.baselines],
+        ranked=sum(other.rank is not None for other in grades.results),
+        levels=by_level(rows),
+        topics=by_topic(rows),
+        secrecy=SECRET.format(kind=grades.kind) if grades.secret and result.sha256 else "",
+        hashes={"submission": result.sha256} | _hashes(grades),
+    )
+
+
+def _hashes(grades: Grades) -> dict[str, str]:
+    """The hash of a secret would let anyone test guesses at it."""
+    return {n: digest for n, digest in grades.hashes.items() if n != "seeds" or not grades.secret}
+
+
+def _row(mark: Mark) -> RuleRow:
+    points = f"{round(mark.points, 2):g} of {round(mark.max_points, 2):g} points"
+    why = mark.remark.text if mark.remark and mark.status != "failed" else ""
+    remark = "; ".join(filter(None, [points if mark.max_points else "", why]))
+    return RuleRow(mark.rule, mark.level, mark.topic, mark.statement, mark.status, remark)

@@ -1,0 +1,1 @@
+"""Printing, HTML rendering and output files, which every product shares."""

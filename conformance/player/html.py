@@ -1,0 +1,49 @@
+"""The player: a world's branches under one slider. Python draws every frame beforehand."""
+
+import base64
+import gzip
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from markupsafe import Markup
+
+from flightspec.conformance.output.html import artist_for, render
+from flightspec.conformance.player.timeline import amount, conclusion, timeline_rows
+from flightspec.conformance.player.world import World
+
+Key = TypeVar("Key")
+
+PACKED_BRANCHES = 16
+MOST_ACTIONS_DRAWN = 400_000  # frames times actions, which grows as the page does
+PACKED_BYTES = 2_500_000  # with the rest of a 64-world page, under 3 MB
+
+
+def pack_players(worlds: Iterable[tuple[Key, World | None]]) -> dict[Key, str]:
+    """Players for the page's script to unpack, as many of the first as there is room for."""
+    packed, room = {}, PACKED_BYTES
+    for key, world in worlds:
+        if world is None or is_too_large(world):
+            continue
+        world.offer_choices(PACKED_BRANCHES)
+        text = base64.b64encode(gzip.compress(render_player(world).encode(), mtime=0)).decode()
+        if (room := room - len(text)) < 0:
+            break
+        packed[key] = text
+    return packed
+
+
+def is_too_large(world: World) -> bool:
+    return max(len(b.actions) for b in world.branches) * world.task.n_actions > MOST_ACTIONS_DRAWN
+
+
+def render_player(world: World) -> Markup:
+    helpers = {"amount": amount, "conclusion": conclusion, "timeline_rows": timeline_rows}
+    return Markup(
+        render(
+            Path(__file__).with_name("player.html"),
+            world=world,
+            artist=artist_for(world.viewer.template),
+            **helpers,
+        )
+    )

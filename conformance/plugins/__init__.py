@@ -1,0 +1,32 @@
+"""What the author of a plug-in needs. Provisional: a later release may change these names."""
+
+from flightspec.conformance.core.findings import Checks, Finding, expect, require
+from flightspec.conformance.core.session import Play, RemoteEnv, Session
+from flightspec.conformance.core.trace import Episode, Frame, Trace, Unreadable
+from flightspec.conformance.episodes.task import Measure, PolicyAdapter, Task, Transition
+from flightspec.conformance.episodes.viewer import Viewer
+from flightspec.conformance.plugins.plugin import Plugin
+from flightspec.conformance.plugins.registry import load_plugin
+from flightspec.conformance.rules.plays import wander
+
+__all__ = [
+    "Checks",
+    "Episode",
+    "Finding",
+    "Frame",
+    "Measure",
+    "Play",
+    "Plugin",
+    "PolicyAdapter",
+    "RemoteEnv",
+    "Session",
+    "Task",
+    "Trace",
+    "Transition",
+    "Unreadable",
+    "Viewer",
+    "expect",
+    "load_plugin",
+    "require",
+    "wander",
+]

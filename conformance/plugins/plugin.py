@@ -1,0 +1,61 @@
+"""The one object by which flightspec knows an environment."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from flightspec.conformance.core.findings import Checks
+from flightspec.conformance.core.model import EnvModel
+from flightspec.conformance.core.script import Script
+from flightspec.conformance.core.search import Strategy
+from flightspec.conformance.core.session import Play, Session
+from flightspec.conformance.episodes.claim import Claim
+from flightspec.conformance.episodes.engines import Engine
+from flightspec.conformance.episodes.task import Json, Record, Task
+from flightspec.conformance.episodes.viewer import Viewer
+from flightspec.conformance.rules import COMMON_CHECKS
+from flightspec.spec import InputError
+
+Writer = Callable[[Engine, Iterable[Record]], Iterator[str]]
+Reader = Callable[[Json], Claim | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plugin(EnvModel):
+    """An environment: its spec, its checks and plays, and any optional parts.
+
+    It gets the common rules and plays too. Leaving an optional part out breaks nothing else.
+    """
+
+    reference: str
+    """The reference engine, named as a candidate is."""
+    checks: Checks[Any]
+    """One check for each of the spec's own rules."""
+    plays: Sequence[Play]
+    """Seeded scripts and directed play that bring those rules' situations about."""
+    search: Strategy | None = None
+    probes: Path | None = None
+    """A file of functions that run in the worker. One named `state` runs after each step."""
+    find_lacks: Callable[[Session], set[str]] = lambda session: set()
+    """Finds the optional features that a candidate does not have."""
+    script_on_network: Callable[[str | Path], Script] | None = None
+    """Episodes on the file that `--network` names, where the environment has such files."""
+
+    task: type[Task] | None = None
+    """For `record`, `verify`, `compare` and `replay`."""
+    writers: Mapping[str, Writer] = field(default_factory=dict)
+    """Other formats that `record` writes: each gives a piece of text for a record."""
+    readers: Sequence[Reader] = ()
+    """Other formats that `verify` reads: each gives None for a document that is not its own."""
+    viewer: Viewer = field(default_factory=Viewer)
+    """For timelines and pages. By default, they have no drawing."""
+
+    @property
+    def all_checks(self) -> Checks[Any]:
+        return COMMON_CHECKS | self.checks
+
+    def require_task(self) -> type[Task]:
+        if self.task is None:
+            raise InputError(f"The plug-in {self.name} has no `task`, so it keeps no records.")
+        return self.task

@@ -1,0 +1,152 @@
+"""Find plug-ins: those installed, by their entry points, and those that a user names."""
+
+import importlib
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, reduce
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
+
+from flightspec.conformance.core.candidates.names import CodeName, parse_code_name
+from flightspec.conformance.core.candidates.worker import import_file
+from flightspec.conformance.plugins.plugin import Plugin
+from flightspec.conformance.plugins.validation import find_problem
+from flightspec.spec import NAMES, InputError
+
+GROUP = "flightspec.environments"
+_named_directly: dict[str, tuple[str, Plugin]] = {}
+_foreign_packages: dict[str, str] = {}
+"""The label of each plug-in that is not ours, by the package that holds it."""
+
+
+class BrokenPlugin(InputError):
+    """A plug-in does not load, or its own code raised."""
+
+
+def load_plugin(spec: str) -> Plugin:
+    """The plug-in that a user asks for: `spec` is its name, or `pkg:PLUGIN` or `file.py:PLUGIN`.
+
+    From then on, this process knows it by its name too.
+    """
+    if not isinstance(spec, str):
+        raise InputError(
+            f"A spec is given by name, as 'NAME' or 'pkg:PLUGIN', not as {spec!r:.60}."
+        )
+    if ":" not in spec:
+        return get_plugin(spec)
+    name = parse_code_name(spec)
+    plugin = _load(spec, name.module, lambda: _import(name))
+    if plugin.name in NAMES and plugin is not get_plugin(plugin.name):
+        raise BrokenPlugin(f"The plug-in {spec} calls its spec {plugin.name}, as one of ours is.")
+    _named_directly[plugin.name] = spec, plugin
+    return plugin
+
+
+def get_plugin(name: str) -> Plugin:
+    """The plug-in of this name. Names in files come here, so that no file can choose our code."""
+    if name in _named_directly:
+        return _named_directly[name][1]
+    if name not in _entry_points():
+        raise InputError(
+            f"There is no spec {name!r:.60}. Choose from {', '.join(plugin_names())}, "
+            "or name a plug-in with --spec pkg:PLUGIN."
+        )
+    return _installed(name)
+
+
+def plugin_names() -> list[str]:
+    """Those that flightspec ships come first."""
+    return list(dict.fromkeys([*_entry_points(), *_named_directly]))
+
+
+def working_plugins() -> Iterator[Plugin]:
+    """Every plug-in that loads. A broken one is reported only to whoever asks for it."""
+    for name in plugin_names():
+        with suppress(BrokenPlugin):
+            yield get_plugin(name)
+
+
+def source_of(name: str) -> str:
+    """What `--spec` must say for another process to find this plug-in."""
+    return _named_directly[name][0] if name in _named_directly else name
+
+
+def blame_plugin(error: Exception) -> BrokenPlugin | None:
+    """One message for an exception that passed through a stranger's plug-in, if this one did."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if label := _foreign_packages.get(package):
+            return BrokenPlugin(f"The plug-in {label} {_describe(error, package)}")
+    return None
+
+
+@contextmanager
+def blaming_plugins() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, InputError) and (broken := blame_plugin(error)):
+            raise broken from error
+        raise
+
+
+@cache
+def _entry_points() -> dict[str, EntryPoint]:
+    """No other package can take one of our names."""
+
+    def place(entry: EntryPoint) -> tuple[bool, bool, str]:
+        return not entry.module.startswith("flightspec."), entry.name not in NAMES, entry.name
+
+    found: dict[str, EntryPoint] = {}
+    for entry in sorted(entry_points(group=GROUP), key=place):
+        found.setdefault(entry.name, entry)
+    return found
+
+
+@cache
+def _installed(name: str) -> Plugin:
+    entry = _entry_points()[name]
+    label = f"{name} ({entry.value})"
+    plugin = _load(label, entry.module, entry.load)
+    if plugin.name != name:
+        raise BrokenPlugin(f"The plug-in {label} calls its spec {plugin.name}. Use one name.")
+    return plugin
+
+
+def _load(label: str, module: str, find: Callable[[], Any]) -> Plugin:
+    package = Path(module).stem if module.endswith(".py") else module.partition(".")[0]
+    try:
+        plugin: Plugin = find()
+        problem = find_problem(plugin)
+    except (Exception, SystemExit) as error:
+        problem = _describe(error, package)
+    if problem:
+        raise BrokenPlugin(f"The plug-in {label} cannot be used: it {problem}")
+    if package != "flightspec":
+        _foreign_packages[package] = label
+    return plugin
+
+
+def _import(name: CodeName) -> Any:
+    """The current folder is on the import path, as it is for a candidate."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    is_file = name.module.endswith(".py")
+    module = _import_file(Path(name.module)) if is_file else importlib.import_module(name.module)
+    return reduce(getattr, name.attribute.split("."), module)
+
+
+_import_file = cache(import_file)
+
+
+def _describe(error: BaseException, package: str) -> str:
+    """The exception, and its innermost place in the plug-in's own package."""
+    places = [
+        f" ({frame.f_code.co_filename}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if str(frame.f_globals.get("__name__")).partition(".")[0] == package
+    ]
+    return f"raised {type(error).__name__}: {error}{places[-1] if places else ''}"

@@ -1,0 +1,51 @@
+"""The pytest plugin. It loads in every pytest run on the machine, so it only adds options."""
+
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+SUITE = "conformance"
+OPTIONS: dict[str, dict[str, Any]] = {
+    "--impl": {"help": "pkg.Class, file.py:Class, a factory or module:GymId-v0"},
+    "--impl-cmd": {"metavar": "COMMAND", "help": "a program that speaks the protocol"},
+    "--impl-spec": {"metavar": "NAME", "help": "flight4d (the default), routing or a plug-in"},
+    "--impl-level": {"metavar": "NAME", "help": "interface, documented or exact (the default)"},
+    "--impl-topic": {"metavar": "NAME", "action": "append", "help": "only this topic"},
+    "--impl-network": {"metavar": "FILE", "help": "also play on this network"},
+    "--impl-known-failures": {"metavar": "FILE", "type": Path, "help": "rules that may fail"},
+    "--impl-thorough": {"action": "store_true", "default": None, "help": "search for longer"},
+    "--impl-seed": {"metavar": "N", "type": int, "help": "repeat a search"},
+    "--impl-timeout": {"metavar": "SECONDS", "type": float, "help": "how long a call may take"},
+    "--impl-json": {"metavar": "FILE", "type": Path, "help": "also write the result as JSON"},
+    "--impl-html": {"metavar": "FILE", "type": Path, "help": "also write a page for a browser"},
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("flightspec", "the flightspec conformance suite")
+    for option, settings in OPTIONS.items():
+        group.addoption(option, **settings)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    """Put the suite in place of the argument `conformance`, unless that is the user's own.
+
+    Options in `addopts` are standing settings, and never take the user's own tests out of a run.
+    """
+    asked = any(config.getoption(option) is not None for option in OPTIONS)
+    named = [arg for arg in config.args if _names_suite(arg, config.invocation_params.dir, asked)]
+    typed = asked and any(str(arg).startswith("--impl") for arg in config.invocation_params.args)
+    if named or typed or (config.option.impl, config.option.impl_cmd) != (None, None):
+        from flightspec.conformance.pytest_plugin.suite import Suite
+
+        keep = not typed or config.args_source is pytest.Config.ArgsSource.ARGS
+        config.args[:] = [arg for arg in config.args if keep and arg not in named]
+        config.pluginmanager.register(Suite(config), "flightspec-suite")
+
+
+def _names_suite(argument: str, folder: Path, asked: bool) -> bool:
+    if Path(argument) != Path(SUITE):
+        return False
+    path = folder / SUITE
+    return asked or not path.exists() or (path / "pytest_plugin" / "suite.py").exists()

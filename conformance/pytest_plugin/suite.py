@@ -1,0 +1,108 @@
+"""Add the suite to a pytest session, and close it with the level reached."""
+
+import random
+from collections.abc import Generator
+from dataclasses import replace
+from typing import Any
+
+import pytest
+
+from flightspec.conformance.checks.page import check_page
+from flightspec.conformance.checks.run import SEARCH_SEEDS, candidate_for, plugin_and_script
+from flightspec.conformance.checks.text import summary_lines
+from flightspec.conformance.core.selection import read_known_failures, select
+from flightspec.conformance.output.destinations import protect
+from flightspec.conformance.plugins.plugin import Plugin
+from flightspec.conformance.plugins.registry import get_plugin
+from flightspec.conformance.pytest_plugin.items import CheckRun, Rules
+from flightspec.spec import LEVELS, NAMES, InputError
+from flightspec.spec.support.files import write_file, write_json
+
+
+class Suite:
+    """Under pytest-xdist each worker checks the candidate, and hands its summary back."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.seed: int | None = config.option.impl_seed
+        if self.seed is None and config.option.impl_thorough:
+            self.seed = random.SystemRandom().randrange(SEARCH_SEEDS)
+        self.seed = getattr(config, "workerinput", {}).get("flightspec_seed", self.seed)
+        self.results: dict[str, dict[str, Any]] = {}
+        try:
+            option = config.option
+            inputs = [option.impl_known_failures, option.impl_network]
+            protect(inputs, reports=[option.impl_json, option.impl_html])
+            self.runs = [self._plan(plugin) for plugin in self._plugins()]
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
+
+    def _plugins(self) -> list[Plugin]:
+        """With nothing named, both references are checked."""
+        option = self.config.option
+        asked = (option.impl, option.impl_cmd, option.impl_json, option.impl_html)
+        if all(value is None for value in (*asked, option.impl_spec, option.impl_network)):
+            return [get_plugin(name) for name in NAMES]
+        return [plugin_and_script(option.impl_spec, None, option.impl_network)[0]]
+
+    def _plan(self, plugin: Plugin) -> CheckRun:
+        option = self.config.option
+        level, topics = option.impl_level or LEVELS[-1], option.impl_topic or ()
+        known = option.impl_known_failures
+        candidate = candidate_for(plugin, option.impl, option.impl_cmd, option.impl_timeout)
+        return CheckRun(
+            replace(candidate, path=tuple(self.config.getini("pythonpath"))),
+            plugin.name,
+            select(plugin.spec, level, topics),
+            level=level,
+            topics=topics,
+            network=option.impl_network,
+            known_failures=read_known_failures(known) if known else (),
+            thorough=bool(option.impl_thorough),
+            seed=self.seed,
+        )
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if isinstance(collector, pytest.Session):
+            name = "conformance"
+            rules = Rules.from_parent(collector, name=name, nodeid=name, runs=self.runs)
+            report.result.append(rules)
+        return report
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["flightspec_seed"] = self.seed
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self.results |= getattr(node, "workeroutput", {}).get("flightspec", {})
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        for run in self.runs:
+            if run.report is not None:
+                lines = summary_lines(run.report, "--impl-")
+                self.results[run.spec] = {"lines": lines, "json": run.report.to_json()}
+                if self.config.option.impl_html:
+                    self.results[run.spec]["html"] = check_page(run.report, run.reruns)
+        if hasattr(self.config, "workeroutput"):
+            self.config.workeroutput["flightspec"] = self.results
+        else:
+            for result in self.results.values():
+                try:
+                    if self.config.option.impl_json:
+                        write_json(self.config.option.impl_json, result["json"])
+                    if self.config.option.impl_html:
+                        write_file(self.config.option.impl_html, result["html"])
+                except InputError as error:
+                    result["lines"].append(str(error))
+                    session.exitstatus = pytest.ExitCode.INTERRUPTED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for spec, result in sorted(self.results.items()):
+            terminalreporter.section(f"flightspec: {spec}")
+            for line in result["lines"]:
+                terminalreporter.write_line(line)

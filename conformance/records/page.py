@@ -1,0 +1,66 @@
+"""Verdicts on records as a page."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from flightspec.conformance.core.compare import show_apart
+from flightspec.conformance.episodes.starts import KINDS
+from flightspec.conformance.output.html import render
+from flightspec.conformance.player.html import pack_players
+from flightspec.conformance.player.timeline import amount
+from flightspec.conformance.player.world import World
+from flightspec.conformance.records.text import reserve_for_report, summary_lines
+from flightspec.conformance.records.verdicts import RecordVerdict, Status
+from flightspec.conformance.records.verifier import Verifier
+from flightspec.spec.support.files import write_file
+
+MOST_LISTED = 200  # of each status
+MOST_REPLAYS = 64  # of each status
+
+
+class Listed(NamedTuple):
+    verdict: RecordVerdict
+    earned: float | None
+    finished: bool | None
+
+
+def with_html_report(
+    verdicts: Iterable[RecordVerdict], verifier: Verifier, path: Path
+) -> Iterator[RecordVerdict]:
+    """Pass the verdicts on, keeping only what the page shows, and write it after the last."""
+    reserve_for_report(verifier, path, "<!doctype html>")
+    kept: dict[Status, list[Listed]] = {status: [] for status in get_args(Status)}
+    for verdict in verdicts:
+        alike = kept[verdict.status]
+        if len(alike) < MOST_LISTED:
+            light = verdict if len(alike) < MOST_REPLAYS else replace(verdict, record=None)
+            alike.append(Listed(light, verdict.earned, verdict.finished))
+        yield verdict
+    write_file(path, _page(kept, verifier))
+
+
+def _page(kept: dict[Status, list[Listed]], verifier: Verifier) -> str:
+    """Replays show the reference, so the verdicts of another implementation get none."""
+    *lines, conclusion = summary_lines(verifier.summary)
+    return render(
+        Path(__file__).with_name("verify.html"),
+        kept=kept,
+        summary=verifier.summary,
+        lines=lines,
+        conclusion=conclusion,
+        impl=verifier.impl,
+        players={} if verifier.impl else pack_players(_worlds(kept)),
+        starts=KINDS,
+        amount=amount,
+        show_apart=show_apart,
+    )
+
+
+def _worlds(kept: dict[Status, list[Listed]]) -> Iterator[tuple[str, World]]:
+    for status in ("rejected", "verified"):
+        for place, listed in enumerate(kept[status]):
+            task, record = listed.verdict.task, listed.verdict.record
+            if task and record:
+                yield f"{status}-{place}", World.of_record(task, record)

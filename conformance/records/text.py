@@ -1,0 +1,82 @@
+"""Verdicts on records, for the terminal and as JSON."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from flightspec.conformance.episodes.starts import KINDS
+from flightspec.conformance.records.verdicts import RecordVerdict, Summary
+from flightspec.conformance.records.verifier import Verifier
+from flightspec.spec import InputError
+from flightspec.spec.loader import format_of
+from flightspec.spec.support.files import read_head, replacing
+
+FORMAT = format_of("verification")
+_SEEDS_SHOWN = 12
+
+
+def verdict_line(verdict: RecordVerdict) -> str:
+    """Further lines are indented, so that no text from a record can pose as a verdict."""
+    return _describe(verdict).replace("\n", "\n    ")
+
+
+def _describe(verdict: RecordVerdict) -> str:
+    where = f"{verdict.status:10} {verdict.file}:{verdict.line}"
+    if verdict.status == "verified":
+        start = KINDS[str(verdict.start)] if verdict.seed is None else f"seed {verdict.seed}"
+        ending = "" if verdict.finished else "unfinished, so it "
+        return f"{where}  from {start}, {ending}earns {_amount(verdict.earned)}"
+    seed = [] if verdict.seed is None else [f"seed {verdict.seed}"]
+    step = [] if verdict.step is None else [f"step {verdict.step}" if verdict.step else "the reset"]
+    place = f"{', '.join(seed + step)}: " if seed or step else ""
+    return f"{where}  {place}{verdict.message}"
+
+
+def summary_lines(summary: Summary) -> list[str]:
+    lines = []
+    if coverage := summary.coverage:
+        gaps = {name: getattr(coverage, name) for name in ("missing", "unfinished", "repeated")}
+        lines += [
+            f"{name.capitalize()} seeds: {_some(seeds)}" for name, seeds in gaps.items() if seeds
+        ]
+        complete = len(coverage.seeds) - len(coverage.missing) - len(coverage.unfinished)
+        lines.append(
+            f"{complete:,} of {len(coverage.seeds):,} expected seeds have a finished record."
+        )
+    if summary.mean_earned is not None:
+        lines.append(f"Mean return earned: {_amount(summary.mean_earned)}")
+    details = [f"{count:,} from {KINDS[kind]}" for kind, count in summary.starts.items()]
+    details += [f"{summary.unfinished:,} unfinished"] if summary.unfinished else []
+    verified = f"{summary.verified:,} verified" + (f" ({', '.join(details)})" if details else "")
+    return [
+        *lines,
+        f"{verified}, {summary.rejected:,} rejected, {summary.unreadable:,} unreadable.",
+    ]
+
+
+def with_json_report(verifier: Verifier, path: Path) -> Iterator[RecordVerdict]:
+    """Pass the verdicts on, and write each as it goes by, so that none need be kept."""
+    reserve_for_report(verifier, path, FORMAT)
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.write(f'{{"format": "{FORMAT}", "impl": {json.dumps(verifier.impl)}, "records": [')
+        for index, verdict in enumerate(verifier):
+            file.write(f"{',' if index else ''}\n{json.dumps(verdict.to_json())}")
+            yield verdict
+        file.write(f'\n], "summary": {json.dumps(verifier.summary.to_json())}}}\n')
+
+
+def reserve_for_report(verifier: Verifier, path: Path, opening: str) -> None:
+    """In a folder that is being verified, a report may replace only an earlier one."""
+    verifier.not_records.append(path)
+    searched = any(path.resolve().is_relative_to(folder.resolve()) for folder in verifier.paths)
+    if searched and path.is_file() and opening.encode() not in read_head(path):
+        raise InputError(f"{path} is among the files to verify, and not an earlier report.")
+
+
+def _amount(earned: float | None) -> str:
+    return "null" if earned is None else f"{earned + 0.0:.6g}"
+
+
+def _some(seeds: list[int]) -> str:
+    more = f" and {len(seeds) - _SEEDS_SHOWN:,} more" if len(seeds) > _SEEDS_SHOWN else ""
+    return ", ".join(map(str, seeds[:_SEEDS_SHOWN])) + more

@@ -1,1 +1,0 @@
-"""Pages for a browser. Each is one file that needs no network."""

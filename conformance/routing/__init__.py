@@ -1,1 +1,0 @@
-"""Everything particular to judging the routing environment."""

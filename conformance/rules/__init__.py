@@ -1,0 +1,8 @@
+"""The checks and plays that suit any environment."""
+
+from typing import Any
+
+from flightspec.conformance.core.findings import Checks
+from flightspec.conformance.rules import api, determinism, spaces
+
+COMMON_CHECKS: Checks[Any] = api.checks | spaces.checks | determinism.checks

@@ -1,0 +1,149 @@
+"""Common checks of single calls: that they answer, and return the right kinds of things."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from flightspec.conformance.core.candidates import WorkerError
+from flightspec.conformance.core.candidates.transition import is_reward
+from flightspec.conformance.core.candidates.values import kind_of
+from flightspec.conformance.core.findings import HELD, Checks, Finding, Violation, require
+from flightspec.conformance.core.script import Get, Invoke, Make, Reset, Step
+from flightspec.conformance.core.trace import Event, Trace, Unreadable, frame_of
+
+checks: Checks[Any] = Checks()
+
+
+def name_call(event: Event) -> str:
+    match event.call:
+        case Make():
+            return "the constructor"
+        case Invoke(method=method, args=args):
+            return f"{method}({', '.join(map(repr, args))})"
+        case Get(probe=probe):
+            return f"the {probe.replace('_', ' ')} probe"
+        case Step(form=form, action=action) if form != "int":
+            return f"step({action} as {'NumPy ' if 'int' in form else 'a '}{form})"
+    return f"{type(event.call).__name__.lower()}()"
+
+
+def raised_nothing(event: Event, error: Any = None, who: str = "") -> Finding:
+    """The event's call, or the part of its reply given as `error`, raised no exception."""
+    error = error or event.error
+    if not isinstance(error, dict):
+        return HELD
+    raised = WorkerError.from_reply(error)
+    return Finding(1, Violation.of_error(event, who or name_call(event), raised))
+
+
+@checks.trace("api.responsive")
+def responsive(trace: Trace) -> Iterator[Finding]:
+    yield Finding(len(trace.events))
+    for event in trace.events:
+        if event.breakdown:
+            who = f"in {name_call(event)}, the process"
+            yield Finding(0, Violation.of_error(event, who, event.breakdown))
+
+
+def _constructions(trace: Trace, kind: str) -> Iterator[Finding]:
+    model = trace.model
+    for event in trace.events:
+        if isinstance(event.call, Make) and not event.breakdown:
+            config, defaults = model.configure(event.call.kwargs), model.configure({})
+            essential = set(event.call.kwargs) <= set(model.essential_arguments)
+            if essential and config == defaults:
+                actual_kind = "essential"
+            else:
+                actual_kind = "edge" if model.is_edge(config) else "ordinary"
+            if actual_kind == kind:
+                yield raised_nothing(event)
+
+
+@checks.trace("api.constructs")
+def constructs(trace: Trace) -> Iterator[Finding]:
+    return _constructions(trace, "essential")
+
+
+@checks.trace("surface.arguments")
+def takes_arguments(trace: Trace) -> Iterator[Finding]:
+    return _constructions(trace, "ordinary")
+
+
+@checks.trace("surface.whole-range")
+def takes_whole_range(trace: Trace) -> Iterator[Finding]:
+    return _constructions(trace, "edge")
+
+
+@checks.trace("api.no-exceptions")
+def no_exceptions(trace: Trace) -> Iterator[Finding]:
+    for event in trace.events:
+        call = event.call
+        if isinstance(call, Reset) or (isinstance(call, Step) and call.form == "int"):
+            yield raised_nothing(event)
+
+
+def _answered(trace: Trace, kind: type) -> Iterator[Event]:
+    return (e for e in trace.events if isinstance(e.call, kind) and "value" in e.reply)
+
+
+@checks.trace("api.reset-returns")
+def reset_returns(trace: Trace) -> Iterator[Finding]:
+    for event in _answered(trace, Reset):
+        match event.value:
+            case [_, dict()]:
+                yield HELD
+            case [_, info]:
+                yield require(False, event, f"reset() returned {kind_of(info)} as its info")
+            case other:
+                yield require(False, event, f"reset() returned {kind_of(other)}")
+
+
+@checks.trace("api.step-returns")
+def step_returns(trace: Trace) -> Iterator[Finding]:
+    for event in _answered(trace, Step):
+        yield HELD if frame_of(event) else require(False, event, _step_problem(event.value))
+
+
+def _step_problem(returned: Any) -> str:
+    match returned:
+        case [_, reward, _, _, _] if not is_reward(reward):
+            return f"step() returned {kind_of(reward)} as its reward"
+        case [_, _, bool(), bool(), info]:
+            return f"step() returned {kind_of(info)} as its info"
+        case [_, _, bool(), truncated, _]:
+            return f"step() returned {kind_of(truncated)} as truncated"
+        case [_, _, terminated, _, _]:
+            return f"step() returned {kind_of(terminated)} as terminated"
+    return f"step() returned {kind_of(returned)}"
+
+
+@checks.trace("api.fresh-buffers")
+def fresh_buffers(trace: Trace) -> Iterator[Finding]:
+    yield Finding(sum(len(episode.frames) - 1 for episode in trace.episodes))
+    for event in trace.events:
+        if isinstance(overwritten := event.reply.get("overwritten"), list):
+            what = " and the ".join(map(str, overwritten))
+            message = f"{name_call(event)} wrote into the {what} that an earlier call had returned"
+            yield Finding(0, Violation(event, message))
+
+
+@checks.trace("api.global-generators")
+def global_generators(trace: Trace) -> Iterator[Finding]:
+    looks = [event for event in trace.probes("global_generators") if isinstance(event.value, dict)]
+    for later in looks[1:]:
+        moved = " and ".join(k for k, v in looks[0].value.items() if later.value.get(k) != v)
+        yield require(not moved, later, f"playing seeded or drew from the global {moved}")
+
+
+@checks.trace("api.gymnasium-env")
+def inherits_gymnasium_env(trace: Trace) -> Iterator[Finding]:
+    for event in trace.probes("bases"):
+        inherits = isinstance(event.value, list) and "gymnasium.core.Env" in event.value
+        yield require(inherits, event, f"its classes are {event.value}")
+
+
+@checks.trace("api.check-env")
+def passes_check_env(trace: Trace) -> Iterator[Finding]:
+    if any(finding.violation for finding in inherits_gymnasium_env(trace)):
+        raise Unreadable("api.gymnasium-env")
+    for event in trace.probes("check_env"):
+        yield raised_nothing(event, who="check_env")

@@ -1,0 +1,167 @@
+"""Plays that suit any environment: each makes twins that differ in one respect."""
+
+import random
+from itertools import cycle
+
+import numpy as np
+
+from flightspec.conformance.core.model import Config
+from flightspec.conformance.core.script import FORMS, Restart
+from flightspec.conformance.core.session import Play, RemoteEnv, Session
+
+SEEDS = 2**31 - 1
+TWIN_STEPS = 24
+EXTRA_PROCESSES = 2
+
+
+def wander(env: RemoteEnv, rng: random.Random, steps: int = TWIN_STEPS) -> list[int]:
+    """Take random actions, most of them legal, and return them."""
+    actions: list[int] = []
+    while env.running and len(actions) < steps:
+        mask = env.frame.mask
+        if mask is not None and mask.any() and rng.random() < 0.9:
+            actions.append(int(rng.choice(np.flatnonzero(mask).tolist())))
+        else:
+            actions.append(rng.randrange(env.instance.n_actions))
+        env.step(actions[-1])
+    return actions
+
+
+def _settings(session: Session, count: int) -> list[tuple[Config, int]]:
+    """Configurations with a seed each, the default one first."""
+    configs: list[Config] = [{}] + [
+        session.model.sample_config(session.rng) for _ in range(count - 1)
+    ]
+    return [(config, session.rng.randrange(1, SEEDS)) for config in configs]
+
+
+def repeat(session: Session) -> None:
+    """The same seed twice, seed 0 among them, and then the same unseeded resets."""
+    for config, seed in [*_settings(session, 3), ({}, 0)]:
+        with session.script() as run:
+            first = run.make("first", **config)
+            played = []
+            for start in (seed, None, None):
+                first.reset(start)
+                played.append((start, wander(first, session.rng, TWIN_STEPS if start else 4)))
+            second = run.make("second", **config)
+            for start, actions in played:
+                second.reset(start)
+                second.step(*actions)
+
+
+def reuse(session: Session) -> None:
+    """A new instance, against one that was reset in the middle or at the end of other episodes."""
+    for config, seed in _settings(session, 4):
+        with session.script() as run:
+            new = run.make("new", **config)
+            new.reset(seed)
+            actions = wander(new, session.rng)
+            used = run.make("used", **config)
+            for steps in (session.rng.randint(1, 4), session.model.step_limit(used.config)):
+                used.reset(session.rng.randrange(SEEDS))
+                wander(used, session.rng, steps)
+                used.reset(seed)
+                used.step(*actions)
+            for start in (seed, seed, None, seed, None):  # with no step in between
+                used.reset(start)
+
+
+def interleave(session: Session) -> None:
+    """One instance alone, against one that takes turns with another of a different set-up."""
+    for (config, seed), (other_config, other_seed) in zip(
+        _settings(session, 3), _settings(session, 3)[::-1], strict=True
+    ):
+        with session.script() as run:
+            alone = run.make("alone", **config)
+            alone.reset(seed)
+            actions = wander(alone, session.rng)
+            alone.reset()
+            shared, other = run.make("shared", **config), run.make("other", **other_config)
+            shared.reset(seed)
+            other.reset(other_seed)
+            for action in actions:
+                if not wander(other, session.rng, 1):
+                    other.reset()
+                shared.step(action)
+            other.reset()
+            shared.reset()
+
+
+def ask_differently(session: Session) -> None:
+    """Never ask for the mask, ask for it three times, and send actions as NumPy does."""
+    for config, seed in _settings(session, 3):
+        with session.script() as run:
+            usual = run.make("usual", **config)
+            usual.reset(seed)
+            actions = wander(usual, session.rng)
+            if session.model.has_masks:
+                quiet = run.make("quiet", **config)
+                quiet.reset(seed, ask_mask=False)
+                quiet.step(*actions, ask_mask=False)
+                curious = run.make("curious", **config)
+                curious.reset(seed)
+                for action in actions:
+                    curious.call("action_masks")
+                    curious.call("action_masks")
+                    curious.step(action)
+            if "python" not in session.lacks:
+                for shift in range(len(FORMS) - 1 if len(actions) < len(FORMS) else 1):
+                    numpy = run.make("numpy", **config)
+                    numpy.reset(seed)
+                    for action, form in zip(actions, cycle(FORMS[1 + shift :])):
+                        numpy.step(action, form=form)
+
+
+def rely_on_defaults(session: Session) -> None:
+    """No arguments, against every default spelt out."""
+    for _ in range(6):
+        with session.script() as run:
+            spelt_out, seed = run.make("spelt-out"), session.rng.randrange(SEEDS)
+            spelt_out.reset(seed)
+            actions = wander(spelt_out, session.rng, session.model.step_limit(spelt_out.config))
+            bare = run.make_with("bare", {})
+            bare.reset(seed)
+            bare.step(*actions)
+
+
+def inspect_python(session: Session) -> None:
+    with session.script() as run:
+        env = run.make()
+        env.get("global_generators")
+        for seed in (session.rng.randrange(SEEDS), None):
+            env.reset(seed)
+            wander(env, session.rng)
+        unseeded = run.make("unseeded")
+        unseeded.reset()
+        env.get("global_generators")
+    with session.script() as run:
+        env = run.make()
+        env.get("bases")
+        env.get("check_env")
+
+
+def change_process(session: Session) -> None:
+    """The same episodes in three processes, since two may order a small set alike by chance."""
+    with session.script() as run:
+        played = []
+        for config, seed in _settings(session, 3):
+            env = run.make(**config)
+            env.reset(seed)
+            played.append((config, seed, wander(env, session.rng)))
+        for _ in range(EXTRA_PROCESSES):
+            run.play([Restart()])
+            for config, seed, actions in played:
+                env = run.make(**config)
+                env.reset(seed)
+                env.step(*actions)
+
+
+COMMON_PLAYS: tuple[Play, ...] = (
+    repeat,
+    reuse,
+    interleave,
+    ask_differently,
+    rely_on_defaults,
+    inspect_python,
+)

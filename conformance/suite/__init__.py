@@ -1,1 +1,0 @@
-"""The suite as pytest runs it: one test a rule."""

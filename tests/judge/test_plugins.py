@@ -1,0 +1,87 @@
+"""An environment is one object, and a broken one harms no other."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from tests.judge.commands import ROOT, flightspec
+
+SPEC = ("--spec", "corridor.plugin:PLUGIN")
+
+
+@pytest.fixture
+def home(tmp_path):
+    shutil.copytree(ROOT / "examples" / "corridor" / "corridor", tmp_path / "corridor")
+    return tmp_path
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), encoding="utf-8")
+
+
+def register(folder, name, value):
+    """What pip leaves for an installed package. The current folder is on the import path."""
+    about = folder / f"{name}-1.0.dist-info"
+    about.mkdir()
+    (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+    (about / "entry_points.txt").write_text(f"[flightspec.environments]\n{name} = {value}\n")
+
+
+def test_a_plugin_named_directly_finds_a_mistake_and_reruns_it(home):
+    done = flightspec(home, "check", "corridor.mistake:Bounces", *SPEC, "--html", "page.html")
+    assert re.findall("FAILED (.+) ", done.stdout) == ["corridor.dynamics.move"]
+    assert "the cell is 1, expected 0" in (home / "page.html").read_text(encoding="utf-8")
+    again = flightspec(home, *re.search("rerun: +flightspec (.*)", done.stdout)[1].split())
+    assert (done.returncode, again.returncode) == (1, 1)
+    assert "FAILED corridor.dynamics.move" in again.stdout
+
+
+def test_its_records_verify_and_replay_but_never_import_it(home):
+    flightspec(home, "record", *SPEC, "--policy", "right", "--worlds", "2", "--out", "a.jsonl")
+    assert "2 verified" in flightspec(home, "verify", "a.jsonl", *SPEC, "--html", "a.html").stdout
+    assert "Outcome: terminated" in flightspec(home, "replay", "a.jsonl", *SPEC).stdout
+    edit(home / "a.jsonl", '"name":"corridor"', f'"name":"{SPEC[1]}"')
+    assert "2 unreadable" in flightspec(home, "verify", "a.jsonl").stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "said"),
+    [
+        ("plugin.py", "checks = Checks()", "checks = Chcks()", "NameError.*plugin.py, line"),
+        ("plugin.py", "PLUGIN = Plugin(", "PLUGIN = dict(", "is a dict, not a"),
+        ("plugin.py", '"mask.wall"', '"mask.walls"', "no check for the rule mask.wall"),
+        ("plugin.py", "env.reset(seed)", "env.rest(seed)", "AttributeError.*plugin.py, line"),
+        ("spec/rules/rules.toml", "level = ", "levle = ", "a mistake in .*rules.toml"),
+        ("spec/rules/rules.toml", '["termination.goal"]', '["goal"]', "which is no rule"),
+    ],
+)
+def test_a_broken_plugin_gives_one_message(home, file, old, new, said):
+    edit(home / "corridor" / file, old, new)
+    done = flightspec(home, "check", *SPEC)
+    assert done.returncode == 2
+    assert re.fullmatch(f"error: The plug-in corridor.plugin:PLUGIN .*{said}.*\n", done.stderr)
+
+
+def test_a_broken_plugin_and_one_without_records_harm_no_other_spec(home):
+    (home / "broken.py").write_text("raise SystemExit('out of order')")
+    register(home, "broken", "broken:PLUGIN")
+    register(home, "corridor", "corridor.plugin:PLUGIN")
+    edit(home / "corridor" / "plugin.py", "task=CorridorTask,", "")
+    done = flightspec(home, "verify", ROOT / "tests/formats/record-v1.jsonl", "--json", "v.json")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert json.loads((home / "v.json").read_text())["summary"]["verified"] == 2
+    listed = flightspec(home, "rules")
+    assert "corridor.mask.wall" in listed.stdout
+    assert "broken (broken:PLUGIN) cannot be used" in listed.stderr
+    refused = flightspec(home, "record", "--spec", "corridor", "--policy", "right", "--out", "a")
+    assert "keeps no records" in refused.stderr
+
+
+def test_the_core_names_no_environment():
+    for path in (ROOT / "conformance" / "core").rglob("*.py"):
+        text = path.read_text(encoding="utf-8")
+        assert not re.search("flight4d|routing|aircraft", text, re.IGNORECASE), path

@@ -1,0 +1,83 @@
+"""The second shard runs in a helper process, which changes nothing but the time taken."""
+
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+
+import psutil
+import pytest
+
+from flightspec.conformance.checks import check
+from flightspec.conformance.core.background import count_cores, run_in_subprocess
+from tests.judge.commands import ROOT
+
+
+def test_a_call_in_a_subprocess_runs_in_another_process():
+    with run_in_subprocess(os.getpid) as result:
+        assert result() != os.getpid()
+
+
+def test_a_call_that_fails_in_a_subprocess_raises_here():
+    with (
+        run_in_subprocess(partial(int, "seven")) as result,
+        pytest.raises(ValueError, match="seven"),
+    ):
+        result()
+
+
+def test_an_abandoned_call_takes_its_children_with_it():
+    before = set(psutil.Process().children(recursive=True))
+    with run_in_subprocess(
+        partial(subprocess.run, [sys.executable, "-c", "import time; time.sleep(600)"])
+    ):
+        while len(started := set(psutil.Process().children(recursive=True)) - before) < 2:
+            time.sleep(0.05)
+    assert still_running(started) == []
+
+
+@pytest.mark.skipif(count_cores() < 2, reason="one core runs the shards in turn")
+def test_killing_the_judge_ends_the_helper_and_both_candidates():
+    command = [
+        sys.executable,
+        "-m",
+        "flightspec.conformance.cli",
+        "check",
+        "tests.judge.broken.Hangs",
+    ]
+    with psutil.Popen([*command, "--timeout", "600"], cwd=ROOT) as judge:
+        while not any(child.children() for child in judge.children()):
+            time.sleep(0.05)
+        family = judge.children(recursive=True)
+        judge.kill()
+    try:
+        assert still_running(family) == []
+    finally:
+        for process in still_running(family, seconds=0):
+            process.kill()
+
+
+def still_running(processes, seconds=20):
+    deadline = time.monotonic() + seconds
+    while (alive := list(filter(is_running, processes))) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return alive
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.slow
+def test_one_core_gives_the_same_verdicts():
+    """Counts differ a little between any two runs, since a few resets have no seed at all."""
+    name = f"{ROOT}/examples/late_pulse.py:Flight4DEnv"
+    both, one = (check(name, seeded_only=True, side_by_side=way) for way in (True, False))
+    assert both.failures
+    assert both.steps == one.steps
+    for ours, theirs in zip(both.verdicts, one.verdicts, strict=True):
+        assert ours.to_json() | {"count": 0} == theirs.to_json() | {"count": 0}
