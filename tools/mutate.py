@@ -76,11 +76,11 @@ def killer(mutant: Mutant) -> str | None:
     """The first rule that the default run finds broken, if any."""
     with tempfile.TemporaryDirectory() as folder:
         candidate = copy_package(Path(folder), {locate(mutant.module): mutant.source})
-        lane, ledger = Shard("flight4d", candidate), Impatient(PLUGIN)
-        with open_session(lane) as stage:
-            stage.ledger = ledger
-            play_on(stage, replace(lane, plays=share_out(PLUGIN, [0])[0][:QUICK_PLAYS]))
-        if rule := ledger.broken():
+        shard, evaluator = Shard("flight4d", candidate), Impatient(PLUGIN.all_checks)
+        with open_session(shard) as session:
+            session.evaluator = evaluator
+            play_on(session, replace(shard, plays=share_out(PLUGIN, [0])[0][:QUICK_PLAYS]))
+        if rule := evaluator.broken():
             return rule
         report = check(candidate, shrinking=False, side_by_side=False)
     return next((verdict.rule.name for verdict in report.failures), None)

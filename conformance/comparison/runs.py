@@ -87,7 +87,7 @@ def compare(
     """
     policies = as_list(policies)
     task, worlds = make_task(spec, config, policies), list(checked_seeds(seeds))
-    policies = policies or task.policies
+    policies = policies or task.compared or task.policies
     if not worlds or len(set(worlds)) < len(worlds):
         raise InputError("A comparison needs at least one seed, and no seed twice.")
     for name in policies:

@@ -57,6 +57,8 @@ class Task(ABC):
     measures: ClassVar[tuple[Measure, ...]] = (RETURN,)
     policies: ClassVar[tuple[str, ...]] = ()
     """The names of the built-in policies."""
+    compared: ClassVar[tuple[str, ...]] = ()
+    """Those that `compare` runs when none is named, if not all."""
     settings: ClassVar[tuple[str, ...]]
     """The names that a configuration may have. By default, the spec's parameters."""
     sizes: ClassVar[tuple[str, ...]] = ()

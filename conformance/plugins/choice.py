@@ -8,6 +8,7 @@ from flightspec.conformance.episodes.task import Env, Task
 from flightspec.conformance.plugins.plugin import Plugin
 from flightspec.conformance.plugins.registry import get_plugin, load_plugin, working_plugins
 from flightspec.spec import NAMES
+from flightspec.spec.support.words import did_you_mean
 
 
 def choose_plugin(
@@ -27,12 +28,13 @@ def choose_plugin(
     if spec is not None:
         return load_plugin(spec)
 
-    def fit(plugin: Plugin) -> int:
+    def fit(plugin: Plugin) -> float:
         task, arguments = plugin.task, {*plugin.spec.parameters, *plugin.optional_arguments}
-        count = len(arguments & set(settings)) + (format in plugin.writers)
+        count: float = len(arguments & set(settings)) + (format in plugin.writers)
         count += len(plugin.spec.info_schema["properties"].keys() & set(info_keys))
         if task:
             count += sum(map(task.knows_policy, policies))
+            count += sum(bool(did_you_mean(name.lower(), task.policies)) for name in policies) / 10
             count += 0 if env is None else len(task.settings_of(env))
         return count
 

@@ -1,4 +1,4 @@
-"""Probes for every model. They run in the worker, and import nothing from flightspec."""
+"""Probes for every environment. They run in the worker, and import nothing from flightspec."""
 
 import random
 import warnings

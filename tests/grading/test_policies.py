@@ -156,7 +156,7 @@ def test_a_missing_course_folder_is_not_the_students_fault(tmp_path):
 def test_a_missing_extra_is_not_the_students_fault(monkeypatch):
     monkeypatch.setattr(team_module.importlib.util, "find_spec", lambda name: None)
     with pytest.raises(team_module.Stopped, match=r'grader-error.*pip install ".\[sb3\]"'):
-        team_module.refuse_to_blame("raised ModuleNotFoundError: No module named 'torch'")
+        team_module.refuse_to_blame("torch")
 
 
 def test_naming_the_stock_environment_needs_no_gate(tmp_path, quiet):

@@ -32,20 +32,20 @@ def register(folder, name, value):
 
 
 def test_a_plugin_named_directly_finds_a_mistake_and_reruns_it(home):
-    done = flightspec(home, "check", "corridor.mistake:Bounces", *SPEC, "--html", "page.html")
-    assert re.findall("FAILED (.+) ", done.stdout) == ["corridor.dynamics.move"]
+    code, said = flightspec(home, "check", "corridor.mistake:Bounces", *SPEC, "--html", "page.html")
+    assert re.findall("FAILED (.+) ", said) == ["corridor.dynamics.move"]
     assert "the cell is 1, expected 0" in (home / "page.html").read_text(encoding="utf-8")
-    again = flightspec(home, *re.search("rerun: +flightspec (.*)", done.stdout)[1].split())
-    assert (done.returncode, again.returncode) == (1, 1)
-    assert "FAILED corridor.dynamics.move" in again.stdout
+    assert code == 1
+    code, said = flightspec(home, *re.search("rerun: +flightspec (.*)", said)[1].split())
+    assert (code, said.split()[:2]) == (1, ["FAILED", "corridor.dynamics.move"])
 
 
 def test_its_records_verify_and_replay_but_never_import_it(home):
     flightspec(home, "record", *SPEC, "--policy", "right", "--worlds", "2", "--out", "a.jsonl")
-    assert "2 verified" in flightspec(home, "verify", "a.jsonl", *SPEC, "--html", "a.html").stdout
-    assert "Outcome: terminated" in flightspec(home, "replay", "a.jsonl", *SPEC).stdout
+    assert "2 verified" in flightspec(home, "verify", "a.jsonl", *SPEC, "--html", "a.html")[1]
+    assert "Outcome: terminated" in flightspec(home, "replay", "a.jsonl", *SPEC)[1]
     edit(home / "a.jsonl", '"name":"corridor"', f'"name":"{SPEC[1]}"')
-    assert "2 unreadable" in flightspec(home, "verify", "a.jsonl").stdout
+    assert "2 unreadable" in flightspec(home, "verify", "a.jsonl")[1]
 
 
 @pytest.mark.parametrize(
@@ -61,9 +61,9 @@ def test_its_records_verify_and_replay_but_never_import_it(home):
 )
 def test_a_broken_plugin_gives_one_message(home, file, old, new, said):
     edit(home / "corridor" / file, old, new)
-    done = flightspec(home, "check", *SPEC)
-    assert done.returncode == 2
-    assert re.fullmatch(f"error: The plug-in corridor.plugin:PLUGIN .*{said}.*\n", done.stderr)
+    code, message = flightspec(home, "check", *SPEC)
+    assert code == 2
+    assert re.fullmatch(f"error: The plug-in corridor.plugin:PLUGIN .*{said}.*\n", message)
 
 
 def test_a_broken_plugin_and_one_without_records_harm_no_other_spec(home):
@@ -71,14 +71,16 @@ def test_a_broken_plugin_and_one_without_records_harm_no_other_spec(home):
     register(home, "broken", "broken:PLUGIN")
     register(home, "corridor", "corridor.plugin:PLUGIN")
     edit(home / "corridor" / "plugin.py", "task=CorridorTask,", "")
-    done = flightspec(home, "verify", ROOT / "tests/formats/record-v1.jsonl", "--json", "v.json")
-    assert (done.returncode, done.stderr) == (0, "")
+    code, said = flightspec(
+        home, "verify", ROOT / "tests/formats/record-v1.jsonl", "--json", "v.json"
+    )
+    assert (code, "broken" in said) == (0, False)
     assert json.loads((home / "v.json").read_text())["summary"]["verified"] == 2
-    listed = flightspec(home, "rules")
-    assert "corridor.mask.wall" in listed.stdout
-    assert "broken (broken:PLUGIN) cannot be used" in listed.stderr
-    refused = flightspec(home, "record", "--spec", "corridor", "--policy", "right", "--out", "a")
-    assert "keeps no records" in refused.stderr
+    _, listed = flightspec(home, "rules")
+    assert "corridor.mask.wall" in listed
+    assert "broken (broken:PLUGIN) cannot be used" in listed
+    _, refused = flightspec(home, "record", "--spec", "corridor", "--policy", "right", "--out", "a")
+    assert "keeps no records" in refused
 
 
 def test_the_core_names_no_environment():

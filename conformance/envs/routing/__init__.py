@@ -1,1 +1,1 @@
-"""Everything particular to judging the routing model."""
+"""Everything particular to judging the routing environment."""

@@ -185,7 +185,7 @@ def _comparison(engine: Engine, first: int, count: int) -> Json:
     """A file's exports tend to share one comparison, which costs far more than a trip."""
     last = _LAST_COMPARISON.get(engine)
     if last is None or (last["seedStart"], last["count"]) != (first, count):
-        rows = [_row(engine, name, range(first, first + count)) for name in routing.POLICIES]
+        rows = [_row(engine, name, range(first, first + count)) for name in routing.LAB_POLICIES]
         last = _LAST_COMPARISON[engine] = {"count": count, "seedStart": first, "rows": rows}
     return last
 
@@ -194,7 +194,7 @@ def _row(engine: Engine, name: str, seeds: range) -> Json:
     records = play_worlds(engine, engine.task.policy(name), name, seeds)
     results = [record["result"] for record in records]
     return {
-        "policy": routing.POLICIES[name].lab_name,
+        "policy": routing.LAB_POLICIES[name].lab_name,
         "arrived": sum(result["arrived"] for result in results),
         "onTime": sum(result["on_time"] for result in results),
         "meanReward": math.fsum(result["return"] for result in results) / len(results),

@@ -53,6 +53,7 @@ class RoutingTask(Task):
     forfeit = 0.0
     measures = (RETURN, Measure("on_time", yes_no=True), Measure("arrived", yes_no=True))
     policies = tuple(routing.POLICIES)
+    compared = tuple(routing.LAB_POLICIES)
     settings = ARGUMENTS
     numpy_starts = ("generator",)
 

@@ -40,7 +40,7 @@ RULES = {
     },
     "prebooked": {
         "bookable": "mask.prebooked",
-        "ending": "termination.missed-client",
+        "ending": "termination.missed-connection",
         "booked": "info.booked",
         "other": "surface.prebooked",
     },

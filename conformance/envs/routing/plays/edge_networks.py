@@ -61,7 +61,7 @@ def edge_network(untimed_diversion: str) -> dict[str, Any]:
 
 
 def tied_network(row: dict[str, Any]) -> dict[str, Any]:
-    """Ids whose order depends on case, digits and accents, and a client of no minutes."""
+    """Ids whose order depends on case, digits and accents, and a connection of no minutes."""
     flights = [_flight(id_, "SEA", "MSP", 100, "only") for id_ in ("é1", "a1", "B9", "B10", "f1")]
     flights.append(_flight("on", "MSP", "BOS", 200, "only"))
     return network_data(flights, {"only": [row]}, slots=5)

@@ -7,7 +7,14 @@ from typing import Any
 from flightspec.conformance.core.script import Make, Reset, Script, Step
 from flightspec.conformance.core.session import Session
 from flightspec.conformance.envs.routing.arguments import SPEC, request_of
-from flightspec.reference.routing import POLICIES, Request, load_network, make_request, play, start
+from flightspec.reference.routing import (
+    LAB_POLICIES,
+    Request,
+    load_network,
+    make_request,
+    play,
+    start,
+)
 
 Entry = dict[str, Any]
 RUNS: list[Entry] = SPEC.file("worlds.json")
@@ -24,7 +31,7 @@ def play_cases(session: Session) -> None:
 
 @cache
 def plans_of(request: Request, policy: str, seeds: range) -> dict[int, list[int]]:
-    return {seed: play(start(request, seed), POLICIES[policy]().choose)[1] for seed in seeds}
+    return {seed: play(start(request, seed), LAB_POLICIES[policy]().choose)[1] for seed in seeds}
 
 
 def seeds_of(run: Entry) -> range:
@@ -33,7 +40,7 @@ def seeds_of(run: Entry) -> range:
 
 def _script(arguments: dict[str, Any], seeds: range) -> Script:
     """Each policy in each world. A trip that two policies share is played once."""
-    plans = [plans_of(request_of(arguments), policy, seeds) for policy in POLICIES]
+    plans = [plans_of(request_of(arguments), policy, seeds) for policy in LAB_POLICIES]
     script: Script = [Make("env", arguments)]
     for seed, slots in dict.fromkeys((seed, tuple(plan[seed])) for seed in seeds for plan in plans):
         script += [Reset("env", seed), *(Step("env", slot) for slot in slots)]
