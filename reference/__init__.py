@@ -1,4 +1,7 @@
-"""Pure-Python engines and policies that behave as the spec says."""
+"""Engines and policies that behave as the spec says."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
@@ -22,6 +25,11 @@ from flightspec.reference.flight4d import (
 )
 from flightspec.reference.routing import FlightRoutingEnv
 
+if TYPE_CHECKING:
+    from flightspec.reference.fast.env import Flight4DVectorEnv
+    from flightspec.reference.fast.sb3 import Flight4DVecEnv as Flight4DVecEnv
+
+# Flight4DVecEnv is left out, since `import *` would then need PyTorch.
 __all__ = [
     "CLEARANCE_NAMES",
     "FEATURE_NAMES",
@@ -39,6 +47,7 @@ __all__ = [
     "Conflict",
     "Flight",
     "Flight4DEnv",
+    "Flight4DVectorEnv",
     "FlightRoutingEnv",
 ]
 
@@ -50,3 +59,20 @@ _ENTRY_POINTS = {
 for _id, _entry_point in _ENTRY_POINTS.items():
     if _id not in gymnasium.registry:
         gymnasium.register(_id, _entry_point)
+
+# An id of its own: a vector entry point under those above would change what `make_vec` returns.
+_VECTOR_ID = "flightspec/Flight4DVectorEnv-v0"
+if _VECTOR_ID not in gymnasium.registry:
+    gymnasium.register(
+        _VECTOR_ID,
+        entry_point="flightspec.reference:Flight4DEnv",
+        vector_entry_point="flightspec.reference:Flight4DVectorEnv",
+    )
+
+_IMPORTED_ON_USE = {"Flight4DVectorEnv": "fast.env", "Flight4DVecEnv": "fast.sb3"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _IMPORTED_ON_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_IMPORTED_ON_USE[name]}"), name)
