@@ -16,7 +16,7 @@ Probabilities = Callable[[Trip], Mapping[int, float]]
 # An empty planning pool knows nothing of its flight, which then counts as `invalid_outcome`.
 _UNKNOWN = Row("unknown", **ROW_DEFAULTS)._replace(dep_delay=None)
 # A step is the work of offering one flight to one passenger.
-_STEPS_PER_STATE, _STEPS_PER_ROW = 20, 4
+_STEPS_PER_STATE, _STEPS_PER_ROW = 20, 8
 
 
 @dataclass(frozen=True)
@@ -94,17 +94,10 @@ class _Distribution:
         trips: dict[object, Trip] = {}
         chances: dict[object, float] = defaultdict(float)
         for boarding in boardings:
-            flight, booked = boarding.flight, boarding.trip.booked
             for passenger, leg, chance in self._legs(boarding):
-                # Many legs land at one airport in one minute, and `take` is needed for one of them.
-                if _lands(leg, passenger):
-                    key: object = flight.dest, leg.arrival, booked
-                    if key not in trips:
-                        trips[key] = take(passenger, flight, leg.row)
-                else:
-                    after = take(passenger, flight, leg.row)
-                    key = after.reason, after.airport, after.clock, after.booked
-                    trips.setdefault(key, after)
+                key = _future(leg, passenger)
+                if key not in trips:
+                    trips[key] = take(passenger, boarding.flight, leg.row)
                 chances[key] += chance
         return [(trips[key], chance) for key, chance in chances.items()]
 
@@ -147,11 +140,14 @@ def _choose(
     return [each for boardings in by_itinerary.values() for each in boardings.values()], refused
 
 
-def _lands(leg: Leg, passenger: Trip) -> bool:
-    """Whether the leg carries the passenger to the flight's destination."""
-    if leg.departure is None or leg.arrival is None or (leg.row.diverted and not leg.row.reached):
-        return False
-    return passenger.clock <= leg.departure < leg.arrival
+def _future(leg: Leg, passenger: Trip) -> object:
+    """A key that two legs of one attempt share only if their trips then earn and end alike."""
+    if leg.departure is not None and leg.departure < passenger.clock:
+        return "missed"
+    unresolved = leg.row.diverted and not leg.row.reached
+    if leg.departure is None or leg.arrival is None or leg.arrival <= leg.departure or unresolved:
+        return leg.flight.id, leg.row.id, passenger.booked
+    return leg.flight.dest, leg.arrival, passenger.booked
 
 
 def _distinct_rows(pool: Pool) -> list[tuple[Row, float]]:

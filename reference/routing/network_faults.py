@@ -60,7 +60,7 @@ def _shape_faults(data: dict[str, Any]) -> Iterator[str]:
 
 
 def _row_faults(data: dict[str, Any]) -> Iterator[str]:
-    """The rows' first fault. Pools can be large, so only rows with a new value are validated."""
+    """The faults of rows. Pools can be large, so only rows with a new value are validated."""
     (_, validator), met = _validators(), set[tuple[str, str]]()
     for name, pool in data["pools"].items():
         for place, row in enumerate(pool["rows"]):
