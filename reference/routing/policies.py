@@ -137,4 +137,4 @@ LAB_POLICIES: dict[str, _BuiltIn] = {
     "lookahead": Lookahead,
     "random": Random,
 }
-POLICIES: dict[str, _BuiltIn] = {**LAB_POLICIES}
+POLICIES: dict[str, _BuiltIn] = {**LAB_POLICIES, "optimal": Optimal}

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from flightspec.reference.routing import (
-    POLICIES,
+    LAB_POLICIES,
     SHIPPED,
     load_network,
     make_request,
@@ -67,7 +67,7 @@ def test_pinned_case(case):
 def test_pinned_worlds(run):
     request = make_request(**run["config"])
     seeds = range(run["seed_start"], run["seed_start"] + run["count"])
-    for name, policy in POLICIES.items():
+    for name, policy in LAB_POLICIES.items():
         ends = [play(start(request, seed), policy().choose)[0][-1] for seed in seeds]
         assert run["results"][name] == {
             "arrived": sum(end.arrived for end in ends),
