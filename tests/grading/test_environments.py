@@ -6,10 +6,11 @@ import pytest
 
 from flightspec.conformance.checks.run import check
 from flightspec.conformance.core.script import load_script
+from flightspec.conformance.core.selection import select
 from flightspec.conformance.grading import Environments, Options, grade
 from flightspec.conformance.grading.envs.entry import is_one_project, locate
 from flightspec.conformance.grading.envs.rubric import read_rubric
-from flightspec.spec import NAMES, ROOT, InputError, load
+from flightspec.spec import LEVELS, NAMES, ROOT, InputError, load
 from tests.grading.handing_in import COURSE, EXAMPLES, grade_one, write_folder
 
 CLASS = "class Flight4DEnv:\n    pass\n"
@@ -27,6 +28,31 @@ def test_the_default_points_give_every_rule_a_share_of_100(tmp_path, spec):
     assert worth.keys() == load(spec).rules.keys()
     assert min(worth.values()) > 0
     assert sum(worth.values()) == pytest.approx(100)
+
+
+@pytest.mark.parametrize("spec", NAMES)
+@pytest.mark.parametrize("level", [None, *LEVELS])
+def test_version_2_shares_100_among_the_rules_up_to_its_level(tmp_path, spec, level):
+    ceiling = f'level = "{level}"' if level else ""
+    rubric = read_rubric(rubric_file(tmp_path, f'version = 2\nspec = "{spec}"\n{ceiling}'))
+    paid = {rule for rule, points in rubric.worth.items() if points}
+    assert paid == {rule.id for rule in select(rubric.spec, level or "documented")}
+    assert sum(rubric.worth.values()) == pytest.approx(100)
+
+
+def test_a_topic_stops_at_the_level_only_if_there_is_one(tmp_path):
+    points = "[points]\ntopic.mask = 13\nrule.observation.level = 1"
+    capped = read_rubric(rubric_file(tmp_path, f"version = 2\nlevel = 'Documented'\n{points}"))
+    whole = read_rubric(rubric_file(tmp_path, f"version = 2\n{points}"))
+    assert capped.worth["flight4d.mask.lockstep"] == 0 < whole.worth["flight4d.mask.lockstep"]
+    assert sum(capped.worth.values()) == pytest.approx(14)
+
+
+def test_version_1_without_points_is_30_50_20(tmp_path):
+    rubric = read_rubric(rubric_file(tmp_path, "version = 1"))
+    rules = rubric.spec.rules.values()
+    totals = [sum(rubric.worth[r.id] for r in rules if r.level == level) for level in LEVELS]
+    assert totals == pytest.approx([30, 50, 20])
 
 
 def test_points_are_shared_and_add_up(tmp_path):
@@ -51,7 +77,11 @@ def test_points_are_shared_and_add_up(tmp_path):
         ("[points.topic]\nmask = 0", "no points"),
         ("hidden = ['nothing']", "no rule 'nothing'"),
         ("spec = 'chess'", "no spec"),
-        ("version = 2", "version"),
+        ("version = 3", "version"),
+        ("version = 1\nlevel = 'exact'", "Write `version = 2`"),
+        ("level = 'perfect'", "no level 'perfect'"),
+        ("level = 'documented'\n[points.level]\nexact = 5", "no rule up to the level"),
+        ("[points.topic]\nmask = 5\nlevel = 'documented'", "Move it above"),
         ("spec = flight4d", "line 1.*\n  spec = flight4d\nPut text"),
         ("[points]\ninterface = 30", r"under \[points.level\]"),
         ("[points.levels]\ninterface = 30", "the keys here are level, topic, rule"),

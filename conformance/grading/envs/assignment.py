@@ -64,7 +64,12 @@ class Environments:
             entry.target, entry.folder, entry.path, hide_flightspec=True
         )
         report = check(
-            candidate, self.spec.name, seeded_only=True, salt=self.salt, side_by_side=False
+            candidate,
+            self.spec.name,
+            level=self.rubric.level,
+            seeded_only=True,
+            salt=self.salt,
+            side_by_side=False,
         )
 
         result.marks = mark_rules(report, workspace.redactor, self.rubric.worth, self.rubric.hidden)

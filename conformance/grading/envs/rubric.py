@@ -17,32 +17,76 @@ from flightspec.spec.support.validation import schema_problem
 from flightspec.spec.support.words import did_you_mean
 
 DEFAULT = ROOT / "rubric.toml"
+VERSION_1_POINTS = {"level": {"interface": 30, "documented": 50, "exact": 20}}
+VERSION_1_DEFAULT_SHA256 = "2f827052140350089f9af66fbfa01264821599a67d9d4a85ee83a7ae8f2ec869"
+"""How a gradebook names the rubric that was the default in version 1."""
 
 
 @dataclass(frozen=True)
 class Rubric:
+    """What an environment is graded against."""
+
     spec: Spec
     entry_point: str | None
     worth: dict[str, float]
-    """Points by rule id."""
+    """Points by rule id. Every rule is here, those above `level` with 0."""
     hidden: frozenset[str]
+    """The ids of the rules that students are never shown."""
     sha256: str
+    level: str = LEVELS[-1]
+    """The ceiling: no rule above it is judged."""
+    version: int = 1
 
 
 def read_rubric(path: str | Path | None = None) -> Rubric:
+    """Read the rubric in the file `path`, by default our own."""
     data = read_file(path or DEFAULT)
     try:
-        entries = _parse(read_file(DEFAULT)) | _parse(data)
-        spec = get_plugin(entries["spec"].strip().lower()).spec
-        hidden = {rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name)}
-        worth = _share_out(spec, entries["points"])
+        return _build(_parse(data), sha256(data))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: it is not TOML: {error}{_quote(error, data)}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply.") from None
-    return Rubric(spec, entries.get("entry_point"), worth, frozenset(hidden), sha256(data))
+
+
+def version_1_default() -> Rubric:
+    """The rubric under which version 1 graded a class that had none."""
+    return _build({"version": 1}, VERSION_1_DEFAULT_SHA256)
+
+
+def _build(entries: dict[str, Any], digest: str) -> Rubric:
+    default = _parse(read_file(DEFAULT))
+    version = entries.get("version", 2 if "level" in entries else 1)
+    if version == 1 and "level" in entries:
+        raise InputError("`level` is new in version 2. Write `version = 2`.")
+    spec = get_plugin(entries.get("spec", default["spec"]).strip().lower()).spec
+    by_default = version > 1 and "points" not in entries
+    level = entries.get("level", default["level"] if by_default else LEVELS[-1]).strip().lower()
+    if by_default:
+        points = {"topic": _fit(default["points"]["topic"], select(spec, level))}
+    else:
+        points = entries.get("points", VERSION_1_POINTS)
+    hidden = {rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name)}
+    worth = _share_out(spec, points, level)
+    entry_point = entries.get("entry_point")
+    return Rubric(spec, entry_point, worth, frozenset(hidden), digest, level, version)
+
+
+def _fit(weights: dict[str, float], rules: list[Rule]) -> dict[str, float]:
+    """The default weights, scaled to the topics that these rules have.
+
+    A topic with nothing above `interface` is worth no more than `api`.
+    """
+    above = {rule.topic for rule in rules if rule.level != LEVELS[0]}
+    fitted = {
+        topic: weight if topic in above else min(weight, weights["api"])
+        for topic, weight in weights.items()
+        if any(rule.topic == topic for rule in rules)
+    }
+    scale = sum(weights.values()) / sum(fitted.values())
+    return {topic: weight * scale for topic, weight in fitted.items()}
 
 
 def _quote(error: tomllib.TOMLDecodeError, data: bytes) -> str:
@@ -61,8 +105,9 @@ def _parse(data: bytes) -> dict[str, Any]:
         if key not in form["properties"]:
             raise InputError(f"There is no key {key!r}.{did_you_mean(key, form['properties'])}")
     points = entries.get("points")
-    for name, _ in _flatten(points) if isinstance(points, dict) else ():
-        if (key := name.rpartition(".")[2]) in form["properties"]:
+    for name, pot in _flatten(points) if isinstance(points, dict) else ():
+        key = name.rpartition(".")[2]
+        if key in form["properties"] and (key != "level" or isinstance(pot, str)):
             raise InputError(f"`{key}` is inside [points]. Move it above the first [table].")
         if "." not in name:
             raise InputError(f"Put `{key}` under [points.level], [points.topic] or [points.rule].")
@@ -73,14 +118,17 @@ def _parse(data: bytes) -> dict[str, Any]:
     return entries
 
 
-def _share_out(spec: Spec, points: dict[str, Any]) -> dict[str, float]:
-    """Each entry's points are shared equally among its rules, and the entries add up."""
+def _share_out(spec: Spec, points: dict[str, Any], level: str) -> dict[str, float]:
+    """Each entry's points are shared equally among its rules up to `level`, and entries add up."""
     worth = dict.fromkeys(spec.rules, 0.0)
+    judged = {rule.id for rule in select(spec, level)}
     for by, pots in points.items():
         for name, pot in _flatten(pots):
             if math.isnan(pot):
                 raise InputError(f"The points for {name!r} are not a number.")
-            rules = _rules_by(spec, by, name)
+            rules = [rule for rule in _rules_by(spec, by, name) if rule.id in judged]
+            if pot and not rules:
+                raise InputError(f"{name!r} has points, but no rule up to the level {level!r}.")
             for rule in rules:
                 worth[rule.id] += pot / len(rules)
     if not any(worth.values()):
