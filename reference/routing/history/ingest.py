@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -62,9 +63,12 @@ def _ingest_table(
 def _spill(table: Table, store: HistoryStore, dropped: Dropped) -> list[Path]:
     """Write the cells to disk, so that a file of many months needs no more memory than one."""
     paths = []
-    for number, piece in enumerate(read_pieces(table)):
-        paths.append(store.scratch.absolute() / f"piece-{number}")
-        read_cells(piece, dropped).write_parquet(paths[-1], compression="lz4")
+    # Ctrl-C inside Polars is raised twice. Left to the garbage collector, the reader would meet
+    # the second one there, and Python would print it as a traceback.
+    with closing(read_pieces(table)) as pieces:
+        for number, piece in enumerate(pieces):
+            paths.append(store.scratch.absolute() / f"piece-{number}")
+            read_cells(piece, dropped).write_parquet(paths[-1], compression="lz4")
     return paths
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +52,7 @@ def find_tables(path: Path) -> list[Table]:
     return tables
 
 
-def read_pieces(table: Table) -> Iterator[pl.DataFrame]:
+def read_pieces(table: Table) -> Generator[pl.DataFrame, None, None]:
     """The rows of `table` as text, in pieces, with `row` numbered as a spreadsheet shows it."""
     row = table.header.line + 1
     with _opened(table.path, table.member) as text:
