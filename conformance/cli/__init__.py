@@ -11,6 +11,7 @@ from flightspec.conformance.cli import (
     check,
     compare,
     grade,
+    grade_agents,
     history,
     record,
     replay,
@@ -53,6 +54,7 @@ for _command in (
     *(replay.replay, calibrate.calibrate, train.train),
 ):
     app.command()(_command)
+grade.app.command()(grade_agents.agents)
 app.add_typer(grade.app, name="grade")
 app.add_typer(history.app, name="history")
 

@@ -13,12 +13,13 @@ def calibrate(
     """Size the terms of Flight4DEnv's reward against each other, and warn of bad weights."""
     from flightspec.conformance.envs.flight4d import calibration
     from flightspec.conformance.envs.flight4d.calibration_report import calibration_lines
+    from flightspec.conformance.envs.flight4d.plugin import PLUGIN
     from flightspec.conformance.output.destinations import protect
     from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.spec.support.files import write_json
 
     protect([seeds], reports=[json])
-    config, chosen = settings.read_settings(set_), settings.read_seeds(seed, worlds, seeds)
+    config, chosen = settings.read_settings(set_), settings.read_seeds(seed, worlds, seeds, PLUGIN)
     with progress_bar("Playing") as progress:
         result = calibration.calibrate(config, chosen, progress)
     say("\n".join([*calibration_lines(result), ""]))

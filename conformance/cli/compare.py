@@ -16,8 +16,7 @@ def compare(
         list[str] | None,
         typer.Argument(
             metavar="POLICY...",
-            help="Built-in policies, pkg:Class, or routing weights in JSON. "
-            "Without any, all that are built in.",
+            help=f"Each is {settings.POLICY_HELP}. Without any, the usual built-in ones.",
         ),
     ] = None,
     seed: settings.Seed = None,
@@ -45,6 +44,7 @@ def compare(
     from flightspec.conformance.core.candidates.candidate import as_candidate
     from flightspec.conformance.output.destinations import protect
     from flightspec.conformance.output.terminal import progress_bar, say
+    from flightspec.conformance.plugins.choice import choose_plugin
     from flightspec.spec import InputError
     from flightspec.spec.support.files import write_file, write_json
 
@@ -52,10 +52,12 @@ def compare(
         raise InputError("--no-worse needs --against FILE, the run to be no worse than.")
     protect([against, network, seeds, *(policies or ())], reports=[save, json, html])
     asked: dict[str, Any] = {"spec": spec, "config": settings.read_settings(set_, network)}
-    if (seed, worlds, seeds) != (None, None, None):
-        asked["seeds"] = settings.read_seeds(seed, worlds, seeds)
     asked["policies"] = policies or ()
     pin = comparison.load_pin(against) if against else None
+    if (seed, worlds, seeds) != (None, None, None):
+        meant = spec or (pin.spec if pin else None)
+        plugin = choose_plugin(meant, settings=asked["config"], policies=asked["policies"])
+        asked["seeds"] = settings.read_seeds(seed, worlds, seeds, plugin)
     with progress_bar("Playing") as progress:
         result = comparison.compare(
             **(pin.arguments(**asked) if pin else asked),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from flightspec.conformance.cli import competition, settings
 from flightspec.conformance.cli.options import Timeout
 
 if TYPE_CHECKING:
@@ -68,31 +69,8 @@ def envs(
     """Grade implementations of an environment: .py files, folders or zips."""
     from flightspec.conformance.grading import Environments
 
-    how = _options(path, jobs, scheduler, sandbox, timeout, time_limit, memory)
-    _run(Environments(rubric, salt_file), source, out, how, [rubric, salt_file], single)
-
-
-@app.command()
-def agents(
-    source: Source,
-    out: Out = Path("grades"),
-    seeds: SeedsFile = None,
-    salt_file: SaltFile = None,
-    published: Published = False,
-    path: Course = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    sandbox: Sandbox = "auto",
-    timeout: Timeout = None,
-    time_limit: TimeLimit = None,
-    memory: Memory = None,
-    single: Single = None,
-) -> None:
-    """Rank Flight4D agents: action traces, or zips and folders with submission.yaml."""
-    from flightspec.conformance.grading import Agents
-
-    how = _options(path, jobs, scheduler, sandbox, timeout, time_limit, memory)
-    _run(Agents(seeds, salt_file, published), source, out, how, [seeds, salt_file], single)
+    how = make_options(path, jobs, scheduler, sandbox, timeout, time_limit, memory)
+    run(Environments(rubric, salt_file), source, out, how, [rubric, salt_file], single)
 
 
 @app.command()
@@ -104,6 +82,10 @@ def gradescope(
     salt_file: SaltFile = None,
     published: Published = False,
     path: Course = None,
+    spec: competition.Spec = None,
+    set_: settings.Set = None,
+    network: settings.Network = None,
+    points: competition.Points = None,
     sb3: Annotated[bool, typer.Option("--sb3", help="Install Stable-Baselines3 there.")] = False,
     timeout: Timeout = None,
     time_limit: TimeLimit = None,
@@ -113,10 +95,12 @@ def gradescope(
     from flightspec.conformance.grading.gradescope.build import LIMITS, build_autograder
     from flightspec.conformance.output.terminal import say
 
-    given = {"rubric": rubric, "seeds": seeds, "salt": salt_file}
+    given = {"rubric": rubric, "seeds": seeds, "salt": salt_file, "points": points}
+    given["network"] = Path(network) if network else None
     files = {name: file for name, file in given.items() if file}
     limits = _limits(LIMITS, timeout, time_limit, memory)
-    build_autograder(kind, out, files, path or (), limits, published, sb3)
+    terms = competition.agent_terms(spec, set_, network)
+    build_autograder(kind, out, files, path or (), limits, published, sb3, terms)
     say(f"Wrote {out}. Upload it under Configure Autograder, and keep it from students.")
 
 
@@ -128,7 +112,7 @@ def _limits(
     return replace(usual, **{name: value for name, value in given.items() if value is not None})
 
 
-def _options(
+def make_options(
     path: list[Path] | None, jobs: int | None, scheduler: str | None, sandbox: Any, *limits: Any
 ) -> "Options":
     from flightspec.conformance.grading import Confinement, Options
@@ -136,7 +120,7 @@ def _options(
     return Options(path or (), sandbox, _limits(Confinement(), *limits), jobs, scheduler)
 
 
-def _run(
+def run(
     assignment: "Assignment",
     source: Path,
     out: Path,

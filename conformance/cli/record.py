@@ -11,7 +11,7 @@ from flightspec.conformance.cli import options, settings
 def record(
     policy: Annotated[
         str,
-        typer.Option(metavar="P", help="A built-in policy, pkg:Class, or routing weights in JSON."),
+        typer.Option(metavar="P", help=f"Who plays: {settings.POLICY_HELP}."),
     ],
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="Where to write. A name ending .gz is gzipped.")
@@ -46,6 +46,7 @@ def record(
     from flightspec.conformance.output.destinations import protect
     from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.conformance.plugins.choice import make_task
+    from flightspec.conformance.plugins.registry import get_plugin
     from flightspec.conformance.records.writing import write_pieces, writer_for
     from flightspec.spec.support.words import counted
 
@@ -56,7 +57,8 @@ def record(
     if format == "csv" and (seed, worlds, seeds) == (None, None, None):
         seeds = settings.PUBLIC  # a trace is for handing in
     task = make_task(spec, settings.read_settings(set_, network), [policy], format)
-    write, chosen = writer_for(format, task), settings.read_seeds(seed, worlds, seeds)
+    write = writer_for(format, task)
+    chosen = settings.read_seeds(seed, worlds, seeds, get_plugin(task.spec.name))
     with (
         Engines(as_candidate(impl, cmd, timeout)) as engines,
         open_policy(policy, task, timeout) as player,

@@ -31,7 +31,10 @@ def replay(
         typer.Option(metavar="A", help="What to do instead: a number, F3, idle or FL_INC2_T:1."),
     ] = None,
     then: Annotated[
-        str | None, typer.Option(metavar="POLICY", help="Who finishes the other branch.")
+        str | None,
+        typer.Option(
+            metavar="POLICY", help=f"Who finishes the other branch: {settings.POLICY_HELP}."
+        ),
     ] = None,
     html: options.Html = None,
 ) -> None:

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from flightspec.conformance.plugins import Plugin
 
 Set = Annotated[
     list[str] | None,
@@ -30,8 +33,14 @@ Worlds = Annotated[
 ]
 Seeds = Annotated[
     str | None,
-    typer.Option("--seeds", metavar="FILE", help="Seeds, one a line; or public, the course's."),
+    typer.Option(
+        "--seeds", metavar="FILE", help="Seeds, one a line; or public, the competition's."
+    ),
 ]
+POLICY_HELP = (
+    "a built-in policy, pkg:Class, routing weights in JSON, a Stable-Baselines3 checkpoint, "
+    "or a submission's zip or folder"
+)
 PUBLIC = "public"
 _LISTS = ("itinerary",)
 _CLOCKS = ("ready", "deadline", "horizon")
@@ -71,7 +80,9 @@ def _number_or_word(text: str) -> Any:
     return text
 
 
-def read_seeds(seed: int | None, worlds: int | None, seeds: str | None) -> Sequence[int]:
+def read_seeds(
+    seed: int | None, worlds: int | None, seeds: str | None, plugin: "Plugin"
+) -> Sequence[int]:
     from flightspec.conformance.episodes.loop import SEEDS
     from flightspec.conformance.episodes.starts import seed_range
     from flightspec.spec import InputError
@@ -83,7 +94,9 @@ def read_seeds(seed: int | None, worlds: int | None, seeds: str | None) -> Seque
             raise InputError("--seeds goes in place of --seed and --worlds, not with them.")
         if re.fullmatch(r"[\d,. -]+", seeds) and not Path(seeds).exists():
             raise InputError("--seeds names a file. For a run of seeds, use --seed and --worlds.")
-        return lists.public_seeds() if seeds == PUBLIC else lists.read_seeds(Path(seeds))
+        if seeds == PUBLIC:
+            return plugin.require_competition().public_seeds()
+        return lists.read_seeds(Path(seeds))
     return seed_range(
         SEEDS.start if seed is None else seed, len(SEEDS) if worlds is None else worlds
     )

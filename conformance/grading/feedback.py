@@ -4,6 +4,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 
+from flightspec.conformance.grading.agents import report as agents_report
 from flightspec.conformance.grading.results import EARNING, Grades, Mark, Remark, Result
 from flightspec.conformance.output.terminal import escape_control_chars
 from flightspec.spec import LEVELS
@@ -17,10 +18,10 @@ SECRET = (
 
 def feedback_text(grades: Grades, result: Result) -> str:
     """`result` is one that `for_student` gave."""
+    is_agent = grades.kind == "agents"
     blocks = [
         "\n".join(_heading(result)),
-        "\n".join(_figures(grades, result)),
-        "\n".join(_points(result)),
+        "\n".join(agents_report.feedback_lines(grades, result) if is_agent else _points(result)),
         *(f"Note: {flag}" for flag in result.flags),
         *(remark_text(r) for r in result.remarks if r.details or r.text != result.message),
         *(mark_text(mark) for mark in result.marks if mark.status == "failed"),
@@ -37,24 +38,6 @@ def _heading(result: Result) -> Iterator[str]:
         yield f"Team: {result.team}"
     if result.message:
         yield result.message
-
-
-def _figures(grades: Grades, result: Result) -> Iterator[str]:
-    if result.figures is None:
-        return
-    ranked = sum(other.rank is not None for other in grades.results)
-    if ranked > 1:
-        yield f"Rank {result.rank} of {ranked}."
-    yield "Lower is better, compared from left to right."
-    yield f"{'':20}failed  congestion  exit miss  clearances  touched"
-    for row in (result, *grades.baselines):
-        if figures := row.figures:
-            name = "yours" if row is result else f"{row.submission} baseline"
-            counts = f"{figures.failed:6}{figures.congestion:12}{figures.exit_miss:11.4f}"
-            yield f"{name:20}{counts}{figures.clearances:12}{figures.touched:9}"
-    if result.failed_episodes:
-        numbers = ", ".join(map(str, result.failed_episodes))
-        yield textwrap.fill(f"Failed episodes, by their place in the seed list: {numbers}.", 100)
 
 
 def _points(result: Result) -> Iterator[str]:

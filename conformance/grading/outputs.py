@@ -3,32 +3,29 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+from flightspec.conformance.grading.agents import report as agents_report
 from flightspec.conformance.grading.feedback import feedback_text
 from flightspec.conformance.grading.pages import feedback_page, overview_page
-from flightspec.conformance.grading.results import Figures, Grades, Kind, Result
+from flightspec.conformance.grading.results import Grades, Result
 from flightspec.conformance.grading.submissions import file_stem
 from flightspec.conformance.output.terminal import escape_control_chars
 from flightspec.spec.support.files import write_file
 
-FIGURES = tuple(figure.name for figure in fields(Figures))
-SCORES: dict[Kind, tuple[str, ...]] = {
-    "agents": ("rank", *FIGURES, "team"),
-    "envs": ("score", "max_score", "level"),
-}
 RULE_COLUMNS = (
     *("rule", "level", "topic", "hidden", "pass_rate"),
     *("passed", "failed", "blocked", "skipped", "unexercised", "statement"),
 )
 MAX_CELL = 500
+_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 
 
 def write_outputs(grades: Grades, out: Path) -> None:
-    scores = ("submission", "status", *SCORES[grades.kind])
+    scores = ("submission", "status", *score_columns(grades))
     write_file(out / "gradebook.json", json.dumps(grades.to_json(), indent=1) + "\n")
     for result in grades.results:
         text = feedback_text(grades, result.for_student())
@@ -40,6 +37,16 @@ def write_outputs(grades: Grades, out: Path) -> None:
     _write_csv(out / "board.csv", scores, map(row_of, grades.board()))
     columns = (*scores, "message", "flags", "feedback", "sha256")
     _write_csv(out / "gradebook.csv", columns, map(row_of, grades.results))
+    if grades.kind == "agents":
+        for name, table in agents_report.tables(grades).items():
+            _write_csv(out / name, *table)
+
+
+def score_columns(grades: Grades, on_screen: bool = False) -> tuple[str, ...]:
+    """The columns that follow a submission's name and status."""
+    if grades.kind == "agents":
+        return agents_report.score_columns(grades, on_screen)
+    return ("score", "max_score", "level")
 
 
 def feedback_path(result: Result, suffix: str = ".txt") -> str:
@@ -47,12 +54,9 @@ def feedback_path(result: Result, suffix: str = ".txt") -> str:
 
 
 def row_of(result: Result) -> dict[str, Any]:
-    """A result's cells, by column."""
-    figures = asdict(result.figures) if result.figures else dict.fromkeys(FIGURES)
-    if result.figures:
-        figures["exit_miss"] = f"{result.figures.exit_miss:.4f}"
+    """A result's cells, by column. One that it lacks is empty."""
     cells = {"flags": " ".join(result.flags), "feedback": feedback_path(result)}
-    return vars(result) | figures | cells
+    return vars(result) | agents_report.cells(result) | cells
 
 
 def one_line(value: Any) -> str:
@@ -66,11 +70,13 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[dict[str, Any]
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow(columns)
-    writer.writerows([_not_a_formula(one_line(row[name])) for name in columns] for row in rows)
+    writer.writerows([_not_a_formula(one_line(row.get(name))) for name in columns] for row in rows)
     write_file(path, table.getvalue())
 
 
 def _not_a_formula(text: str) -> str:
     """Where the list separator is a semicolon, a spreadsheet starts a new cell after each."""
+    if _NUMBER.fullmatch(text):
+        return text
     cells = text.split(";")
     return ";".join(f"'{c}" if c.lstrip('" ').startswith(tuple("=+-@")) else c for c in cells)

@@ -1,8 +1,10 @@
 """The class overview, which is the instructor's, and each student's feedback."""
 
+from functools import partial
 from pathlib import Path
 
 from flightspec.conformance.checks.rule_groups import RuleRow, by_level, by_topic
+from flightspec.conformance.grading.agents import report as agents_report
 from flightspec.conformance.grading.feedback import SECRET
 from flightspec.conformance.grading.results import Grades, Mark, Result
 from flightspec.conformance.output.html import render
@@ -17,6 +19,7 @@ def overview_page(grades: Grades, links: dict[str, str]) -> str:
         Path(__file__).with_name("overview.html"),
         grades=grades,
         links=links,
+        agents_board=partial(agents_report.board_html, grades),
         broken=broken,
         most=COMMON_FAILURES,
         hashes=_hashes(grades),
@@ -31,7 +34,9 @@ def feedback_page(grades: Grades, result: Result) -> str:
         Path(__file__).with_name("feedback.html"),
         result=result,
         spec=grades.spec,
-        baselines=[baseline.for_student() for baseline in grades.baselines],
+        agents_section=agents_report.feedback_html(grades, result)
+        if grades.kind == "agents"
+        else "",
         ranked=sum(other.rank is not None for other in grades.results),
         levels=by_level(rows),
         topics=by_topic(rows),

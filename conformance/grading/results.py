@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from flightspec.conformance.core.verdicts import Status as RuleStatus
-from flightspec.spec import load, schema
+from flightspec.conformance.episodes.competition import Figures
+from flightspec.conformance.plugins.registry import working_plugins
+from flightspec.spec import InputError, schema
 from flightspec.spec.loader import format_of
 from flightspec.spec.support.validation import read_json_file
 
@@ -34,22 +36,6 @@ class Remark:
     details: str = ""
     withheld: str = ""
     """The whole story, for the instructor alone, where it could give a secret away."""
-
-
-@dataclass(frozen=True)
-class Figures:
-    """An agent's totals over all episodes, in the order in which they rank. Lower is better."""
-
-    failed: int
-    congestion: int
-    exit_miss: float
-    clearances: int
-    touched: int
-
-    def standing(self) -> tuple[int, ...]:
-        step = load("flight4d").file("competition.toml")["exit_miss_step"]
-        miss = round(self.exit_miss / step)
-        return self.failed, self.congestion, miss, self.clearances, self.touched
 
 
 @dataclass(frozen=True)
@@ -90,6 +76,8 @@ class Result:
     score: float | None = None
     max_score: float | None = None
     level: str = ""
+    details: dict[str, Any] = field(default_factory=dict)
+    """Plain JSON that is the assignment's own, such as an agent's figures in each episode."""
 
     def for_student(self) -> "Result":
         """Without hidden rules and withheld text. Whatever goes to a student is made from this."""
@@ -99,12 +87,12 @@ class Result:
             if not mark.hidden
         ]
         remarks = [replace(remark, withheld="") for remark in self.remarks]
-        return replace(self, marks=marks, remarks=remarks)
+        return replace(self, marks=marks, remarks=remarks, details={})
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Result":
         parts: dict[str, Any] = {
-            "figures": data["figures"] and Figures(**data["figures"]),
+            "figures": data["figures"] and _read_figures(data["figures"]),
             "remarks": [Remark(**remark) for remark in data["remarks"]],
             "marks": [
                 Mark(**mark | {"remark": mark["remark"] and Remark(**mark["remark"])})
@@ -112,6 +100,15 @@ class Result:
             ],
         }
         return cls(**data | parts)
+
+
+def _read_figures(values: dict[str, float]) -> Figures:
+    """As the class of the competition that has these figures."""
+    for plugin in working_plugins():
+        kind = plugin.competition.figures if plugin.competition else None
+        if kind and values.keys() == {column.name for column in kind.columns()}:
+            return kind(**values)
+    raise InputError(f"No installed plug-in has the figures {', '.join(values):.100}.")
 
 
 class Stopped(Exception):
@@ -134,6 +131,8 @@ class Grades:
     results: list[Result]
     """One for each file found, by name."""
     baselines: list[Result]
+    details: dict[str, Any] = field(default_factory=dict)
+    """Plain JSON that the assignment concluded about the whole class."""
 
     def board(self) -> list[Result]:
         """Submissions and baselines, best first, and then those without a score."""
@@ -173,4 +172,4 @@ def load_grades(path: str | Path) -> Grades:
     data = read_json_file(Path(path), schema("grades"))
     results, baselines = ([*map(Result.from_json, data[key])] for key in ("results", "baselines"))
     facts = {key: data[key] for key in ("kind", "spec", "secret", "sandboxed", "hashes")}
-    return Grades(**facts, results=results, baselines=baselines)
+    return Grades(**facts, results=results, baselines=baselines, details=data.get("details", {}))

@@ -1,16 +1,14 @@
 """Grade a class, from the folder of submissions to the folder of results."""
 
-from bisect import bisect_left
-from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from flightspec.conformance.core.archives import pack
 from flightspec.conformance.core.candidates.confined import Confinement
 from flightspec.conformance.core.candidates.sandbox import bubblewrap
-from flightspec.conformance.grading.archives import pack
 from flightspec.conformance.grading.batch import Batch, WorkItem
 from flightspec.conformance.grading.cache import OUR_FOLDERS, ResultCache
 from flightspec.conformance.grading.earlier import classmates
@@ -21,6 +19,7 @@ from flightspec.conformance.grading.submissions import by_name, list_entries
 from flightspec.conformance.grading.workers import open_workers
 from flightspec.conformance.grading.workspace import (
     Assignment,
+    Comparative,
     GradingConfig,
     release,
     setup_problem,
@@ -31,7 +30,6 @@ from flightspec.spec.support.validation import as_list
 from flightspec.spec.support.words import counted
 
 Sandbox = Literal["auto", "require", "off"]
-SAME_TEAM = "Duplicate team name: another submission has the same one."
 NO_SANDBOX = (
     "Student code will run WITHOUT a sandbox: {why} It can reach the network and every file that "
     "you can, other submissions, secret seeds and these results among them."
@@ -168,18 +166,14 @@ def _sandbox_problem(confinement: Confinement) -> str | None:
 def _conclude(config: GradingConfig, results: list[Result], baselines: list[Result]) -> Grades:
     """What depends on the whole class, and so is never saved."""
     assignment = config.assignment
-    standings = sorted(result.figures.standing() for result in results if result.figures)
-    teams = Counter(_team_key(result) for result in results)
     for result in results:
         result.max_score = assignment.max_score
         if result.max_score is not None and result.status == "refused":
             result.score, result.level = 0.0, "none"
-        if result.figures:
-            result.rank = 1 + bisect_left(standings, result.figures.standing())
-        result.flags = [flag for flag in result.flags if flag != SAME_TEAM]
-        if result.team and teams[_team_key(result)] > 1:
-            result.flags.append(SAME_TEAM)
-    return Grades(**_facts(config), results=results, baselines=baselines)
+    grades = Grades(**_facts(config), results=results, baselines=baselines)
+    if isinstance(assignment, Comparative):
+        assignment.conclude(grades)
+    return grades
 
 
 def _facts(config: GradingConfig) -> dict[str, Any]:
@@ -192,7 +186,3 @@ def _facts(config: GradingConfig) -> dict[str, Any]:
         "sandboxed": config.confinement.sandboxed,
         "hashes": assignment.hashes | course,
     }
-
-
-def _team_key(result: Result) -> str:
-    return " ".join(result.team.casefold().split())

@@ -3,7 +3,8 @@
 from rich.table import Table
 from rich.text import Text
 
-from flightspec.conformance.grading.outputs import SCORES, one_line, row_of
+from flightspec.conformance.grading.agents import report as agents_report
+from flightspec.conformance.grading.outputs import one_line, row_of, score_columns
 from flightspec.conformance.grading.results import Grades
 from flightspec.conformance.output.terminal import console, say
 
@@ -14,7 +15,7 @@ COMMON_FAILURES = 5
 
 
 def show_board(grades: Grades, with_messages: bool = True) -> None:
-    columns = ("submission", "status", *SCORES[grades.kind])
+    columns = ("submission", "status", *score_columns(grades, on_screen=True))
     table = Table(box=None, pad_edge=False)
     for name in columns:
         table.add_column(
@@ -22,12 +23,14 @@ def show_board(grades: Grades, with_messages: bool = True) -> None:
         )
     for result in grades.board():
         row = row_of(result)
-        cells = [Text(one_line(row[name])) for name in columns]
+        cells = [Text(one_line(row.get(name))) for name in columns]
         table.add_row(*cells, style=STYLES.get(result.status, "yellow"))
     screen = console()
     screen.width = max(screen.width, 4 * WIDEST_NAME)  # a narrow window must not cut a figure short
     screen.print(table)
     if with_messages:
+        if grades.kind == "agents" and (lines := agents_report.screen_lines(grades)):
+            say("\n" + "\n".join(map(one_line, lines)))
         _show_messages(grades)
         _show_common_failures(grades)
 

@@ -1,28 +1,12 @@
-"""Seed lists: from a salt, or from a file."""
+"""Read a salt, or a list of seeds, from a file."""
 
-import hashlib
 import re
-from itertools import count
 from pathlib import Path
 
-from flightspec.spec import InputError, load
+from flightspec.spec import InputError
 from flightspec.spec.support.files import decode, read_file
 
-COMPETITION = load("flight4d").file("competition.toml")
 MAX_SEEDS = 10_000
-
-
-def seeds_from_salt(salt: str) -> tuple[int, ...]:
-    seeds: dict[int, None] = {}
-    numbers = count()
-    while len(seeds) < COMPETITION["episodes"]:
-        digest = hashlib.sha256(f"{salt}:{next(numbers)}".encode()).digest()
-        seeds[int.from_bytes(digest[:8], "big") % COMPETITION["seed_modulus"]] = None
-    return tuple(seeds)
-
-
-def public_seeds() -> tuple[int, ...]:
-    return seeds_from_salt(COMPETITION["public_salt"])
 
 
 def read_salt(path: str | Path) -> str:

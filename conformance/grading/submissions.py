@@ -6,7 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from flightspec.conformance.grading.archives import MAX_BYTES, TOO_BIG, is_clutter, pack
+from flightspec.conformance.core.archives import MAX_BYTES, TOO_BIG, is_clutter, pack
+from flightspec.conformance.core.archives import files_in as files_in
 from flightspec.conformance.grading.hashes import sha256
 from flightspec.spec import InputError
 
@@ -54,9 +55,3 @@ def file_stem(name: str) -> str:
     """What a submission's output files are called: its own name, if that is safe in any shell."""
     plain = re.sub(r"[^A-Za-z0-9_.-]|^[.-]", "_", name[:MAX_STEM])
     return plain if plain == name else f"{plain}-{sha256(os.fsencode(name))[:8]}"
-
-
-def files_in(folder: Path, *suffixes: str) -> list[Path]:
-    """The files with one of these endings, in any letter case, shallowest first."""
-    found = [path for path in folder.rglob("*") if path.name.lower().endswith(suffixes)]
-    return sorted(filter(Path.is_file, found), key=lambda path: (len(path.parts), path))

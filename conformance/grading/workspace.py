@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from flightspec.conformance.core.archives import unpack
 from flightspec.conformance.core.candidates import ErrorKind, WorkerClient, WorkerError
 from flightspec.conformance.core.candidates.confined import Confined, Confinement
-from flightspec.conformance.grading.archives import unpack
 from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.redactor import Redactor
-from flightspec.conformance.grading.results import Kind, Remark, Result, Status, Stopped
+from flightspec.conformance.grading.results import Grades, Kind, Remark, Result, Status, Stopped
 from flightspec.conformance.grading.submissions import SubmissionArchive, files_in
 from flightspec.spec import NAMES, InputError, Spec, load
 
@@ -55,6 +55,14 @@ class Assignment(Protocol):
 
     def grade(self, desk: "Workspace", outcome: GradedSubmission) -> None:
         """Fill in the outcome. May raise `Stopped`, or `InputError` to refuse the submission."""
+
+
+@runtime_checkable
+class Comparative(Protocol):
+    """An assignment in which a result depends on the others."""
+
+    def conclude(self, grades: Grades) -> None:
+        """Fill in ranks, flags and points. Some results may have been concluded before."""
 
 
 @dataclass(frozen=True)

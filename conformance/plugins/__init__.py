@@ -3,6 +3,7 @@
 from flightspec.conformance.core.findings import Checks, Finding, expect, require
 from flightspec.conformance.core.session import Play, RemoteEnv, Session
 from flightspec.conformance.core.trace import Episode, Frame, Trace, Unreadable
+from flightspec.conformance.episodes.competition import Competition, Figures
 from flightspec.conformance.episodes.task import Measure, PolicyAdapter, Task, Transition
 from flightspec.conformance.episodes.viewer import Viewer
 from flightspec.conformance.plugins.plugin import Plugin
@@ -11,7 +12,9 @@ from flightspec.conformance.rules.plays import wander
 
 __all__ = [
     "Checks",
+    "Competition",
     "Episode",
+    "Figures",
     "Finding",
     "Frame",
     "Measure",

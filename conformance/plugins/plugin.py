@@ -11,6 +11,7 @@ from flightspec.conformance.core.script import Script
 from flightspec.conformance.core.search import Strategy
 from flightspec.conformance.core.session import Play, Session
 from flightspec.conformance.episodes.claim import Claim
+from flightspec.conformance.episodes.competition import Competition
 from flightspec.conformance.episodes.engines import Engine
 from flightspec.conformance.episodes.task import Json, Record, Task
 from flightspec.conformance.episodes.viewer import Viewer
@@ -50,6 +51,8 @@ class Plugin(EnvModel):
     """Other formats that `verify` reads: each gives None for a document that is not its own."""
     viewer: Viewer = field(default_factory=Viewer)
     """For timelines and pages. By default, they have no drawing."""
+    competition: Competition | None = None
+    """For `grade agents` and `--seeds public`. It needs a `task`."""
 
     @property
     def all_checks(self) -> Checks[Any]:
@@ -59,3 +62,9 @@ class Plugin(EnvModel):
         if self.task is None:
             raise InputError(f"The plug-in {self.name} has no `task`, so it keeps no records.")
         return self.task
+
+    def require_competition(self) -> Competition:
+        if self.competition is None:
+            lacking = "so it ranks no agents and has no public seeds"
+            raise InputError(f"The plug-in {self.name} has no `competition`, {lacking}.")
+        return self.competition

@@ -4,8 +4,8 @@ import time
 
 import psutil
 
+from flightspec.conformance.envs.flight4d.competition import COMPETITION
 from flightspec.conformance.grading import load_grades
-from flightspec.conformance.grading.seeds import public_seeds
 from tests.grading.handing_in import COMMAND, policy, team, trace, write_folder, write_zip
 
 # A cheap policy that flies most episodes to their end, so that few steps are saved.
@@ -55,7 +55,7 @@ def test_30_environments(benchmark, tmp_path, shared):
 
 
 def test_300_traces_against_30(benchmark, tmp_path):
-    text = trace(public_seeds())
+    text = trace(COMPETITION.public_seeds())
     few, many = (
         write_folder(tmp_path / str(size), {f"{number}.csv": text for number in range(size)})
         for size in (30, 300)

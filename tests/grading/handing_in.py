@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from flightspec.conformance.core.candidates.sandbox import bubblewrap
+from flightspec.conformance.envs.flight4d.competition import COMPETITION
 from flightspec.conformance.grading import Agents, Confinement
 from flightspec.conformance.grading.run import pack_course
-from flightspec.conformance.grading.seeds import public_seeds
 from flightspec.conformance.grading.submissions import read_archive
 from flightspec.conformance.grading.workspace import (
     GradingConfig,
@@ -28,7 +28,7 @@ import signal; signal.signal(signal.SIGINT, signal.default_int_handler)
 from flightspec.conformance.cli import main; main()
 """
 COMMAND = [sys.executable, "-c", MAIN, "grade"]
-SEEDS = public_seeds()[:3]
+SEEDS = COMPETITION.public_seeds()[:3]
 MANIFEST = "team: Blue\npolicy_entry_point: policy:Policy\n"
 # The last legal action: it depends on the observation, and changes every figure.
 LAST_LEGAL = "return int(np.flatnonzero(obs[-36:])[-1]), None"

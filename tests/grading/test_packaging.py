@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from flightspec.conformance.grading import archives
+from flightspec.conformance.core import archives
 from flightspec.conformance.grading.agents.manifest import read_manifest
 from flightspec.conformance.grading.submissions import file_stem, read_archive
 from flightspec.spec import InputError

@@ -4,9 +4,10 @@ from dataclasses import astuple
 
 import pytest
 
+from flightspec.conformance.envs.flight4d.competition import COMPETITION
+from flightspec.conformance.envs.flight4d.competition import Flight4DFigures as Figures
 from flightspec.conformance.grading import Agents
-from flightspec.conformance.grading.results import Figures
-from flightspec.conformance.grading.seeds import public_seeds, read_salt, read_seeds
+from flightspec.conformance.grading.seeds import read_salt, read_seeds
 from flightspec.spec import InputError
 from tests.grading.handing_in import grade_one, seeds_file
 
@@ -27,7 +28,7 @@ def baseline(name):
 
 
 def test_the_public_seeds():
-    seeds = public_seeds()
+    seeds = COMPETITION.public_seeds()
     assert (len(set(seeds)), *seeds[:2], seeds[-1]) == (100, 1829385696, 912778539, 778030222)
 
 

@@ -8,7 +8,8 @@ from html.parser import HTMLParser
 import pytest
 
 from flightspec.conformance.cli import main
-from flightspec.conformance.grading.results import Figures, Grades, Mark, Remark, Result
+from flightspec.conformance.envs.flight4d.competition import Flight4DFigures
+from flightspec.conformance.grading.results import Grades, Mark, Remark, Result
 from flightspec.conformance.records import record, write_records
 
 HOSTILE = '<script>alert(1)</script><img src=x onerror="alert(2)">'
@@ -72,7 +73,7 @@ def a_class(kind="envs", secret=True):
 
     scores = [{"score": n, "max_score": 10.0, "level": "interface"} for n in (0.0, 10.0)]
     if kind == "agents":
-        scores = [{"figures": Figures(n, 5, 0.25, 9, 3), "rank": n} for n in (2, 1)]
+        scores = [{"figures": Flight4DFigures(n, 5, 0.25, 9, 3), "rank": n} for n in (2, 1)]
     results = [
         Result(
             "first #1",

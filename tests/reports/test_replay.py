@@ -39,7 +39,7 @@ def test_a_sector_in_a_controllers_words(tmp_path, capsys):
 
 def test_a_rewind_shows_both_branches(trip, capsys):
     code, said = run(capsys, "replay", trip, "--rewind", 0, "--action", "f2")
-    before, after = said.split("Back to step 0: F2, then lookahead")
+    before, after = said.split("Back to step 0: F2, then optimal")
     assert code == 0
     assert "F3 to JFK, 02:30 to 08:00, chance 80%" in before
     assert "Outcome: cancelled." in before
@@ -63,7 +63,7 @@ def test_a_policy_may_finish_the_branch(sector):
 
 
 @pytest.mark.parametrize("config", [{}, {"network": "crossroads", "rebook_delay": 30}])
-def test_every_offered_branch_is_what_lookahead_would_fly(config, tmp_path):
+def test_every_offered_branch_is_what_optimal_would_fly(config, tmp_path):
     for seed in range(4):
         path = recorded(tmp_path / f"{seed}.jsonl", "greedy", [seed], config=config)
         world = replay_of(find_record(path)[0]).world
@@ -73,7 +73,7 @@ def test_every_offered_branch_is_what_lookahead_would_fly(config, tmp_path):
         for node, state in zip(taken.nodes, states, strict=True):
             assert sorted(node.offers) == list(range(len(routing.bookable(state))))
             for slot, index in node.offers.items():
-                end = routing.play(routing.step(state, slot), routing.Lookahead().choose)[0][-1]
+                end = routing.play(routing.step(state, slot), routing.Optimal().choose)[0][-1]
                 result = world.branches[index].result
                 assert (result["reason"], result["clock"]) == (end.reason, end.clock)
 

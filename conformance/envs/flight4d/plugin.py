@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from flightspec.conformance.core.model import Config
 from flightspec.conformance.core.script import Script
 from flightspec.conformance.envs.flight4d.checks import checks
+from flightspec.conformance.envs.flight4d.competition import COMPETITION
 from flightspec.conformance.envs.flight4d.plays import PLAYS
 from flightspec.conformance.envs.flight4d.plays.steering import sample_config
 from flightspec.conformance.envs.flight4d.recording import Flight4DTask, action_trace
@@ -47,4 +48,5 @@ PLUGIN = Plugin(
     task=Flight4DTask,
     writers={"csv": action_trace},
     viewer=SectorViewer(),
+    competition=COMPETITION,
 )

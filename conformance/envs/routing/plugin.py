@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from flightspec.conformance.core.script import Script
 from flightspec.conformance.envs.routing import arguments, features, journey, lab_export
 from flightspec.conformance.envs.routing.checks import checks
+from flightspec.conformance.envs.routing.competition import COMPETITION
 from flightspec.conformance.envs.routing.plays import PLAYS, pinned
 from flightspec.conformance.envs.routing.recording import RoutingTask
 from flightspec.conformance.envs.routing.timeline import TripViewer
@@ -44,4 +45,5 @@ PLUGIN = Plugin(
     writers={"lab": lab_export.write},
     readers=[lab_export.read],
     viewer=TripViewer(),
+    competition=COMPETITION,
 )

@@ -29,7 +29,7 @@ _ENDINGS = {
 
 
 class TripViewer(Viewer):
-    finisher = "lookahead"
+    finisher = "optimal"
     template = Path(__file__).with_name("drawing.html")
     repeats_record = False  # a slot holds another flight once the trip has changed
 

@@ -1,1 +1,1 @@
-"""Grade agents in the Flight4D competition."""
+"""Rank agents in an environment's competition."""

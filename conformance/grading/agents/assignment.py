@@ -1,11 +1,22 @@
 """The assignment to hand in an agent: an action trace, or a policy with a manifest."""
 
 import json
-from collections.abc import Callable
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any, Self
 
-from flightspec.conformance.grading.agents.episodes import TASK, EpisodeResult, add_up, play_all
+from flightspec.conformance.grading.agents.episodes import (
+    COMPETITION,
+    CONTEST,
+    TASK,
+    EpisodeResult,
+    TracePolicy,
+    add_up,
+    play_all,
+)
 from flightspec.conformance.grading.agents.gate import pass_gate
 from flightspec.conformance.grading.agents.manifest import (
     NAMES,
@@ -15,15 +26,11 @@ from flightspec.conformance.grading.agents.manifest import (
     read_manifest,
 )
 from flightspec.conformance.grading.agents.team import Team, TeamPolicy, read_team
-from flightspec.conformance.grading.agents.traces import TracePolicy, read_trace
 from flightspec.conformance.grading.hashes import sha256
-from flightspec.conformance.grading.results import Kind, Remark, Result, Stopped
+from flightspec.conformance.grading.results import Grades, Kind, Remark, Result, Stopped
 from flightspec.conformance.grading.seeds import (
-    COMPETITION,
-    public_seeds,
     read_salt,
     read_seeds,
-    seeds_from_salt,
 )
 from flightspec.conformance.grading.submissions import file_stem, files_in, list_entries
 from flightspec.conformance.grading.workspace import GradedSubmission, Workspace
@@ -34,6 +41,7 @@ WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 REPLAYED_EPISODES = 10
 TOLD_IN_FULL = 3
 MOST_TOLD = 100
+SAME_TEAM = "Duplicate team name: another submission has the same one."
 NOT_AN_AGENT = f"An agent is handed in as a .csv trace, or as a .zip or folder with {NAMES[0]}."
 NO_SECRET_TRACES = "A trace holds actions for known seeds, so it cannot be graded on secret ones."
 
@@ -55,16 +63,32 @@ class Agents:
     ) -> None:
         if seeds_file and salt_file:
             raise InputError("Give --seeds or --salt-file, and not both.")
-        self.spec, self.seeds = TASK.spec, public_seeds()
+        self.spec, self.seeds = TASK.spec, CONTEST.public_seeds()
         if seeds_file:
             self.seeds = read_seeds(seeds_file)
         elif salt_file:
-            self.seeds = seeds_from_salt(read_salt(salt_file))
-        self.secret = not (published or set(self.seeds) <= set(public_seeds()))
+            self.seeds = CONTEST.seeds_from_salt(read_salt(salt_file))
+        self.secret = not (published or set(self.seeds) <= set(CONTEST.public_seeds()))
         self.hashes = {
             "rubric": sha256(json.dumps(COMPETITION, sort_keys=True)),
             "seeds": sha256("".join(f"{seed}\n" for seed in self.seeds)),
         }
+
+    @classmethod
+    def for_autograder(
+        cls, files: Mapping[str, Path], published: bool, terms: Mapping[str, Any]
+    ) -> Self:
+        return cls(files.get("seeds"), files.get("salt"), published, **terms)
+
+    def conclude(self, grades: Grades) -> None:
+        standings = sorted(r.figures.standing() for r in grades.results if r.figures)
+        names = [" ".join(result.team.casefold().split()) for result in grades.results]
+        teams = Counter(names)
+        for result, name in zip(grades.results, names, strict=True):
+            if result.figures:
+                result.rank = 1 + bisect_left(standings, result.figures.standing())
+            result.flags = [flag for flag in result.flags if flag != SAME_TEAM]
+            result.flags += [SAME_TEAM] * bool(name and teams[name] > 1)
 
     def baselines(self) -> dict[str, Callable[[], GradedSubmission]]:
         return {name: partial(self._play_baseline, name) for name in TASK.policies}
@@ -100,7 +124,7 @@ class Agents:
     def _play_trace(self, path: Path, result: Result) -> list[EpisodeResult]:
         if self.secret:
             raise Stopped("not-gradable", NO_SECRET_TRACES)
-        trace = read_trace(path.read_bytes(), self.seeds)
+        trace = CONTEST.read_trace(path.read_bytes(), self.seeds, TASK)
         return play_all(self.seeds, TracePolicy(trace))
 
     def _play_team(self, workspace: Workspace, result: Result) -> list[EpisodeResult]:

@@ -6,17 +6,21 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from flightspec.conformance.episodes.competition import Figures
 from flightspec.conformance.episodes.engines import ReferenceEngine
 from flightspec.conformance.episodes.loop import play_episode
 from flightspec.conformance.episodes.recorder import actions_of
 from flightspec.conformance.episodes.task import PolicyAdapter, Transition
-from flightspec.conformance.grading.results import Figures, Remark
+from flightspec.conformance.grading.results import Remark
 from flightspec.conformance.plugins.choice import make_task
+from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.conformance.records.writing import as_line
 from flightspec.reference.flight4d.actions import IDLE
 from flightspec.reference.flight4d.constants import SPEC
 
 TASK = make_task(SPEC.name, {})
+CONTEST = get_plugin(SPEC.name).require_competition()
+COMPETITION = CONTEST.rules
 
 
 class PolicyError(Exception):
@@ -74,10 +78,22 @@ def play_all(
 
 
 def add_up(episodes: Sequence[EpisodeResult]) -> Figures:
-    return Figures(
-        failed=sum(episode.failed for episode in episodes),
-        congestion=sum(episode.result["congestion_total"] for episode in episodes),
-        exit_miss=fmean(episode.result["exit_miss"] for episode in episodes),
-        clearances=sum(episode.result["clearances"] for episode in episodes),
-        touched=sum(episode.result["aircraft_involved"] for episode in episodes),
-    )
+    rows = [CONTEST.score_episode(e.result, e.error is not None) for e in episodes]
+    totals: dict[str, Any] = {
+        c.name: (fmean if c.step else sum)([row[c.name] for row in rows])
+        for c in CONTEST.figures.columns()
+    }
+    return CONTEST.figures(**totals)
+
+
+class TracePolicy(PolicyAdapter):
+    """Takes the actions that a trace lists for each seed."""
+
+    def __init__(self, trace: dict[int, list[int]]) -> None:
+        self.trace = trace
+
+    def begin(self, seed: int) -> None:
+        self._actions = iter(self.trace[seed])
+
+    def act(self, frame: Transition) -> int:
+        return next(self._actions)

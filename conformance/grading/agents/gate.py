@@ -1,25 +1,21 @@
 """A team may change its environment's observation and reward, and nothing else."""
 
 from flightspec.conformance.checks.run import check
+from flightspec.conformance.grading.agents.episodes import CONTEST
 from flightspec.conformance.grading.agents.team import Team, refuse_to_blame
 from flightspec.conformance.grading.marking import breakdown_in, mark_rules, missing_modules
 from flightspec.conformance.grading.results import EARNING, Result, Stopped
-from flightspec.conformance.grading.seeds import COMPETITION
 from flightspec.conformance.grading.workspace import Workspace
 from flightspec.reference.flight4d.constants import SPEC
-
-
-def gate_rules() -> list[str]:
-    gate = COMPETITION["gate"]
-    rules = SPEC.rules.values()
-    return [r.id for r in rules if r.level == gate["level"] or r.topic in gate["topics"]]
 
 
 def pass_gate(team: Team, workspace: Workspace, result: Result) -> None:
     """Raises `Stopped`, naming the first rule, unless the team's environment keeps them all."""
     assert team.environment is not None
     candidate = workspace.candidate(team.environment, team.folder)
-    report = check(candidate, SPEC.name, rules=gate_rules(), seeded_only=True, side_by_side=False)
+    report = check(
+        candidate, SPEC.name, rules=CONTEST.gate_rules(), seeded_only=True, side_by_side=False
+    )
     for module in missing_modules(report):
         refuse_to_blame(module)
     result.marks = mark_rules(report, workspace.redactor, worth={})

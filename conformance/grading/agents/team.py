@@ -13,10 +13,9 @@ from flightspec.conformance.core.candidates.names import parse_code_name
 from flightspec.conformance.core.candidates.remote import RemoteObject, UserCodeError
 from flightspec.conformance.episodes.policies import POLICY_PROBES, RemotePolicy
 from flightspec.conformance.episodes.task import Json, PolicyAdapter, Transition
-from flightspec.conformance.grading.agents.episodes import TASK, PolicyError
+from flightspec.conformance.grading.agents.episodes import COMPETITION, TASK, PolicyError
 from flightspec.conformance.grading.agents.manifest import Manifest
 from flightspec.conformance.grading.results import Remark, Stopped
-from flightspec.conformance.grading.seeds import COMPETITION
 from flightspec.conformance.grading.workspace import OUR_FAULT, Workspace, status_of
 from flightspec.reference.actions import read_action
 from flightspec.reference.flight4d.actions import IDLE

@@ -4,12 +4,12 @@ import json
 import os
 import sys
 import tempfile
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from flightspec.conformance.core.archives import unpack
 from flightspec.conformance.core.candidates.confined import Confinement
-from flightspec.conformance.grading.archives import unpack
+from flightspec.conformance.grading.agents import report as agents_report
 from flightspec.conformance.grading.feedback import feedback_text, mark_text
 from flightspec.conformance.grading.gradescope.build import make_assignment
 from flightspec.conformance.grading.results import EARNING, Grades, Mark, Result
@@ -25,7 +25,9 @@ def run(root: Path) -> Grades:
     source = root / "source"
     settings = json.loads((source / "autograder.json").read_bytes())
     files = {name: source / name for name in settings["files"]}
-    assignment = make_assignment(settings["kind"], files, settings["published"])
+    assignment = make_assignment(
+        settings["kind"], files, settings["published"], settings.get("terms")
+    )
     limits = Confinement(**settings["limits"], user=NOBODY if os.getuid() == 0 else None)
     with tempfile.TemporaryDirectory() as scratch:
         course = [Path(scratch, name) for name in settings["course"]]
@@ -44,7 +46,10 @@ def gradescope_results(grades: Grades) -> dict[str, Any]:
     if grades.kind == "envs":
         tests = [_rule_test(mark) for mark in result.marks if mark.max_points]
         return shared | {"score": result.score or 0, "tests": tests or [_whole_test(result)]}
-    return shared | {"tests": [_whole_test(result)], "leaderboard": _leaderboard(result)}
+    return shared | {
+        "tests": [_whole_test(result)],
+        "leaderboard": agents_report.leaderboard(result),
+    }
 
 
 def _rule_test(mark: Mark) -> dict[str, Any]:
@@ -61,18 +66,13 @@ def _rule_test(mark: Mark) -> dict[str, Any]:
 def _whole_test(result: Result) -> dict[str, Any]:
     graded = result.status == "graded"
     return {
-        "name": "The submission can be graded",
-        "score": int(graded),
+        "name": "Points" if result.score else "The submission can be graded",
+        "score": int(graded) if result.score is None else result.score,
         "max_score": result.max_score or 1,
         "status": "passed" if graded else "failed",
         "output": escape_control_chars(result.message),
         "visibility": "visible",
     }
-
-
-def _leaderboard(result: Result) -> list[dict[str, Any]]:
-    figures = asdict(result.figures) if result.figures else {}
-    return [{"name": name, "value": round(n, 4), "order": "asc"} for name, n in figures.items()]
 
 
 def main(root: Path) -> None:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from flightspec.conformance.core.candidates.confined import Confinement
 from flightspec.conformance.grading.agents.assignment import Agents
@@ -18,15 +19,20 @@ HERE = Path(__file__).parent
 LIMITS = Confinement(total_seconds=240, memory_mib=512)
 
 
-def make_assignment(kind: str, files: Mapping[str, Path], published: bool = False) -> Assignment:
-    """`files` may have a rubric, a salt and seeds."""
+def make_assignment(
+    kind: str,
+    files: Mapping[str, Path],
+    published: bool = False,
+    terms: Mapping[str, Any] | None = None,
+) -> Assignment:
+    """`files` may have a rubric, a salt, seeds, points and a network. `terms` are for agents."""
     if kind == "agents" and "rubric" not in files:
-        return Agents(files.get("seeds"), files.get("salt"), published)
-    if kind == "envs" and "seeds" not in files and not published:
+        return Agents.for_autograder(files, published, terms or {})
+    if kind == "envs" and files.keys() <= {"rubric", "salt"} and not (published or terms):
         return Environments(files.get("rubric"), files.get("salt"))
     raise InputError(
         "Ask for `envs`, which may take --rubric, "
-        "or `agents`, which may take --seeds and --published."
+        "or `agents`, which may take --seeds, --published, --spec, --set, --network and --points."
     )
 
 
@@ -38,8 +44,9 @@ def build_autograder(
     limits: Confinement = LIMITS,
     published: bool = False,
     sb3: bool = False,
+    terms: Mapping[str, Any] | None = None,
 ) -> None:
-    make_assignment(kind, files, published)  # a mistake in a file shows now, not after the upload
+    make_assignment(kind, files, published, terms)  # a mistake shows now, not after the upload
     private = {out.resolve(), *(file.resolve() for file in files.values())}
     if out.suffix.lower() != ".zip":
         raise InputError(f"--out must name a .zip file, not {out}.")
@@ -48,6 +55,7 @@ def build_autograder(
     numbers = ("call_seconds", "total_seconds", "memory_mib")
     settings = {"version": 1, "kind": kind, "files": list(files), "course": list(course)}
     settings |= {"published": published, "limits": {n: getattr(limits, n) for n in numbers}}
+    settings |= {"terms": terms} if terms else {}
     requirements = f"./{wheel_name}[sb3]\n" if sb3 else f"./{wheel_name}\n"
     contents = {
         # As text, so that a checkout with Windows line ends still gives scripts that run.

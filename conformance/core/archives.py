@@ -110,3 +110,9 @@ def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> No
             raise  # such as a full disk, which is not the student's doing
         name = f"{entry.filename!r:.200}"
         raise InputError(f"The zip's entry {name} cannot be a file: {error.strerror}.") from None
+
+
+def files_in(folder: Path, *suffixes: str) -> list[Path]:
+    """The files with one of these endings, in any letter case, shallowest first."""
+    found = [path for path in folder.rglob("*") if path.name.lower().endswith(suffixes)]
+    return sorted(filter(Path.is_file, found), key=lambda path: (len(path.parts), path))

@@ -3,11 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from flightspec.conformance.episodes.task import PolicyAdapter, Transition
-from flightspec.conformance.grading.agents.episodes import TASK
+from flightspec.conformance.episodes.task import Task
 from flightspec.reference.actions import read_action
 from flightspec.reference.flight4d.actions import IDLE
 from flightspec.spec import InputError
@@ -17,12 +16,11 @@ from flightspec.spec.support.validation import whole_if_it_is
 MAX_BYTES = 32 * 2**20
 HEADER_WITHIN = 20
 SEPARATORS = ",;\t| "
-STEPS = TASK.step_limit
 _ID = re.compile(r"s([0-9]{1,20})_t([0-9]{1,4})", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?[0-9]{1,9}([.,][0-9]+)?(e[+-]?[0-9]{1,3})?", re.IGNORECASE)
 
 
-def read_trace(data: bytes, seeds: Sequence[int]) -> dict[int, list[int]]:
+def read_trace(data: bytes, seeds: Sequence[int], task: Task) -> dict[int, list[int]]:
     """Each seed's actions. A missing step is idle, and other seeds are passed over."""
     if len(data) > MAX_BYTES:
         raise InputError(f"A trace may be at most {MAX_BYTES // 2**20} MiB.")
@@ -30,7 +28,7 @@ def read_trace(data: bytes, seeds: Sequence[int]) -> dict[int, list[int]]:
     given: dict[tuple[int, int], tuple[int, int]] = {}
     for line, name, cell in _rows(decode(data)):
         try:
-            place, action = _read_id(name), _read_action(cell)
+            place, action = _read_id(name, task.step_limit), _read_action(cell, task.n_actions)
         except InputError as error:
             raise InputError(f"Line {line}: {error}") from None
         if place[0] in wanted:
@@ -41,7 +39,8 @@ def read_trace(data: bytes, seeds: Sequence[int]) -> dict[int, list[int]]:
     if missing := sorted(wanted - {seed for seed, _ in given}, key=seeds.index):
         some = ", ".join(map(str, missing[:5])) + ", ..." * (len(missing) > 5)
         raise InputError(f"There are no rows for {len(missing)} of the {len(seeds)} seeds: {some}.")
-    return {s: [given.get((s, step), (0, IDLE))[1] for step in range(STEPS)] for s in seeds}
+    steps = range(task.step_limit)
+    return {s: [given.get((s, step), (0, IDLE))[1] for step in steps] for s in seeds}
 
 
 def _rows(text: str) -> Iterator[tuple[int, str, str]]:
@@ -75,30 +74,17 @@ def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
     raise InputError(f"A trace needs a header with the columns `id` and `action`. {found}")
 
 
-def _read_id(name: str) -> tuple[int, int]:
+def _read_id(name: str, steps: int) -> tuple[int, int]:
     if not (found := _ID.fullmatch(name)):
         raise InputError(f"The id {name!r:.60} is not a seed and a step, such as s12146695_t07.")
-    if int(found[2]) >= STEPS:
-        raise InputError(f"The id {name} is past the last step. Steps run from 00 to {STEPS - 1}.")
+    if int(found[2]) >= steps:
+        raise InputError(f"The id {name} is past the last step. Steps run from 00 to {steps - 1}.")
     return int(found[1]), int(found[2])
 
 
-def _read_action(cell: str) -> int:
+def _read_action(cell: str, n_actions: int) -> int:
     """NumPy prints a one-element array in brackets."""
     bare = cell.removeprefix("[").removesuffix("]").strip()
     if not _NUMBER.fullmatch(bare):
-        return read_action(cell, TASK.n_actions)
-    return read_action(whole_if_it_is(float(bare.replace(",", "."))), TASK.n_actions)
-
-
-class TracePolicy(PolicyAdapter):
-    """Takes the actions that a trace lists for each seed."""
-
-    def __init__(self, trace: Mapping[int, Sequence[int]]) -> None:
-        self.trace = trace
-
-    def begin(self, seed: int) -> None:
-        self._actions = iter(self.trace[seed])
-
-    def act(self, frame: Transition) -> int:
-        return next(self._actions)
+        return read_action(cell, n_actions)
+    return read_action(whole_if_it_is(float(bare.replace(",", "."))), n_actions)
