@@ -29,6 +29,7 @@ from flightspec.reference.routing.request import ARGUMENTS
 from flightspec.spec import InputError, load
 
 SPEC = load("routing")
+_POLICIES = routing.POLICIES | {"optimal": routing.Optimal}
 _SCHEDULE = ("id", "origin", "dest", "depart", "arrive")
 _LEG = ("departure", "arrival", "resolved_airport")
 _STANDING = ("reason", "airport", "clock")
@@ -52,7 +53,7 @@ class RoutingTask(Task):
     tolerance = SPEC.tolerances["reward"]
     forfeit = 0.0
     measures = (RETURN, Measure("on_time", yes_no=True), Measure("arrived", yes_no=True))
-    policies = tuple(routing.POLICIES)
+    policies = tuple(_POLICIES)
     compared = tuple(routing.LAB_POLICIES)
     settings = ARGUMENTS
     numpy_starts = ("generator",)
@@ -90,7 +91,7 @@ class RoutingTask(Task):
 
     def policy(self, name: str) -> PolicyAdapter:
         if name in self.policies:
-            return RoutingPolicy(routing.POLICIES[name](), self.request)
+            return RoutingPolicy(_POLICIES[name](), self.request)
         from flightspec.reference.routing.learner import load_policy
 
         return RoutingPolicy(load_policy(name), self.request)
