@@ -1,0 +1,1 @@
+"""The test vectors in `spec/NAME/vectors/`: choosing, writing and replaying them."""
