@@ -8,7 +8,9 @@ import pytest
 
 from flightspec.reference import Flight4DEnv
 from flightspec.spec import NAMES, load, schema
+from tests.faults.flight4d.engine import Flight4D
 from tests.faults.routing.engine import Routing
+from tools.vectors.detection import measure
 from tools.vectors.files import folder_of, generate, read
 from tools.vectors.replay import differences, frame_differences, replay, reset_frame
 
@@ -67,10 +69,17 @@ def test_routings_show_every_ending():
     assert endings == load("routing").file("reasons.toml").keys()
 
 
-def test_the_second_routing_engine_agrees():
-    assert [
-        line for vectors in VECTORS["routing"].values() for line in replay(Routing, vectors)
-    ] == []
+@pytest.mark.parametrize(("name", "engine"), [("flight4d", Flight4D), ("routing", Routing)])
+def test_the_fault_banks_correct_engine_agrees(name, engine):
+    assert [line for vectors in VECTORS[name].values() for line in replay(engine, vectors)] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_they_catch_the_banks_behaviour_faults(name):
+    caught = measure(name)
+    missed = [fault for fault in caught if not caught[fault]]
+    assert len(missed) < 0.05 * len(caught), missed
 
 
 def test_a_seed_gives_its_episodes_start():

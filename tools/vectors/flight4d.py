@@ -74,7 +74,7 @@ def exits() -> Iterator[Json]:
     yield staged("exit-during-a-pulse", "An aircraft leaves early, in a floor pulse's second half.",
                  [aircraft(EDGE - 200 * 20.3, speed=200)], "SPD_UP_T idle*12")
     yield staged("left-before-its-slot", "Pulses are legal after an early exit, slot or no slot.",
-                 [aircraft(EDGE - 200 * 40.5, speed=200)], "SPD_UP_T idle*21", hold_steps=10)
+                 [aircraft(EDGE - 200 * 42.5, speed=200)], "SPD_UP_T idle*21", hold_steps=10)
     yield staged("after-the-exit", "Every clearance is still flown, and only dt_exit is frozen.",
                  [aircraft(9000, 2000, heading=20)],
                  "FL_INC idle FL_INC RESUME SPD_DN_T idle*4 FL_DEC2_T idle FL_DEC SPD_UP_T idle*4",
