@@ -1,4 +1,4 @@
-"""How many of the banks' behaviour faults the vectors catch: `python -m tools.vectors.detection`."""
+"""How many behaviour faults the vectors alone catch: `python -m tools.vectors.detection`."""
 
 from pkgutil import resolve_name
 from typing import Any
