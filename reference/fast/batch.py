@@ -26,13 +26,14 @@ from flightspec.reference.fast.state import (
 )
 from flightspec.reference.flight4d import Flight4DEnv
 from flightspec.reference.flight4d.constants import SPEC
-from flightspec.spec import Parameter
+from flightspec.spec import InputError, Parameter
 
 MAX_AIRCRAFT = 20_000_000  # in all lanes together, which take about 9 GB
 MAX_THREADS = 1024
 SEED_BITS = 128  # of a seed that the kernel takes, and of NumPy's fresh entropy
 INFO_KEYS: tuple[str, ...] = tuple(SPEC.file("info.schema.json")["required"])
 SETTINGS = tuple(name for name in ("n_lo", "n_hi", *SPEC.parameters) if name in (LANE.names or ()))
+PER_AIRCRAFT = frozenset(AIRCRAFT.names or ())
 PLACEMENT = ["x", "y", "level", "speed", "heading", "ux", "uy"]
 
 
@@ -104,7 +105,7 @@ class Batch:
 
     def info(self) -> dict[str, Array]:
         """Views of each key's values, by lane. The next call of the kernel changes them."""
-        return {key: (self.fleets if key in _OF_AIRCRAFT else self.lanes)[key] for key in INFO_KEYS}
+        return {key: (self.fleets if key in PER_AIRCRAFT else self.lanes)[key] for key in INFO_KEYS}
 
     def action_masks(self) -> Array:
         self.require_reset()
@@ -167,19 +168,18 @@ class Batch:
         return seen
 
 
-_OF_AIRCRAFT = frozenset(AIRCRAFT.names or ())
-
-
 @cache
 def load_kernel() -> ModuleType:
     """Import the kernel, and with it Numba."""
     try:
-        importlib.import_module("numba")
+        numba = importlib.import_module("numba")
     except ImportError as error:
         raise ImportError(
             f"The fast engine needs Numba ({error}). "
             'In a clone of flightspec, run: pip install ".[fast]"'
         ) from None
+    if numba.config.DISABLE_JIT:
+        raise InputError("The fast engine runs only compiled. Unset NUMBA_DISABLE_JIT.")
     return importlib.import_module("flightspec.reference.fast.kernel")
 
 

@@ -96,6 +96,7 @@ def mark_legal(lane: Lane, fleet: Fleet, legal: Array) -> None:
                 allowed = off_plan
             else:
                 allowed = is_between(level + CHANGE[clearance] * DALT, ALT_MIN, ALT_MAX)
+            # An unsigned index spares Numba's test for a negative one.
             legal[np.uint64(1 + N_CLEARANCES * i + clearance)] = free & allowed
 
 

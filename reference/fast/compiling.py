@@ -23,7 +23,7 @@ SPEC_FILES = ("constants.toml", "formulas.toml", "clearances.toml", "spaces.toml
 
 def compiled(function: Function) -> Function:
     """Mark a function that compiled code calls."""
-    return cast(Function, register_jitable(**OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
 def entry_point(function: Function) -> Function:

@@ -7,7 +7,7 @@ import numpy as np
 
 from flightspec.reference.fast.batch import SETTINGS, Batch
 from flightspec.reference.fast.state import Array
-from flightspec.reference.flight4d import CollisionCourseSimulator, Flight, Flight4DEnv
+from flightspec.reference.flight4d import CollisionCourseSimulator, Conflict, Flight, Flight4DEnv
 from flightspec.reference.flight4d.constants import SPEC
 from flightspec.spec import InputError
 from flightspec.spec.support.words import did_you_mean
@@ -66,15 +66,23 @@ class LaneView:
     def set_n_range(self, lo: int, hi: int) -> None:
         self._batch.set_n_range(lo, hi, self._index)
 
+    def collision_charge(self) -> float:
+        return self._stand_in().collision_charge()
+
+    def conflicts(self) -> list[Conflict]:
+        return self._stand_in().conflicts()
+
     def render(self) -> Any:
-        """The frame that the reference draws of these aircraft, or None without a `render_mode`."""
-        if self.render_mode is None:
-            return None
+        return self._stand_in().render() if self.render_mode else None
+
+    def _stand_in(self) -> Flight4DEnv:
+        """A reference environment with this lane's settings, aircraft and clock."""
         self._batch.require_reset()
-        env = Flight4DEnv(self.n_flights, (1, 1), self.max_steps, render_mode=self.render_mode)
+        settings = {name: getattr(self, name) for name in WRITABLE}
+        env = Flight4DEnv(self.n_flights, (1, 1), **settings, render_mode=self.render_mode)
         env.reset(seed=0)
         env.sim.flights, env.step_idx, env.collided = self.sim.flights, self.step_idx, self.collided
-        return env.render()
+        return env
 
     def _simulator(self) -> CollisionCourseSimulator:
         sim = CollisionCourseSimulator(self.n, self.m, init_flights=False)

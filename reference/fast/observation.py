@@ -31,7 +31,7 @@ def observe(lane: Lane, fleet: Fleet, legal: Array, seen: Array) -> None:
             aircraft.worst,
             aircraft.how_near,
         )
-        for k in range(N_FEATS):
+        for k in range(N_FEATS):  # an unsigned index spares Numba's test for a negative one
             seen[np.uint64(N_FEATS * i + k)] = features[k]
 
     offset = N_FEATS * len(fleet)

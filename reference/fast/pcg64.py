@@ -79,13 +79,13 @@ def _state_word(pool: Pool, index: int) -> uint64:
 @compiled
 def _hash(word: uint64, keys: Array, turn: int) -> uint64:
     word = (word ^ keys[turn]) * keys[turn + 1] & LOW_HALF
-    return word ^ word >> uint64(16)
+    return uint64(word ^ word >> uint64(16))
 
 
 @compiled
 def _mix(word: uint64, other: uint64, turn: int) -> uint64:
     word = MIX_LEFT * word - MIX_RIGHT * _hash(other, POOL_KEYS, turn) & LOW_HALF
-    return word ^ word >> uint64(16)
+    return uint64(word ^ word >> uint64(16))
 
 
 @compiled

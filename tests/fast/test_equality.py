@@ -137,7 +137,7 @@ def test_attributes_of_lanes():
     pair.play(14)
     names = "n m n_lo n_hi w_safe gamma step_idx n_clearances n_invalids collided t_target DT "
     names += "t_exit_actual hold_left pulse_left n_flights mask_offset np_random_seed action_masks"
-    for name in names.split():
+    for name in [*names.split(), "collision_charge", "conflicts"]:
         pair.both("get_attr", name)
 
 

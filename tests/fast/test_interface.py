@@ -13,7 +13,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 
 from flightspec.reference import Flight4DEnv, Flight4DVectorEnv
-from flightspec.reference.fast import kernel
+from flightspec.reference.fast import batch, kernel
 from flightspec.spec import InputError
 from tests.fast.pairs import MODES, Pair, assert_same
 
@@ -200,6 +200,12 @@ def test_a_wrong_call_is_explained_and_changes_nothing(call, words):
 def test_a_wrong_argument_is_explained(options, words):
     with pytest.raises(InputError, match=words):
         Flight4DVectorEnv(**options)
+
+
+def test_numba_must_be_switched_on(monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", True)
+    with pytest.raises(InputError, match="Unset NUMBA_DISABLE_JIT"):
+        batch.load_kernel.__wrapped__()
 
 
 def test_an_unknown_attribute_gets_a_hint():
