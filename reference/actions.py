@@ -7,6 +7,10 @@ import numpy as np
 from flightspec.spec import InputError
 
 
+class ActionPastTheEnd(InputError, IndexError):
+    """An action beyond the last. The original Flight4DEnv raises an `IndexError` for it."""
+
+
 def read_action(action: Any, n_actions: int) -> int:
     """An action as an int, from a whole number or an array that holds one."""
     if type(action) is int and 0 <= action < n_actions:
@@ -15,8 +19,8 @@ def read_action(action: Any, n_actions: int) -> int:
         number: Any = np.asarray(action).item()
     except ValueError:
         number = None
-    if type(number) not in (int, float) or not 0 <= number < n_actions or number % 1:
-        raise InputError(
-            f"An action is one whole number from 0 to {n_actions - 1}, not {action!r:.60}."
-        )
+    is_whole = type(number) in (int, float) and number % 1 == 0
+    if not is_whole or not 0 <= number < n_actions:
+        error = ActionPastTheEnd if is_whole and number >= n_actions else InputError
+        raise error(f"An action is one whole number from 0 to {n_actions - 1}, not {action!r:.60}.")
     return int(number)

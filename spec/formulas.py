@@ -4,7 +4,6 @@ import ast
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -56,7 +55,7 @@ def compile_formulas(
         _refuse_foreign_syntax(name, expression, arguments, known)
         values = {key: repr(value) for key, value in constants.items() if key not in arguments}
         expanded = _expand(expression, values, formulas)
-        on_numbers = _function(arguments, _branching(expanded), _ON_NUMBERS)
+        on_numbers = _function(arguments, expanded, _ON_NUMBERS)
         on_arrays = _function(arguments, expanded, _ON_ARRAYS)
         formulas[name] = Formula(
             name, arguments, expression, entry["meaning"], expanded, on_numbers, on_arrays
@@ -65,15 +64,9 @@ def compile_formulas(
 
 
 def in_one_call(formulas: Sequence[Formula], arguments: str) -> Callable[..., tuple[Any, ...]]:
-    """Several formulas as one function of these arguments, which hot loops call once.
-
-    It gives floats, since Python is quicker when it need not mix them with integers.
-    """
-    values = ast.parse("".join(f"({formula.expanded}), " for formula in formulas), mode="eval")
-    for node in ast.walk(values):
-        if isinstance(node, ast.Constant) and isinstance(node.value, int):
-            node.value = float(node.value)
-    return _function(arguments.split(), _branching(ast.unparse(values)), _ON_NUMBERS)
+    """Several formulas as one function, which gives a tuple. `arguments` names its arguments."""
+    values = "".join(f"{formula.expanded}, " for formula in formulas)
+    return _function(arguments.split(), f"({values})", _ON_NUMBERS)
 
 
 def _function(arguments: Sequence[str], body: str, names: dict[str, Any]) -> Callable[..., Any]:
@@ -98,22 +91,6 @@ def _expand(expression: str, values: Mapping[str, str], formulas: Mapping[str, F
             return ast.parse(_expand(called.expanded, given, {}), mode="eval").body
 
     return ast.unparse(Expander().visit(ast.parse(expression, mode="eval")))
-
-
-def _branching(expression: str) -> str:
-    """Write `min` and `max` as conditionals, which take a third of the time of a call."""
-    numbers = count()
-
-    class Brancher(ast.NodeTransformer):
-        def visit_Call(self, node: ast.Call) -> ast.AST:
-            self.generic_visit(node)
-            if (sign := {"min": "<", "max": ">"}.get(ast.unparse(node.func))) is None:
-                return node
-            (first, second), a, b = map(ast.unparse, node.args), next(numbers), next(numbers)
-            choice = f"_{a} if (_{a} := {first}) {sign} (_{b} := {second}) else _{b}"
-            return ast.parse(choice, mode="eval").body
-
-    return ast.unparse(Brancher().visit(ast.parse(expression, mode="eval")))
 
 
 def _refuse_foreign_syntax(

@@ -1,9 +1,11 @@
 """The spec's numbers, tables and formulas, under the names that the engine uses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from flightspec.spec import load
+from flightspec.spec.formulas import compile_formulas
 
 SPEC = load("flight4d")
 FORMULA = {name: formula.on_numbers for name, formula in SPEC.formulas.items()}
@@ -34,11 +36,15 @@ PARALLEL: float = SPEC.constants["PARALLEL"]
 FORMATION: float = SPEC.constants["FORMATION"]
 SLOT_SLACK: float = SPEC.constants["SLOT_SLACK"]
 
-# The same numbers for the inner loops: Python is quicker when it need not mix in an integer.
-TICK, SLOWEST, FASTEST = float(DT), float(VEL_MIN), float(VEL_MAX)
-
 ALTITUDES = tuple(range(ALT_MIN, ALT_MAX + 1, DALT))
 SPEEDS = tuple(range(VEL_MIN, VEL_MAX + 1, DVEL))
+
+
+def formula_taking(name: str, constant: str) -> Callable[..., Any]:
+    """A formula with one of its constants as a last argument, for an instance to give its own."""
+    entry = SPEC.file("formulas.toml")[name]
+    entry = entry | {"arguments": [*entry["arguments"], constant]}
+    return compile_formulas({name: entry}, SPEC.constants)[name].on_numbers
 
 
 @dataclass(frozen=True, slots=True)

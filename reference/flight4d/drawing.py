@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightspec.reference.flight4d.conflicts import Conflict, pairs_within
-from flightspec.reference.flight4d.constants import ALT_MIN_SEP, DT
+from flightspec.reference.flight4d.constants import DT
 from flightspec.reference.flight4d.flight import Flight, is_inside
 from flightspec.spec import InputError
 from flightspec.spec.support.files import write_file
@@ -38,7 +38,7 @@ def draw_sector(
 ) -> Pixels:
     """The aircraft now. Two rings touch when their aircraft are at the separation limit."""
     axes = _blank_sector(sim.airspace_limit, title)
-    pairs = pairs_within(sim.flights, sim.hotspot_limit, ALT_MIN_SEP)
+    pairs = pairs_within(sim.flights, sim.hotspot_limit, sim.ALT_MIN_SEP)
     too_close = {aircraft for pair in pairs for aircraft in pair}
     for conflict in conflicts:
         a, b = sim.flights[conflict.i], sim.flights[conflict.j]
@@ -48,6 +48,12 @@ def draw_sector(
         _draw_aircraft(axes, number, flight, sim.hotspot_limit / 2, number in too_close)
     axes.figure.canvas.draw()
     return np.array(axes.figure.canvas.buffer_rgba())[:, :, :3].copy()
+
+
+def plasma(share: float) -> tuple[float, float, float, float]:
+    """The colour that far along Matplotlib's plasma scale, as RGBA."""
+    colour: tuple[float, float, float, float] = _optional("matplotlib").colormaps["plasma"](share)
+    return colour
 
 
 def animate(sim: "CollisionCourseSimulator", save_path: str | os.PathLike[str]) -> None:

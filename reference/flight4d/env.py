@@ -1,8 +1,8 @@
 """The Gymnasium environment."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -15,14 +15,14 @@ from flightspec.reference.flight4d.actions import IDLE, count_actions, split_act
 from flightspec.reference.flight4d.conflicts import Conflict
 from flightspec.reference.flight4d.constants import CLEARANCES, DEFAULT, FORMULA, SPEC
 from flightspec.reference.flight4d.mask import legal_actions
+from flightspec.reference.flight4d.phases import advance, issue
 from flightspec.reference.flight4d.scenario import draw_scenario, given_scenario
-from flightspec.reference.flight4d.sector import Sector, advance, exit_deviations, issue
+from flightspec.reference.flight4d.sector import Sector, exit_deviations
 from flightspec.reference.flight4d.simulator import CollisionCourseSimulator
+from flightspec.reference.flight4d.views import OfSector
 from flightspec.spec import InputError
 
 Observation = NDArray[np.float32]
-Deviations = tuple[list[float], list[float]]
-T = TypeVar("T")
 
 
 class Costs(NamedTuple):
@@ -34,33 +34,20 @@ class Costs(NamedTuple):
     mid_air: float = 0.0
 
 
-def _total(formula: Callable[..., float], deviations: Deviations, steps: int) -> float:
-    """A formula of an aircraft's two deviations, summed over the aircraft."""
-    (late, off), total = deviations, 0.0
-    for aircraft, seconds in enumerate(late):
-        total += formula(seconds, off[aircraft], steps)
-    return total
+class Outlook(NamedTuple):
+    """What lies ahead if nothing changes: conflicts, and each aircraft's deviations at its exit."""
 
-
-class OfSector(Generic[T]):
-    """An attribute of the episode under way, which subclasses may read and write."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, env: "Flight4DEnv", owner: type) -> T:
-        try:
-            value: T = getattr(env.sector, self.name)
-        except (AttributeError, ResetNeeded):
-            raise AttributeError(f"{self.name} exists only after the first reset()") from None
-        return value
-
-    def __set__(self, env: "Flight4DEnv", value: T) -> None:
-        setattr(env.sector, self.name, value)
+    conflicts: list[Conflict]
+    seconds_late: list[float]
+    levels_off: list[float]
 
 
 class Flight4DEnv(gymnasium.Env[Observation, Any]):
-    """Keep a sector's aircraft apart and on their exit slots, with one clearance a step."""
+    """Keep a sector's aircraft apart and on their exit slots, with one clearance a step.
+
+    The arguments are the spec's parameters, each explained in `spec/flight4d/parameters.toml`.
+    A subclass may override `_obs`, `_info`, `_severity`, `_deviation` and any public method.
+    """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": drawing.FPS}  # noqa: RUF012
 
@@ -75,15 +62,25 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
     D_SEP = constants.D_SEP
     COLLISION_RADIUS = constants.COLLISION_RADIUS
 
+    _step_outlook: Outlook | None = None
+
     sim = OfSector[CollisionCourseSimulator]()
-    step_idx = OfSector[int]()
-    n_clearances = OfSector[int]()
-    n_invalids = OfSector[int]()
-    collided = OfSector[bool]()
+    alt0 = OfSector[NDArray[np.float64]]()
+    v0 = OfSector[NDArray[np.float64]]()
+    s_total = OfSector[NDArray[np.float64]]()
     t_target = OfSector[NDArray[np.float64]]()
+    step_idx = OfSector[int]()
+    s_flown = OfSector[NDArray[np.float64]]()
     t_exit_actual = OfSector[NDArray[np.float64]]()
     hold_left = OfSector[NDArray[np.int_]]()
     pulse_left = OfSector[NDArray[np.int_]]()
+    n_clearances = OfSector[int]()
+    n_invalids = OfSector[int]()
+    per_aircraft_clearances = OfSector[NDArray[np.int_]]()
+    touched = OfSector[NDArray[np.bool_]]()
+    last_congestion = OfSector[int]("congestion_events")
+    congestion_total = OfSector[int]()
+    collided = OfSector[bool]()
 
     def __init__(
         self,
@@ -103,19 +100,18 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         if render_mode not in (None, *Flight4DEnv.metadata["render_modes"]):
             raise InputError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
         self.render_mode = render_mode
-        given = locals()
-        config = SPEC.configure({name: given[name] for name in SPEC.parameters})
-        self.n_flights: int = config["n_flights"]
-        self.n_lo: int = config["n_range"][0]
-        self.n_hi: int = config["n_range"][1]
-        self.max_steps: int = config["max_steps"]
-        self.hold_steps: int = config["hold_steps"]
-        self.w_safe: float = config["w_safe"]
-        self.w_clearance: float = config["w_clearance"]
-        self.collision_rate: float = config["collision_rate"]
-        self.gamma: float = config["gamma"]
-        self.max_clearances: int = config["max_clearances"]
-        self.constructor_seed: int | None = config["seed"]
+        self.n_flights: int = _accept("n_flights", n_flights)
+        self.n_lo, self.n_hi = _accept("n_range", n_range)
+        if (self.n_lo, self.n_hi) != DEFAULT["n_range"]:  # that one may wait for set_n_range
+            SPEC.configure({"n_flights": n_flights, "n_range": n_range})
+        self.max_steps: int = _accept("max_steps", max_steps)
+        self.hold_steps: int = _accept("hold_steps", hold_steps)
+        self.w_safe: float = _accept("w_safe", w_safe)
+        self.w_clearance: float = _accept("w_clearance", w_clearance)
+        self.collision_rate: float = _accept("collision_rate", collision_rate)
+        self.gamma: float = _accept("gamma", gamma)
+        self.max_clearances: int = _accept("max_clearances", max_clearances)
+        self.constructor_seed: int | None = _accept("seed", seed)
 
         self.n_actions = count_actions(self.n_flights)
         self.mask_offset = constants.N_FEATS * self.n_flights + constants.N_GLOBALS
@@ -154,23 +150,23 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         self.sector = Sector(sim)
         self.costs = Costs()
         self._ended = False
-        deviations = exit_deviations(self.sector)
-        return self._observe(self.conflicts(), deviations), self._info(deviations)
+        return self._obs(), self._info()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        sector = self.sector
-        if self._ended:
+        """Give the clearance that `action` numbers, if it is legal, and fly one step."""
+        if self._ended and any(self._endings()):  # a limit may have been raised since
             raise ResetNeeded("The episode has ended. Call reset() first.")
         issued = self._command(read_action(action, self.n_actions))
-        advance(sector, self.hold_steps)
-
-        conflicts, deviations = self.conflicts(), exit_deviations(sector)
-        self.costs = self._costs(conflicts, deviations, issued)
-        terminated = sector.collided
-        truncated = sector.step_idx >= self.max_steps or sector.n_clearances >= self.max_clearances
+        advance(self.sector, self)
+        terminated, truncated = self._endings()
         self._ended = terminated or truncated
-        seen = self._observe(conflicts, deviations)
-        return seen, -sum(self.costs), terminated, truncated, self._info(deviations)
+        # The costs, observation and info share one outlook, unless an override might outdate it.
+        self._step_outlook = self._outlook() if type(self) is Flight4DEnv else None
+        try:
+            self.costs = self._costs(issued)
+            return self._obs(), -float(sum(self.costs)), terminated, truncated, self._info()
+        finally:
+            self._step_outlook = None
 
     def render(self) -> Any:
         """The sector as an RGB array, or None without a `render_mode`."""
@@ -182,7 +178,7 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are legal now."""
-        return legal_actions(self.sector, self.hold_steps)
+        return legal_actions(self.sector, self)
 
     def collision_charge(self) -> float:
         """What a mid-air costs at the current step."""
@@ -193,7 +189,13 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
 
     def conflicts(self) -> list[Conflict]:
         """The conflicts that the reward and the observation see now."""
-        return self.sector.sim.predict_conflicts(self._look_ahead())
+        look_ahead = self._look_ahead()
+        return self.sector.sim.predict_conflicts(look_ahead) if look_ahead > 0 else []
+
+    def _outlook(self) -> Outlook:
+        return self._step_outlook or Outlook(
+            self.conflicts(), *exit_deviations(self.sector, self.DALT)
+        )
 
     def _look_ahead(self) -> float:
         seconds: float = FORMULA["look_ahead"](self.sector.step_idx, self.max_steps)
@@ -203,40 +205,54 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         """Issue the action's clearance if it is legal, and say whether one was issued."""
         if action == IDLE:
             return False
-        if not self._shown_mask[action]:
+        if not self.action_masks()[action]:
             self.sector.n_invalids += 1
             return False
         aircraft, clearance = split_action(action)
-        issue(self.sector, aircraft, CLEARANCES[clearance], self.hold_steps)
+        issue(self.sector, aircraft, CLEARANCES[clearance], self)
         return True
 
-    def _costs(self, conflicts: list[Conflict], deviations: Deviations, issued: bool) -> Costs:
-        severity = 0.0
-        for conflict in conflicts:
-            severity += conflict.severity
-        deviation = _total(FORMULA["deviation"], deviations, self.max_steps)
+    def _endings(self) -> tuple[bool, bool]:
+        """Whether the episode is terminated, and whether it is truncated."""
+        sector = self.sector
+        spent = sector.step_idx >= self.max_steps or sector.n_clearances >= self.max_clearances
+        return sector.collided, bool(spent)
+
+    def _costs(self, issued: bool) -> Costs:
+        deviation = _total(np.asarray(self._deviation()).ravel().tolist())
         return Costs(
-            FORMULA["safety_cost"](severity, self.w_safe),
+            FORMULA["safety_cost"](self._severity(), self.w_safe),
             FORMULA["timeliness_cost"](deviation, self.w_safe, self.n_flights),
             FORMULA["clearance_cost"](issued, self.w_clearance),
             self.collision_charge() if self.sector.collided else 0.0,
         )
 
-    def _observe(self, conflicts: list[Conflict], deviations: Deviations) -> Observation:
+    def _severity(self) -> float:
+        """The sum of the predicted conflicts' severities."""
+        return _total([conflict.severity for conflict in self._outlook().conflicts])
+
+    def _deviation(self) -> NDArray[np.float64]:
+        """Each aircraft's deviation from its plan, from 0 to 1."""
+        _, late, off = self._outlook()
+        deviation = FORMULA["deviation"]
+        return np.array([deviation(late[i], off[i], self.max_steps) for i in range(len(late))])
+
+    def _obs(self) -> Observation:
+        """The observation of the state as it is now."""
         sector = self.sector
-        threats = observation.worst_conflicts(conflicts, self._look_ahead(), self.n_flights)
-        features = observation.describe_aircraft(
-            sector, deviations, threats, float(self.hold_steps)
-        )
+        conflicts, late, off = self._outlook()
+        threats = observation.worst_conflicts(conflicts, self._look_ahead(), len(late))
+        features = observation.aircraft_features(sector, (late, off), threats, self.hold_steps)
         features += observation.global_features(
             sector.step_idx, self.max_steps, sector.n_clearances, self.max_clearances
         )
-        self._shown_mask = self.action_masks()
-        return observation.assemble(features, self._shown_mask)
+        return observation.assemble(features, self.action_masks())
 
-    def _info(self, deviations: Deviations) -> dict[str, Any]:
-        sector, (late, off) = self.sector, deviations
-        total_miss = _total(FORMULA["miss"], deviations, self.hold_steps)
+    def _info(self) -> dict[str, Any]:
+        """The info of the state as it is now."""
+        sector = self.sector
+        _, late, off = self._outlook()
+        misses = [FORMULA["miss"](late[i], off[i], self.hold_steps) for i in range(len(late))]
         return {
             "n": self.n,
             "m": self.m,
@@ -246,7 +262,20 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
             "invalids": sector.n_invalids,
             "aircraft_involved": sector.aircraft_involved,
             "collided": sector.collided,
-            "dt_exit": np.fromiter(late, float, self.n_flights),
-            "d_alt_exit": np.fromiter(off, float, self.n_flights),
-            "exit_miss": total_miss / self.n_flights,
+            "dt_exit": np.array(late),
+            "d_alt_exit": np.array(off),
+            "exit_miss": _total(misses) / self.n_flights,
         }
+
+
+def _accept(parameter: str, value: Any) -> Any:
+    """The value, checked against the parameter's limits in the spec."""
+    return SPEC.parameters[parameter].accept(value)
+
+
+def _total(values: Iterable[float]) -> float:
+    """The sum from left to right. Python's `sum` rounds differently from version 3.12 on."""
+    total = 0.0
+    for value in values:
+        total += value
+    return float(total)

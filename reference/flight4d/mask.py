@@ -9,58 +9,60 @@ from flightspec.reference.flight4d.constants import (
     ALT_MAX,
     ALT_MIN,
     CLEARANCES,
-    DALT,
-    DVEL,
-    FASTEST,
     FORMULA,
+    N_CLEARANCES,
     SLOT_SLACK,
-    SLOWEST,
-    VEL_MAX,
-    VEL_MIN,
 )
-from flightspec.reference.flight4d.sector import Sector, Strip
+from flightspec.reference.flight4d.sector import Sector, Settings
 
-IDLING = bytes([True])
-NOTHING = bytes(len(CLEARANCES))
 pulse_seconds = FORMULA["pulse_seconds"]
 
 
-def legal_actions(sector: Sector, hold_steps: int) -> NDArray[np.bool_]:
+def legal_actions(sector: Sector, settings: Settings) -> NDArray[np.bool_]:
     """The whole mask. Idling is always legal, and an aircraft in a manoeuvre takes nothing."""
-    now, pulse = sector.now, float(pulse_seconds(hold_steps))
+    now, mask = sector.now, [True]
+    limits = settings.DALT, settings.DVEL, settings.vel_min, settings.vel_max
     holds, pulses = sector.hold_left.tolist(), sector.pulse_left.tolist()
-    flights, t_target = sector.sim.flights, sector.t_target.tolist()
-    mask = bytearray(IDLING)
-    for i, strip in enumerate(sector.strips):
-        if holds[i] or pulses[i]:
-            mask += NOTHING
-        else:
-            level, speed = flights[i].altitude, flights[i].velocity
-            off_plan = level != strip.planned_level or speed != strip.planned_speed
-            may_pulse = _slot_allows_pulse(strip, speed, t_target[i] - now, pulse)
-            mask += _legal_clearances(level, speed, off_plan, may_pulse)
-    return np.ndarray(len(mask), bool, mask)
+    for i, flight in enumerate(sector.sim.flights):
+        if holds[i] > 0 or pulses[i] > 0:
+            mask += [False] * N_CLEARANCES
+            continue
+        level, speed = flight.altitude, flight.velocity
+        off_plan = level != sector.alt0.item(i) or speed != sector.v0.item(i)
+        distance_left = sector.s_total.item(i) - sector.s_flown.item(i)
+        may_pulse = slot_allows_pulse(distance_left, sector.t_target.item(i) - now, speed, settings)
+        mask += legal_clearances(level, speed, off_plan, may_pulse, limits)
+    return np.fromiter(mask, bool, len(mask))
 
 
 @lru_cache(maxsize=1024)
-def _legal_clearances(level: float, speed: float, off_plan: bool, may_pulse: bool) -> bytes:
+def legal_clearances(
+    level: float, speed: float, off_plan: bool, may_pulse: bool, limits: tuple[int, int, int, int]
+) -> tuple[bool, ...]:
+    """For each clearance, whether an aircraft that is in no manoeuvre may take it."""
+    level_height, speed_increment, vel_min, vel_max = limits
     legal = []
     for clearance in CLEARANCES:
         if clearance.kind == "pulse":
-            legal.append(may_pulse and VEL_MIN <= speed + clearance.change * DVEL <= VEL_MAX)
+            first_half = speed + clearance.change * speed_increment
+            legal.append(may_pulse and vel_min <= first_half <= vel_max)
         elif clearance.kind == "resume":
             legal.append(off_plan)
         else:
-            legal.append(ALT_MIN <= level + clearance.change * DALT <= ALT_MAX)
-    return bytes(map(bool, legal))
+            legal.append(ALT_MIN <= level + clearance.change * level_height <= ALT_MAX)
+    return tuple(legal)
 
 
-def _slot_allows_pulse(strip: Strip, speed: float, time_left: float, pulse: float) -> bool:
+def slot_allows_pulse(
+    distance_left: float, time_left: float, speed: float, settings: Settings
+) -> bool:
     """Whether, after a whole pulse, some speed between the rails still meets the exit slot."""
-    if strip.exited or time_left <= 0.0:
+    if distance_left <= 0.0 or time_left <= 0.0:
         return True  # there is no slot left to miss
+    pulse: float = pulse_seconds(settings.hold_steps)
     time_after = time_left - pulse
     if time_after <= 0.0:
         return time_after >= -SLOT_SLACK
-    distance_after = strip.distance_left - speed * pulse
-    return SLOWEST * time_after - SLOT_SLACK <= distance_after <= FASTEST * time_after + SLOT_SLACK
+    distance_after = max(distance_left - speed * pulse, 0.0)
+    least, most = settings.vel_min * time_after, settings.vel_max * time_after
+    return least - SLOT_SLACK <= distance_after <= most + SLOT_SLACK

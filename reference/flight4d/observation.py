@@ -1,8 +1,5 @@
 """Encode the sector as the observation."""
 
-import struct
-from functools import lru_cache
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,7 +14,10 @@ from flightspec.reference.flight4d.constants import (
 from flightspec.reference.flight4d.sector import Sector
 from flightspec.spec.formulas import in_one_call
 
-aircraft_features = in_one_call(
+DTYPE = np.dtype(OBSERVATION["dtype"])
+LOW, HIGH = np.array(OBSERVATION["low"], DTYPE), np.array(OBSERVATION["high"], DTYPE)
+nearness = FORMULA["nearness"]
+features_of = in_one_call(
     [SPEC.formulas[f"feature_{name}"] for name in FEATURE_NAMES],
     "x y level speed ux uy dt_exit d_alt_exit received hold_left pulse_left hold_steps "
     "worst how_near",
@@ -26,9 +26,6 @@ global_features = in_one_call(
     [SPEC.formulas[f"feature_{name}"] for name in GLOBAL_NAMES],
     "step max_steps clearances max_clearances",
 )
-nearness = FORMULA["nearness"]
-DTYPE = np.dtype(OBSERVATION["dtype"])
-LOW, HIGH = np.array(OBSERVATION["low"], DTYPE), np.array(OBSERVATION["high"], DTYPE)
 
 
 def worst_conflicts(
@@ -44,18 +41,19 @@ def worst_conflicts(
     return worst, how_near
 
 
-def describe_aircraft(
+def aircraft_features(
     sector: Sector,
     deviations: tuple[list[float], list[float]],
     threats: tuple[list[float], list[float]],
-    hold_steps: float,
+    hold_steps: int,
 ) -> list[float]:
-    """Every aircraft's features, one after another."""
+    """Every aircraft's features, one aircraft after another."""
     (late, off), (worst, how_near) = deviations, threats
+    received = sector.per_aircraft_clearances.tolist()
     holds, pulses = sector.hold_left.tolist(), sector.pulse_left.tolist()
     values: list[float] = []
     for i, flight in enumerate(sector.sim.flights):
-        values += aircraft_features(
+        values += features_of(
             flight.x,
             flight.y,
             flight.altitude,
@@ -64,7 +62,7 @@ def describe_aircraft(
             flight.uy,
             late[i],
             off[i],
-            sector.strips[i].received,
+            received[i],
             holds[i],
             pulses[i],
             hold_steps,
@@ -75,13 +73,7 @@ def describe_aircraft(
 
 
 def assemble(features: list[float], mask: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """The clipped features, followed by the mask."""
-    packed = _layout(len(features)).pack(*features) + mask.astype(DTYPE).tobytes()
-    seen: NDArray[np.float32] = np.maximum(np.minimum(np.frombuffer(packed, DTYPE), HIGH), LOW)
-    return seen
-
-
-@lru_cache(maxsize=8)
-def _layout(count: int) -> struct.Struct:
-    """`struct` narrows a list of floats in half the time of `np.array`."""
-    return struct.Struct(f"{count}{DTYPE.char}")
+    """The features followed by the mask, clipped to the bounds."""
+    seen = np.empty(len(features) + len(mask), DTYPE)
+    seen[: len(features)], seen[len(features) :] = features, mask
+    return seen.clip(LOW, HIGH)

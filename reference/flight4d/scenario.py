@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from flightspec.reference.flight4d.constants import ALTITUDES, SCENARIO_SEEDS, VEL_MAX, VEL_MIN
-from flightspec.reference.flight4d.flight import Flight
+from flightspec.reference.flight4d.flight import Flight, sector_flight
 from flightspec.reference.flight4d.simulator import CollisionCourseSimulator
 from flightspec.spec import InputError
 
@@ -17,6 +17,11 @@ def draw_scenario(
     rng: np.random.Generator, n_lo: int, n_hi: int, n_flights: int
 ) -> CollisionCourseSimulator:
     """Take two draws from the environment's generator: `n`, and a seed for everything else."""
+    if n_hi > n_flights:
+        raise InputError(
+            f"n_range=({n_lo}, {n_hi}) does not fit n_flights={n_flights}. "
+            "Pass a smaller n_range, or call set_n_range before reset()."
+        )
     n = int(rng.integers(n_lo, n_hi + 1))
     own_rng = np.random.default_rng(int(rng.integers(0, SCENARIO_SEEDS)))
     sim = CollisionCourseSimulator(n, n_flights - n, rng=own_rng)
@@ -57,4 +62,4 @@ def _read_flight(index: int, given: Any) -> Flight:
         raise InputError(f"{where} has altitude {altitude:g}; the levels are {ALTITUDES}.")
     if not VEL_MIN <= velocity <= VEL_MAX:
         raise InputError(f"{where} has velocity {velocity:g}, outside {VEL_MIN} to {VEL_MAX}.")
-    return Flight(heading, velocity, altitude, x, y)
+    return sector_flight(heading, velocity, altitude, x, y)

@@ -1,150 +1,95 @@
-"""One episode's state, and the phases of a step."""
+"""One episode's state, and how far each aircraft is from its plan."""
 
-from dataclasses import dataclass
+from math import isnan
+from typing import Protocol
 
 import numpy as np
 
-from flightspec.reference.flight4d.conflicts import pairs_within
-from flightspec.reference.flight4d.constants import (
-    AIRSPACE,
-    ALT_MIN_SEP,
-    COLLISION_RADIUS,
-    D_SEP,
-    DALT,
-    DVEL,
-    FORMULA,
-    TICK,
-    Clearance,
-)
-from flightspec.reference.flight4d.flight import Flight, distance_to_run
+from flightspec.reference.flight4d.constants import AIRSPACE, DALT, FORMULA, formula_taking
+from flightspec.reference.flight4d.flight import distance_to_run
 from flightspec.reference.flight4d.simulator import CollisionCourseSimulator
+from flightspec.reference.flight4d.views import Strip
 
-projected_exit = FORMULA["projected_exit"]
-levels_off = FORMULA["levels_off"]
 seconds = FORMULA["seconds"]
+projected_exit = FORMULA["projected_exit"]
+levels_off = formula_taking("levels_off", "DALT")
 
 
-@dataclass(slots=True)
-class Strip:
-    """What the controller notes about one aircraft: its plan, and its progress."""
+class Settings(Protocol):
+    """The environment's attributes that a step reads afresh, since a user may assign them."""
 
-    planned_level: float
-    planned_speed: float
-    distance_left: float
-    exited: bool = False
-    received: int = 0
-    pulse_direction: int = 0
+    hold_steps: int
+    DALT: int
+    DVEL: int
+    vel_min: int
+    vel_max: int
+    D_SEP: float
+    ALT_MIN_SEP: int
+    COLLISION_RADIUS: float
 
 
 class Sector:
-    """The aircraft under control. The four arrays are part of the environment's surface."""
+    """The aircraft under control. Each array has one entry an aircraft."""
 
     def __init__(self, sim: CollisionCourseSimulator) -> None:
+        flights, count = sim.flights, len(sim.flights)
         self.sim = sim
-        self.strips = [
-            Strip(flight.altitude, flight.velocity, distance_to_run(flight, AIRSPACE))
-            for flight in sim.flights
-        ]
-        self.t_target = np.array([s.distance_left / s.planned_speed for s in self.strips])
-        self.t_exit_actual = np.full(len(self.strips), np.nan)
-        self.hold_left = np.zeros(len(self.strips), dtype=int)
-        self.pulse_left = np.zeros(len(self.strips), dtype=int)
+
+        # The plan: a level, a speed, the metres to the boundary, and the time due there.
+        self.alt0 = np.array([flight.altitude for flight in flights], float)
+        self.v0 = np.array([flight.velocity for flight in flights], float)
+        self.s_total = np.array([distance_to_run(flight, AIRSPACE) for flight in flights], float)
+        self.t_target = self.s_total / self.v0
+
+        # Progress. The exit time is NaN until the aircraft has left.
         self.step_idx = 0
+        self.s_flown = np.zeros(count)
+        self.t_exit_actual = np.full(count, np.nan)
+
+        # Manoeuvres under way.
+        self.hold_left = np.zeros(count, int)
+        self.pulse_left = np.zeros(count, int)
+        self.pulse_direction = np.zeros(count, int)
+
+        # Counts.
         self.n_clearances = 0
         self.n_invalids = 0
+        self.per_aircraft_clearances = np.zeros(count, int)
+        self.touched = np.zeros(count, bool)
         self.congestion_events = 0  # even if the scenario starts congested
         self.congestion_total = 0
-        self.aircraft_involved = 0
         self.collided = False
 
     @property
     def now(self) -> float:
+        """Seconds since the reset."""
         return float(seconds(self.step_idx))
 
+    @property
+    def aircraft_involved(self) -> int:
+        """How many aircraft have received a clearance."""
+        return sum(self.touched.tolist())
 
-def issue(sector: Sector, aircraft: int, clearance: Clearance, hold_steps: int) -> None:
-    """Count a legal clearance, and apply it at once."""
-    flight, strip = sector.sim.flights[aircraft], sector.strips[aircraft]
-    sector.n_clearances += 1
-    sector.aircraft_involved += strip.received == 0
-    strip.received += 1
-    if clearance.kind == "level":
-        flight.change_altitude(clearance.change * DALT)
-    elif clearance.kind == "hold":
-        flight.change_altitude(clearance.change * DALT)
-        sector.hold_left[aircraft] = FORMULA["hold_counter"](hold_steps)
-    elif clearance.kind == "pulse":
-        flight.change_velocity(clearance.change * DVEL)
-        strip.pulse_direction = clearance.change
-        sector.pulse_left[aircraft] = FORMULA["pulse_counter"](hold_steps)
-    else:
-        back_to_plan(flight, strip)
+    @property
+    def strips(self) -> list[Strip]:
+        """The same state, aircraft by aircraft."""
+        return [Strip(self, aircraft) for aircraft in range(len(self.alt0))]
+
+    def distances_left(self) -> list[float]:
+        """The metres that each aircraft has yet to fly to the boundary; negative beyond it."""
+        metres: list[float] = (self.s_total - self.s_flown).tolist()
+        return metres
 
 
-def advance(sector: Sector, hold_steps: int) -> None:
-    """Fly one step. Counters tick after any clearance, so a new hold is already one step old."""
-    tick_holds(sector)
-    tick_pulses(sector, hold_steps)
-    move(sector)
-    watch_separation(sector)
-
-
-def tick_holds(sector: Sector) -> None:
-    for aircraft, left in enumerate(sector.hold_left.tolist()):
-        if left:
-            sector.hold_left[aircraft] = left = left - 1
-            if left == 0:
-                back_to_plan(sector.sim.flights[aircraft], sector.strips[aircraft])
-
-
-def tick_pulses(sector: Sector, hold_steps: int) -> None:
-    for aircraft, left in enumerate(sector.pulse_left.tolist()):
-        if left:
-            sector.pulse_left[aircraft] = left = left - 1
-            flight, strip = sector.sim.flights[aircraft], sector.strips[aircraft]
-            if left == hold_steps:
-                other_side = strip.planned_speed - strip.pulse_direction * DVEL
-                flight.change_velocity(other_side - flight.velocity)
-            elif left == 0:
-                back_to_plan(flight, strip)
-
-
-def back_to_plan(flight: Flight, strip: Strip) -> None:
-    """Restore both level and speed, so the end of a pulse undoes a permanent climb too."""
-    flight.altitude, flight.velocity = strip.planned_level, strip.planned_speed
-
-
-def move(sector: Sector) -> None:
-    """Advance every aircraft, and record the time of each that has now left."""
-    sector.sim.advance_clock()
-    sector.step_idx += 1
-    for aircraft, flight in enumerate(sector.sim.flights):
-        strip = sector.strips[aircraft]
-        strip.distance_left -= flight.velocity * TICK
-        if strip.distance_left <= 0.0 and not strip.exited:
-            strip.exited = True
-            sector.t_exit_actual[aircraft] = FORMULA["crossing_time"](
-                sector.now, -strip.distance_left, flight.velocity
-            )
-
-
-def watch_separation(sector: Sector) -> None:
-    """Count the congested pairs, inside the box or not, and see whether any has collided."""
-    congested = pairs_within(sector.sim.flights, D_SEP, ALT_MIN_SEP)
-    sector.congestion_events = len(congested)
-    sector.congestion_total += len(congested)
-    if congested and pairs_within(sector.sim.flights, COLLISION_RADIUS, DALT):
-        sector.collided = True
-
-
-def exit_deviations(sector: Sector) -> tuple[list[float], list[float]]:
+def exit_deviations(sector: Sector, level_height: float = DALT) -> tuple[list[float], list[float]]:
     """Each aircraft's seconds late and levels off. Only the first is frozen by the exit."""
     now, late, off = sector.now, [], []
-    t_target, t_exit = sector.t_target.tolist(), sector.t_exit_actual.tolist()
+    t_exit, t_target = sector.t_exit_actual.tolist(), sector.t_target.tolist()
+    distance_left, planned_level = sector.distances_left(), sector.alt0.tolist()
     for i, flight in enumerate(sector.sim.flights):
-        strip = sector.strips[i]
-        if not strip.exited:
-            t_exit[i] = projected_exit(now, strip.distance_left, flight.velocity)
+        if isnan(t_exit[i]):
+            to_fly = distance_left[i] if distance_left[i] > 0.0 else 0.0
+            t_exit[i] = projected_exit(now, to_fly, flight.velocity)
         late.append(t_exit[i] - t_target[i])
-        off.append(levels_off(flight.altitude, strip.planned_level))
+        off.append(levels_off(flight.altitude, planned_level[i], level_height))
     return late, off

@@ -3,33 +3,61 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import combinations
+from math import hypot
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from flightspec.reference.flight4d import drawing
-from flightspec.reference.flight4d.conflicts import Conflict, pairs_within, predict
+from flightspec.reference.flight4d import constants, drawing
+from flightspec.reference.flight4d.conflicts import Conflict, find_conflicts, pairs_within
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,
     ALT_MAX,
     ALT_MIN,
-    ALT_MIN_SEP,
+    ALTITUDES,
+    DT,
     FORMULA,
     FULL_TURN,
-    HOTSPOT_SHARE,
     MAX_SHIFT,
-    TICK,
+    SPEEDS,
     VEL_MAX,
     VEL_MIN,
 )
 from flightspec.reference.flight4d.flight import Flight, is_inside
-from flightspec.reference.flight4d.traffic import draw_traffic
+from flightspec.reference.flight4d.traffic import draw_hotspot, draw_traffic
 from flightspec.spec import InputError
 
 
+class Proximity(NamedTuple):
+    """A pair near each other now. `ratio` is their distance in units of the separation limits."""
+
+    midpoint: NDArray[np.float64]
+    altitude: float
+    ratio: float
+    intensity: float
+    too_close: bool
+
+
 class CollisionCourseSimulator:
-    """`n` aircraft on course for one point, and `m` more crossing the same square sector."""
+    """`n` aircraft on course for one point, and `m` more crossing the same square sector.
+
+    The sector reaches `airspace_limit` metres from its centre. The aircraft are drawn from `rng`,
+    unless `init_flights` is false.
+    """
+
+    DT = constants.DT
+    DALT = constants.DALT
+    DVEL = constants.DVEL
+    ALT_MIN = constants.ALT_MIN
+    N_ALTS = constants.N_ALTS
+    VEL_MIN = constants.VEL_MIN
+    N_VELS = len(SPEEDS)
+    ALT_MIN_SEP = constants.ALT_MIN_SEP
+    AIRSPACE_LIMIT = constants.AIRSPACE
+    hotspot2airspace_factor = constants.HOTSPOT_SHARE
 
     def __init__(
         self,
@@ -46,38 +74,65 @@ class CollisionCourseSimulator:
             )
         self.n, self.m = n, m
         self.airspace_limit = airspace_limit
-        self.hotspot_limit = HOTSPOT_SHARE * airspace_limit
+        self.hotspot_limit = self.hotspot2airspace_factor * airspace_limit
+        self.allowable_altitudes = np.array(ALTITUDES)
+        self.allowable_velocities = np.array(SPEEDS)
         self.flights: list[Flight] = []
+        rng = np.random.default_rng(rng)
+        hotspot = draw_hotspot(airspace_limit, rng)  # drawn even if no aircraft is
         if init_flights:
-            self.flights = draw_traffic(n, m, airspace_limit, np.random.default_rng(rng))
+            self.flights = draw_traffic(n, m, hotspot, airspace_limit, rng)
             self.advance_into_airspace()
 
     def advance_clock(self) -> None:
         """Move every aircraft by one tick."""
         for flight in self.flights:
-            flight.advance_clock(TICK)
+            flight.advance_clock(DT)
 
     def advance_into_airspace(self, max_shift: int = MAX_SHIFT) -> None:
         """Tick until every aircraft is inside, giving up after `max_shift` ticks."""
         for _ in range(max_shift):
-            if all(map(is_inside, self.flights, repeat(self.airspace_limit))):
+            if all(map(self.flight_within_limit, self.flights)):
                 return
             self.advance_clock()
 
-    def find_congestion(self, flights: Sequence[Flight]) -> tuple[list[list[float]], list[float]]:
+    def flight_within_limit(self, flight: Flight) -> bool:
+        """Whether the flight is strictly inside the sector."""
+        return is_inside(flight, self.airspace_limit)
+
+    def find_congestion(
+        self, flights: Sequence[Flight]
+    ) -> tuple[list[NDArray[np.float64]], list[float]]:
         """For each aircraft too close to later ones, the centre and mean level of them all."""
         later = defaultdict(list)
-        for i, j in pairs_within(flights, self.hotspot_limit, ALT_MIN_SEP):
+        for i, j in pairs_within(flights, self.hotspot_limit, self.ALT_MIN_SEP):
             later[i].append(flights[j])
         groups = [[flights[i], *others] for i, others in later.items()]
-        centres = [[fmean(f.x for f in group), fmean(f.y for f in group)] for group in groups]
-        return centres, [fmean(f.altitude for f in group) for group in groups]
+        return [_centre(group) for group in groups], [_mean_level(group) for group in groups]
+
+    def proximity_pairs(
+        self, flights: Sequence[Flight] | None = None, reach: float = 2.5
+    ) -> list[Proximity]:
+        """The pairs of `flights`, or of its own, less than `reach` separation limits apart."""
+        near = []
+        for a, b in combinations(self.flights if flights is None else flights, 2):
+            across = hypot(a.x - b.x, a.y - b.y) / self.hotspot_limit
+            ratio = float(max(across, abs(a.altitude - b.altitude) / self.ALT_MIN_SEP))
+            if ratio < reach:
+                place = _centre((a, b)), _mean_level((a, b))
+                near.append(Proximity(*place, ratio, 1 - ratio / reach, ratio < 1))
+        return near
 
     def predict_conflicts(
         self, horizon: float, flights: Sequence[Flight] | None = None
     ) -> list[Conflict]:
-        """The pairs that lose separation within `horizon` seconds if nothing changes."""
-        return predict(self.flights if flights is None else flights, horizon, self.hotspot_limit)
+        """The pairs of `flights`, or of its own, that lose separation within `horizon` seconds."""
+        flights = self.flights if flights is None else flights
+        return find_conflicts(flights, horizon, self.hotspot_limit, self.ALT_MIN_SEP)
+
+    def get_alt_color(self, alt: float) -> tuple[float, float, float, float]:
+        """The RGBA colour for the altitude `alt`. It needs Matplotlib."""
+        return drawing.plasma((alt - self.ALT_MIN) / (self.N_ALTS * self.DALT))
 
     def animate(self, save_path: str | os.PathLike[str]) -> None:
         """Write an .mp4 or a .gif of the aircraft flying on. The simulator is left as it is."""
@@ -97,8 +152,12 @@ class CollisionCourseSimulator:
     def denorm_vel(self, share: float) -> float:
         return VEL_MIN + share * (VEL_MAX - VEL_MIN)
 
-    def norm_pos(self, position: float) -> float:
-        return position / self.airspace_limit
+    def norm_pos(self, position: float | None = None, *, pos: float | None = None) -> float:
+        """A coordinate, named `position` or `pos`, as a share of this simulator's limit."""
+        metres = position if pos is None else pos
+        if metres is None:
+            raise TypeError("norm_pos() needs a position.")
+        return metres / self.airspace_limit
 
     def denorm_pos(self, share: float) -> float:
         return share * self.airspace_limit
@@ -108,3 +167,11 @@ class CollisionCourseSimulator:
 
     def denorm_heading(self, share: float) -> float:
         return share * FULL_TURN
+
+
+def _centre(group: Sequence[Flight]) -> NDArray[np.float64]:
+    return np.array([fmean(flight.x for flight in group), fmean(flight.y for flight in group)])
+
+
+def _mean_level(group: Sequence[Flight]) -> float:
+    return fmean(flight.altitude for flight in group)

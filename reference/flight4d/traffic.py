@@ -15,14 +15,18 @@ from flightspec.reference.flight4d.constants import (
     JITTER_SHARE,
     SPEEDS,
 )
-from flightspec.reference.flight4d.flight import Flight, distance_to_run
+from flightspec.reference.flight4d.flight import Flight, distance_to_run, sector_flight
 
 Point = tuple[float, float]
 
 
-def draw_traffic(n: int, m: int, limit: float, rng: Generator) -> list[Flight]:
-    """`n` aircraft bound for one point on one level, then `m` others, all about to enter."""
-    hotspot = _draw_point(HOTSPOT_SHARE * limit, rng)
+def draw_hotspot(limit: float, rng: Generator) -> Point:
+    """The point on which aircraft converge."""
+    return _draw_point(HOTSPOT_SHARE * limit, rng)
+
+
+def draw_traffic(n: int, m: int, hotspot: Point, limit: float, rng: Generator) -> list[Flight]:
+    """`n` aircraft bound for the hotspot on one level, then `m` others, all about to enter."""
     level = _pick(ALTITUDES, rng)
     converging = _draw_converging(n, hotspot, level, limit, rng)
     return converging + [_draw_background(hotspot, level, limit, rng) for _ in range(m)]
@@ -32,7 +36,8 @@ def _draw_converging(
     n: int, hotspot: Point, level: float, limit: float, rng: Generator
 ) -> list[Flight]:
     group = [
-        Flight(_uniform(0, FULL_TURN, rng), _pick(SPEEDS, rng), level, *hotspot) for _ in range(n)
+        sector_flight(rng.uniform(0, FULL_TURN), _pick(SPEEDS, rng), level, *hotspot)
+        for _ in range(n)
     ]
     _rewind(group, limit)
     for flight in group:
@@ -48,7 +53,7 @@ def _draw_background(hotspot: Point, busy_level: float, limit: float, rng: Gener
         point = _draw_point(BACKGROUND_SHARE * limit, rng)
     level = _pick([level for level in ALTITUDES if level != busy_level], rng)
     speed = _pick(SPEEDS, rng)
-    flight = Flight(_uniform(0, FULL_TURN, rng), speed, level, *point)
+    flight = sector_flight(rng.uniform(0, FULL_TURN), speed, level, *point)
     _rewind([flight], limit)
     flight.advance_clock(-DT * _pick(range(BACKGROUND_DELAYS), rng))
     return flight
@@ -66,14 +71,9 @@ def _ticks_since_outside(flight: Flight, limit: float) -> int:
 
 
 def _draw_point(reach: float, rng: Generator) -> Point:
-    return _uniform(-reach, reach, rng), _uniform(-reach, reach, rng)
-
-
-def _uniform(low: float, high: float, rng: Generator) -> float:
-    """The same draw as `rng.uniform(low, high)`, at a fraction of its cost."""
-    return low + (high - low) * rng.random()
+    return rng.uniform(-reach, reach), rng.uniform(-reach, reach)
 
 
 def _pick(options: Sequence[int], rng: Generator) -> float:
-    """The same draw as `rng.choice(options)`, at a fraction of its cost."""
-    return float(options[int(rng.integers(len(options)))])
+    """One of the options, by the draw that `rng.choice(options)` takes."""
+    return float(options[rng.integers(len(options))])

@@ -50,7 +50,7 @@ def test_a_formation_is_in_conflict_throughout_or_never():
     sim = CollisionCourseSimulator(0, 0, init_flights=False)
     flights = [Flight(0, 200, 290, 0, y) for y in (0, 1000, 2001)]
     assert [c[:6] for c in sim.predict_conflicts(30, flights)] == [(0, 1, 0, 0, 30, 1000)]
-    assert sim.find_congestion(flights) == ([[0, 500]], [290])
+    np.testing.assert_equal(sim.find_congestion(flights), ([[0, 500]], [290]))
 
 
 def test_a_scenario_may_be_flights_dicts_or_tuples_and_takes_no_draw():
