@@ -23,6 +23,7 @@ from flightspec.reference.flight4d.views import OfSector
 from flightspec.spec import InputError
 
 Observation = NDArray[np.float32]
+Deviations = tuple[list[float], list[float]]
 
 
 class Costs(NamedTuple):
@@ -32,14 +33,6 @@ class Costs(NamedTuple):
     timeliness: float = 0.0
     clearance: float = 0.0
     mid_air: float = 0.0
-
-
-class Outlook(NamedTuple):
-    """What lies ahead if nothing changes: conflicts, and each aircraft's deviations at its exit."""
-
-    conflicts: list[Conflict]
-    seconds_late: list[float]
-    levels_off: list[float]
 
 
 class Flight4DEnv(gymnasium.Env[Observation, Any]):
@@ -62,7 +55,7 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
     D_SEP = constants.D_SEP
     COLLISION_RADIUS = constants.COLLISION_RADIUS
 
-    _step_outlook: Outlook | None = None
+    _outlook: tuple[list[Conflict], Deviations] | None = None
 
     sim = OfSector[CollisionCourseSimulator]()
     alt0 = OfSector[NDArray[np.float64]]()
@@ -161,12 +154,13 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         terminated, truncated = self._endings()
         self._ended = terminated or truncated
         # The costs, observation and info share one outlook, unless an override might outdate it.
-        self._step_outlook = self._outlook() if type(self) is Flight4DEnv else None
+        if type(self) is Flight4DEnv:
+            self._outlook = self._conflicts_ahead(), self._exit_deviations()
         try:
             self.costs = self._costs(issued)
             return self._obs(), -float(sum(self.costs)), terminated, truncated, self._info()
         finally:
-            self._step_outlook = None
+            self._outlook = None
 
     def render(self) -> Any:
         """The sector as an RGB array, or None without a `render_mode`."""
@@ -192,10 +186,11 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
         look_ahead = self._look_ahead()
         return self.sector.sim.predict_conflicts(look_ahead) if look_ahead > 0 else []
 
-    def _outlook(self) -> Outlook:
-        return self._step_outlook or Outlook(
-            self.conflicts(), *exit_deviations(self.sector, self.DALT)
-        )
+    def _conflicts_ahead(self) -> list[Conflict]:
+        return self._outlook[0] if self._outlook else self.conflicts()
+
+    def _exit_deviations(self) -> Deviations:
+        return self._outlook[1] if self._outlook else exit_deviations(self.sector, self.DALT)
 
     def _look_ahead(self) -> float:
         seconds: float = FORMULA["look_ahead"](self.sector.step_idx, self.max_steps)
@@ -229,20 +224,20 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
 
     def _severity(self) -> float:
         """The sum of the predicted conflicts' severities."""
-        return _total([conflict.severity for conflict in self._outlook().conflicts])
+        return _total([conflict.severity for conflict in self._conflicts_ahead()])
 
     def _deviation(self) -> NDArray[np.float64]:
         """Each aircraft's deviation from its plan, from 0 to 1."""
-        _, late, off = self._outlook()
+        late, off = self._exit_deviations()
         deviation = FORMULA["deviation"]
         return np.array([deviation(late[i], off[i], self.max_steps) for i in range(len(late))])
 
     def _obs(self) -> Observation:
         """The observation of the state as it is now."""
         sector = self.sector
-        conflicts, late, off = self._outlook()
-        threats = observation.worst_conflicts(conflicts, self._look_ahead(), len(late))
-        features = observation.aircraft_features(sector, (late, off), threats, self.hold_steps)
+        conflicts, deviations = self._conflicts_ahead(), self._exit_deviations()
+        threats = observation.worst_conflicts(conflicts, self._look_ahead(), self.n_flights)
+        features = observation.aircraft_features(sector, deviations, threats, self.hold_steps)
         features += observation.global_features(
             sector.step_idx, self.max_steps, sector.n_clearances, self.max_clearances
         )
@@ -251,7 +246,7 @@ class Flight4DEnv(gymnasium.Env[Observation, Any]):
     def _info(self) -> dict[str, Any]:
         """The info of the state as it is now."""
         sector = self.sector
-        _, late, off = self._outlook()
+        late, off = self._exit_deviations()
         misses = [FORMULA["miss"](late[i], off[i], self.hold_steps) for i in range(len(late))]
         return {
             "n": self.n,

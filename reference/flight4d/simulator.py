@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, repeat
 from math import hypot
 from statistics import fmean
 from typing import NamedTuple
@@ -92,13 +92,13 @@ class CollisionCourseSimulator:
     def advance_into_airspace(self, max_shift: int = MAX_SHIFT) -> None:
         """Tick until every aircraft is inside, giving up after `max_shift` ticks."""
         for _ in range(max_shift):
-            if all(map(self.flight_within_limit, self.flights)):
+            if all(map(is_inside, self.flights, repeat(self.airspace_limit))):
                 return
             self.advance_clock()
 
     def flight_within_limit(self, flight: Flight) -> bool:
         """Whether the flight is strictly inside the sector."""
-        return is_inside(flight, self.airspace_limit)
+        return bool(is_inside(flight, self.airspace_limit))
 
     def find_congestion(
         self, flights: Sequence[Flight]

@@ -36,7 +36,7 @@ def _draw_converging(
     n: int, hotspot: Point, level: float, limit: float, rng: Generator
 ) -> list[Flight]:
     group = [
-        sector_flight(rng.uniform(0, FULL_TURN), _pick(SPEEDS, rng), level, *hotspot)
+        sector_flight(_uniform(0, FULL_TURN, rng), _pick(SPEEDS, rng), level, *hotspot)
         for _ in range(n)
     ]
     _rewind(group, limit)
@@ -53,7 +53,7 @@ def _draw_background(hotspot: Point, busy_level: float, limit: float, rng: Gener
         point = _draw_point(BACKGROUND_SHARE * limit, rng)
     level = _pick([level for level in ALTITUDES if level != busy_level], rng)
     speed = _pick(SPEEDS, rng)
-    flight = sector_flight(rng.uniform(0, FULL_TURN), speed, level, *point)
+    flight = sector_flight(_uniform(0, FULL_TURN, rng), speed, level, *point)
     _rewind([flight], limit)
     flight.advance_clock(-DT * _pick(range(BACKGROUND_DELAYS), rng))
     return flight
@@ -71,7 +71,12 @@ def _ticks_since_outside(flight: Flight, limit: float) -> int:
 
 
 def _draw_point(reach: float, rng: Generator) -> Point:
-    return rng.uniform(-reach, reach), rng.uniform(-reach, reach)
+    return _uniform(-reach, reach, rng), _uniform(-reach, reach, rng)
+
+
+def _uniform(low: float, high: float, rng: Generator) -> float:
+    """The same draw as `rng.uniform(low, high)`, at a fraction of its cost."""
+    return low + (high - low) * rng.random()
 
 
 def _pick(options: Sequence[int], rng: Generator) -> float:
