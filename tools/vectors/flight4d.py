@@ -71,6 +71,8 @@ def exits() -> Iterator[Json]:
     yield staged("short-of-the-slot", "Pulses leave one slot 1 cm out of reach, and one 1 cm in.",
                  [aircraft(EDGE - v * (44 + 2 * i), 3000 * i, speed=v) for i, v in enumerate(slow)],
                  "SPD_UP_T SPD_UP_T:1 idle*2", hold_steps=1)
+    yield staged("clamped-distance", "An early aircraft may pulse, as distance_after stops at 0.",
+                 [aircraft(EDGE - 200 * (10 + 2e-9), speed=200)], "SPD_UP_T idle*2", hold_steps=1)
     yield staged("exit-during-a-pulse", "An aircraft leaves early, in a floor pulse's second half.",
                  [aircraft(EDGE - 200 * 20.3, speed=200)], "SPD_UP_T idle*12")
     yield staged("left-before-its-slot", "Pulses are legal after an early exit, slot or no slot.",
