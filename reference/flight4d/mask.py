@@ -21,16 +21,18 @@ pulse_seconds = FORMULA["pulse_seconds"]
 def legal_actions(sector: Sector, settings: Settings) -> NDArray[np.bool_]:
     """The whole mask. Idling is always legal, and an aircraft in a manoeuvre takes nothing."""
     now, mask = sector.now, [True]
+    pulse = pulse_seconds(settings.hold_steps)
     limits = settings.DALT, settings.DVEL, settings.vel_min, settings.vel_max
     holds, pulses = sector.hold_left.tolist(), sector.pulse_left.tolist()
+    s_total, s_flown = sector.s_total.tolist(), sector.s_flown.tolist()
     for i, flight in enumerate(sector.sim.flights):
         if holds[i] > 0 or pulses[i] > 0:
             mask += [False] * N_CLEARANCES
             continue
         level, speed = flight.altitude, flight.velocity
         off_plan = level != sector.alt0.item(i) or speed != sector.v0.item(i)
-        distance_left = sector.s_total.item(i) - sector.s_flown.item(i)
-        may_pulse = slot_allows_pulse(distance_left, sector.t_target.item(i) - now, speed, settings)
+        distance_left, time_left = s_total[i] - s_flown[i], sector.t_target.item(i) - now
+        may_pulse = slot_allows_pulse(distance_left, time_left, speed, pulse, settings)
         mask += legal_clearances(level, speed, off_plan, may_pulse, limits)
     return np.fromiter(mask, bool, len(mask))
 
@@ -54,12 +56,11 @@ def legal_clearances(
 
 
 def slot_allows_pulse(
-    distance_left: float, time_left: float, speed: float, settings: Settings
+    distance_left: float, time_left: float, speed: float, pulse: float, settings: Settings
 ) -> bool:
     """Whether, after a whole pulse, some speed between the rails still meets the exit slot."""
     if distance_left <= 0.0 or time_left <= 0.0:
         return True  # there is no slot left to miss
-    pulse: float = pulse_seconds(settings.hold_steps)
     time_after = time_left - pulse
     if time_after <= 0.0:
         return time_after >= -SLOT_SLACK

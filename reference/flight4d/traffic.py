@@ -81,4 +81,4 @@ def _uniform(low: float, high: float, rng: Generator) -> float:
 
 def _pick(options: Sequence[int], rng: Generator) -> float:
     """One of the options, by the draw that `rng.choice(options)` takes."""
-    return float(options[rng.integers(len(options))])
+    return float(options[int(rng.integers(len(options)))])
