@@ -117,7 +117,7 @@ class Spec:
         departures: dict[str, dict[str, str]] = self.file("departures.toml", {})
         return departures
 
-    @property
+    @cached_property
     def info_schema(self) -> dict[str, Any]:
         """The JSON Schema of an `info` dict."""
         found: dict[str, Any] = self.file("info.schema.json", {"properties": {}})
@@ -126,6 +126,15 @@ class Spec:
     @cached_property
     def rules(self) -> dict[str, Rule]:
         """Every rule by id: the common ones, this environment's own, and one a pinned case."""
+        return {rule.id: rule for rule in self._catalogue.values() if not rule.advice}
+
+    @cached_property
+    def advice(self) -> dict[str, Rule]:
+        """What nothing forbids, but a user would want to hear of, by id."""
+        return {rule.id: rule for rule in self._catalogue.values() if rule.advice}
+
+    @cached_property
+    def _catalogue(self) -> dict[str, Rule]:
         paths = [ROOT / "common" / "rules.toml", *sorted((self.folder / "rules").glob("*.toml"))]
         entries = [entry for path in paths for entry in _read(path)["rule"]]
         entries += [
@@ -134,6 +143,7 @@ class Spec:
                 "level": "exact",
                 "topic": "reward",  # a case pins the return, so it depends on every topic
                 "statement": case["statement"],
+                "aspect": self.file("about.toml").get("cases_aspect"),
                 "needs": ["*"],
                 "requires": [
                     *self.file("about.toml").get("cases_require", ()),

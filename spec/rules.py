@@ -9,6 +9,7 @@ from flightspec.spec.errors import InputError
 from flightspec.spec.support.words import did_you_mean
 
 LEVELS = ("interface", "documented", "exact")
+ASPECTS = ("behaviour", "seeds", "surface")
 # In causal order: a mistake in one topic tends to show in the later ones too.
 TOPICS = (
     *("api", "scenario", "dynamics", "mask", "termination"),
@@ -30,6 +31,19 @@ class Rule:
     requires: tuple[str, ...] = ()
     """Features that a candidate may declare it lacks, which skips this rule."""
     departure: str | None = None
+    aspect: str = "behaviour"
+    """Which of `ASPECTS` it judges."""
+    reached_through: tuple[str, ...] = ()
+    """Rules whose failure can keep this one's situation from arising."""
+    may_not_arise: bool = False
+    """Whether a faithful implementation may never meet its situation."""
+    advice: bool = False
+    """Whether breaking it is only worth a word, and is never a failure."""
+
+    @property
+    def is_case(self) -> bool:
+        """Whether it is a pinned episode, which depends on every other rule."""
+        return self.name.startswith("case.")
 
     @property
     def name(self) -> str:
@@ -46,7 +60,7 @@ def read_rules(
     """
     absent = {entry["name"] for entry in entries if not traits >= set(entry.get("traits", ()))}
     rules = [_read_rule(environment, e, absent) for e in entries if e["name"] not in absent]
-    rules.sort(key=lambda rule: (LEVELS.index(rule.level), _is_pinned(rule), _topic_rank(rule)))
+    rules.sort(key=lambda rule: (LEVELS.index(rule.level), rule.is_case, _topic_rank(rule)))
     return {rule.id: _expand_needs(rule, rules[:place]) for place, rule in enumerate(rules)}
 
 
@@ -65,22 +79,24 @@ def find_rules(rules: Mapping[str, Rule], name: str) -> list[Rule]:
 
 
 def _read_rule(environment: str, entry: Mapping[str, Any], absent: Set[str]) -> Rule:
+    def ids(key: str) -> tuple[str, ...]:
+        return tuple(f"{environment}.{name}" for name in entry.get(key, ()) if name not in absent)
+
+    topic = entry.get("topic") or entry["name"].partition(".")[0]
     return Rule(
         id=f"{environment}.{entry['name']}",
         level=entry["level"],
-        topic=entry.get("topic") or entry["name"].partition(".")[0],
+        topic=topic,
         statement=" ".join(entry["statement"].split()),
         hint=" ".join(entry.get("hint", "").split()),
-        needs=tuple(
-            f"{environment}.{name}" for name in entry.get("needs", ()) if name not in absent
-        ),
+        needs=ids("needs"),
         requires=tuple(entry.get("requires", ())),
         departure=entry.get("departure"),
+        aspect=entry.get("aspect") or ("surface" if topic == "surface" else "behaviour"),
+        reached_through=ids("reached_through"),
+        may_not_arise=entry.get("may_not_arise", False),
+        advice=entry.get("advice", False),
     )
-
-
-def _is_pinned(rule: Rule) -> bool:
-    return rule.name.startswith("case.")
 
 
 def _topic_rank(rule: Rule) -> int:
@@ -92,7 +108,9 @@ def _expand_needs(rule: Rule, earlier: list[Rule]) -> Rule:
     needs: list[str] = []
     for need in rule.needs:
         if "*" in need:
-            needs += [r.id for r in earlier if fnmatchcase(r.id, need) and not _is_pinned(r)]
+            needs += [
+                r.id for r in earlier if fnmatchcase(r.id, need) and not (r.is_case or r.advice)
+            ]
         else:
             needs.append(need)
     return replace(rule, needs=tuple(dict.fromkeys(needs)))

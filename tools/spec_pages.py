@@ -17,8 +17,12 @@ def rule_tables(spec: Spec) -> list[str]:
     return [
         table(
             f"Rules at `{level}`",
-            "Rule, Statement",
-            [(f"`{r.name}`", r.statement) for r in spec.rules.values() if r.level == level],
+            "Rule, Aspect, Statement",
+            [
+                (f"`{r.name}`", r.aspect, r.statement)
+                for r in spec.rules.values()
+                if r.level == level
+            ],
         )
         for level in LEVELS
     ]
@@ -60,6 +64,12 @@ def page(spec: Spec) -> str:
             "`documented` accepts either behaviour, and `exact` only the original's.",
         ),
         *rule_tables(spec),
+        table(
+            "Advice",
+            "Name, Statement",
+            [(f"`{r.name}`", r.statement) for r in spec.advice.values()],
+            "These are reported, and never fail a run.",
+        ),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 

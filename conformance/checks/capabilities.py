@@ -1,12 +1,14 @@
 """First contact: does the candidate load, which arguments does it take, and what does it lack?"""
 
 from flightspec.conformance.core.candidates import WorkerError
+from flightspec.conformance.core.candidates.worker import AIDS
 from flightspec.conformance.core.findings import HELD, Finding, Violation
-from flightspec.conformance.core.script import Make, Reset, Restart
+from flightspec.conformance.core.script import Make, Reset, Restart, Script
 from flightspec.conformance.core.session import RunStopped, Session
 from flightspec.conformance.core.trace import Event, Trace
 from flightspec.conformance.plugins.choice import choose_plugin
 from flightspec.conformance.plugins.plugin import Plugin
+from flightspec.conformance.rules.determinism import frame_difference, info_keys
 from flightspec.spec import InputError
 
 
@@ -28,11 +30,30 @@ def detect_capabilities(session: Session, plugin: Plugin) -> None:
     else:
         _find_refused_arguments(session)
     session.lacks.update(plugin.find_lacks(session))
+    _find_seeding_aid(session)
+
+
+def _find_seeding_aid(session: Session) -> None:
+    """An ignored seed fails one rule. After that, the worker seeds the generator itself."""
+    if "python" in session.lacks or _starts_alike(session, unaided=True):
+        return
+    for session.aid in (*AIDS, None):
+        if session.aid and _starts_alike(session, unaided=False):
+            return
+
+
+def _starts_alike(session: Session, unaided: bool) -> bool:
+    script: Script = []
+    for name in ("first", "second"):
+        script += [Make(name, session.complete({})), Reset(name, seed=1, unaided=unaided)]
+    trace = session.run(script, judged=unaided)
+    starts = [episode.frames[0] for episode in trace.episodes]
+    return len(starts) < 2 or not frame_difference(starts[0], starts[1], info_keys(trace))
 
 
 def _refuse_other_environment(session: Session) -> None:
     """Tell the caller if the info dict is plainly another spec's."""
-    trace = session.run([Make("env"), Reset("env", seed=1)])
+    trace = session.run([Make("env"), Reset("env", seed=1, unaided=True)])
     if not trace.made:
         raise RunStopped
     keys = trace.episodes[0].frames[0].info.keys() if trace.episodes else set()

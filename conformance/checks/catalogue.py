@@ -15,6 +15,7 @@ def list_rules(spec: Spec) -> str:
         lines += [
             f"  {r.id:<{width}}  {r.statement}" for r in spec.rules.values() if r.level == level
         ]
+    lines += ["", "advice", *(f"  {r.id:<{width}}  {r.statement}" for r in spec.advice.values())]
     return "\n".join(lines)
 
 
@@ -33,4 +34,4 @@ def explain_rule(rule: Rule, spec: Spec) -> str:
     if rule.requires:
         paragraphs += [f"It is skipped for a candidate that lacks: {', '.join(rule.requires)}."]
     body = [textwrap.indent(textwrap.fill(text, 98), "  ") for text in paragraphs if text]
-    return "\n".join([f"{rule.id} ({rule.level}, {rule.topic})", *body])
+    return "\n".join([f"{rule.id} ({rule.level}, {rule.topic}, {rule.aspect})", *body])

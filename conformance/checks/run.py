@@ -2,34 +2,26 @@
 
 import random
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from itertools import count
 from pathlib import Path
 
-from flightspec.conformance.checks.shards import (
-    Round,
-    Shard,
-    ShardResult,
-    open_session,
-    play_on,
-    play_shard,
-    share_out,
-)
-from flightspec.conformance.core.background import count_cores, run_in_subprocess
+from flightspec.conformance.checks.focus import names_to_judge, play_widening
+from flightspec.conformance.checks.shards import Round, Shard, open_session
+from flightspec.conformance.core.background import count_cores
 from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.candidates.candidate import as_candidate
 from flightspec.conformance.core.script import Get, Make, Reset, Script, Step, load_script
-from flightspec.conformance.core.selection import accept_known, select
-from flightspec.conformance.core.session import Play, Session
-from flightspec.conformance.core.shrink import shrink_failures
-from flightspec.conformance.core.statuses import Statuses, narrow
-from flightspec.conformance.core.verdicts import Report
+from flightspec.conformance.core.selection import accept_known, known_ids, select
+from flightspec.conformance.core.session import Play, RunStopped, Session
+from flightspec.conformance.core.shrink import replay_rule, shrink_failures
+from flightspec.conformance.core.statuses import narrow, stop_early
+from flightspec.conformance.core.verdicts import Report, Verdict
 from flightspec.conformance.plugins.choice import choose_plugin
 from flightspec.conformance.plugins.plugin import Plugin
 from flightspec.conformance.plugins.registry import blaming_plugins, get_plugin, source_of
-from flightspec.spec import LEVELS, InputError
+from flightspec.conformance.rules.plays import COMMON_PLAYS, LAST_PLAYS
+from flightspec.spec import LEVELS, InputError, Spec
 from flightspec.spec.support.progress import Progress, unwatched
 
 SEARCH_SEEDS = 10**9
@@ -56,6 +48,9 @@ def check(
     shrinking: bool = True,
     side_by_side: bool = True,
     progress: Progress = unwatched,
+    behaviour: bool = False,
+    precision: str = "float64",
+    exitfirst: bool = False,
 ) -> Report:
     """Judge an implementation, by default the reference, against a spec.
 
@@ -75,43 +70,100 @@ def check(
         shrinking: Whether to shorten the script of each failure.
         side_by_side: Whether to use two cores. The verdicts are the same on one.
         progress: Called with how much is done, and the total.
+        behaviour: Let only the rules of behaviour decide `passed`. A `command` implies it.
+        precision: `float32` judges with the spec's tolerances for that arithmetic.
+        exitfirst: Stop at the first failure that is not a known one.
     """
     plugin, script = plugin_and_script(spec, script, network)
-    selected = {rule.id for rule in select(plugin.spec, level, topics, rules)}
+    selected = select(plugin.spec, level, topics, rules)
     candidate = candidate_for(plugin, impl)
+    behaviour = behaviour or candidate.command is not None
     _require_playable(script or [], plugin)
-    extra = [_on_network(plugin, network)] if network else []
     if thorough and seed is None:
         seed = random.SystemRandom().randrange(SEARCH_SEEDS)
 
+    whole = Shard(source_of(plugin.name), candidate, read_precision(precision, plugin.spec))
+    whole = replace(whole, rules=names_to_judge(plugin.spec, select(plugin.spec, level)))
+    if script is not None:
+        whole = replace(whole, plays=[_rerunning(script)])
+    else:
+        plays = _plays(plugin, seed, thorough, salt)
+        plays += [_on_network(plugin, network)] if network else []
+        examples = (
+            0 if seeded_only or not plugin.search else THOROUGH_EXAMPLES if thorough else EXAMPLES
+        )
+        whole = replace(whole, plays=plays, examples=examples, seed=seed or 0)
+    if exitfirst:
+        deciding = {rule.id for rule in selected if rule.aspect == "behaviour" or not behaviour}
+        whole = replace(
+            whole, stop_on=frozenset(deciding - known_ids(plugin.spec, known_failures).keys())
+        )
+    focus = selected if (topics or rules) and script is None and not thorough else None
+
+    with open_session(whole) as session:
+        played, statuses = play_widening(
+            session, whole, focus, behaviour, side_by_side and count_cores() > 1, progress
+        )
+        verdicts = statuses.all(whole_suite=script is None)
+        verdicts = stop_early(verdicts) if played.stopped_early else verdicts
+        verdicts, notes = narrow(verdicts, {rule.id for rule in selected}), []
+        if shrinking and not played.breakdowns:
+            verdicts = verdicts if script else shrink_failures(session, verdicts)
+            notes = _suggest_float32(session, verdicts)
+    report = Report(
+        plugin.spec,
+        candidate.name,
+        verdicts,
+        played.steps,
+        seed,
+        notes=tuple(notes),
+        whole_suite=script is None,
+        thorough=thorough,
+        advice=statuses.advice(),
+        lacks=tuple(sorted(session.lacks)),
+        precision=whole.precision,
+    )
+    return accept_known(report, known_failures)
+
+
+def _plays(
+    plugin: Plugin, seed: int | None, thorough: bool, salt: str | None
+) -> list[tuple[Round, Play]]:
     rounds: list[Round] = [0] if salt is None else [0, f"salt {salt}"]
     if seed is not None:
         rounds += [f"seed {seed} {n}" for n in range(THOROUGH_ROUNDS if thorough else 1)]
-    examples = (
-        0 if seeded_only or not plugin.search else THOROUGH_EXAMPLES if thorough else EXAMPLES
-    )
+    plays = [(name, play) for name in rounds for play in (*COMMON_PLAYS, *plugin.plays)]
+    return plays + [(rounds[0], play) for play in LAST_PLAYS]
 
-    shard = Shard(source_of(plugin.name), candidate, _up_to(plugin, level))
-    if script is None:
-        first, second = share_out(plugin, rounds)
-        shards = [
-            replace(shard, plays=first + extra, examples=examples, seed=seed or 0),
-            replace(shard, plays=second),
-        ]
-    else:
-        shards = [replace(shard, plays=[_rerunning(script)])]
 
-    with open_session(shards[0]) as session:
-        played = _play(session, shards, side_by_side and count_cores() > 1, progress)
-        cut_short = played.stopped or (script is None and not played.finished_episodes)
-        statuses = Statuses(plugin.spec, played.tallies, session.lacks, cut_short)
-        verdicts = narrow(statuses.all(), selected)
-        if shrinking and script is None and not played.crashes:
-            verdicts = shrink_failures(session, verdicts)
-    report = Report(plugin.spec, candidate.name, verdicts, played.steps, seed)
-    return accept_known(
-        replace(report, whole_suite=script is None, thorough=thorough), known_failures
-    )
+def read_precision(precision: str, spec: Spec) -> str:
+    """A spec takes float32 if it states tolerances for it."""
+    offered = ["float64", *({"float32"} & spec.tolerances.keys())]
+    if precision.strip().lower() not in offered:
+        raise InputError(
+            f"The precision of {spec.name} is {' or '.join(offered)}, not {precision!r}."
+        )
+    return precision.strip().lower()
+
+
+def _suggest_float32(session: Session, verdicts: list[Verdict]) -> list[str]:
+    """A note, if the first failure of behaviour is within float32's tolerances."""
+    model = session.model
+    failed = [v for v in verdicts if v.evidence and v.rule.aspect == "behaviour"]
+    if not failed or model.precision != "float64" or "float32" not in model.spec.tolerances:
+        return []
+    rule, evidence = failed[0].rule, failed[0].evidence
+    if evidence is None or evidence.error or rule.topic == "api":
+        return []
+    with suppress(RunStopped):
+        repeats = replay_rule(session, rule.name, evidence.script)
+        session.model = replace(model, precision="float32")
+        if repeats and not replay_rule(session, rule.name, evidence.script):
+            return [
+                f"The failure of {rule.id} is within float32's rounding. If your code computes in "
+                "float32, add --precision float32 (under pytest, --impl-precision float32)."
+            ]
+    return []
 
 
 def plugin_and_script(
@@ -181,27 +233,3 @@ def _on_network(plugin: Plugin, network: str | Path) -> tuple[Round, Play]:
             session.run(script)
 
     return 0, play
-
-
-def _up_to(plugin: Plugin, level: str) -> set[str]:
-    """The rules worth judging: those selected, and any that could explain their failure."""
-    spec = plugin.spec
-    rules = select(spec, level)
-    return {r.name for r in rules} | {spec.rules[need].name for r in rules for need in r.needs}
-
-
-def _play(
-    session: Session, shards: list[Shard], side_by_side: bool, progress: Progress
-) -> ShardResult:
-    """The first shard runs here, on `session`. If it is stopped, the other does not count."""
-    own, *others = shards
-    done, total = count(1), len(own.plays) + own.examples
-    with ExitStack() as stack:
-        later = [partial(play_shard, shard) for shard in others]
-        results = [
-            stack.enter_context(run_in_subprocess(call)) if side_by_side else call for call in later
-        ]
-        played = play_on(session, own, lambda: progress(next(done), total))
-        for result in () if played.stopped else results:
-            played.extend(result())
-    return played

@@ -1,4 +1,4 @@
-"""The plays come in two shards, each with processes of the candidate's to itself.
+"""The plays are dealt to two shards, each with processes of the candidate's to itself.
 
 Shards share nothing, so the verdicts are the same whether they run side by side or in turn.
 """
@@ -6,22 +6,28 @@ Shards share nothing, so the verdicts are the same whether they run side by side
 import gc
 import random
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 from flightspec.conformance.checks.capabilities import detect_capabilities
+from flightspec.conformance.core.background import BackgroundCall
 from flightspec.conformance.core.candidates import Candidate, WorkerClient
 from flightspec.conformance.core.evaluator import RuleEvaluator
 from flightspec.conformance.core.search import search
-from flightspec.conformance.core.session import Play, RunStopped, Session
+from flightspec.conformance.core.session import Play, RunStopped, Session, weight_of
+from flightspec.conformance.core.statuses import Statuses
 from flightspec.conformance.core.tallies import Tally
-from flightspec.conformance.plugins.plugin import Plugin
 from flightspec.conformance.plugins.registry import get_plugin, load_plugin
 from flightspec.conformance.rules import probes as common_probes
-from flightspec.conformance.rules.plays import COMMON_PLAYS, EXTRA_PROCESSES, change_process
+from flightspec.spec.support.progress import Progress
 
 COMMON_PROBES = Path(common_probes.__file__)
+EXAMPLE_WEIGHT = 0.3
+SHARD_WEIGHT = 8
+"""What a second shard costs to start, in the unit of plays' weights."""
 Round = int | str
 """A name for one pass through the plays, from which its chance comes."""
 
@@ -33,47 +39,86 @@ class Shard:
     spec: str
     """The plug-in, as `--spec` would name it."""
     candidate: Candidate
+    precision: str = "float64"
     rules: set[str] | None = None
     """The names of the rules to judge, if not all."""
     plays: Sequence[tuple[Round, Play]] = ()
     examples: int = 0
     """How many scripts Hypothesis writes, from `seed`."""
     seed: int = 0
+    stop_on: frozenset[str] = frozenset()
+    """The ids of the rules whose failure ends the run at once."""
 
 
 @dataclass
 class ShardResult:
     tallies: dict[str, Tally] = field(default_factory=dict)
     steps: int = 0
-    finished_episodes: int = 0
-    crashes: int = 0
+    breakdowns: int = 0
     stopped: bool = False
+    """Whether the candidate could be played no further."""
+    stopped_early: bool = False
+    """Whether it was ended by a failure among `stop_on`."""
 
     def extend(self, later: "ShardResult") -> None:
         for rule, tally in later.tallies.items():
             self.tallies.setdefault(rule, Tally()).extend(tally)
         self.steps += later.steps
-        self.finished_episodes += later.finished_episodes
-        self.crashes += later.crashes
+        self.breakdowns += later.breakdowns
         self.stopped |= later.stopped
+        self.stopped_early |= later.stopped_early
 
 
-def share_out(
-    plugin: Plugin, rounds: Sequence[Round]
-) -> tuple[list[tuple[Round, Play]], list[tuple[Round, Play]]]:
-    """Each shard's plays."""
-    own_first, own_second = plugin.plays[::2], plugin.plays[1::2]
-    first = [(name, play) for name in rounds for play in (*COMMON_PLAYS, *own_first)]
-    second = [(name, play) for name in rounds for play in own_second]
-    return first, [*second, (rounds[0], change_process)]
+class _FailureFound(Exception):
+    pass
+
+
+def split(whole: Shard) -> list[Shard]:
+    """Two shards of about equal weight, or one if there is too little to share.
+
+    Plays that cannot be sent to another process, such as a script's, stay in the first.
+    """
+    loads = [whole.examples * EXAMPLE_WEIGHT, 0.0]
+    if loads[0] + sum(weight_of(play) for _, play in whole.plays) < 2 * SHARD_WEIGHT:
+        return [whole]
+    loads[1] += SHARD_WEIGHT / 2
+    hands: tuple[list[int], list[int]] = ([], [])
+    for place, (_, play) in sorted(enumerate(whole.plays), key=lambda p: -weight_of(p[1][1])):
+        lighter = int(loads[1] < loads[0] and "<" not in play.__qualname__)
+        loads[lighter] += weight_of(play)
+        hands[lighter].append(place)
+    first, second = ([whole.plays[place] for place in sorted(hand)] for hand in hands)
+    return [replace(whole, plays=first), replace(whole, plays=second, examples=0)]
 
 
 @contextmanager
 def open_session(shard: Shard) -> Iterator[Session]:
-    plugin = load_plugin(shard.spec)
+    plugin = replace(load_plugin(shard.spec), precision=shard.precision)
     probes = [path for path in (COMMON_PROBES, plugin.probes) if path]
     with WorkerClient(shard.candidate, plugin.name, probes) as client:
         yield Session(plugin, client, RuleEvaluator(plugin.all_checks, shard.rules))
+
+
+def play_all(session: Session, whole: Shard, side_by_side: bool, progress: Progress) -> ShardResult:
+    """The first shard runs here, on `session`. If it is stopped, the other does not count."""
+    own, *others = split(whole)
+    done, total = count(1), len(own.plays) + own.examples
+    calls = [partial(play_shard, shard) for shard in others]
+    with ExitStack() as stack:
+        running = [stack.enter_context(BackgroundCall(call)) for call in calls if side_by_side]
+        results: Sequence[Callable[[], ShardResult]] = [call.result for call in running] or calls
+
+        def advance() -> None:
+            progress(next(done), total)
+            if whole.stop_on and any(c.done() and c.result().stopped_early for c in running):
+                raise _FailureFound
+
+        played = play_on(session, own, advance)
+        if played.stopped or played.stopped_early:
+            results = [call.result for call in running if played.stopped_early and call.done()]
+        for result in results:
+            played.extend(result())
+    return played
 
 
 def play_shard(shard: Shard) -> ShardResult:
@@ -85,27 +130,34 @@ def play_on(
     session: Session, shard: Shard, advance: Callable[[], None] = lambda: None
 ) -> ShardResult:
     """`advance` is called after each play and each example."""
-    stopped, plugin = True, get_plugin(session.model.name)
-    with suppress(RunStopped), _collecting_seldom():
-        detect_capabilities(session, plugin)
-        for name, play in shard.plays:
-            if play is change_process:
-                session.client.warm_up(EXTRA_PROCESSES)
-            # A generator for each play, so that what one candidate does early moves nothing later.
-            session.rng = random.Random(f"{name} {play.__name__}")
-            play(session)
-            advance()
-        if shard.examples and plugin.search:
-            search(session, plugin.search, shard.examples, shard.seed, advance)
-        stopped = False
-    evaluator = session.evaluator
-    return ShardResult(
-        evaluator.tallies(),
-        session.steps,
-        evaluator.finished_episodes,
-        session.client.breakdowns,
-        stopped,
-    )
+    plugin, result = get_plugin(session.model.name), ShardResult()
+
+    def move_on() -> None:
+        if shard.stop_on:
+            statuses = Statuses(plugin.spec, session.evaluator.tallies(), session.lacks)
+            if any(statuses.of(plugin.spec.rules[id]).status == "failed" for id in shard.stop_on):
+                raise _FailureFound
+        advance()
+
+    try:
+        with _collecting_seldom():
+            detect_capabilities(session, plugin)
+            for name, session.play in shard.plays:
+                # A generator for each play, so that what happens early moves nothing later.
+                session.rng = random.Random(f"{name} {session.play.__name__}")
+                session.play(session)
+                move_on()
+            session.play = None
+            if shard.examples and plugin.search:
+                search(session, plugin.search, shard.examples, shard.seed, move_on)
+    except RunStopped:
+        result.stopped = True
+    except _FailureFound:
+        result.stopped_early = True
+    session.play = None
+    result.tallies, result.steps = session.evaluator.tallies(), session.steps
+    result.breakdowns = session.client.breakdowns
+    return result
 
 
 @contextmanager

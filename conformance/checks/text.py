@@ -26,6 +26,7 @@ WIDTH = 100
 def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
     """Save each failure's script, and return the command that reruns it, by rule id."""
     who, source = _naming(candidate), source_of(report.spec.name)
+    who += ["--precision", report.precision] * (report.precision != "float64")
     who += ["--spec", source] * (source != report.spec.name)
     commands = {}
     for verdict in report.failures:
@@ -79,7 +80,9 @@ def _wrap(text: str, label: str = "") -> str:
 def summary_lines(report: Report, dashes: str = "--") -> list[str]:
     """What is left to say after the failures. The last line names the level reached."""
     asked = [verdict for verdict in report.verdicts if verdict.selected]
-    lines = []
+    lines = [line for verdict in report.advice for line in _advice_lines(verdict)]
+    if others := [v.rule.id for v in report.failures if not v.decides and not _blocks(v, report)]:
+        lines.append(f"failed, but not about behaviour: {', '.join(others)}")
     for status in ("blocked", "skipped"):
         reasons = Counter(verdict.reason for verdict in asked if verdict.status == status)
         lines += [
@@ -97,7 +100,45 @@ def summary_lines(report: Report, dashes: str = "--") -> list[str]:
         if counts:
             tally = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
             lines.append(f"{level:<11}{tally}")
+    lines += [behaviour_line(report)] if covers_a_level(report) else []
     return [escape_control_chars(line) for line in (*lines, _conclusion(report))]
+
+
+def failures_to_show(report: Report) -> list[Verdict]:
+    """Those that decide the run, or that block a rule which does."""
+    return [v for v in report.failures if v.decides or _blocks(v, report)]
+
+
+def _blocks(failure: Verdict, report: Report) -> bool:
+    return any(v.counts_against and failure.rule.id in v.blocked_by for v in report.verdicts)
+
+
+def _advice_lines(verdict: Verdict) -> list[str]:
+    message = verdict.evidence.message if verdict.evidence else verdict.rule.statement
+    return [f"advice ({verdict.rule.id}): {message}", _wrap(verdict.rule.hint)]
+
+
+def covers_a_level(report: Report) -> bool:
+    """Whether every rule of the lowest level was asked for, without which no level is proved."""
+    lowest = [v for v in report.verdicts if v.rule.level == LEVELS[0]]
+    return report.whole_suite and all(verdict.selected for verdict in lowest)
+
+
+def behaviour_line(report: Report) -> str:
+    """`behaviour: exact, without observation; same seeds: yes`"""
+    without = f", without {', '.join(report.lacks)}" if report.lacks else ""
+    precision = f" in {report.precision}" * (report.precision != "float64")
+    seeds = {True: "yes", False: "no", None: "unknown"}[report.same_seeds]
+    return f"behaviour: {report.behaviour or 'none'}{precision}{without}; same seeds: {seeds}"
+
+
+def partial_scope(report: Report) -> str:
+    """What a run of some rules has shown."""
+    asked = [verdict for verdict in report.verdicts if verdict.selected]
+    topics = ", ".join(dict.fromkeys(verdict.rule.topic for verdict in asked))
+    passed = sum(verdict.status == "passed" for verdict in asked)
+    checked = f"{passed} of {counted(len(asked), 'rule')} checked passed ({topics})"
+    return f"{checked}. Only some rules were asked for, which proves no level."
 
 
 def _conclusion(report: Report) -> str:
@@ -105,6 +146,11 @@ def _conclusion(report: Report) -> str:
     if not report.whole_suite:
         broken = counted(len(report.failures), "rule") if report.failures else "no rule"
         return f"{who}: this script breaks {broken}. One script proves no level."
+    if not covers_a_level(report):
+        return f"{who}: {partial_scope(report)}"
+    if not all(verdict.decides for verdict in report.verdicts):
+        reached = f"behaviour {report.behaviour or 'none'}"
+        return f"{who}: {reached} (with Python's surface and the seeds: {report.level or 'none'})"
     held_back = report.passed and any(v.status == "skipped" and v.selected for v in report.verdicts)
     why = " (nothing failed, but a skipped rule holds its level back)" if held_back else ""
     return f"{who}: highest level reached: {report.level or 'none'}{why}"

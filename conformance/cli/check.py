@@ -41,6 +41,14 @@ def check(
     ] = None,
     thorough: Annotated[bool, typer.Option("--thorough", help="Search for longer.")] = False,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Repeat a search.")] = None,
+    behaviour: Annotated[
+        bool,
+        typer.Option("--behaviour", "--behavior", help="Let only behaviour decide, as for a port."),
+    ] = False,
+    precision: options.Precision = "float64",
+    exitfirst: Annotated[
+        bool, typer.Option("--exitfirst", "-x", help="Stop at the first failure.")
+    ] = False,
     timeout: options.Timeout = None,
     json: options.Json = None,
     html: options.Html = None,
@@ -54,6 +62,7 @@ def check(
     from flightspec.conformance.checks.text import (
         failure_body,
         failure_heading,
+        failures_to_show,
         save_reruns,
         summary_lines,
     )
@@ -79,19 +88,22 @@ def check(
             thorough=thorough,
             seed=seed,
             progress=progress,
+            behaviour=behaviour,
+            precision=precision,
+            exitfirst=exitfirst,
         )
 
     reruns = {} if script else save_reruns(report, candidate)
-    for verdict in report.failures:
-        say(failure_heading(verdict), "yellow" if verdict.known else "bold red")
-        say(failure_body(verdict, reruns.get(verdict.rule.id)) + "\n")
-    *lines, conclusion = summary_lines(report)
-    say("\n".join(lines))
-    say(conclusion, "bold green" if report.passed else "bold red")
     if json:
         write_json(json, report.to_json())
     if html:
         from flightspec.conformance.checks.page import check_page
 
         write_file(html, check_page(report, reruns))
+    for verdict in failures_to_show(report):
+        say(failure_heading(verdict), "yellow" if verdict.known else "bold red")
+        say(failure_body(verdict, reruns.get(verdict.rule.id)) + "\n")
+    *lines, conclusion = summary_lines(report)
+    say("\n".join(lines))
+    say(conclusion, "bold green" if report.passed else "bold red")
     raise typer.Exit(0 if report.passed else 1 if report.loaded else 2)

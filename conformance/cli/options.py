@@ -31,3 +31,9 @@ Timeout = Annotated[
 Html = Annotated[
     Path | None, typer.Option("--html", metavar="FILE", help="Also write a page for a browser.")
 ]
+Precision = Annotated[
+    str,
+    typer.Option(
+        "--precision", metavar="NAME", help="float64, or float32 for a port that uses it."
+    ),
+]

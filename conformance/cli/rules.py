@@ -31,6 +31,6 @@ def rules(
     if rule is None:
         say("\n\n".join(map(list_rules, specs)))
     else:
-        owners = {id: each for each in specs for id in each.rules}
-        found = find_rules({id: each.rules[id] for id, each in owners.items()}, rule)
+        owners = {id: each for each in specs for id in each.rules | each.advice}
+        found = find_rules({id: (s.rules | s.advice)[id] for id, s in owners.items()}, rule)
         say("\n\n".join(explain_rule(one, owners[one.id]) for one in found))

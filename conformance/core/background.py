@@ -8,9 +8,9 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Generic, Self, TypeVar
 
 from flightspec.conformance.core.candidates.process import kill_descendants
 
@@ -24,28 +24,44 @@ def count_cores() -> int:
     return os.cpu_count() or 1
 
 
-@contextmanager
-def run_in_subprocess(call: Callable[[], T]) -> Iterator[Callable[[], T]]:
-    """Start a picklable `call`, and yield a function that waits for its result.
+class BackgroundCall(Generic[T]):
+    """A picklable call, running in a subprocess. Leaving the `with` block abandons it."""
 
-    Leaving the block abandons the call.
-    """
-    command, pipe = [sys.executable, "-c", _START, *map(str, sys.path)], subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as helper:
-        assert helper.stdin is not None
+    def __init__(self, call: Callable[[], T]) -> None:
+        command, pipe = [sys.executable, "-c", _START, *map(str, sys.path)], subprocess.PIPE
+        self._call, self._output = call, b""
+        self._helper = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        self._reader = threading.Thread(target=self._exchange, daemon=True)
+        self._reader.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        assert self._helper.stdin is not None
         with suppress(OSError):
-            pickle.dump(call, helper.stdin)
-            helper.stdin.flush()
+            self._helper.stdin.close()
+        self._reader.join()
+        self._helper.__exit__(None, None, None)
 
-        def result() -> T:
-            assert helper.stdout is not None
-            try:
-                value: T = pickle.load(helper.stdout)
-            except (EOFError, pickle.UnpicklingError):
-                return call()  # whatever stopped it there either passes, or is raised here
-            return value
+    def done(self) -> bool:
+        return not self._reader.is_alive()
 
-        yield result
+    def result(self) -> T:
+        self._reader.join()
+        try:
+            value: T = pickle.loads(self._output)
+        except (EOFError, pickle.UnpicklingError):
+            return self._call()  # whatever stopped it there either passes, or is raised here
+        return value
+
+    def _exchange(self) -> None:
+        assert self._helper.stdin is not None
+        assert self._helper.stdout is not None
+        with suppress(OSError, ValueError):
+            pickle.dump(self._call, self._helper.stdin)
+            self._helper.stdin.flush()
+        self._output = self._helper.stdout.read()
 
 
 def serve() -> None:

@@ -19,15 +19,17 @@ class RuleEvaluator:
     def __init__(self, checks: Checks[Any], rules: Collection[str] | None = None) -> None:
         """`rules` names those to judge, if not all."""
         self.checks = checks
-        self.finished_episodes = 0
         self._tallies: dict[str, Tally] = defaultdict(Tally)
         self._batch: list[Trace] = []
         self._of_traces = [item for item in checks.of_traces.items() if _wanted(item[0], rules)]
         self._of_episodes = [item for item in checks.of_episodes.items() if _wanted(item[0], rules)]
 
-    def judge(self, trace: Trace) -> None:
+    def judge(self, trace: Trace, only: Collection[str] | None = None) -> None:
+        """`only` names the few checks of traces that are worth running on this one."""
+        if only is not None:
+            self._run([item for item in self._of_traces if item[0] in only], [trace])
+            return
         self._run(self._of_traces, [trace])
-        self.finished_episodes += sum(episode.frames[-1].ended for episode in trace.episodes)
         self._batch.append(trace)
         if sum(len(waiting.events) for waiting in self._batch) >= BATCH_CALLS:
             self._judge_batch()
@@ -52,16 +54,19 @@ class RuleEvaluator:
 
 
 def _enter(check: Callable[[Any], Iterable[Finding]], subject: Any, tally: Tally) -> None:
-    held = 0
+    held = counted = 0
     try:
         for finding in check(subject):
             if finding is HELD:
                 held += 1
             else:
+                counted += finding.count
                 tally.add(finding)
     except Unreadable as unreadable:
         if unreadable.rule:
             tally.unreadable.add(unreadable.rule)
+            tally.unread += 1
+    tally.read += bool(held or counted)
     if held:
         tally.add(Finding(held))
 

@@ -60,6 +60,10 @@ class Finding:
         """
         return replace(self, reading=reading, question=question)
 
+    def uncounted(self) -> "Finding":
+        """This finding can break the rule, but is no evidence that it holds."""
+        return replace(self, count=0)
+
 
 HELD = Finding()
 

@@ -30,6 +30,13 @@ class EnvModel:
     is_edge: Callable[[Config], bool] = lambda config: False
     """Whether a fair reader of the documentation might refuse this configuration."""
 
+    split_done: Callable[[Mapping[str, Any]], bool] = lambda info: True
+    """From its info, whether an episode whose step gave only `done` was terminated."""
+    shows_new_episode: Callable[[Any, Any], bool] = lambda before, last: False
+    """From an episode's last two frames, whether its last step began the next episode."""
+    precision: str = "float64"
+    """That of the candidate's arithmetic, as the caller gave it. Checks choose tolerances by it."""
+
     @property
     def name(self) -> str:
         return self.spec.name

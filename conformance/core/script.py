@@ -27,6 +27,9 @@ class Reset:
     on: str
     seed: int | None = None
     ask_mask: bool = True
+    options: dict[str, Any] | None = None
+    unaided: bool = False
+    """Whether the worker must not help a candidate that ignores its seed."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Step:
     action: int
     form: Form = "int"
     ask_mask: bool = True
+
+    @property
+    def is_array(self) -> bool:
+        return self.form in ("0-d array", "one-element array")
 
     @property
     def sent(self) -> Any:
@@ -89,7 +96,16 @@ _OP_NAMES = {kind: op for op, kind in _OPS.items()}
 
 
 def script_to_json(script: Script) -> list[dict[str, Any]]:
-    return [{"op": _OP_NAMES[type(call)], **asdict(call)} for call in script]
+    return [{"op": _OP_NAMES[type(call)], **_fields(call)} for call in script]
+
+
+def _fields(call: Call) -> dict[str, Any]:
+    """Without the rare ones that are not in use."""
+    return {
+        k: v
+        for k, v in asdict(call).items()
+        if k not in ("options", "unaided") or v not in (None, False)
+    }
 
 
 def script_text(script: Script, spec: str) -> str:

@@ -1,16 +1,21 @@
 """Which rules the caller asks for, and which failures they already know of."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from flightspec.conformance.core.statuses import ENDS_RUN
 from flightspec.conformance.core.verdicts import Report
 from flightspec.spec import LEVELS, NAMES, TOPICS, InputError, Rule, Spec
 from flightspec.spec.rules import find_rules
 from flightspec.spec.support.files import decode, read_file
 from flightspec.spec.support.validation import as_list
 from flightspec.spec.support.words import did_you_mean
+
+LEAST_JUDGED = 1 / 3
+"""The share of a topic's rules that known failures must leave judged."""
 
 
 def select(
@@ -56,14 +61,20 @@ def read_known_failures(path: Path) -> list[str]:
     return re.findall(r"""[^\s,;"']+""", re.sub(r"#[^\r\n]*", "", text))
 
 
+def known_ids(spec: Spec, entries: Sequence[str]) -> dict[str, str]:
+    """Each entry of a known-failures list, by the rule id that it means."""
+    return {_full_id(spec, entry): entry for entry in as_list(entries)}
+
+
 def accept_known(report: Report, entries: Sequence[str]) -> Report:
     """Stop known failures from failing the run. They still hold the level back."""
-    known = {_full_id(report.spec, entry): entry for entry in as_list(entries)}
-    notes = []
-    if report.failures and not report.counts["passed"] and report.whole_suite:
-        lead = report.failures[0].rule.id
-        if known.pop(lead, None):
-            notes.append(f"{lead} cannot be a known failure, as it keeps every rule from passing.")
+    known, notes = known_ids(report.spec, entries), []
+    for rule_id, topics in _left_unjudged(report, known).items() if report.whole_suite else ():
+        del known[rule_id]
+        notes.append(
+            f"{rule_id} cannot be a known failure, as it leaves {', '.join(topics)} essentially "
+            "unjudged. Mend it first."
+        )
     for rule_id, entry in known.items():
         if rule_id in report.spec.rules:
             if report[rule_id].status == "passed" and report.whole_suite:
@@ -79,3 +90,21 @@ def accept_known(report: Report, entries: Sequence[str]) -> Report:
         for verdict in report.verdicts
     ]
     return replace(report, verdicts=verdicts, notes=(*report.notes, *notes))
+
+
+def _left_unjudged(report: Report, known: Collection[str]) -> dict[str, list[str]]:
+    """For each known failure, the topics of which it blocks so much that little was judged."""
+    found = defaultdict(list)
+    for topic in TOPICS:
+        asked = [v for v in report.verdicts if v.selected and v.decides and v.rule.topic == topic]
+        asked = [v for v in asked if not v.rule.is_case] or asked
+        judged = sum(verdict.status in ("passed", "failed") for verdict in asked)
+        excused = [v for v in asked if v.blocked_by and set(v.blocked_by) <= set(known)]
+        if judged < LEAST_JUDGED * (judged + len(excused)):
+            [(cause, _)] = Counter(verdict.blocked_by[0] for verdict in excused).most_common(1)
+            found[cause].append(topic)
+    # Whatever passed before a hang or a crash, the rest of the run was never played.
+    for verdict in report.failures:
+        if verdict.rule.name in ENDS_RUN and verdict.rule.id in known:
+            found.setdefault(verdict.rule.id, ["the rest of the run"])
+    return found

@@ -1,8 +1,9 @@
 """Play scripts on a candidate. A play steers a `RemoteEnv`, and so writes a script as it goes."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import Any
 
@@ -21,7 +22,7 @@ from flightspec.conformance.core.script import (
     Script,
     Step,
 )
-from flightspec.conformance.core.trace import Event, Frame, Trace, frame_of
+from flightspec.conformance.core.trace import Event, Frame, Instance, Trace, frame_of
 from flightspec.spec import InputError
 
 
@@ -33,6 +34,17 @@ class RunStopped(Exception):
     """The candidate hung, flooded or kept crashing, so nothing more is asked of it."""
 
 
+class Adapter:
+    """Fits a plug-in's plays to one candidate. This one changes nothing."""
+
+    def rewrite(self, instance: Instance, call: Reset) -> Reset:
+        """The reset to send in place of `call`. The script keeps what is returned."""
+        return call
+
+    def complete(self, frame: Frame) -> None:
+        """Fill in what the candidate does not show, before any play or check reads the frame."""
+
+
 class Session:
     """A candidate, ready to be played. Every finished trace goes to the evaluator."""
 
@@ -42,6 +54,11 @@ class Session:
         """All of a play's chance comes from here."""
         self.refused: set[str] = set()
         """Constructor arguments that the candidate does not take. Scripts leave them out."""
+        self.aid: str | None = None
+        """Which generators the worker seeds, for a candidate whose `reset` ignores its seed."""
+        self.adapter = Adapter()
+        self.play: Callable[[Session], None] | None = None
+        """The play that is running."""
         self.steps = 0
 
     @property
@@ -49,8 +66,13 @@ class Session:
         return self.client.lacks
 
     @contextmanager
-    def script(self, judged: bool = True) -> Iterator["ScriptRun"]:
-        """One script. If the candidate raises or breaks down, the block is left early."""
+    def script(
+        self, judged: bool = True, only: Collection[str] | None = None
+    ) -> Iterator["ScriptRun"]:
+        """One script. If a constructor or reset fails, or the process does, the block is left.
+
+        `only` names the rules that judge it, where all would take too long.
+        """
         run = ScriptRun(self)
         try:
             yield run
@@ -58,7 +80,7 @@ class Session:
             pass
         finally:
             if judged:
-                self.evaluator.judge(run.trace)
+                self.evaluator.judge(run.trace, only)
 
     def run(self, script: Script, judged: bool = True) -> Trace:
         """Play a whole script. Steps after an episode's end are left out."""
@@ -76,6 +98,29 @@ class Session:
 
 Play = Callable[[Session], None]
 """Plays some scripts that bring about the situations of some rules."""
+
+
+def play(*rules: str, weight: float = 1) -> Callable[[Play], Play]:
+    """Describe a play, so that a run of a few rules can leave it out and two cores share evenly.
+
+    `rules` are patterns for the names of the rules that it serves; without any, it serves all.
+    `weight` is about how many tenths of a second it takes.
+    """
+
+    def describe(function: Play) -> Play:
+        vars(function).update(rules=rules, weight=weight)
+        return function
+
+    return describe
+
+
+def serves(function: Play, names: Collection[str]) -> bool:
+    patterns = getattr(function, "rules", ()) or ("*",)
+    return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
+
+
+def weight_of(function: Play) -> float:
+    return float(getattr(function, "weight", 1))
 
 
 class ScriptRun:
@@ -122,8 +167,13 @@ class ScriptRun:
                 except InputError:  # leaving out a refused argument broke a joint limit
                     raise ScriptStopped from None
                 self._record([call], client.make(call.on, kwargs))
-            case Reset(seed=seed):
-                self._record([call], client.reset(call.on, seed, watch=self._watch(call)))
+            case Reset():
+                call = self.session.adapter.rewrite(self.trace.instances[call.on], call)
+                aid = [self.session.aid] if self.session.aid and not call.unaided else []
+                watch = self._watch(call) + aid
+                self._record([call], client.reset(call.on, call.seed, call.options, watch))
+            case Invoke() | Get() if self.trace.instances[call.on].broken:
+                pass  # its answer could be compared with no frame
             case Invoke(method=method, args=args):
                 self._record([call], client.call(call.on, method, args))
             case Get(probe=probe, args=args) if "python" not in self.session.lacks:
@@ -136,18 +186,25 @@ class ScriptRun:
         return ["state", "mask"] if call.ask_mask and self.session.model.has_masks else ["state"]
 
     def _record(self, calls: Sequence[Call], replies: Replies) -> None:
-        stopped, answered = False, 0
+        failed, answered = False, 0
         try:
             for reply in replies:
                 call, answered = calls[answered], answered + 1
-                if not stopped:
-                    event = self.trace.record(call, reply)
-                    self.session.steps += isinstance(call, Step)
-                    stopped = _stops_script(event)
+                if not failed:
+                    failed = not self._take_in(self.trace.record(call, reply))
         except WorkerError as breakdown:
             self._break_down(calls[answered], breakdown)
-        if stopped:
+        if failed and not isinstance(calls[0], Step):  # a failed step ends only its episode
             raise ScriptStopped
+
+    def _take_in(self, event: Event) -> bool:
+        """Whether the call gave what later calls need."""
+        if not isinstance(event.call, Reset | Step):
+            return not isinstance(event.call, Make) or event.error is None
+        self.session.steps += isinstance(event.call, Step)
+        if frame := frame_of(event):
+            self.session.adapter.complete(frame)
+        return frame is not None
 
     def _break_down(self, call: Call, breakdown: WorkerError) -> None:
         self.trace.record_breakdown(call, breakdown)
@@ -178,8 +235,10 @@ class RemoteEnv:
         limit = self.run.session.model.step_limit(self.config)
         return self.instance.running and self.steps_taken <= limit
 
-    def reset(self, seed: int | None = None, ask_mask: bool = True) -> Frame:
-        self.run.play([Reset(self.name, seed, ask_mask)])
+    def reset(
+        self, seed: int | None = None, ask_mask: bool = True, options: Config | None = None
+    ) -> Frame:
+        self.run.play([Reset(self.name, seed, ask_mask, options)])
         return self.frame
 
     def step(self, *actions: int, form: Form = "int", ask_mask: bool = True) -> Frame:
@@ -192,9 +251,3 @@ class RemoteEnv:
 
     def get(self, probe: str, *args: Any) -> None:
         self.run.play([Get(self.name, probe, args)])
-
-
-def _stops_script(event: Event) -> bool:
-    if isinstance(event.call, Reset | Step):
-        return frame_of(event) is None
-    return isinstance(event.call, Make) and event.error is not None

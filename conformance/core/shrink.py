@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from flightspec.conformance.core.evaluator import RuleEvaluator
 from flightspec.conformance.core.script import Make, Reset, Restart, Script, Step
 from flightspec.conformance.core.session import RunStopped, Session
+from flightspec.conformance.core.statuses import ENDS_RUN
 from flightspec.conformance.core.verdicts import Evidence, Verdict
 
 SIMPLEST_ACTION = 0
 CALLS_PER_ATTEMPT = 10  # what making instances and judging a trace cost, counted in calls
 SHRINK_CALLS = 12_000
 SHRINK_CALLS_PER_RULE = 3_000
-UNSHRINKABLE = ("api.loads", "api.responsive")
+MOST_ATTEMPTS = 128  # of dropping episodes, since a script may hold hundreds
 NOT_REPEATABLE = (
     "A fresh process did not repeat this, so it may depend on chance or on what ran earlier."
 )
@@ -24,7 +26,7 @@ def shrink_failures(session: Session, verdicts: list[Verdict]) -> list[Verdict]:
     failed = {
         verdict.rule.name: verdict.evidence
         for verdict in verdicts
-        if verdict.evidence and verdict.rule.name not in UNSHRINKABLE
+        if verdict.evidence and verdict.rule.name not in ENDS_RUN
     }
     if not failed:
         return verdicts
@@ -35,11 +37,11 @@ def shrink_failures(session: Session, verdicts: list[Verdict]) -> list[Verdict]:
         session.client.stop_process()
         for rule, found in failed.items():
             unrepeated = replace(found, details=f"{found.details}\n{NOT_REPEATABLE}".strip())
-            failed[rule] = _fails(session, rule, shrunk[rule].script) or unrepeated
+            failed[rule] = replay_rule(session, rule, shrunk[rule].script) or unrepeated
     return [replace(v, evidence=failed.get(v.rule.name, v.evidence)) for v in verdicts]
 
 
-def _fails(session: Session, rule: str, script: Script) -> Evidence | None:
+def replay_rule(session: Session, rule: str, script: Script) -> Evidence | None:
     """Play a script, and judge it by one rule alone."""
     evaluator = RuleEvaluator(session.evaluator.checks, [rule])
     evaluator.judge(session.run(script, judged=False))
@@ -55,7 +57,7 @@ def _shrink(session: Session, rule: str, failure: Evidence, budget: int) -> Evid
         while done < len(attempts) and budget > 0:
             budget -= len(attempts[done]) + CALLS_PER_ATTEMPT
             repeatable = _is_seeded(attempts[done]) or not _is_seeded(failure.script)
-            if repeatable and (simpler := _fails(session, rule, attempts[done])):
+            if repeatable and (simpler := replay_rule(session, rule, attempts[done])):
                 failure = simpler
                 attempts = list(simplify(session, failure.script))
             else:
@@ -87,7 +89,7 @@ def _halves(length: int) -> Iterator[slice]:
 def _without_episodes(session: Session, script: Script) -> Iterator[Script]:
     """Drop runs of episodes, with any instance that is then never used."""
     resets = [index for index, call in enumerate(script) if isinstance(call, Reset)]
-    for part in _halves(len(resets)):
+    for part in islice(_halves(len(resets)), MOST_ATTEMPTS):
         dropped, silenced, kept = set(resets[part]), set(), []
         for index, call in enumerate(script):
             if index in dropped:

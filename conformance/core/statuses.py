@@ -2,64 +2,105 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from flightspec.conformance.core.tallies import Tally
 from flightspec.conformance.core.verdicts import Verdict
-from flightspec.spec import Rule, Spec
+from flightspec.spec import LEVELS, Rule, Spec
+
+ENDS_RUN = ("api.loads", "api.responsive")
+ENDS_PLAY = (
+    *(*ENDS_RUN, "api.constructs", "api.no-exceptions"),
+    *("api.reset-returns", "api.step-returns", "api.no-auto-reset"),
+)
+"""The rules whose failure can cut scripts short, and so keep any situation from arising."""
+_STEERING_TOPICS = ("scenario", "dynamics", "mask", "termination")
 
 
 class Statuses:
     """Each rule's verdict, worked out after those of the rules that it needs."""
 
     def __init__(
-        self, spec: Spec, tallies: Mapping[str, Tally], lacks: Collection[str], cut_short: bool
+        self,
+        spec: Spec,
+        tallies: Mapping[str, Tally],
+        lacks: Collection[str],
+        behaviour_only: bool = False,
     ) -> None:
-        self.spec, self.tallies, self.lacks, self.cut_short = spec, tallies, lacks, cut_short
+        self.spec, self.tallies, self.lacks = spec, tallies, lacks
+        self.behaviour_only = behaviour_only
         self._verdicts: dict[str, Verdict] = {}
 
-    def of(self, rule_id: str) -> Verdict:
-        if rule_id not in self._verdicts:
-            self._verdicts[rule_id] = self._decide(self.spec.rules[rule_id])
-        return self._verdicts[rule_id]
+    def of(self, rule: Rule) -> Verdict:
+        """From its own evidence, and the failures that would explain it."""
+        if rule.id not in self._verdicts:
+            self._verdicts[rule.id] = replace(self._decide(rule), decides=self._decides(rule))
+        return self._verdicts[rule.id]
 
-    def _decide(self, rule: Rule) -> Verdict:
-        if lacking := [feature for feature in rule.requires if feature in self.lacks]:
-            return Verdict(rule, "skipped", reason=f"the candidate lacks {', '.join(lacking)}")
-        tally = self.tallies.get(rule.name) or Tally()
-        failure, count = tally.failure(), tally.count
-        if count and not failure:
-            return Verdict(rule, "passed", count)
-
-        blamed = [f"{self.spec.name}.{name}" for name in sorted(tally.unreadable)]
-        causes = [self.of(need) for need in (*rule.needs, *([] if failure else blamed))]
-        if roots := [root for cause in causes for root in _roots(cause)]:
-            return blocked(rule, count, roots)
-        if failure:
-            return Verdict(rule, "failed", count, failure)
-        if skipped := [cause for cause in causes if cause.status == "skipped"]:
-            return Verdict(rule, "skipped", reason=skipped[0].reason)
-        return Verdict(rule, "unexercised")
-
-    def all(self) -> list[Verdict]:
-        verdicts = [self.of(rule_id) for rule_id in self.spec.rules]
-        failed = [v.rule.id for v in verdicts if v.status == "failed" and v.rule.topic == "api"]
-        if not failed:
-            return verdicts
-        # What a crash kept us from seeing has not passed.
-        crashed = self.cut_short or any(name.endswith(_CRASHES) for name in failed)
-        doubtful = {"passed", "unexercised"} if self.cut_short else {"unexercised"}
+    def all(self, whole_suite: bool) -> list[Verdict]:
+        """Every verdict. The whole suite reaches each situation, unless a fault prevents it."""
+        verdicts = [self.of(rule) for rule in self.spec.rules.values()]
+        unmet = [verdict for verdict in verdicts if _roots(verdict)]
         return [
-            blocked(v.rule, v.count, failed[:1]) if crashed and v.status in doubtful else v
-            for v in verdicts
+            _blocked(verdict, roots)
+            if verdict.status == "unexercised"
+            and (roots := _kept_away_by(verdict.rule, unmet, whole_suite))
+            else verdict
+            for verdict in verdicts
         ]
 
+    def advice(self) -> tuple[Verdict, ...]:
+        return tuple(v for v in map(self.of, self.spec.advice.values()) if v.status == "failed")
 
-_CRASHES = ("api.responsive", "api.no-exceptions")
+    def _decides(self, rule: Rule) -> bool:
+        return rule.aspect == "behaviour" or not self.behaviour_only
+
+    def _decide(self, rule: Rule) -> Verdict:
+        if lacking := tuple(feature for feature in rule.requires if feature in self.lacks):
+            reason = f"the candidate lacks {', '.join(lacking)}"
+            return Verdict(rule, "skipped", reason=reason, lacking=lacking)
+        tally = self.tallies.get(rule.name) or Tally()
+        failure, count = tally.failure(), tally.count
+        needs = [self.spec.rules[need] for need in rule.needs if need in self.spec.rules]
+        if failure:
+            # A failure that decides the run is never put down to one that does not.
+            causes = [need for need in needs if self._decides(need) or not self._decides(rule)]
+            verdict = Verdict(rule, "failed", count, failure)
+        else:
+            ids = [f"{self.spec.name}.{name}" for name in sorted(tally.unreadable - {rule.name})]
+            unreadable = [self.spec.rules[id] for id in ids if id in self.spec.rules]
+            causes = unreadable * (tally.unread > tally.read) if count else [*unreadable, *needs]
+            verdict = Verdict(rule, "passed" if count else "unexercised", count)
+        explained = [self.of(cause) for cause in causes]
+        if roots := [root for cause in explained for root in _roots(cause)]:
+            return _blocked(verdict, roots)
+        for cause in explained:
+            if cause.status == "skipped" and verdict.status == "unexercised":
+                return Verdict(rule, "skipped", reason=cause.reason, lacking=cause.lacking)
+        return verdict
 
 
-def blocked(rule: Rule, count: int, roots: list[str]) -> Verdict:
+def _kept_away_by(rule: Rule, unmet: list[Verdict], whole_suite: bool) -> list[str]:
+    """The failures to blame for a situation that never arose."""
+    level = LEVELS.index(rule.level)
+    earlier = [v for v in unmet if LEVELS.index(v.rule.level) <= level]
+    failed = [v for v in earlier if v.status == "failed"]
+    suspects = [v for v in failed if v.rule.name in ENDS_RUN]
+    if whole_suite:
+        patterns = rule.reached_through
+        suspects += [v for v in earlier if any(fnmatchcase(v.rule.id, p) for p in patterns)]
+        suspects += [v for v in failed if v.rule.name in ENDS_PLAY]
+    if whole_suite and not rule.may_not_arise:
+        suspects += [v for v in failed if v.rule.topic in _STEERING_TOPICS]
+        suspects += [v for v in failed if v.rule.name == "surface.arguments"]
+    return list(_roots(suspects[0])) if suspects else []
+
+
+def _blocked(verdict: Verdict, roots: list[str]) -> Verdict:
     causes = tuple(dict.fromkeys(roots))
-    return Verdict(rule, "blocked", count, reason=f"{causes[0]} failed", blocked_by=causes)
+    return replace(
+        verdict, status="blocked", evidence=None, reason=f"{causes[0]} failed", blocked_by=causes
+    )
 
 
 def _roots(verdict: Verdict) -> tuple[str, ...]:
@@ -67,11 +108,23 @@ def _roots(verdict: Verdict) -> tuple[str, ...]:
 
 
 def narrow(verdicts: list[Verdict], selected: Collection[str]) -> list[Verdict]:
-    """Skip what the caller left out, but keep the failures that block what they asked for."""
+    """Skip what the caller left out, but for failures that stop or block what they asked for."""
+    fatal = {v.rule.id for v in verdicts if v.status == "failed" and v.rule.name in ENDS_RUN}
+    selected = {*selected, *fatal}
     causes = {root for v in verdicts if v.rule.id in selected for root in v.blocked_by}
     return [
         replace(verdict, selected=verdict.rule.id in selected)
         if verdict.rule.id in selected or verdict.rule.id in causes
         else Verdict(verdict.rule, "skipped", reason="left out by the caller", selected=False)
+        for verdict in verdicts
+    ]
+
+
+def stop_early(verdicts: list[Verdict]) -> list[Verdict]:
+    """A run that stopped at its first failure has shown only that failure."""
+    return [
+        verdict
+        if verdict.status in ("failed", "skipped")
+        else Verdict(verdict.rule, "skipped", reason="the run stopped at its first failure")
         for verdict in verdicts
     ]

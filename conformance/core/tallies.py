@@ -21,6 +21,10 @@ class Tally:
     questions: dict[str, dict[str, Reading]] = field(default_factory=dict)
     unreadable: set[str] = field(default_factory=set)
     """The rules to blame for the traces that this one could not read."""
+    read: int = 0
+    """How many traces and views gave it evidence."""
+    unread: int = 0
+    """How many it could not read."""
 
     @property
     def count(self) -> int:
@@ -35,6 +39,7 @@ class Tally:
 
     def extend(self, later: "Tally") -> None:
         self.unreadable |= later.unreadable
+        self.read, self.unread = self.read + later.read, self.unread + later.unread
         for question, readings in later.questions.items():
             for name, more in readings.items():
                 reading = self._reading(question, name)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flightspec.conformance.core import slips
 from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.transition import read_transition, watched
 from flightspec.conformance.core.model import EnvModel
@@ -33,6 +34,8 @@ class Event:
     episode: "Episode | None" = None
     """The latest episode of its instance, which had then been through `step` steps."""
     step: int = 0
+    reset_itself: bool = False
+    """Whether this step began a new episode."""
 
     @property
     def value(self) -> Any:
@@ -45,12 +48,12 @@ class Event:
 
 @dataclass(slots=True)
 class Frame:
-    """What a well-formed reset or step returned. At a reset, `action` is None and `reward` 0."""
+    """What a reset or step returned, with any slip put right. A reset has no `action`."""
 
     event: Event
     action: int | None
     mask: NDArray[np.bool_] | None
-    """None unless it was asked for and is well formed."""
+    """None unless it was asked for and can be read."""
     observation: Any
     info: dict[str, Any]
     state: Any
@@ -58,6 +61,10 @@ class Frame:
     reward: Any
     terminated: bool
     truncated: bool
+    merged_flags: bool = False
+    """Whether the step gave only `done`, so that the two flags are our own reading of it."""
+    has_info: bool = True
+    """False if the call returned no info, and `info` is empty for that reason."""
 
     @property
     def ended(self) -> bool:
@@ -80,8 +87,13 @@ class Instance:
     episodes: list["Episode"] = field(default_factory=list)
 
     @property
+    def broken(self) -> bool:
+        """Whether a step has failed since the last reset, so that its state is unknown."""
+        return bool(self.episodes) and self.episodes[-1].cut_by is not None
+
+    @property
     def running(self) -> bool:
-        return bool(self.episodes) and not self.episodes[-1].frames[-1].ended
+        return bool(self.episodes) and not (self.broken or self.episodes[-1].frames[-1].ended)
 
 
 @dataclass(eq=False)
@@ -94,7 +106,10 @@ class Episode:
     """The instance's, as they stood at this reset."""
     refusals: int
     previous: "Episode | None"
+    options: dict[str, Any] | None = None
     frames: list[Frame] = field(default_factory=list)
+    cut_by: str | None = None
+    """The rule that a step broke by raising, returning nonsense or resetting. It gave no frame."""
 
     @property
     def config(self) -> dict[str, Any]:
@@ -107,9 +122,10 @@ class Episode:
     @cached_property
     def lineage(self) -> list["Episode"]:
         """The episodes since the last seeded reset, ending with this one."""
-        if self.seed is not None or self.previous is None:
-            return [self]
-        return [*self.previous.lineage, self]
+        chain = [self]
+        while chain[-1].seed is None and chain[-1].previous is not None:
+            chain.append(chain[-1].previous)
+        return chain[::-1]
 
     @cached_property
     def observations(self) -> NDArray[np.float64]:
@@ -191,9 +207,17 @@ class Trace:
                 instance.settings += ((call.method, *call.args),)
             else:
                 instance.refusals += 1
-        frame = _read_frame(event, instance.n_actions)
+        frame = _read_frame(event, instance, self.model)
+        if isinstance(call, Step) and latest is not None:
+            last = frame is not None and frame.ended
+            event.reset_itself = event.reply.get("reset_itself") is True or (
+                last and self.model.shows_new_episode(latest.frames[-1], frame)
+            )
+            if event.reset_itself or frame is None:
+                frame, latest.cut_by = None, _rule_broken_by(event, call)
         if frame is not None and isinstance(call, Reset):
-            latest = Episode(instance, call.seed, instance.settings, instance.refusals, latest)
+            settings, refusals = instance.settings, instance.refusals
+            latest = Episode(instance, call.seed, settings, refusals, latest, call.options)
             instance.episodes.append(latest)
             self.episodes.append(latest)
         if latest is not None:
@@ -208,16 +232,35 @@ def frame_of(event: Event) -> Frame | None:
     return frame if frame is not None and frame.event is event else None
 
 
-def is_mask(value: Any, n_actions: int) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype == bool and value.shape == (n_actions,)
+def _rule_broken_by(event: Event, step: Step) -> str:
+    if event.error is not None:
+        return "api.no-exceptions" if step.form == "int" else "api.action-types"
+    return "api.no-auto-reset" if event.reset_itself else "api.step-returns"
 
 
-def _read_frame(event: Event, n_actions: int) -> Frame | None:
-    call = event.call
-    action = call.action if isinstance(call, Step) else None
+def _read_frame(event: Event, instance: Instance, model: EnvModel) -> Frame | None:
+    call, reply = event.call, event.reply
     if not isinstance(call, Reset | Step):
         return None
-    if (transition := read_transition(event.reply, stepped=action is not None)) is None:
+    action = call.action if isinstance(call, Step) else None
+    if transition := read_transition(reply, stepped=action is not None):
+        frame = Frame(event, action, None, *transition)
+    elif read := slips.repair_reset(reply) if action is None else slips.repair_step(reply, model):
+        frame = Frame(event, action, None, *read.transition, read.merged_flags, read.has_info)
+    else:
         return None
-    mask = watched(event.reply, "mask")
-    return Frame(event, action, mask if is_mask(mask, n_actions) else None, *transition)
+    frame.info = slips.respell(frame.info, model)
+    if "flat-box" in model.spec.traits:
+        frame.observation = slips.as_array(frame.observation)
+    if call.ask_mask and model.has_masks:
+        frame.mask = _read_mask(frame, instance.n_actions, model)
+    return frame
+
+
+def _read_mask(frame: Frame, n_actions: int, model: EnvModel) -> NDArray[np.bool_] | None:
+    """Where `action_masks` gives nothing usable, the observation may end with the mask."""
+    given, seen = watched(frame.event.reply, "mask"), frame.observation
+    mask = given if slips.is_mask(given, n_actions) else slips.as_mask(given, n_actions)
+    if given is None and "mask-tail" in model.spec.traits and getattr(seen, "ndim", 0) == 1:
+        return slips.as_mask(seen[-n_actions:], n_actions)
+    return mask

@@ -63,13 +63,18 @@ class Verdict:
     selected: bool = True
     known: bool = False
     """A failure that the caller's known-failures file accepts, or one blocked only by such."""
+    decides: bool = True
+    """False if only behaviour decides the run, and this rule is about something else."""
+    lacking: tuple[str, ...] = ()
+    """The features for want of which it was skipped."""
 
     @property
     def counts_against(self) -> bool:
-        return self.status in ("failed", "blocked") and self.selected and not self.known
+        unmet = self.status in ("failed", "blocked")
+        return unmet and self.selected and self.decides and not self.known
 
     def to_json(self) -> dict[str, Any]:
-        of_rule = ("id", "level", "topic", "statement")
+        of_rule = ("id", "level", "topic", "aspect", "statement")
         own = ("status", "count", "reason", "blocked_by", "known")
         return {
             **{name: getattr(self.rule, name) for name in of_rule},
@@ -92,6 +97,11 @@ class Report:
     whole_suite: bool = True
     """False when one saved script was run, which proves no level."""
     thorough: bool = False
+    advice: tuple[Verdict, ...] = ()
+    """What nothing forbids, but the user would want to hear of. It is never a failure."""
+    lacks: tuple[str, ...] = ()
+    """The optional features that the candidate does not have."""
+    precision: str = "float64"
 
     @property
     def failures(self) -> list[Verdict]:
@@ -108,7 +118,25 @@ class Report:
     @property
     def level(self) -> str | None:
         """The highest level at which nothing is failed, blocked or skipped."""
-        unmet = [v for v in self.verdicts if v.status not in ("passed", "unexercised")]
+        return self._highest_level(self.verdicts)
+
+    @property
+    def behaviour(self) -> str | None:
+        """The highest level over the behaviour rules, but for those of features that it lacks."""
+        judged = [v for v in self.verdicts if v.rule.aspect == "behaviour" and not v.lacking]
+        return self._highest_level(judged)
+
+    @property
+    def same_seeds(self) -> bool | None:
+        """Whether a seed gives the original's scenario; None if the run could not tell."""
+        of_seeds = [v for v in self.verdicts if v.rule.aspect == "seeds" and not v.rule.is_case]
+        statuses = {verdict.status for verdict in of_seeds if not verdict.lacking}
+        if "failed" in statuses:
+            return False
+        return True if statuses - {"unexercised"} == {"passed"} and self.whole_suite else None
+
+    def _highest_level(self, verdicts: list[Verdict]) -> str | None:
+        unmet = [v for v in verdicts if v.status not in ("passed", "unexercised")]
         lowest = min((LEVELS.index(v.rule.level) for v in unmet), default=len(LEVELS))
         return LEVELS[lowest - 1] if lowest and self.whole_suite else None
 
@@ -125,11 +153,20 @@ class Report:
             "spec": self.spec.stamp,
             "impl": self.impl,
             "level": self.level,
+            "behaviour": self.behaviour,
+            "same_seeds": self.same_seeds,
+            "lacks": list(self.lacks),
+            "precision": self.precision,
             "passed": self.passed,
             "failures": [verdict.rule.id for verdict in self.failures],
             "steps": self.steps,
             "seed": self.seed,
             "notes": self.notes,
+            "advice": [
+                {"id": v.rule.id, "statement": v.rule.statement}
+                | {"message": v.evidence and v.evidence.summary, "hint": v.rule.hint}
+                for v in self.advice
+            ],
             "rules": [verdict.to_json() for verdict in self.verdicts],
         }
 

@@ -1,7 +1,7 @@
 """What the author of a plug-in needs. Provisional: a later release may change these names."""
 
 from flightspec.conformance.core.findings import Checks, Finding, expect, require
-from flightspec.conformance.core.session import Play, RemoteEnv, Session
+from flightspec.conformance.core.session import Play, RemoteEnv, Session, play
 from flightspec.conformance.core.trace import Episode, Frame, Trace, Unreadable
 from flightspec.conformance.episodes.competition import Competition, Figures
 from flightspec.conformance.episodes.task import Measure, PolicyAdapter, Task, Transition
@@ -30,6 +30,7 @@ __all__ = [
     "Viewer",
     "expect",
     "load_plugin",
+    "play",
     "require",
     "wander",
 ]

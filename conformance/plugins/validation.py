@@ -41,7 +41,9 @@ def _rule_problems(plugin: Plugin) -> Iterator[str]:
             yield f"has no check for the rule {rule.name}."
         for need in set(rule.needs) - rules.keys():
             yield f"says that {rule.id} needs {need}, which is no rule."
-    for name in sorted(plugin.checks.names - {rule.name for rule in rules.values()}):
+    for name in sorted(
+        plugin.checks.names - {rule.name for rule in (rules | plugin.spec.advice).values()}
+    ):
         yield f"has a check for {name}, which is no rule of its spec."
     try:
         graphlib.TopologicalSorter({rule.id: rule.needs for rule in rules.values()}).prepare()

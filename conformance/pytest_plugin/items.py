@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.checks.text import failure_text, save_reruns
+from flightspec.conformance.checks.text import failure_text, failures_to_show, save_reruns
 from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.verdicts import Report, Verdict
 from flightspec.conformance.output.terminal import progress_bar
@@ -23,16 +23,22 @@ class CheckRun:
         self.candidate, self.spec, self.rules, self.options = candidate, spec, rules, options
         self.report: Report | None = None
 
-    def carry_out(self, config: pytest.Config) -> Report:
+    def item_names(self, session: pytest.Session) -> list[str]:
+        """The ids of the rules that pytest's own selection, such as `-k`, has left."""
+        return [item.name for item in session.items if getattr(item, "run", None) is self]
+
+    def carry_out(self, session: pytest.Session) -> Report:
         if self.report is None:
-            capture = config.pluginmanager.getplugin("capturemanager")
+            left = self.item_names(session)
+            rules = left if len(left) < len(self.rules) else ()
+            capture = session.config.pluginmanager.getplugin("capturemanager")
             try:
                 with (
                     capture.global_and_fixture_disabled() if capture else nullcontext(),
                     progress_bar("Searching", shown=self.options["thorough"]) as progress,
                 ):
                     self.report = check(
-                        self.candidate, self.spec, progress=progress, **self.options
+                        self.candidate, self.spec, rules=rules, progress=progress, **self.options
                     )
             except InputError as error:
                 pytest.exit(str(error), returncode=pytest.ExitCode.INTERRUPTED)
@@ -59,14 +65,16 @@ class RuleItem(pytest.Item):
     def __init__(self, *, run: CheckRun, rule: Rule, **node: Any) -> None:
         super().__init__(**node)
         self.run, self.rule = run, rule
-        self.extra_keyword_matches.update((rule.level, rule.topic))
+        self.extra_keyword_matches.update((rule.level, rule.topic, rule.aspect))
 
     def runtest(self) -> None:
-        report = self.run.carry_out(self.config)
+        report = self.run.carry_out(self.session)
         verdict = report[self.rule.id]
+        if verdict.status == "failed" and all(v is not verdict for v in failures_to_show(report)):
+            pytest.xfail("failed, but not about behaviour")
         if verdict.status == "failed":
             self._fail(verdict)
-        if verdict.status == "blocked":
+        if verdict.status == "blocked" and verdict.decides:
             self._stand_in_for_absent_causes(verdict, report)
         if verdict.status != "passed":
             pytest.skip(f"{verdict.status}: {verdict.reason or 'its situation never arose'}")
@@ -80,7 +88,7 @@ class RuleItem(pytest.Item):
         """A run must not go green because the rule that really failed was deselected."""
         if not verdict.blocked_by:
             pytest.fail(f"BLOCKED {self.rule.id}: {verdict.reason}", pytrace=False)
-        present = [i.name for i in self.session.items if getattr(i, "run", None) is self.run]
+        present = self.run.item_names(self.session)
         for cause in verdict.blocked_by:
             first_blocked = next(name for name in present if cause in report[name].blocked_by)
             if cause not in present and first_blocked == self.name and not report[cause].known:

@@ -8,7 +8,12 @@ from typing import Any
 import pytest
 
 from flightspec.conformance.checks.page import check_page
-from flightspec.conformance.checks.run import SEARCH_SEEDS, candidate_for, plugin_and_script
+from flightspec.conformance.checks.run import (
+    SEARCH_SEEDS,
+    candidate_for,
+    plugin_and_script,
+    read_precision,
+)
 from flightspec.conformance.checks.text import summary_lines
 from flightspec.conformance.core.selection import read_known_failures, select
 from flightspec.conformance.output.destinations import protect
@@ -60,6 +65,9 @@ class Suite:
             known_failures=read_known_failures(known) if known else (),
             thorough=bool(option.impl_thorough),
             seed=self.seed,
+            behaviour=bool(option.impl_behaviour or option.impl_behavior),
+            precision=read_precision(option.impl_precision or "float64", plugin.spec),
+            exitfirst=option.maxfail == 1,
         )
 
     @pytest.hookimpl(wrapper=True)

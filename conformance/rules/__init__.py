@@ -3,6 +3,6 @@
 from typing import Any
 
 from flightspec.conformance.core.findings import Checks
-from flightspec.conformance.rules import api, determinism, spaces
+from flightspec.conformance.rules import api, conventions, determinism, spaces
 
-COMMON_CHECKS: Checks[Any] = api.checks | spaces.checks | determinism.checks
+COMMON_CHECKS: Checks[Any] = api.checks | spaces.checks | determinism.checks | conventions.checks

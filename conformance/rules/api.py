@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from flightspec.conformance.core.candidates import WorkerError
-from flightspec.conformance.core.candidates.transition import is_reward
+from flightspec.conformance.core.candidates.transition import is_reward, read_transition
 from flightspec.conformance.core.candidates.values import kind_of
 from flightspec.conformance.core.findings import HELD, Checks, Finding, Violation, require
 from flightspec.conformance.core.script import Get, Invoke, Make, Reset, Step
-from flightspec.conformance.core.trace import Event, Trace, Unreadable, frame_of
+from flightspec.conformance.core.trace import Event, Trace
 
 checks: Checks[Any] = Checks()
 
@@ -77,7 +77,9 @@ def takes_whole_range(trace: Trace) -> Iterator[Finding]:
 def no_exceptions(trace: Trace) -> Iterator[Finding]:
     for event in trace.events:
         call = event.call
-        if isinstance(call, Reset) or (isinstance(call, Step) and call.form == "int"):
+        if (isinstance(call, Step) and call.form == "int" and not event.breakdown) or (
+            isinstance(call, Reset) and event.error
+        ):
             yield raised_nothing(event)
 
 
@@ -100,7 +102,25 @@ def reset_returns(trace: Trace) -> Iterator[Finding]:
 @checks.trace("api.step-returns")
 def step_returns(trace: Trace) -> Iterator[Finding]:
     for event in _answered(trace, Step):
-        yield HELD if frame_of(event) else require(False, event, _step_problem(event.value))
+        well_formed = read_transition(event.reply, stepped=True)
+        yield HELD if well_formed else require(False, event, _step_problem(event.value))
+
+
+@checks.trace("api.no-auto-reset")
+def no_auto_reset(trace: Trace) -> Iterator[Finding]:
+    yield Finding(sum(episode.frames[-1].ended for episode in trace.episodes))
+    for event in trace.events:
+        if event.reset_itself:
+            yield require(False, event, "step() reset the environment, and began a new episode")
+
+
+@checks.trace("api.time-limit")
+def no_time_limit(trace: Trace) -> Iterator[Finding]:
+    for instance in trace.made:
+        made, longest = instance.made, trace.model.step_limit(instance.config)
+        limit = made.value.get("time_limit") if isinstance(made.value, dict) else None
+        message = f"a TimeLimit wrapper ends it at step {limit}, but it may last {longest} steps"
+        yield require(not isinstance(limit, int) or limit >= longest, made, message)
 
 
 def _step_problem(returned: Any) -> str:
@@ -124,26 +144,3 @@ def fresh_buffers(trace: Trace) -> Iterator[Finding]:
             what = " and the ".join(map(str, overwritten))
             message = f"{name_call(event)} wrote into the {what} that an earlier call had returned"
             yield Finding(0, Violation(event, message))
-
-
-@checks.trace("api.global-generators")
-def global_generators(trace: Trace) -> Iterator[Finding]:
-    looks = [event for event in trace.probes("global_generators") if isinstance(event.value, dict)]
-    for later in looks[1:]:
-        moved = " and ".join(k for k, v in looks[0].value.items() if later.value.get(k) != v)
-        yield require(not moved, later, f"playing seeded or drew from the global {moved}")
-
-
-@checks.trace("api.gymnasium-env")
-def inherits_gymnasium_env(trace: Trace) -> Iterator[Finding]:
-    for event in trace.probes("bases"):
-        inherits = isinstance(event.value, list) and "gymnasium.core.Env" in event.value
-        yield require(inherits, event, f"its classes are {event.value}")
-
-
-@checks.trace("api.check-env")
-def passes_check_env(trace: Trace) -> Iterator[Finding]:
-    if any(finding.violation for finding in inherits_gymnasium_env(trace)):
-        raise Unreadable("api.gymnasium-env")
-    for event in trace.probes("check_env"):
-        yield raised_nothing(event, who="check_env")

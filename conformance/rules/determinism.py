@@ -3,15 +3,18 @@
 Whatever else differs between the two says which rule a mismatch breaks.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 from typing import Any
 
+from flightspec.conformance.core.candidates.transition import read_transition
 from flightspec.conformance.core.compare import Difference, first_difference, show_apart
 from flightspec.conformance.core.findings import (
+    HELD,
     Checks,
     Finding,
     Violation,
@@ -19,17 +22,23 @@ from flightspec.conformance.core.findings import (
     require,
     unless,
 )
-from flightspec.conformance.core.script import Reset, Step
-from flightspec.conformance.core.trace import Episode, Frame, Trace
+from flightspec.conformance.core.script import Get, Invoke, Reset, Step
+from flightspec.conformance.core.trace import Episode, Event, Frame, Instance, Trace
 from flightspec.conformance.rules.api import raised_nothing
 
 checks: Checks[Any] = Checks()
+DISTURBANCES = {"overwrite_returned": "api.caller-writes", "play_copy": "api.copies"}
+"""Probes that must leave an episode as it was, each with the rule that says so."""
+OF_RESETS = ("api.seed-zero", "api.unseeded-resets")
+"""The rules for which two equal resets are evidence. The others need equal steps."""
 DISTINCT_SEEDS = 2**31  # above this, two seeds may name one world
 
 THE_TWIN = {
     "api.same-in-any-process": "in another process",
     "surface.defaults": "with the published defaults spelt out",
     "api.action-types": "with plain ints",
+    "api.caller-writes": "when the caller had not written into what was returned",
+    "api.copies": "when no copy of it had been played",
     "mask.read-only": "when action_masks() was not called as often",
     "api.isolated": "when no other instance was in use",
     "api.reset-forgets": "on a new instance",
@@ -62,8 +71,10 @@ def start_of(episode: Episode) -> str | None:
     """The calls that decide how an episode begins; None if no seed has been given."""
     if episode.lineage[0].seed is None:
         return None
-    earlier = [(past.settings, past.actions) for past in episode.lineage[:-1]]
-    return repr((episode.lineage[0].seed, earlier, episode.settings, episode.refusals))
+    earlier = [(p.settings, p.options, p.actions, p.cut_by) for p in episode.lineage[:-1]]
+    return repr(
+        (episode.lineage[0].seed, earlier, episode.settings, episode.refusals, episode.options)
+    )
 
 
 def pairs_with_one_start(trace: Trace) -> Iterator[tuple[Episode, Episode]]:
@@ -80,18 +91,19 @@ def pairs_with_one_start(trace: Trace) -> Iterator[tuple[Episode, Episode]]:
 
 def _rule_for(trace: Trace, first: Episode, second: Episode) -> str:
     both = (first, second)
+    disturbed, interrupted_at = _disturbances(trace)
     if first.instance.process != second.instance.process:
         return "api.same-in-any-process"
     if first.instance.kwargs.keys() != second.instance.kwargs.keys():
         return "surface.defaults"
-    calls = [[f.event.call for past in e.lineage for f in past.frames] for e in both]
-    if any(isinstance(call, Step) and call.form != "int" for call in calls[0] + calls[1]):
+    calls = [f.event.call for e in both for past in e.lineage for f in past.frames]
+    if any(isinstance(call, Step) and call.form != "int" for call in calls):
         return "api.action-types"
-    if not all(c.ask_mask for c in calls[0] + calls[1] if isinstance(c, Reset | Step)):
+    if not all(call.ask_mask for call in calls if isinstance(call, Reset | Step)):
         return "mask.read-only"
-    if any(event.episode in both for event in trace.invocations("action_masks")):
-        return "mask.read-only"
-    if any(_was_interrupted(trace, episode) for episode in both):
+    if rules := [disturbed[past] for e in both for past in e.lineage if past in disturbed]:
+        return rules[0]
+    if any(interrupted_at.get(e.instance, math.inf) < e.frames[-1].event.index for e in both):
         return "api.isolated"
     if any(episode.lineage[0].previous for episode in both):
         return "api.reset-forgets"
@@ -100,17 +112,30 @@ def _rule_for(trace: Trace, first: Episode, second: Episode) -> str:
     return "api.seed-zero" if second.seed == 0 else "api.deterministic"
 
 
-def _was_interrupted(trace: Trace, episode: Episode) -> bool:
-    made = episode.instance.made
-    span = trace.events[made.index : episode.frames[-1].event.index]
-    return any(event.call.on != made.call.on for event in span)
+@cached_on_argument
+def _disturbances(trace: Trace) -> tuple[dict[Episode, str], dict[Instance, int]]:
+    """The rule for each episode with extra calls in it, and when each instance lost its turn."""
+    disturbed = {}
+    for event in trace.events:
+        call = event.call
+        if event.episode and isinstance(call, Invoke) and call.method == "action_masks":
+            disturbed[event.episode] = "mask.read-only"
+        elif event.episode and isinstance(call, Get) and call.probe in DISTURBANCES:
+            disturbed[event.episode] = DISTURBANCES[call.probe]
+    interrupted_at = {}
+    for instance in trace.made:
+        later = islice(trace.events, instance.made.index, None)
+        if other := next((e for e in later if e.call.on != instance.made.call.on), None):
+            interrupted_at[instance] = other.index
+    return disturbed, interrupted_at
 
 
 @cached_on_argument
 def _compare_twins(trace: Trace) -> list[tuple[str, Finding]]:
     findings, keys = [], info_keys(trace)
     for first, second in pairs_with_one_start(trace):
-        rule, finding = _rule_for(trace, first, second), Finding()
+        rule = _rule_for(trace, first, second)
+        finding = Finding(int(rule in OF_RESETS))
         for twin, mine in zip(first.frames, second.frames, strict=False):
             if twin.action != mine.action:
                 break
@@ -119,6 +144,8 @@ def _compare_twins(trace: Trace) -> list[tuple[str, Finding]]:
                 message = f"{difference.field} is {now}, but was {then} {THE_TWIN[rule]}"
                 finding = Finding(1, replace(Violation.of(mine.event, difference), message=message))
                 break
+            if mine.action is not None:
+                finding = HELD
         findings.append((rule, finding))
     return findings
 
@@ -131,8 +158,46 @@ def twins_agree(rule: str, trace: Trace) -> Iterator[Finding]:
 def action_types(trace: Trace) -> Iterator[Finding]:
     for event in trace.events:
         if isinstance(event.call, Step) and event.call.form != "int":
-            yield raised_nothing(event)
+            yield raised_nothing(event).uncounted()
     yield from twins_agree("api.action-types", trace)
+
+
+@checks.trace("api.copies")
+def copies_carry_on(trace: Trace) -> Iterator[Finding]:
+    """The source takes the copy's actions after it, and is compared with it and with a twin."""
+    for event in trace.probes("play_copy"):
+        assert isinstance(event.call, Get)
+        how, actions = event.call.args
+        yield raised_nothing(event, who=f"making and playing a {how}").uncounted()
+        if event.episode and isinstance(event.value, list) and event.value:
+            yield _compare_copy(how, actions, event, event.episode, info_keys(trace))
+    yield from (finding.uncounted() for finding in twins_agree("api.copies", trace))
+
+
+def _compare_copy(
+    how: str, actions: list[int], event: Event, episode: Episode, keys: Sequence[str]
+) -> Finding:
+    *steps, reset = event.value
+    frames = episode.frames[event.step + 1 :]
+    taken = zip(steps, actions, frames, strict=False)
+    pairs = [(step, frame) for step, _, frame in takewhile(lambda t: t[1] == t[2].action, taken)]
+    after = [e for e in episode.instance.episodes if e.previous is episode and e.seed is None]
+    if after and len(pairs) == len(steps) == len(frames) and after[0].options is None:
+        pairs.append((reset, after[0].frames[0]))
+    for returned, frame in pairs:
+        stepped = frame.action is not None
+        copied = read_transition({"value": returned}, stepped)
+        source = read_transition(frame.event.reply, stepped)
+        if copied and source:
+            seen = [
+                t._asdict() | {"state": None, "info": {k: t.info.get(k) for k in keys}}
+                for t in (copied, source)
+            ]
+            if difference := first_difference(seen[0], seen[1]):
+                theirs, ours = show_apart(difference.actual, difference.expected)
+                message = f"the {how}'s {difference.field} is {theirs}, but its source's is {ours}"
+                return Finding(1, replace(Violation.of(frame.event, difference), message=message))
+    return Finding(len(pairs))
 
 
 @checks.trace("mask.read-only")
@@ -140,8 +205,9 @@ def asking_changes_nothing(trace: Trace) -> Iterator[Finding]:
     for event in trace.invocations("action_masks"):
         before = event.episode.frames[event.step].mask if event.episode else None
         if before is not None:
-            yield raised_nothing(event)
-            yield unless(first_difference(event.value, before, "asked again, the mask"), event)
+            yield raised_nothing(event).uncounted()
+            again = first_difference(event.value, before, "asked again, the mask")
+            yield unless(again, event).uncounted()
     yield from twins_agree("mask.read-only", trace)
 
 

@@ -1,17 +1,21 @@
 """Plays that suit any environment: each makes twins that differ in one respect."""
 
 import random
-from itertools import cycle
+from contextlib import suppress
+from itertools import cycle, islice
 
 import numpy as np
 
 from flightspec.conformance.core.model import Config
 from flightspec.conformance.core.script import FORMS, Restart
-from flightspec.conformance.core.session import Play, RemoteEnv, Session
+from flightspec.conformance.core.session import Play, RemoteEnv, RunStopped, Session, play
+from flightspec.conformance.core.statuses import ENDS_PLAY
 
 SEEDS = 2**31 - 1
 TWIN_STEPS = 24
 EXTRA_PROCESSES = 2
+MANY_RESETS = 540  # past twice what a byte can count
+MEMORY_LOOKS = 3
 
 
 def wander(env: RemoteEnv, rng: random.Random, steps: int = TWIN_STEPS) -> list[int]:
@@ -35,6 +39,7 @@ def _settings(session: Session, count: int) -> list[tuple[Config, int]]:
     return [(config, session.rng.randrange(1, SEEDS)) for config in configs]
 
 
+@play()
 def repeat(session: Session) -> None:
     """The same seed twice, seed 0 among them, and then the same unseeded resets."""
     for config, seed in [*_settings(session, 3), ({}, 0)]:
@@ -50,6 +55,7 @@ def repeat(session: Session) -> None:
                 second.step(*actions)
 
 
+@play("api.reset-forgets", "api.resets-differ", "api.no-auto-reset", weight=2)
 def reuse(session: Session) -> None:
     """A new instance, against one that was reset in the middle or at the end of other episodes."""
     for config, seed in _settings(session, 4):
@@ -65,8 +71,55 @@ def reuse(session: Session) -> None:
                 used.step(*actions)
             for start in (seed, seed, None, seed, None):  # with no step in between
                 used.reset(start)
+            used.reset(session.rng.randrange(SEEDS))
+            used.reset(seed)
+            used.step(*actions)
 
 
+@play("api.reset-forgets", "api.steady-memory", weight=5)
+def reset_often(session: Session) -> None:
+    """Hundreds of short episodes on one instance, between long ones that must be the same."""
+    with session.script(only=("api.reset-forgets", "api.steady-memory", *ENDS_PLAY)) as run:
+        env, played = run.make(), []
+        for _ in range(3):  # so that no power of two brings the same seed round again
+            env.reset(seed := session.rng.randrange(SEEDS))
+            played.append((seed, wander(env, session.rng)))
+        for count, (seed, actions) in enumerate(islice(cycle(played), MANY_RESETS), start=1):
+            env.reset(seed)
+            env.step(*actions[: 1 if count <= MANY_RESETS - len(played) else None])
+            if count % (MANY_RESETS // MEMORY_LOOKS) == 0:
+                env.get("allocated_blocks")
+
+
+@play("api.caller-writes", "api.copies", weight=2)
+def meddle(session: Session) -> None:
+    """A caller who writes into all that it gets, and one who plays on a copy first."""
+    for config, seed in [] if "python" in session.lacks else _settings(session, 3):
+        with session.script() as run:
+            alone = run.make("alone", **config)
+            alone.reset(seed)
+            actions = wander(alone, session.rng)
+            alone.reset()
+            written = run.make("written", **config)
+            written.reset(seed)
+            for action in actions:
+                written.get("overwrite_returned")
+                written.step(action)
+            written.get("overwrite_returned")
+            written.reset()
+            for how in ("deep copy", "pickle"):
+                source, fork = (
+                    run.make("source", **config),
+                    session.rng.randint(min(len(actions) // 2, 3), len(actions) // 2),
+                )
+                source.reset(seed)
+                source.step(*actions[:fork])
+                source.get("play_copy", how, actions[fork:])
+                source.step(*actions[fork:])
+                source.reset()
+
+
+@play("api.isolated")
 def interleave(session: Session) -> None:
     """One instance alone, against one that takes turns with another of a different set-up."""
     for (config, seed), (other_config, other_seed) in zip(
@@ -88,6 +141,7 @@ def interleave(session: Session) -> None:
             shared.reset()
 
 
+@play("mask.read-only", "api.action-types", "api.action-untouched", weight=2)
 def ask_differently(session: Session) -> None:
     """Never ask for the mask, ask for it three times, and send actions as NumPy does."""
     for config, seed in _settings(session, 3):
@@ -113,6 +167,7 @@ def ask_differently(session: Session) -> None:
                         numpy.step(action, form=form)
 
 
+@play("surface.defaults", "api.constructs", weight=2)
 def rely_on_defaults(session: Session) -> None:
     """No arguments, against every default spelt out."""
     for _ in range(6):
@@ -125,6 +180,13 @@ def rely_on_defaults(session: Session) -> None:
             bare.step(*actions)
 
 
+@play(
+    "api.global-generators",
+    "api.gymnasium-env",
+    "api.check-env",
+    "api.reset-options",
+    "api.space-seeding",
+)
 def inspect_python(session: Session) -> None:
     with session.script() as run:
         env = run.make()
@@ -138,11 +200,36 @@ def inspect_python(session: Session) -> None:
     with session.script() as run:
         env = run.make()
         env.get("bases")
+        env.get("sample_twice")
+        env.get("reset_with_options")
         env.get("check_env")
 
 
+@play("api.time-limit", "surface.arguments")
+def construct(session: Session) -> None:
+    for config, _ in _settings(session, 16):
+        with session.script() as run:
+            run.make(**config)
+
+
+@play("api.closes-twice", "api.render-keeps-generator")
+def render_and_close(session: Session) -> None:
+    """These earn only advice, so even a crash in them fails no rule."""
+    with (
+        suppress(RunStopped),
+        session.script(only=("api.closes-twice", "api.render-keeps-generator")) as run,
+    ):
+        env = run.make()
+        env.reset(session.rng.randrange(SEEDS))
+        env.get("generator_around_render")
+        env.get("close")
+        env.get("close")
+
+
+@play("api.same-in-any-process", weight=6)
 def change_process(session: Session) -> None:
     """The same episodes in three processes, since two may order a small set alike by chance."""
+    session.client.warm_up(EXTRA_PROCESSES)
     with session.script() as run:
         played = []
         for config, seed in _settings(session, 3):
@@ -164,4 +251,9 @@ COMMON_PLAYS: tuple[Play, ...] = (
     ask_differently,
     rely_on_defaults,
     inspect_python,
+    construct,
+    meddle,
+    reset_often,
 )
+LAST_PLAYS: tuple[Play, ...] = (change_process, render_and_close)
+"""Played once, however many rounds there are."""

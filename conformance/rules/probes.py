@@ -1,8 +1,13 @@
 """Probes for every environment. They run in the worker, and import nothing from flightspec."""
 
+import copy
+import gc
 import random
+import sys
 import warnings
 import zlib
+from collections.abc import MutableMapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -34,3 +39,73 @@ def check_env(env: Any) -> None:
     env.innermost.step = step_with_plain_flags
     with warnings.catch_warnings(action="ignore"):
         gymnasium_check_env(env.innermost, skip_render_check=True)
+
+
+def reset_with_options(env: Any) -> None:
+    env.outermost.reset(seed=1, options=None)
+
+
+def sample_twice(env: Any) -> list[str]:
+    samples = []
+    for _ in range(2):
+        env.action_space.seed(1)
+        samples.append(" ".join(str(env.action_space.sample()) for _ in range(24))[:200])
+    return samples
+
+
+def close(env: Any) -> None:
+    env.outermost.close()
+
+
+def allocated_blocks(env: Any) -> int:
+    gc.collect()
+    return sys.getallocatedblocks()
+
+
+def generator_around_render(env: Any) -> list[str]:
+    """The state of `np_random` before and after rendering in each mode that opens no window."""
+    inner = env.innermost
+    before = repr(inner.np_random.bit_generator.state)
+    modes = [mode for mode in inner.metadata.get("render_modes", ()) if mode != "human"]
+    # Our own engines' drawing takes a second to import, and their own tests cover it.
+    for mode in [] if inner.render.__module__.startswith("flightspec.") else modes or [None]:
+        with suppress(Exception):
+            inner.render_mode = mode
+        with suppress(Exception):
+            inner.render()
+    return [before, repr(inner.np_random.bit_generator.state)]
+
+
+def overwrite_returned(env: Any) -> None:
+    """Change all that the last reset or step returned, as a caller may who thinks it theirs."""
+    for _, value, _ in env.handed_out[-1]:
+        _overwrite(value)
+    env.handed_out.clear()
+
+
+def _overwrite(value: Any, depth: int = 0) -> None:
+    if isinstance(value, np.ndarray) and value.flags.writeable and value.dtype.kind in "biuf":
+        value[...] = ~value if value.dtype == bool else 77
+    elif isinstance(value, MutableMapping | list | tuple) and depth < 8:
+        for item in list(value.values() if isinstance(value, MutableMapping) else value):
+            _overwrite(item, depth + 1)
+        if not isinstance(value, tuple):
+            value.clear()
+
+
+def play_copy(env: Any, how: str, actions: list[Any]) -> list[Any]:
+    """What a copy returns for some actions, as far as the episode's end, and then for a reset."""
+    import cloudpickle  # what Gymnasium sends environments to its workers with
+
+    source = env.outermost
+    twin = (
+        copy.deepcopy(source)
+        if how == "deep copy"
+        else cloudpickle.loads(cloudpickle.dumps(source))
+    )
+    returned = []
+    for action in actions:
+        returned.append(copy.deepcopy(twin.step(action)))
+        if any(returned[-1][2:-1]):
+            break
+    return [*returned, twin.reset()]

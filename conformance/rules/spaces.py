@@ -10,9 +10,11 @@ from typing import Any
 import jsonschema
 import numpy as np
 
+from flightspec.conformance.core.candidates.transition import watched
 from flightspec.conformance.core.candidates.values import kind_of, plain
 from flightspec.conformance.core.compare import first_difference, show
 from flightspec.conformance.core.findings import HELD, Checks, Finding, require, unless
+from flightspec.conformance.core.slips import is_mask, misspellings
 from flightspec.conformance.core.trace import Episode, Frame, Instance, Trace, Unreadable
 from flightspec.conformance.rules.api import raised_nothing
 from flightspec.spec import Spec
@@ -74,7 +76,8 @@ def observation_in_space(trace: Trace) -> Iterator[Finding]:
     for episode in trace.episodes:
         low, high, length = space_bounds(episode.instance)
         for frame in episode.frames:
-            seen = frame.observation
+            raw = frame.event.value
+            seen = raw[0] if isinstance(raw, list) else raw
             if not (isinstance(seen, np.ndarray) and (seen.dtype, seen.shape) == ("f4", (length,))):
                 wanted = f"float32 with shape ({length},)"
                 yield require(False, frame.event, f"it is {kind_of(seen)}, expected {wanted}")
@@ -92,6 +95,8 @@ def observation_in_space(trace: Trace) -> Iterator[Finding]:
 def mask_is_the_tail(trace: Trace) -> Iterator[Finding]:
     for episode in trace.episodes:
         if all(frame.mask is not None for frame in episode.frames):
+            if watched(episode.frames[0].event.reply, "mask") is None:
+                raise Unreadable("mask.well-formed")  # the mask was read from the tail itself
             yield _tail_finding(episode)
 
 
@@ -117,7 +122,7 @@ def _tail_finding(episode: Episode) -> Finding:
 def mask_well_formed(trace: Trace) -> Iterator[Finding]:
     for episode in trace.episodes:
         for frame in episode.frames:
-            if frame.mask is not None:
+            if is_mask(watched(frame.event.reply, "mask"), episode.instance.n_actions):
                 yield HELD
             elif getattr(frame.event.call, "ask_mask", False):
                 asked = frame.event.reply.get("mask")
@@ -139,9 +144,17 @@ def reward_finite(trace: Trace) -> Iterator[Finding]:
 
 @checks.trace("info.schema")
 def info_schema(trace: Trace) -> Iterator[Finding]:
+    spec = trace.model.spec
     for frame in _frames(trace):
-        problem = info_problem(frame.info, trace.model.spec)
-        yield require(False, frame.event, problem) if problem else HELD
+        if frame.has_info:
+            given = frame.event.value[-1]
+            respelt = {} if given is frame.info else misspellings(given, spec.info_schema)
+            for right, wrong in respelt.items():
+                yield require(
+                    False, frame.event, f"info has the key {wrong!r} in place of {right!r}"
+                )
+            problem = info_problem(frame.info, spec)
+            yield require(False, frame.event, problem) if problem else HELD
 
 
 def info_problem(info: Mapping[str, Any], spec: Spec) -> str | None:

@@ -10,26 +10,26 @@ import psutil
 import pytest
 
 from flightspec.conformance.checks import check
-from flightspec.conformance.core.background import count_cores, run_in_subprocess
+from flightspec.conformance.core.background import BackgroundCall, count_cores
 from tests.judge.commands import ROOT
 
 
 def test_a_call_in_a_subprocess_runs_in_another_process():
-    with run_in_subprocess(os.getpid) as result:
-        assert result() != os.getpid()
+    with BackgroundCall(os.getpid) as call:
+        assert call.result() != os.getpid()
 
 
 def test_a_call_that_fails_in_a_subprocess_raises_here():
     with (
-        run_in_subprocess(partial(int, "seven")) as result,
+        BackgroundCall(partial(int, "seven")) as call,
         pytest.raises(ValueError, match="seven"),
     ):
-        result()
+        call.result()
 
 
 def test_an_abandoned_call_takes_its_children_with_it():
     before = set(psutil.Process().children(recursive=True))
-    with run_in_subprocess(
+    with BackgroundCall(
         partial(subprocess.run, [sys.executable, "-c", "import time; time.sleep(600)"])
     ):
         while len(started := set(psutil.Process().children(recursive=True)) - before) < 2:

@@ -36,7 +36,11 @@ def test_rule_files_keep_their_schema_and_repeat_no_name(name):
     files = [tomllib.loads(path.read_text(encoding="utf-8")) for path in paths]
     for file in files:
         jsonschema.validate(file, EVERY_SPEC["rules"])
-    assert len(load(name).rules) == sum(len(file["rule"]) for file in files) + len(load(name).cases)
+    spec = load(name)
+    written = [
+        rule for file in files for rule in file["rule"] if spec.traits >= {*rule.get("traits", ())}
+    ]
+    assert len(spec.rules | spec.advice) == len(written) + len(spec.cases)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -62,7 +66,8 @@ def test_physics_never_depends_on_the_reward_or_the_observation(name):
 def test_every_rule_has_one_check(name):
     checks = load_plugin(name).all_checks
     checked = ["api.loads", *checks.of_episodes, *checks.of_traces]
-    assert sorted(checked) == sorted(rule.name for rule in load(name).rules.values())
+    spec = load(name)
+    assert sorted(checked) == sorted(rule.name for rule in (spec.rules | spec.advice).values())
 
 
 def test_every_departure_has_a_rule_and_a_pinned_case():

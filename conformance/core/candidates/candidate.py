@@ -64,8 +64,9 @@ class Candidate:
             raise InputError(f"Cannot read the command {self.command!r}: {error}.") from None
 
     def environ(self) -> Mapping[str, str]:
-        """One thread for numerical libraries, which start faster so, unless the user says more."""
-        return {"OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8", **os.environ}
+        """One thread, which starts faster, and no windows, unless the user has set otherwise."""
+        headless = {"MPLBACKEND": "Agg", "SDL_VIDEODRIVER": "dummy"}
+        return {"OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8", **headless, **os.environ}
 
     def launch(self, number: int) -> Process:
         return Process(self, number)

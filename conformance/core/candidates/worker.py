@@ -12,6 +12,7 @@ import importlib.util
 import inspect
 import json
 import os
+import random
 import signal
 import sys
 import threading
@@ -26,7 +27,7 @@ import numpy as np
 
 PROTOCOL = 1
 Message = dict[str, Any]
-FLAGS, SEQUENCES, ATOMS = (bool, np.bool_), (tuple, list), (int, float, str, np.generic)
+FLAGS, SEQUENCES, ATOMS = (int, np.bool_, np.integer), (tuple, list), (int, float, str, np.generic)
 
 
 def tag(value: Any) -> Any:
@@ -40,7 +41,17 @@ def tag(value: Any) -> Any:
         return value.item()
     if isinstance(value, Mapping):
         return dict(value)
+    if (converted := as_numpy(value)) is not value:
+        return converted
     return {"$type": "object", "name": type(value).__name__}
+
+
+def as_numpy(value: Any) -> Any:
+    """Another library's array, such as JAX's or PyTorch's, as NumPy's array or scalar."""
+    if isinstance(value, np.ndarray | np.generic) or not hasattr(type(value), "__array__"):
+        return value
+    array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+    return array[()] if array.dtype.kind in "biuf" else value
 
 
 def untag(value: Message) -> Any:
@@ -157,6 +168,8 @@ class Unwrapping:
     def __init__(self, env: Any) -> None:
         self.outermost = env
         self.innermost = getattr(env, "unwrapped", env)
+        self.handed_out: list[list[tuple[str, Any, Any]]] = []
+        """For each reset and step: the name, the value and a snapshot of what it returned."""
 
     def __getattribute__(self, name: str) -> Any:
         own = object.__getattribute__(self, "__dict__")  # `__getattr__` costs an exception a look
@@ -180,7 +193,49 @@ def snapshot(value: Any) -> Any:
 
 
 def is_false(flag: Any) -> bool:
-    return isinstance(flag, FLAGS) and not flag
+    return flag is False or (isinstance(flag := as_numpy(flag), FLAGS) and not flag)
+
+
+def find_time_limit(env: Any) -> int | None:
+    """The steps after which a `TimeLimit` wrapper truncates, if there is one."""
+    while env is not getattr(env, "unwrapped", env):
+        if type(env).__name__ == "TimeLimit":
+            return int(env._max_episode_steps)
+        env = getattr(env, "env", None)
+    return None
+
+
+def seed_own_generators(env: Any, seed: int) -> None:
+    """Do what a `reset` that ignores its seed has left out."""
+    env.np_random = np.random.default_rng(seed)
+    for name, value in list(vars(env).items()):
+        if isinstance(value, np.random.Generator) and value is not env.np_random:
+            setattr(env, name, np.random.default_rng(seed))
+        elif isinstance(value, random.Random | np.random.RandomState):
+            value.seed(seed % 2**32)
+
+
+def seed_global_generators(env: Any, seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
+AIDS = {"own-generators": seed_own_generators, "global-generators": seed_global_generators}
+RESETS: list[Any] = []
+"""The objects whose `reset` has run since the last call of ours began."""
+
+
+@functools.cache
+def note_resets(kind: Any) -> None:
+    """Patch the class, since an attribute on the object would spoil its copies and pickles."""
+    if inspect.isfunction(reset := inspect.getattr_static(kind, "reset", None)):
+
+        @functools.wraps(reset)
+        def noted(env: Any, *args: Any, **kwargs: Any) -> Any:
+            RESETS.append(env)
+            return reset(env, *args, **kwargs)
+
+        kind.reset = noted
 
 
 class HostedObject:
@@ -188,14 +243,14 @@ class HostedObject:
 
     def __init__(self, env: Any) -> None:
         self.env = Unwrapping(env)
-        self.handed_out: list[list[tuple[str, Any, Any]]] = []
+        self.handed_out = self.env.handed_out
 
     def overwritten(self, returned: dict[str, Any], look_back_fully: bool) -> list[str]:
         """Which values returned earlier have changed since. Then remember the new ones."""
         earlier = self.handed_out if look_back_fully else self.handed_out[-1:]
         changed = {name for call in earlier for name, now, was in call if snapshot(now) != was}
         if look_back_fully:
-            self.handed_out = []
+            self.handed_out.clear()
         self.handed_out.append([(name, now, snapshot(now)) for name, now in returned.items()])
         return sorted(changed)
 
@@ -211,12 +266,15 @@ class Host:
     def answer(self, call: Message) -> Iterator[Message]:
         if call["op"] == "step":
             for action in call["actions"]:
+                given = snapshot(action)
                 reply = self.transition(call, lambda env, action=action: env.step(action))
-                yield reply
+                yield reply if snapshot(action) == given else reply | {"action_changed": True}
                 if "halt" in reply:
                     return
         elif call["op"] == "reset":
             arguments = {key: call[key] for key in ("seed", "options") if call.get(key) is not None}
+            for aid in AIDS.keys() & call["watch"] if "seed" in arguments else ():
+                attempt(AIDS[aid], self.instances[call["on"]].env.innermost, call["seed"])
             yield self.transition(call, lambda env: env.reset(**arguments))
         else:
             yield attempt(getattr(self, call["op"]), call)
@@ -233,7 +291,8 @@ class Host:
         env = (find_target(call["target"]) if "target" in call else self.target)(**kwargs)
         self.instances[call["on"]] = HostedObject(env)
         spaces = ("action_space", "observation_space")
-        return {name: describe_space(getattr(env, name, None)) for name in spaces}
+        facts = {name: describe_space(getattr(env, name, None)) for name in spaces}
+        return facts | {"time_limit": find_time_limit(env)}
 
     def call(self, call: Message) -> Any:
         return getattr(self.instances[call["on"]].env, call["method"])(*call["args"])
@@ -244,17 +303,23 @@ class Host:
     def transition(self, call: Message, move: Callable[..., Any]) -> Message:
         """A reset or a step, with the mask and state after it if they are watched."""
         instance, stepping = self.instances[call["on"]], call["op"] == "step"
+        env = instance.env.innermost
+        note_resets(env.__class__)
+        RESETS.clear()
         reply = attempt(move, instance.env.outermost)
         result = reply.get("value")
-        if not isinstance(result, SEQUENCES) or len(result) != (5 if stepping else 2):
+        if "error" in reply or (stepping and not isinstance(result, SEQUENCES)):
             return reply | {"halt": True}
-        returned = {"observation": result[0], "info": result[-1]}
+        if stepping and any(env is other for other in RESETS):
+            return reply | {"reset_itself": True, "halt": True}
+        parts = result if isinstance(result, SEQUENCES) and result else (result, None)
+        returned = {"observation": parts[0], "info": parts[-1]}
         if "state" in call["watch"] and "state" in self.probes:
             reply["state"] = attempt(self.probes["state"], instance.env)
         if "mask" in call["watch"]:
             reply["mask"] = attempt(lambda: instance.env.action_masks())
             returned["mask"] = reply["mask"].get("value")
-        if stepping and not (is_false(result[2]) and is_false(result[3])):
+        if stepping and not (len(parts) in (4, 5) and all(map(is_false, parts[2:-1]))):
             reply["halt"] = True
         if overwritten := instance.overwritten(returned, "halt" in reply or not stepping):
             reply["overwritten"] = overwritten

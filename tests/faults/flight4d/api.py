@@ -1,5 +1,6 @@
 """Faults in the Gymnasium contract: spaces, return values, seeding and actions."""
 
+import copy
 import os
 
 import gymnasium
@@ -173,6 +174,18 @@ class NoBaseClass(Engine):
 
 
 @breaks("api.check-env")
+class GeneratorOfItsOwn(Flight4D):
+    rng = None
+
+    def seed_generator(self, seed):
+        if seed is not None or self.rng is None:
+            self.rng = np.random.default_rng(seed)
+
+    def generator(self):
+        return self.rng
+
+
+@breaks("api.reset-options")
 class ResetTakesNoOptions(Flight4D):
     def reset(self, *, seed=None):
         return super().reset(seed=seed)
@@ -186,3 +199,91 @@ class RepeatedSeedIsIgnored(Flight4D):
         repeated = seed is not None and seed == self.last_seed and self.steps == 0
         super().seed_generator(None if repeated else seed)
         self.last_seed = seed
+
+
+@breaks("api.deterministic")
+class SeedNotPassedOn(Flight4D):
+    def seed_generator(self, seed):
+        pass
+
+
+@breaks("api.no-auto-reset")
+class ResetsAfterAMidAir(Flight4D):
+    def step(self, action):
+        returned = super().step(action)
+        if self.collided:
+            self.reset()
+        return returned
+
+
+@breaks("api.action-untouched")
+class ClearsTheActionArray(Flight4D):
+    def read_action(self, action):
+        number = super().read_action(action)
+        if isinstance(action, np.ndarray):
+            action.fill(0)
+        return number
+
+
+@breaks("api.space-seeding")
+class SpaceBuiltAtEachLook(Flight4D):
+    action_space = property(lambda self: self.actions(), lambda self, space: None)
+
+
+@breaks("api.time-limit")
+class UnderATimeLimit(gymnasium.Wrapper):
+    def __init__(self, **arguments):
+        super().__init__(gymnasium.wrappers.TimeLimit(Flight4D(**arguments), 50))
+
+
+@breaks("api.caller-writes")
+class HandsOutItsOwnMask(Flight4D):
+    def assess(self):
+        super().assess()
+        self.mask = np.array(self.mask)
+
+    def action_masks(self):
+        return self.mask
+
+
+@breaks("api.copies")
+class CopySharesTheGenerator(Flight4D):
+    def __deepcopy__(self, memo):
+        twin = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo), _np_random=self.np_random)
+        return twin
+
+
+@breaks("api.copies")
+class PickleForgetsTheClearances(Flight4D):
+    def __getstate__(self):
+        return vars(self) | {"n_clearances": 0}
+
+
+@breaks("info.stable-types")
+class WholeZero(Flight4D):
+    def info(self):
+        info = super().info()
+        return info | {"exit_miss": info["exit_miss"] or 0}
+
+
+@breaks("api.reset-forgets")
+class EpisodeCounterWraps(Flight4D):
+    """Only every 256th episode takes a stale count for its own."""
+
+    episodes = 0
+
+    def begin(self, sim):
+        super().begin(sim)
+        self.episodes += 1
+        self.n_invalids = int(self.episodes % 256 == 0)
+
+
+@breaks("api.reset-forgets")
+class MaskKeptUntilAStep(Flight4D):
+    cached_at = None
+
+    def assess(self):
+        stale = self.mask if self.cached_at == self.steps else None
+        super().assess()
+        self.mask, self.cached_at = self.mask if stale is None else stale, self.steps
