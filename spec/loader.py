@@ -144,7 +144,7 @@ class Spec:
                 "topic": "reward",  # a case pins the return, so it depends on every topic
                 "statement": case["statement"],
                 "aspect": self.file("about.toml").get("cases_aspect"),
-                "needs": ["*"],
+                "needs": self.file("about.toml").get("cases_need", ["*"]),
                 "requires": [
                     *self.file("about.toml").get("cases_require", ()),
                     *case.get("requires", ()),

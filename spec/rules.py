@@ -104,13 +104,16 @@ def _topic_rank(rule: Rule) -> int:
 
 
 def _expand_needs(rule: Rule, earlier: list[Rule]) -> Rule:
-    """A pattern such as `dynamics.*` stands for the matching rules that come earlier."""
+    """A pattern such as `dynamics.*` stands for the matching rules that come earlier.
+
+    It never makes behaviour depend on seeds or on the surface, nor seeds on the surface.
+    """
     needs: list[str] = []
+    aspects = ASPECTS[: ASPECTS.index(rule.aspect) + 1]
+    earlier = [r for r in earlier if r.aspect in aspects and not (r.is_case or r.advice)]
     for need in rule.needs:
         if "*" in need:
-            needs += [
-                r.id for r in earlier if fnmatchcase(r.id, need) and not (r.is_case or r.advice)
-            ]
+            needs += [r.id for r in earlier if fnmatchcase(r.id, need)]
         else:
             needs.append(need)
     return replace(rule, needs=tuple(dict.fromkeys(needs)))

@@ -47,7 +47,9 @@ def play_widening(
             tallies = [played.tallies[name] for name in own & played.tallies.keys()]
             if played.stopped:
                 return played, statuses
-            if "unexercised" in found or any(tally.unread > tally.read for tally in tallies):
+            if "unexercised" in found or any(
+                t.unread > t.read or t.has_unseen_part for t in tallies
+            ):
                 break
             if found <= {"passed", "skipped"} or names == explaining:
                 return played, statuses

@@ -51,6 +51,7 @@ class Finding:
     count: int = 1
     violation: Violation | None = None
     question: str = ""
+    """Without a reading, it names one main part of the rule, whose situations are counted apart."""
     reading: str = ""
 
     def under(self, reading: str, question: str = "") -> "Finding":

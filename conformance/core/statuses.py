@@ -43,8 +43,7 @@ class Statuses:
         unmet = [verdict for verdict in verdicts if _roots(verdict)]
         return [
             _blocked(verdict, roots)
-            if verdict.status == "unexercised"
-            and (roots := _kept_away_by(verdict.rule, unmet, whole_suite))
+            if (roots := self._kept_away_by(verdict, unmet, whole_suite))
             else verdict
             for verdict in verdicts
         ]
@@ -59,12 +58,13 @@ class Statuses:
         if lacking := tuple(feature for feature in rule.requires if feature in self.lacks):
             reason = f"the candidate lacks {', '.join(lacking)}"
             return Verdict(rule, "skipped", reason=reason, lacking=lacking)
-        tally = self.tallies.get(rule.name) or Tally()
+        tally = self._tally(rule)
         failure, count = tally.failure(), tally.count
         needs = [self.spec.rules[need] for need in rule.needs if need in self.spec.rules]
         if failure:
-            # A failure that decides the run is never put down to one that does not.
+            # Only a broken rule explains a failure, and only one that decides the run if this does.
             causes = [need for need in needs if self._decides(need) or not self._decides(rule)]
+            causes = [need for need in causes if self._tally(need).failure()]
             verdict = Verdict(rule, "failed", count, failure)
         else:
             ids = [f"{self.spec.name}.{name}" for name in sorted(tally.unreadable - {rule.name})]
@@ -79,21 +79,29 @@ class Statuses:
                 return Verdict(rule, "skipped", reason=cause.reason, lacking=cause.lacking)
         return verdict
 
+    def _kept_away_by(self, verdict: Verdict, unmet: list[Verdict], whole_suite: bool) -> list[str]:
+        """The failures to blame for a situation, or a main part of one, that never arose."""
+        rule, never = verdict.rule, verdict.status == "unexercised"
+        if not (never or (verdict.status == "passed" and self._tally(rule).has_unseen_part)):
+            return []
+        earlier = [v for v in unmet if LEVELS.index(v.rule.level) <= LEVELS.index(rule.level)]
+        failed = [v for v in earlier if v.status == "failed"]
+        suspects = [v for v in failed if v.rule.name in ENDS_RUN]
+        if whole_suite:
+            patterns = rule.reached_through
+            suspects += [v for v in earlier if any(fnmatchcase(v.rule.id, p) for p in patterns)]
+            suspects += [v for v in failed if v.rule.name in ENDS_PLAY and never]
+        if whole_suite and never and not rule.may_not_arise:
+            suspects += [
+                v
+                for v in failed
+                if v.rule.topic in _STEERING_TOPICS and v.rule.aspect == "behaviour"
+            ]
+            suspects += [v for v in failed if v.rule.name == "surface.arguments"]
+        return list(_roots(suspects[0])) if suspects else []
 
-def _kept_away_by(rule: Rule, unmet: list[Verdict], whole_suite: bool) -> list[str]:
-    """The failures to blame for a situation that never arose."""
-    level = LEVELS.index(rule.level)
-    earlier = [v for v in unmet if LEVELS.index(v.rule.level) <= level]
-    failed = [v for v in earlier if v.status == "failed"]
-    suspects = [v for v in failed if v.rule.name in ENDS_RUN]
-    if whole_suite:
-        patterns = rule.reached_through
-        suspects += [v for v in earlier if any(fnmatchcase(v.rule.id, p) for p in patterns)]
-        suspects += [v for v in failed if v.rule.name in ENDS_PLAY]
-    if whole_suite and not rule.may_not_arise:
-        suspects += [v for v in failed if v.rule.topic in _STEERING_TOPICS]
-        suspects += [v for v in failed if v.rule.name == "surface.arguments"]
-    return list(_roots(suspects[0])) if suspects else []
+    def _tally(self, rule: Rule) -> Tally:
+        return self.tallies.get(rule.name) or Tally()
 
 
 def _blocked(verdict: Verdict, roots: list[str]) -> Verdict:

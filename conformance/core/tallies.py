@@ -30,6 +30,12 @@ class Tally:
     def count(self) -> int:
         return sum(max(r.count for r in readings.values()) for readings in self.questions.values())
 
+    @property
+    def has_unseen_part(self) -> bool:
+        """Whether a part of the rule, named as a question with no readings, never arose."""
+        parts = (readings for question, readings in self.questions.items() if question)
+        return any(list(readings) == [""] and not readings[""].count for readings in parts)
+
     def add(self, finding: Finding) -> None:
         reading = self._reading(finding.question, finding.reading)
         reading.count += finding.count
