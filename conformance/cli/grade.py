@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from flightspec.conformance.grading.workspace import Assignment
 
 INTERRUPTED = 130
+HAS_THE_NETWORK = (
+    "On Gradescope, student code has the network, and can send out any secret seed that it is "
+    "given. For final grades, export the submissions and grade them here with a new salt."
+)
 
 app = typer.Typer(
     help="Grade a class, or one submission.", no_args_is_help=True, rich_markup_mode=None
@@ -26,7 +30,10 @@ def _option(name: str, metavar: str, text: str) -> Any:
 
 
 Source = Annotated[
-    Path, typer.Argument(metavar="DIR", help="A folder of submissions, or one submission.")
+    Path,
+    typer.Argument(
+        metavar="DIR", help="A folder of submissions, a bulk download, or one submission."
+    ),
 ]
 Out = Annotated[Path, _option("--out", "DIR", "Where the results go. A rerun resumes from them.")]
 RubricFile = Annotated[Path | None, _option("--rubric", "FILE", "Spec, entry point and points.")]
@@ -49,6 +56,17 @@ Single = Annotated[
     bool | None,
     typer.Option("--single/--class", help="What DIR is. By default, its contents decide."),
 ]
+RosterFile = Annotated[
+    Path | None, _option("--roster", "FILE", "The course system's gradebook, to be filled in.")
+]
+Column = Annotated[str | None, _option("--column", "TITLE", "The roster's column for the grades.")]
+Adjustments = Annotated[
+    Path | None, _option("--adjustments", "FILE", "A CSV file of student, points and reason.")
+]
+Due = Annotated[str | None, _option("--due", "TIME", 'The deadline, as "2026-03-01 23:59".')]
+Prune = Annotated[
+    bool, typer.Option("--prune", help="Drop the rows in --out that this run does not grade.")
+]
 
 
 @app.command()
@@ -65,11 +83,17 @@ def envs(
     time_limit: TimeLimit = None,
     memory: Memory = None,
     single: Single = None,
+    roster: RosterFile = None,
+    column: Column = None,
+    adjustments: Adjustments = None,
+    due: Due = None,
+    prune: Prune = False,
 ) -> None:
-    """Grade implementations of an environment: .py files, folders or zips."""
+    """Grade implementations of an environment: .py files, notebooks, folders or zips."""
     from flightspec.conformance.grading import Environments
 
     how = make_options(path, jobs, scheduler, sandbox, timeout, time_limit, memory)
+    how = replace(how, roster=roster, column=column, adjustments=adjustments, due=due, prune=prune)
     run(Environments(rubric, salt_file), source, out, how, [rubric, salt_file], single)
 
 
@@ -102,6 +126,8 @@ def gradescope(
     terms = competition.agent_terms(spec, set_, network)
     build_autograder(kind, out, files, path or (), limits, published, sb3, terms)
     say(f"Wrote {out}. Upload it under Configure Autograder, and keep it from students.")
+    if (salt_file or seeds) and not published:
+        say(HAS_THE_NETWORK, "yellow", stderr=True)
 
 
 def _limits(
@@ -128,38 +154,35 @@ def run(
     private: list[Path | None],
     single: bool | None,
 ) -> None:
-    from flightspec.conformance.grading.run import grade, is_single
+    from flightspec.conformance.grading.run import grade_source
     from flightspec.conformance.output.terminal import progress_bar, say
-    from flightspec.spec import InputError
 
     announce = partial(say, style="yellow", stderr=True)
-    if single is None:
-        single = is_single(assignment, source)
-        if single and source.is_dir():
-            announce(f"{source} looks like one submission. If it holds several, add --class.")
-    elif not single and source.is_file():
-        raise InputError(f"--class needs a folder. If {source} is a zip of one, unzip it first.")
     how = replace(how, private=list(filter(None, private)), single=single, announce=announce)
     try:
         with progress_bar("Grading") as progress:
-            grades = grade(assignment, source, out, replace(how, progress=progress))
+            grades, single = grade_source(assignment, source, out, replace(how, progress=progress))
     except KeyboardInterrupt:
         announce(f"Interrupted. What was graded is saved in {out}, and the same command resumes.")
         raise typer.Exit(INTERRUPTED) from None
-    _report(grades, out, single)
+    _report(grades, out, single, how.roster)
 
 
-def _report(grades: "Grades", out: Path, single: bool) -> None:
+def _report(grades: "Grades", out: Path, single: bool, roster: str | Path | None) -> None:
     """A class's run has done its job whatever the grades, unless the grader itself failed."""
     from flightspec.conformance.grading.feedback import feedback_text
-    from flightspec.conformance.grading.screen import show_board
+    from flightspec.conformance.grading.screen import show_board, show_changes
     from flightspec.conformance.output.terminal import say
 
     if single:
         say(feedback_text(grades, grades.results[0].for_student()))
     show_board(grades, with_messages=not single)
+    show_changes(grades)
     written = f"{out / 'gradebook.csv'} and {out / 'index.html'}"
     say(f"\nWrote {written}, and feedback in {out / 'feedback'}.")
+    if roster:
+        upload = out / "upload"
+        say(f"To import: {upload / Path(roster).name}, and {upload / 'feedback.zip'}.")
     if faults := sum(
         result.status == "grader-error" for result in (*grades.results, *grades.baselines)
     ):

@@ -7,13 +7,15 @@ import shutil
 import stat
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
 from flightspec.spec import InputError
 
 MAX_BYTES = 256 * 2**20
 MAX_FILES = 10_000
+MAX_DOWNLOAD_FILES = 200_000
+DOWNLOAD_GROWTH = 20  # times its own size
 TOO_BIG = f"past the limit of {MAX_BYTES // 2**20} MiB or {MAX_FILES:,} files"
 CLUTTER = {
     *("__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", "node_modules"),
@@ -34,14 +36,20 @@ def pack(
     folder: Path, leave_out: Collection[Path] = (), inside: str = "", follow_links: bool = False
 ) -> bytes:
     """A zip whose bytes depend only on the files' names and contents."""
+    paths = _walk(folder, leave_out, follow_links)
+    files = ((inside + path.relative_to(folder).as_posix(), path) for path in paths)
+    return pack_files(files, f"The folder {folder.name}")
+
+
+def pack_files(files: Iterable[tuple[str, Path]], called: str) -> bytes:
+    """A zip of these files, each under the name beside it. An error says `called` of the whole."""
     packed, size = io.BytesIO(), 0
     with zipfile.ZipFile(packed, "w") as archive:
-        for number, path in enumerate(_walk(folder, leave_out, follow_links), start=1):
-            name = path.relative_to(folder).as_posix()
+        for number, (name, path) in enumerate(files, start=1):
             size += path.stat().st_size
             if size > MAX_BYTES or number > MAX_FILES:
-                raise InputError(f"The folder {folder.name} is {TOO_BIG}.")
-            entry = zipfile.ZipInfo(os.fsencode(inside + name).decode(errors="replace"))
+                raise InputError(f"{called} is {TOO_BIG}.")
+            entry = zipfile.ZipInfo(os.fsencode(name).decode(errors="replace"))
             entry.create_system = 3  # as on Unix, wherever it is packed
             archive.writestr(entry, path.read_bytes())
     return packed.getvalue()
@@ -67,14 +75,30 @@ def _walk(
 
 def unpack(data: bytes, into: Path) -> None:
     """Raises `InputError`, before writing anything, for a zip that is not safe to unpack."""
+    _unpack(io.BytesIO(data), into, MAX_BYTES, MAX_FILES, refuse_links=True)
+
+
+def unpack_download(path: Path, into: Path) -> None:
+    """Unpack a whole class's zip. One student's link must not stop it, and becomes a plain file."""
+    try:
+        most = max(MAX_BYTES, DOWNLOAD_GROWTH * path.stat().st_size)
+        _unpack(path, into, most, MAX_DOWNLOAD_FILES, refuse_links=False)
+    except OSError as error:
+        raise InputError(f"Cannot unpack {path}: {error.strerror}.") from None
+
+
+def _unpack(
+    file: Path | io.BytesIO, into: Path, most_bytes: int, most_files: int, refuse_links: bool
+) -> None:
     into.mkdir(parents=True, exist_ok=True)
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(file) as archive:
             entries = archive.infolist()
             # zipfile reads no more of an entry than it declares.
-            if len(entries) > MAX_FILES or sum(e.file_size for e in entries) > MAX_BYTES:
-                raise InputError(f"The zip unpacks {TOO_BIG}.")
-            for entry, parts in [(entry, _safe_parts(entry)) for entry in entries]:
+            if len(entries) > most_files or sum(e.file_size for e in entries) > most_bytes:
+                limit = f"{most_bytes // 2**20} MiB or {most_files:,} files"
+                raise InputError(f"The zip unpacks past the limit of {limit}.")
+            for entry, parts in [(entry, _safe_parts(entry, refuse_links)) for entry in entries]:
                 is_file = parts and not entry.filename.endswith(("/", "\\"))
                 if is_file and not any(map(is_clutter, parts)):
                     _extract(archive, entry, into.joinpath(*parts))
@@ -84,13 +108,13 @@ def unpack(data: bytes, into: Path) -> None:
         raise InputError(f"This is not a zip that can be read ({error}). Zip it again.") from None
 
 
-def _safe_parts(entry: zipfile.ZipInfo) -> tuple[str, ...]:
+def _safe_parts(entry: zipfile.ZipInfo, refuse_links: bool) -> tuple[str, ...]:
     path, name = PureWindowsPath(entry.filename), f"{entry.filename!r:.200}"
     if path.anchor or any(part == ".." or PureWindowsPath(part).drive for part in path.parts):
         raise InputError(f"The zip's entry {name} would escape its folder.")
     if len(path.parts) > MAX_DEPTH:
         raise InputError(f"Folders are nested more than {MAX_DEPTH} deep.")
-    if stat.S_ISLNK(entry.external_attr >> 16):
+    if refuse_links and stat.S_ISLNK(entry.external_attr >> 16):
         raise InputError(f"The zip's entry {name} is a link. Zip the file itself.")
     if entry.flag_bits & _ENCRYPTED:
         raise InputError("The zip has a password. Zip it again without one.")

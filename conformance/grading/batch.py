@@ -7,20 +7,23 @@ from functools import partial
 from pathlib import Path
 
 from flightspec.conformance.grading.cache import ResultCache
+from flightspec.conformance.grading.envs.assignment import Environments
 from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.results import Result, Stopped
-from flightspec.conformance.grading.submissions import file_stem, read_archive
+from flightspec.conformance.grading.submissions import Submission, file_stem, read_submission
 from flightspec.conformance.grading.workspace import (
     GradedSubmission,
     GradingConfig,
     grade_archive,
+    judging_hashes,
     our_fault,
     stop,
 )
 from flightspec.spec import InputError
 
-WorkItem = Path | str
-"""A submission's path, or a baseline's name."""
+POLL_SECONDS = 1.0
+WorkItem = Submission | str
+"""A submission, or a baseline's name."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,11 @@ class Job:
 
     @property
     def name(self) -> str:
-        return self.entry.name if isinstance(self.entry, Path) else self.entry
+        return self.entry.name if isinstance(self.entry, Submission) else self.entry
 
     @property
     def stem(self) -> str:
-        return file_stem(self.name) if isinstance(self.entry, Path) else f"@{self.name}"
+        return file_stem(self.name) if isinstance(self.entry, Submission) else f"@{self.name}"
 
 
 class Batch:
@@ -56,24 +59,24 @@ class Batch:
         self._again: list[WorkItem] = []
         self._last_try = False
         assignment, limits = config.assignment, replace(config.confinement, hidden=())
-        facts = (assignment.kind, assignment.secret, assignment.hashes, limits, config.release)
+        hashes = judging_hashes(assignment.kind, assignment.hashes)
+        judged = assignment.judged if isinstance(assignment, Environments) else None
+        facts = (assignment.kind, assignment.secret, hashes, judged, limits, config.release)
         self._terms_key = sha256(repr(facts) + "".join(map(sha256, config.course)))
 
-    def run(self, entries: Iterable[WorkItem], width: int) -> None:
+    def run(self, entries: Iterable[WorkItem], width: Callable[[], int]) -> None:
         """A time-out may be the machine's doing, and a lost worker another submission's."""
         self._work_through(entries, width)
         self._last_try = True
-        self._work_through(self._again, width=1)
+        self._work_through(self._again, lambda: min(1, width()))
 
-    def forget_absent(self) -> None:
-        self.cache.keep_only({Job(entry).stem for entry in self.results})
-
-    def _work_through(self, entries: Iterable[WorkItem], width: int) -> None:
+    def _work_through(self, entries: Iterable[WorkItem], width: Callable[[], int]) -> None:
+        """`width` is asked again while we wait, and raises if no worker is left."""
         for entry in entries:
             self._begin(entry)
-            while len(self._running) >= width:
+            while self._running and len(self._running) >= width():
                 self._collect()
-        while self._running:
+        while self._running and width():
             self._collect()
 
     def _begin(self, entry: WorkItem) -> None:
@@ -82,7 +85,7 @@ class Batch:
             self.cache.save(job.stem, None, call)
             self._finish(job, call.result)
         elif saved := self.cache.load(job.stem, self._key(job)):
-            self.reused += isinstance(entry, Path)
+            self.reused += isinstance(entry, Submission)
             self._finish(job, saved)
         else:
             self._running[self._submit(call)] = job
@@ -95,7 +98,7 @@ class Batch:
             return Job(entry), self.config.assignment.baselines()[entry]
         result = Result(entry.name)
         try:
-            archive = read_archive(entry, self.private)
+            archive = read_submission(entry, self.private)
         except InputError as error:
             stop(result, Stopped("refused", str(error)))
             return Job(entry), GradedSubmission(result)
@@ -111,7 +114,7 @@ class Batch:
             raise InputError(message) from None
 
     def _collect(self) -> None:
-        for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+        for future in wait(self._running, POLL_SECONDS, FIRST_COMPLETED).done:
             job = self._running.pop(future)
             try:
                 outcome, lost = future.result(), False
@@ -129,4 +132,5 @@ class Batch:
         self.advance(len(self.results))
 
     def _key(self, job: Job) -> str:
-        return sha256(f"{self._terms_key} {job.sha256} {job.name!a}")
+        names = [job.name, *(job.entry.files if isinstance(job.entry, Submission) else ())]
+        return sha256(f"{self._terms_key} {job.sha256} {names!a}")

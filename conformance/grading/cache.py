@@ -1,18 +1,16 @@
 """Results saved as they arrive, so that the same command resumes."""
 
 import json
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from flightspec.conformance.grading.results import Result
 from flightspec.conformance.grading.workspace import GradedSubmission
-from flightspec.spec import InputError
 from flightspec.spec.support.files import write_file
 
 VERSION = 1
-OUR_FOLDERS = ("feedback", "records", "saved", "scripts")
+OUR_FOLDERS = ("feedback", "records", "saved", "scripts", "upload")
 
 
 class ResultCache:
@@ -20,10 +18,6 @@ class ResultCache:
 
     def __init__(self, out: Path) -> None:
         self.out, self.folder = out, out / "saved"
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot write to {out}: {error.strerror}.") from None
 
     def load(self, stem: str, key: str) -> Result | None:
         """The saved result, if it was reached on the same terms and is still whole."""
@@ -36,20 +30,15 @@ class ResultCache:
 
     def save(self, stem: str, key: str | None, outcome: GradedSubmission) -> None:
         """Without a key, the result is never loaded again."""
-        self._forget(stem)
+        self.forget(stem)
         for name, data in outcome.files.items():
             write_file(self.out / name, data)
         saved = {"version": VERSION, "key": key, "files": list(outcome.files)}
         text = json.dumps(saved | {"result": asdict(outcome.result)})
         write_file(self.folder / f"{stem}.json", text)
 
-    def keep_only(self, stems: Collection[str]) -> None:
-        """Remove what we wrote for submissions that are no longer there."""
-        for path in self.folder.glob("*.json"):
-            if path.stem not in stems:
-                self._forget(path.stem)
-
-    def _forget(self, stem: str) -> None:
+    def forget(self, stem: str) -> None:
+        """Remove all that we wrote for one submission."""
         path = self.folder / f"{stem}.json"
         with suppress(OSError, ValueError, LookupError, TypeError):
             names = json.loads(path.read_bytes())["files"]

@@ -25,21 +25,25 @@ def mark_rules(
             points=worth.get(rule.id, 0.0) * (verdict.status in EARNING),
             max_points=worth.get(rule.id, 0.0),
             hidden=rule.id in hidden,
-            hint=rule.hint if verdict.status == "failed" else "",
-            remark=_remark(verdict, redactor, hidden),
+            hint=_hint(verdict),
+            remark=_remark(verdict, redactor),
+            blocked_by=verdict.blocked_by,
         )
         for verdict in report.verdicts
         if (rule := verdict.rule) and (verdict.selected or verdict.status == "failed")
     ]
 
 
-def _remark(verdict: Verdict, redactor: Redactor, hidden: Collection[str]) -> Remark | None:
+def _hint(verdict: Verdict) -> str:
+    """The hint for loading is about a command line, which a student did not write."""
+    helps = verdict.status == "failed" and verdict.rule.name != "api.loads"
+    return verdict.rule.hint if helps else ""
+
+
+def _remark(verdict: Verdict, redactor: Redactor) -> Remark | None:
     if verdict.evidence:
         return _tell(verdict.evidence, redactor)
-    reason = verdict.reason
-    if verdict.blocked_by and verdict.blocked_by[0] in hidden:
-        reason = "a rule that is not shown failed"
-    return Remark(reason) if reason else None
+    return Remark(verdict.reason) if verdict.reason else None
 
 
 def _tell(evidence: Evidence, redactor: Redactor) -> Remark:

@@ -20,6 +20,7 @@ RULE_COLUMNS = (
     *("rule", "level", "topic", "hidden", "pass_rate"),
     *("passed", "failed", "blocked", "skipped", "unexercised", "statement"),
 )
+STUDENT_COLUMNS = ("student", "student_id", "submitted", "late", "adjustment")
 MAX_CELL = 500
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 
@@ -35,7 +36,7 @@ def write_outputs(grades: Grades, out: Path) -> None:
     write_file(out / "index.html", overview_page(grades, links))
     _write_csv(out / "rules.csv", RULE_COLUMNS, grades.pass_rates())
     _write_csv(out / "board.csv", scores, map(row_of, grades.board()))
-    columns = (*scores, "message", "flags", "feedback", "sha256")
+    columns = (*scores, "message", "flags", "feedback", "sha256", *STUDENT_COLUMNS)
     _write_csv(out / "gradebook.csv", columns, map(row_of, grades.results))
     if grades.kind == "agents":
         for name, table in agents_report.tables(grades).items():
@@ -55,7 +56,12 @@ def feedback_path(result: Result, suffix: str = ".txt") -> str:
 
 def row_of(result: Result) -> dict[str, Any]:
     """A result's cells, by column. One that it lacks is empty."""
-    cells = {"flags": " ".join(result.flags), "feedback": feedback_path(result)}
+    flags = " ".join([*result.review, *result.flags])
+    cells: dict[str, Any] = {"flags": flags, "feedback": feedback_path(result)}
+    if result.origin:
+        cells |= {"submitted": result.origin.submitted, "late": "yes" * result.origin.late}
+    if result.adjustments:
+        cells["adjustment"] = sum(adjustment.points for adjustment in result.adjustments)
     return vars(result) | agents_report.cells(result) | cells
 
 
@@ -71,7 +77,7 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[dict[str, Any]
     writer = csv.writer(table)
     writer.writerow(columns)
     writer.writerows([_not_a_formula(one_line(row.get(name))) for name in columns] for row in rows)
-    write_file(path, table.getvalue())
+    write_file(path, f"\ufeff{table.getvalue()}")  # without the mark, Excel misreads UTF-8
 
 
 def _not_a_formula(text: str) -> str:

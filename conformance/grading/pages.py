@@ -3,10 +3,11 @@
 from functools import partial
 from pathlib import Path
 
-from flightspec.conformance.checks.rule_groups import RuleRow, by_level, by_topic
+from flightspec.conformance.checks.rule_groups import RuleRow, by_topic
 from flightspec.conformance.grading.agents import report as agents_report
-from flightspec.conformance.grading.feedback import SECRET
-from flightspec.conformance.grading.results import Grades, Mark, Result
+from flightspec.conformance.grading.feedback import SECRET, adjustment_lines
+from flightspec.conformance.grading.losses import losses, points_by_topic, unseen_points
+from flightspec.conformance.grading.results import ROSTER_LISTS, Grades, Mark, Result
 from flightspec.conformance.output.html import render
 
 COMMON_FAILURES = 15
@@ -21,6 +22,7 @@ def overview_page(grades: Grades, links: dict[str, str]) -> str:
         links=links,
         agents_board=partial(agents_report.board_html, grades),
         broken=broken,
+        roster_lists=ROSTER_LISTS,
         most=COMMON_FAILURES,
         hashes=_hashes(grades),
     )
@@ -29,7 +31,8 @@ def overview_page(grades: Grades, links: dict[str, str]) -> str:
 def feedback_page(grades: Grades, result: Result) -> str:
     """The template is handed nothing that this student may not see."""
     result = result.for_student()
-    rows = [_row(mark) for mark in result.marks]
+    has_points = grades.kind == "envs"
+    rows = [_row(mark) for mark in result.marks if mark.max_points or not has_points]
     return render(
         Path(__file__).with_name("feedback.html"),
         result=result,
@@ -38,9 +41,12 @@ def feedback_page(grades: Grades, result: Result) -> str:
         if grades.kind == "agents"
         else "",
         ranked=sum(other.rank is not None for other in grades.results),
-        levels=by_level(rows),
+        has_points=has_points,
+        points=points_by_topic(result.marks) | unseen_points(result),
+        losses=losses(result.marks),
+        adjustments=adjustment_lines(result),
         topics=by_topic(rows),
-        secrecy=SECRET.format(kind=grades.kind) if grades.secret and result.sha256 else "",
+        secrecy=SECRET[grades.kind] if grades.secret and result.sha256 else "",
         hashes={"submission": result.sha256} | _hashes(grades),
     )
 

@@ -6,12 +6,14 @@ before any of it ran.
 """
 
 import builtins
+import copy
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from flightspec.conformance.core.candidates import ErrorKind, WorkerError
+from flightspec.conformance.grading.notebooks import Notebook
 from flightspec.conformance.grading.results import Remark
 from flightspec.conformance.grading.submissions import files_in
 
@@ -21,7 +23,14 @@ _NAME_THEIR_PLACE = ("SyntaxError", "IndentationError", "TabError")
 class Redactor:
     """Words failures for one submission. Make it before the submission runs."""
 
-    def __init__(self, files: Path, others: Sequence[Path], secret: bool) -> None:
+    def __init__(
+        self,
+        files: Path,
+        others: Sequence[Path],
+        secret: bool,
+        notebooks: Mapping[Path, Notebook] | None = None,
+    ) -> None:
+        self._notebooks = {path.name: n for path, n in (notebooks or {}).items() if n.starts}
         self.folders, self.secret = (files, *others), secret
         self._lengths: dict[str, int] = {}
         self._names = set(dir(builtins))
@@ -30,6 +39,12 @@ class Redactor:
             self._lengths[str(path)] = 1 + max(source.count(b"\n"), source.count(b"\r"))
             named = re.findall(rb"\b(?:class|raise|import) +(?:\w+\.){0,9}(\w+)", source)
             self._names.update(name.decode() for name in named)
+
+    def without_secrecy(self) -> "Redactor":
+        """For what the code did before it was given any secret."""
+        frank = copy.copy(self)
+        frank.secret = False
+        return frank
 
     def redact(
         self, lead: str, happened: str, details: str = "", error: WorkerError | None = None
@@ -67,4 +82,15 @@ class Redactor:
         """Without our temporary folders, whose names differ from run to run."""
         for folder in self.folders:
             text = text.replace(f"{folder}{os.sep}", "").replace(str(folder), ".")
-        return text
+        return self._by_cell(text) if self._notebooks else text
+
+    def _by_cell(self, text: str) -> str:
+        """With each place in a module that was made of a notebook as its student knows it."""
+
+        def translate(found: re.Match[str]) -> str:
+            module, quote, line = found.groups()
+            notebook = self._notebooks[module]
+            return notebook.path.name + (f"{quote}, {notebook.place(int(line))}" if line else "")
+
+        modules = "|".join(map(re.escape, self._notebooks))
+        return re.sub(rf'(?<![\w-])({modules})\b(?:("?), line (\d{{1,9}}))?', translate, text)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from flightspec.conformance.core.verdicts import Status as RuleStatus
 from flightspec.conformance.episodes.competition import Figures
@@ -26,6 +26,12 @@ Status = Literal[
     "grader-error",
 ]
 EARNING = ("passed", "unexercised")
+ROSTER_LISTS = {
+    "missing": "Sent nothing",
+    "unknown": "Not on the roster",
+    "ambiguous": "Not filled in, as the match is in doubt",
+}
+HIDDEN_FAILED = "A rule that is not shown failed."
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,50 @@ class Remark:
     details: str = ""
     withheld: str = ""
     """The whole story, for the instructor alone, where it could give a secret away."""
+
+
+@dataclass(frozen=True)
+class Student:
+    """A person as a course system knows them. Any part may be empty."""
+
+    name: str = ""
+    id: str = ""
+    email: str = ""
+
+    @property
+    def label(self) -> str:
+        known_by = self.id or self.email
+        return f"{self.name} ({known_by})" if self.name and known_by else self.name or known_by
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a course system's download says about a submission."""
+
+    system: str
+    students: tuple[Student, ...]
+    submitted: str = ""
+    """When, in ISO form."""
+    attempt: str = ""
+    """Sorts after that of the same student's earlier attempts."""
+    late: bool = False
+    feedback_prefix: str = ""
+    """How a feedback file's name must begin, for the system to find its student."""
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """Points that the instructor adds to a student's score, or takes off."""
+
+    student: str
+    points: float
+    reason: str
+
+
+class Move(NamedTuple):
+    submission: str
+    before: float | None
+    after: float | None
 
 
 @dataclass(frozen=True)
@@ -53,6 +103,8 @@ class Mark:
     hint: str = ""
     remark: Remark | None = None
     """The evidence of a failure, or why the rule was blocked or skipped."""
+    blocked_by: tuple[str, ...] = ()
+    """The failed rules that kept it from being judged."""
 
 
 @dataclass
@@ -78,28 +130,59 @@ class Result:
     level: str = ""
     details: dict[str, Any] = field(default_factory=dict)
     """Plain JSON that is the assignment's own, such as an agent's figures in each episode."""
+    student: str = ""
+    student_id: str = ""
+    origin: Origin | None = None
+    review: list[str] = field(default_factory=list)
+    """Flags for the instructor alone. They are worked out afresh in every run."""
+    adjustments: list[Adjustment] = field(default_factory=list)
+    """Those that `score` includes."""
+    unadjusted: float | None = None
+    """The score before them, if there are any."""
 
     def for_student(self) -> "Result":
-        """Without hidden rules and withheld text. Whatever goes to a student is made from this."""
-        marks = [
-            replace(mark, remark=mark.remark and replace(mark.remark, withheld=""))
-            for mark in self.marks
-            if not mark.hidden
-        ]
+        """What a student may see, from which all their feedback is made.
+
+        It has no hidden rule and no withheld text. Where rules carry points, one that carries none
+        is left out, unless it blocks one that does.
+        """
+        marks = [mark for mark in self.marks if not mark.hidden]
+        if any(mark.max_points for mark in self.marks):
+            causes = {rule for mark in marks if mark.max_points for rule in mark.blocked_by}
+            marks = [mark for mark in marks if mark.max_points or mark.rule in causes]
+        shown = {mark.rule for mark in marks}
         remarks = [replace(remark, withheld="") for remark in self.remarks]
-        return replace(self, marks=marks, remarks=remarks, details={})
+        if any(m.hidden and m.max_points and m.status == "failed" for m in self.marks):
+            remarks.append(Remark(HIDDEN_FAILED))
+        marks = [_censor(mark, shown) for mark in marks]
+        return replace(self, marks=marks, remarks=remarks, details={}, review=[])
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Result":
+        origin = data.get("origin")
+        students = tuple(Student(**student) for student in origin["students"]) if origin else ()
         parts: dict[str, Any] = {
             "figures": data["figures"] and _read_figures(data["figures"]),
             "remarks": [Remark(**remark) for remark in data["remarks"]],
-            "marks": [
-                Mark(**mark | {"remark": mark["remark"] and Remark(**mark["remark"])})
-                for mark in data["marks"]
-            ],
+            "marks": [*map(_read_mark, data["marks"])],
+            "origin": origin and Origin(**origin | {"students": students}),
+            "adjustments": [Adjustment(**each) for each in data.get("adjustments", ())],
         }
         return cls(**data | parts)
+
+
+def _censor(mark: Mark, shown: set[str]) -> Mark:
+    if not mark.blocked_by:
+        return replace(mark, remark=mark.remark and replace(mark.remark, withheld=""))
+    causes = tuple(rule for rule in mark.blocked_by if rule in shown)
+    reason = f"{causes[0]} failed" if causes else "a rule that is not shown failed"
+    return replace(mark, remark=Remark(reason), blocked_by=causes)
+
+
+def _read_mark(data: dict[str, Any]) -> Mark:
+    remark = data["remark"] and Remark(**data["remark"])
+    parts: dict[str, Any] = {"remark": remark, "blocked_by": tuple(data.get("blocked_by", ()))}
+    return Mark(**data | parts)
 
 
 def _read_figures(values: dict[str, float]) -> Figures:
@@ -129,10 +212,16 @@ class Grades:
     hashes: dict[str, str]
     """SHA-256 of the rubric, the seeds and any of the course's folders."""
     results: list[Result]
-    """One for each file found, by name."""
+    """One for each submission, by name."""
     baselines: list[Result]
     details: dict[str, Any] = field(default_factory=dict)
     """Plain JSON that the assignment concluded about the whole class."""
+    adjustments: list[Adjustment] = field(default_factory=list)
+    """All of the instructor's, whether or not they found their row."""
+    roster: dict[str, list[str]] = field(default_factory=dict)
+    """With a roster: who is `missing` work, and which rows are `unknown` or `ambiguous`."""
+    moves: list[Move] = field(default_factory=list, compare=False)
+    """The scores that this run changed. They are not stored."""
 
     def board(self) -> list[Result]:
         """Submissions and baselines, best first, and then those without a score."""
@@ -154,7 +243,8 @@ class Grades:
         return sorted(rows, key=lambda row: (-row["failed"], row["pass_rate"]))
 
     def to_json(self) -> dict[str, Any]:
-        return {"format": format_of("grades"), **asdict(self), "rules": self.pass_rates()}
+        stored = {name: value for name, value in asdict(self).items() if name != "moves"}
+        return {"format": format_of("grades"), **stored, "rules": self.pass_rates()}
 
 
 def _pass_rate(marks: list[Mark]) -> dict[str, Any]:
@@ -172,4 +262,6 @@ def load_grades(path: str | Path) -> Grades:
     data = read_json_file(Path(path), schema("grades"))
     results, baselines = ([*map(Result.from_json, data[key])] for key in ("results", "baselines"))
     facts = {key: data[key] for key in ("kind", "spec", "secret", "sandboxed", "hashes")}
-    return Grades(**facts, results=results, baselines=baselines, details=data.get("details", {}))
+    facts |= {key: data.get(key, {}) for key in ("details", "roster")}
+    adjustments = [Adjustment(**each) for each in data.get("adjustments", ())]
+    return Grades(**facts, results=results, baselines=baselines, adjustments=adjustments)

@@ -1,25 +1,27 @@
 """Grade a class, from the folder of submissions to the folder of results."""
 
+import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from flightspec.conformance.core.archives import pack
 from flightspec.conformance.core.candidates.confined import Confinement
 from flightspec.conformance.core.candidates.sandbox import bubblewrap
 from flightspec.conformance.grading.batch import Batch, WorkItem
 from flightspec.conformance.grading.cache import OUR_FOLDERS, ResultCache
-from flightspec.conformance.grading.earlier import classmates
-from flightspec.conformance.grading.hashes import sha256
-from flightspec.conformance.grading.outputs import write_outputs
-from flightspec.conformance.grading.results import Grades, Result
-from flightspec.conformance.grading.submissions import by_name, list_entries
+from flightspec.conformance.grading.conclusion import ClassFiles, conclude
+from flightspec.conformance.grading.earlier import plan_run, sole_writer
+from flightspec.conformance.grading.results import Grades
+from flightspec.conformance.grading.students.finding import Finder
+from flightspec.conformance.grading.students.systems import SYSTEMS
+from flightspec.conformance.grading.submissions import Submission, file_stem
 from flightspec.conformance.grading.workers import open_workers
 from flightspec.conformance.grading.workspace import (
     Assignment,
-    Comparative,
     GradingConfig,
     release,
     setup_problem,
@@ -52,65 +54,91 @@ class Options:
     """Whether the source is one submission. By default, its contents decide."""
     announce: Callable[[str], None] = lambda message: None
     progress: Progress = unwatched
+    roster: str | Path | None = None
+    """The course system's gradebook or worksheet, to be written back filled in."""
+    column: str | None = None
+    """The roster's column for this assignment, where it has several."""
+    adjustments: str | Path | None = None
+    """A CSV file of student, points and reason. By default, `adjustments.csv` in the results."""
+    due: str | None = None
+    """The deadline, such as `2026-03-01 23:59`, for downloads that give times."""
+    prune: bool = False
+    """Whether to drop the rows of earlier runs that this one does not grade."""
 
 
 def grade(
     assignment: Assignment, source: str | Path, out: str | Path, options: Options | None = None
 ) -> Grades:
-    """Grade a folder of submissions, or one, and write every output."""
-    options, source, out = options or Options(), Path(source).resolve(), Path(out).resolve()
-    private = {out, *(Path(path).resolve() for path in as_list(options.private))}
-    folders = [Path(folder) for folder in as_list(options.path)]
-    paths = _find(assignment, source, out, options, private | {f.resolve() for f in folders})
-    course = tuple(pack_course(folder, {source, *private}) for folder in folders)
-    entries: list[WorkItem] = [*paths, *assignment.baselines()]  # the short jobs fill the end
-    with open_workers(options.jobs, options.scheduler) as (executor, width):
-        confinement = _confine(options, (source, *private), executor)
-        config = GradingConfig(assignment, confinement, course, release())
-        others = classmates(out, _facts(config), source.name if paths == [source] else None)
-        batch = Batch(
-            config,
-            ResultCache(out),
-            executor,
-            private,
-            lambda done: options.progress(done, len(entries)),
-        )
-        options.progress(0, len(entries))
-        batch.run(entries, width)
-    if paths != [source]:
-        batch.forget_absent()
-    if batch.reused:
-        options.announce(f"{batch.reused} of {len(paths)} results were saved already, and reused.")
-    baselines = [batch.results[name] for name in assignment.baselines()]
-    results = [batch.results[path] for path in paths]
-    whole_class = sorted([*others, *results], key=lambda result: by_name(result.submission))
-    grades = _conclude(config, whole_class, baselines)
-    write_outputs(grades, out)
-    if others:
-        options.announce(f"The gradebook keeps its {counted(len(others), 'other submission')}.")
-    return replace(grades, results=results)
+    """Grade submissions into a folder of results, beside any that it holds already.
+
+    Args:
+        assignment: `Environments(...)` or `Agents(...)`.
+        source: A folder of submissions, a course system's download, or one submission.
+        out: The folder of results.
+        options: How to run.
+
+    Returns:
+        The grades, with the rows of `source` alone.
+    """
+    return grade_source(assignment, source, out, options or Options())[0]
 
 
-def is_single(assignment: Assignment, source: Path) -> bool:
-    try:
-        return not source.is_dir() or assignment.is_one_submission(source)
-    except (OSError, InputError):
-        return False  # what cannot be read is reported in its own row
-
-
-def _find(
-    assignment: Assignment, source: Path, out: Path, options: Options, ours: set[Path]
-) -> list[Path]:
+def grade_source(
+    assignment: Assignment, source: str | Path, out: str | Path, options: Options
+) -> tuple[Grades, bool]:
+    """What `grade` returns, and whether the source was one submission."""
+    source, out = Path(source).resolve(), Path(out).resolve()
     if not source.exists():
         raise InputError(f"There is no file or folder {source}.")
     if out == source or any(source.is_relative_to(out / name) for name in OUR_FOLDERS):
         raise InputError("--out must be a folder of its own, not that of the submissions.")
-    if is_single(assignment, source) if options.single is None else options.single:
-        return [source]
-    paths = list_entries(source, ours)
-    if not paths:
-        raise InputError(f"{source} has no submissions in it.")
-    return paths
+    class_files = ClassFiles(out, options.roster, options.column, options.adjustments, options.due)
+    secrets = [*as_list(options.private), *filter(None, [options.roster, options.adjustments])]
+    private = {out, *(Path(path).resolve() for path in secrets)}
+    folders = [Path(folder) for folder in as_list(options.path)]
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="flightspec-")))
+        finder = Finder(assignment, private | {folder.resolve() for folder in folders}, scratch)
+        found, single = finder.find(source, options.single)
+        _say_what_was_found(source, found, single, options)
+        course = tuple(pack_course(folder, {source, *private}) for folder in folders)
+        executor, width = stack.enter_context(open_workers(options.jobs, options.scheduler))
+        confinement = _confine(options, (source, scratch, *private), executor)
+        stack.enter_context(sole_writer(out, options.announce))
+        config = GradingConfig(assignment, confinement, course, release())
+        plan = plan_run(out, config, found, single, options.prune, private)
+        for note in plan.notes:
+            options.announce(note)
+
+        cache, baselines = ResultCache(out), list(assignment.baselines())
+        entries: list[WorkItem] = [*plan.submissions, *baselines]  # the short jobs fill the end
+        batch = Batch(
+            plan.config, cache, executor, private, lambda n: options.progress(n, len(entries))
+        )
+        options.progress(0, len(entries))
+        batch.run(entries, width)
+        results = {submission: batch.results[submission] for submission in plan.submissions}
+        grades, notes = conclude(plan, results, [batch.results[b] for b in baselines], class_files)
+        for row in plan.dropped:
+            cache.forget(file_stem(row.submission))
+    if batch.reused:
+        notes.insert(0, f"{batch.reused} of {len(results)} results were saved already, and reused.")
+    for note in notes:
+        options.announce(note)
+    names = {row.submission for row in (*results.values(), *plan.later)}
+    return replace(grades, results=[r for r in grades.results if r.submission in names]), single
+
+
+def _say_what_was_found(
+    source: Path, found: list[Submission], single: bool, options: Options
+) -> None:
+    systems = [submission.origin.system for submission in found if submission.origin]
+    if single and options.single is None and source.is_dir():
+        options.announce(f"{source} looks like one submission. If it holds several, add --class.")
+    elif systems and not single:
+        options.announce(
+            f"Read as a download from {SYSTEMS[systems[0]]}: {counted(len(systems), 'submission')}."
+        )
 
 
 def pack_course(folder: Path, private: set[Path]) -> bytes:
@@ -161,28 +189,3 @@ def _sandbox_problem(confinement: Confinement) -> str | None:
         return "bubblewrap is not installed (on Debian: apt install bubblewrap)."
     problem = setup_problem(confinement)
     return problem and f"bubblewrap does not work here: {problem.rstrip('.')}."
-
-
-def _conclude(config: GradingConfig, results: list[Result], baselines: list[Result]) -> Grades:
-    """What depends on the whole class, and so is never saved."""
-    assignment = config.assignment
-    for result in results:
-        result.max_score = assignment.max_score
-        if result.max_score is not None and result.status == "refused":
-            result.score, result.level = 0.0, "none"
-    grades = Grades(**_facts(config), results=results, baselines=baselines)
-    if isinstance(assignment, Comparative):
-        assignment.conclude(grades)
-    return grades
-
-
-def _facts(config: GradingConfig) -> dict[str, Any]:
-    assignment = config.assignment
-    course = {"course": sha256(b"".join(config.course))} if config.course else {}
-    return {
-        "kind": assignment.kind,
-        "spec": assignment.spec.stamp,
-        "secret": assignment.secret,
-        "sandboxed": config.confinement.sandboxed,
-        "hashes": assignment.hashes | course,
-    }

@@ -5,7 +5,7 @@ from rich.text import Text
 
 from flightspec.conformance.grading.agents import report as agents_report
 from flightspec.conformance.grading.outputs import one_line, row_of, score_columns
-from flightspec.conformance.grading.results import Grades
+from flightspec.conformance.grading.results import ROSTER_LISTS, Grades
 from flightspec.conformance.output.terminal import console, say
 
 WORDS = ("submission", "status", "team", "level")
@@ -35,11 +35,22 @@ def show_board(grades: Grades, with_messages: bool = True) -> None:
         _show_common_failures(grades)
 
 
+def show_changes(grades: Grades) -> None:
+    """Whose score this run changed, and where the class and its roster differ."""
+    if grades.moves:
+        say("\nScores that moved")
+    for name, before, after in grades.moves:
+        say(f"  {one_line(name)}: {one_line(before) or 'none'} -> {one_line(after) or 'none'}")
+    for key, heading in ROSTER_LISTS.items():
+        if names := grades.roster.get(key):
+            say("\n  ".join([f"\n{heading} ({len(names)})", *map(one_line, names)]), "yellow")
+
+
 def _show_messages(grades: Grades) -> None:
     lines = [
         f"{one_line(result.submission)}: {one_line(text)}"
         for result in grades.board()
-        for text in (result.message, *result.flags)
+        for text in (result.message, *result.review, *result.flags)
         if text
     ]
     if lines:

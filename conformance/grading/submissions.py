@@ -2,16 +2,36 @@
 
 import os
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from flightspec.conformance.core.archives import MAX_BYTES, TOO_BIG, is_clutter, pack
+from flightspec.conformance.core.archives import MAX_BYTES, TOO_BIG, is_clutter, pack, pack_files
 from flightspec.conformance.core.archives import files_in as files_in
 from flightspec.conformance.grading.hashes import sha256
+from flightspec.conformance.grading.results import Origin
 from flightspec.spec import InputError
 
 MAX_STEM = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Submission:
+    """What one student or team handed in."""
+
+    name: str
+    """What its row is called."""
+    files: Mapping[str, Path]
+    """Its files by their own names, or under an empty name the file or folder that it is."""
+    origin: Origin | None = None
+    sources: tuple[str, ...] = ()
+    """The names of the entries that it was made from, earlier attempts and receipts included."""
+    problem: str = ""
+    """Why it is refused unread."""
+
+    @classmethod
+    def at(cls, path: Path, origin: Origin | None = None) -> "Submission":
+        return cls(path.name, {"": path}, origin, (path.name,))
 
 
 @dataclass(frozen=True)
@@ -20,6 +40,8 @@ class SubmissionArchive:
     data: bytes
     is_zip: bool
     """A folder travels as a zip."""
+    file_name: str = ""
+    """What a lone file was called, if that is not `name`."""
 
 
 def by_name(name: str) -> tuple[str, str]:
@@ -33,6 +55,20 @@ def list_entries(folder: Path, leave_out: Collection[Path] = ()) -> list[Path]:
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
     return [path for path in paths if not is_clutter(path.name) and path not in leave_out]
+
+
+def read_submission(submission: Submission, private: Collection[Path]) -> SubmissionArchive:
+    """Raises as `read_archive` does."""
+    name, files = submission.name, submission.files
+    if submission.problem or not files:
+        raise InputError(submission.problem or "No file was handed in.")
+    if len(files) == 1:
+        ((own_name, path),) = files.items()
+        return replace(read_archive(path, private), name=name, file_name=own_name)
+    for own_name, path in files.items():
+        if path.is_symlink() or not (own_name.strip(".") and path.is_file()):
+            raise InputError(f"{path.name!r} is not a plain file.")
+    return SubmissionArchive(name, pack_files(sorted(files.items()), "It"), is_zip=True)
 
 
 def read_archive(path: Path, private: Collection[Path]) -> SubmissionArchive:

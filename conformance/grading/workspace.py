@@ -6,16 +6,18 @@ import shutil
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from flightspec.conformance.core.archives import unpack
 from flightspec.conformance.core.candidates import ErrorKind, WorkerClient, WorkerError
 from flightspec.conformance.core.candidates.confined import Confined, Confinement
+from flightspec.conformance.core.candidates.sandbox import with_remedy
 from flightspec.conformance.grading.hashes import sha256
+from flightspec.conformance.grading.notebooks import Notebook, convert_notebooks
 from flightspec.conformance.grading.redactor import Redactor
 from flightspec.conformance.grading.results import Grades, Kind, Remark, Result, Status, Stopped
 from flightspec.conformance.grading.submissions import SubmissionArchive, files_in
@@ -65,6 +67,12 @@ class Comparative(Protocol):
         """Fill in ranks, flags and points. Some results may have been concluded before."""
 
 
+def judging_hashes(kind: Kind, hashes: Mapping[str, str]) -> dict[str, str]:
+    """The hashes on which verdicts and figures depend, without those that only give points."""
+    points = "rubric" if kind == "envs" else "points"
+    return {name: digest for name, digest in hashes.items() if name != points}
+
+
 @dataclass(frozen=True)
 class GradingConfig:
     """Everything but the submission that its result depends on."""
@@ -74,6 +82,17 @@ class GradingConfig:
     course: tuple[bytes, ...]
     """The course's own folders, zipped."""
     release: str
+
+    def facts(self) -> dict[str, Any]:
+        """How a gradebook states these terms."""
+        course = {"course": sha256(b"".join(self.course))} if self.course else {}
+        return {
+            "kind": self.assignment.kind,
+            "spec": self.assignment.spec.stamp,
+            "secret": self.assignment.secret,
+            "sandboxed": self.confinement.sandboxed,
+            "hashes": self.assignment.hashes | course,
+        }
 
 
 @dataclass
@@ -88,6 +107,8 @@ class Workspace:
     was_zip: bool
     started: float = field(default_factory=time.monotonic)
     ran_code: bool = False
+    notebooks: dict[Path, Notebook] = field(default_factory=dict)
+    """By the path of the module that was made of each."""
 
     def candidate(
         self, target: str, folder: Path, path: Sequence[Path] = (), hide_flightspec: bool = False
@@ -167,18 +188,22 @@ def _grade_at(workspace: Workspace, assignment: Assignment, outcome: GradedSubmi
         raise Stopped("grader-error", f"{OUR_FAULT}: {why}")
 
 
-def setup_problem(confinement: Confinement) -> str | None:
-    """Why even faultless code could not run under this confinement here, if it could not."""
+def setup_problem(confinement: Confinement, trial: str = "") -> str | None:
+    """Why even faultless code could not run under this confinement here, if it could not.
+
+    `trial` is more Python source that must run.
+    """
     patient = replace(confinement, total_seconds=Confinement.total_seconds)
     with _scratch() as home:
-        canary = Confined("gymnasium:Env", folder=home, confinement=patient, home=home)
+        (home / "trial.py").write_text(f"from gymnasium import Env\n{trial}", encoding="utf-8")
+        canary = Confined("trial:Env", folder=home, confinement=patient, home=home)
         try:
             _hand_over(home, confinement)
             with WorkerClient(canary, NAMES[0]) as client:
                 client.start()
         except WorkerError as breakdown:
             last_words = breakdown.details.strip().rpartition("\n")[2]
-            return f"a trial process {breakdown.message}. {last_words}".strip()
+            return with_remedy(f"a trial process {breakdown.message}. {last_words}".strip())
         except InputError as error:
             return f"a trial process did not start. {error}"
     return None
@@ -197,14 +222,16 @@ def _prepare_workspace(config: GradingConfig, archive: SubmissionArchive, home: 
         _unwrap(files, config.assignment)
     else:
         files.mkdir()
-        name = Path(archive.name)
+        name = Path(archive.file_name or archive.name)
         (files / f"{name.stem}{name.suffix.lower()}").write_bytes(archive.data)
     course = tuple(home / f"course-{number}" for number in range(len(config.course)))
     for data, folder in zip(config.course, course, strict=True):
         unpack(data, folder)
+    notebooks = convert_notebooks(files)
     _hand_over(home, config.confinement)
-    redactor = Redactor(files, [*course, home], config.assignment.secret)
-    return Workspace(home, files, course, config.confinement, redactor, archive.is_zip)
+    redactor = Redactor(files, [*course, home], config.assignment.secret, notebooks)
+    limits = config.confinement
+    return Workspace(home, files, course, limits, redactor, archive.is_zip, notebooks=notebooks)
 
 
 def _unwrap(files: Path, assignment: Assignment) -> None:

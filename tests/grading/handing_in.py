@@ -1,5 +1,6 @@
 """Make submissions, and grade one at a time without a pool of workers."""
 
+import csv
 import sys
 import textwrap
 import zipfile
@@ -76,6 +77,11 @@ def seeds_file(folder, seeds=SEEDS):
     path = folder / "seeds.txt"
     path.write_text("".join(f"{seed}\n" for seed in seeds))
     return path
+
+
+def gradebook(out):
+    with (out / "gradebook.csv").open(encoding="utf-8-sig", newline="") as file:
+        return {row["submission"]: row for row in csv.DictReader(file)}
 
 
 def grade_one(path, assignment=None, course=(), **limits):

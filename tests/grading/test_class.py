@@ -1,19 +1,17 @@
 """A whole class: the outputs, resuming, and the command."""
 
-import csv
 import json
 import os
 import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor
 
 import psutil
 import pytest
 
-from flightspec.conformance.grading import Agents, Options, batch, grade, load_grades, run
+from flightspec.conformance.grading import Agents, Options, grade, load_grades
 from flightspec.conformance.grading.results import Result
 from flightspec.conformance.grading.screen import show_board
 from flightspec.conformance.grading.workspace import GradedSubmission
@@ -24,6 +22,7 @@ from tests.grading.handing_in import (
     COURSE,
     EXAMPLES,
     SEEDS,
+    gradebook,
     policy,
     seeds_file,
     team,
@@ -33,36 +32,6 @@ from tests.grading.handing_in import (
 )
 
 TRACES = {"a.csv": trace(), "b.csv": trace(), "c.csv": trace(action=lambda step: 0)}
-
-
-def gradebook(out):
-    with (out / "gradebook.csv").open(encoding="utf-8", newline="") as file:
-        return {row["submission"]: row for row in csv.DictReader(file)}
-
-
-@pytest.fixture
-def grade_here(tmp_path, monkeypatch):
-    """Grade tmp_path/class in threads of this process, and list what was really graded."""
-
-    @contextmanager
-    def threads(jobs, scheduler):
-        with ThreadPoolExecutor(2) as executor:
-            yield executor, 2
-
-    def counted(terms, parcel):
-        grade_class.graded.append(parcel.name)
-        return grade_class.grade_archive(terms, parcel)
-
-    def grade_class(seeds=SEEDS, source="class"):
-        grade_class.graded = []
-        assignment = Agents(seeds_file(tmp_path, seeds))
-        return grade(assignment, tmp_path / source, tmp_path / "out", Options(sandbox="off"))
-
-    grade_class.grade_archive = batch.grade_archive
-    monkeypatch.setattr(run, "open_workers", threads)
-    monkeypatch.setattr(run, "setup_problem", lambda confinement: None)
-    monkeypatch.setattr(batch, "grade_archive", counted)
-    return grade_class
 
 
 def test_every_file_has_a_row_and_ties_share_a_rank(tmp_path, grade_here):
@@ -131,7 +100,7 @@ def test_only_what_changed_is_regraded(tmp_path, grade_here):
 
     write_folder(folder, {"b.csv": TRACES["c.csv"], "d.csv": trace(), "e.csv": trace()})
     (folder / "c.csv").unlink()
-    assert [result.rank for result in grade_here().results] == [1, 4, 1, 1]
+    assert [result.rank for result in grade_here(prune=True).results] == [1, 4, 1, 1]
     assert sorted(grade_here.graded) == ["b.csv", "d.csv", "e.csv"]
     assert not list(out.rglob("c.csv*"))
 

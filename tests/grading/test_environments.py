@@ -143,8 +143,8 @@ def test_importing_our_reference_earns_nothing(tmp_path, source):
     assert "flightspec is hidden" in result.message
 
 
-def test_a_notebook_is_listed_as_not_gradable(tmp_path):
-    path = write_folder(tmp_path, {"env.ipynb": "{}"}) / "env.ipynb"
+def test_a_report_is_listed_as_not_gradable(tmp_path):
+    path = write_folder(tmp_path, {"env.pdf": ""}) / "env.pdf"
     assert grade_one(path, Environments()).status == "not-gradable"
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pytest
 
 from flightspec.conformance.core.candidates import WorkerError
-from flightspec.conformance.grading import Agents, Environments
+from flightspec.conformance.grading import Agents
 from flightspec.conformance.grading.agents import assignment
 from flightspec.conformance.grading.redactor import Redactor
 from tests.grading.handing_in import (
@@ -73,12 +73,3 @@ def test_a_trace_is_not_gradable(tmp_path):
     write_folder(tmp_path, {"a.csv": trace(), "salt": "pepper"})
     result = grade_one(tmp_path / "a.csv", Agents(salt_file=tmp_path / "salt"))
     assert (result.status, result.figures) == ("not-gradable", None)
-
-
-def test_an_environments_failure_is_told_without_its_text(tmp_path):
-    source = "class Flight4DEnv:\n    def __init__(self, **kwargs):\n        raise OSError('tell')"
-    write_folder(tmp_path, {"env.py": source, "salt": "pepper"})
-    result = grade_one(tmp_path / "env.py", Environments(salt_file=tmp_path / "salt"))
-    assert result.status == "crashed"
-    assert "raised OSError (env.py, line 3)" in result.message
-    assert "'tell'" not in str(asdict(result.for_student()))

@@ -10,10 +10,12 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import psutil
 
 from flightspec.conformance.core.candidates.candidate import CALL_SECONDS, Candidate
+from flightspec.conformance.core.candidates.editable import editable_packages
 from flightspec.conformance.core.candidates.errors import ErrorKind, WorkerError
 from flightspec.conformance.core.candidates.process import WORKER, Process
 from flightspec.conformance.core.candidates.sandbox import library_folders, sandbox_argv
@@ -35,7 +37,7 @@ class Confinement:
     call_seconds: float = CALL_SECONDS
     total_seconds: float = 600.0
     memory_mib: int = 2048
-    """Resident memory of one process and its children."""
+    """Resident memory of one process and its children, with pages that they share counted once."""
     sandboxed: bool = False
     hidden: tuple[Path, ...] = ()
     """Paths that the sandbox covers even if they lie among the system's or Python's files."""
@@ -47,6 +49,13 @@ class Confinement:
             raise InputError("A time limit must be more than 0 seconds.")
         if self.memory_mib < LEAST_MEMORY_MIB:
             raise InputError(f"The memory limit must be at least {LEAST_MEMORY_MIB} MiB.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Paths travel as text, since a Windows path does not unpickle on a Linux worker."""
+        return vars(self) | {"hidden": tuple(map(str, self.hidden))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, hidden=tuple(map(Path, state["hidden"])))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,8 +73,11 @@ class Confined(Candidate):
             return super().argv()
         hidden = [Path.home(), ROOT.parent, *OUR_FOLDERS, *self.confinement.hidden]
         shown = [WORKER] if self.hide_flightspec else OUR_FOLDERS
+        private = [path.resolve() for path in (*OUR_FOLDERS, *self.confinement.hidden)]
+        packages = [p for p in editable_packages() if not any(map(p.is_relative_to, private))]
         changes_user = self.confinement.user is not None
-        return [*sandbox_argv(self.home, shown, hidden, changes_user), *super().argv()]
+        sandbox = sandbox_argv(self.home, [*shown, *packages], hidden, changes_user)
+        return [*sandbox, *super().argv()]
 
     def environ(self) -> Mapping[str, str]:
         added = [str(p) for p in library_folders() if str(p) not in site.getsitepackages()]
@@ -106,7 +118,7 @@ class ConfinedProcess(Process):
             return WorkerError(ErrorKind.OUT_OF_TIME, message)
         if now - self._weighed > WEIGHING_SECONDS:
             self._weighed = now
-            if sum(map(_resident_bytes, self._family())) > limits.memory_mib * 2**20:
+            if _uses_more_than(limits.memory_mib * 2**20, self._family()):
                 message = f"used more than {limits.memory_mib} MiB of memory"
                 return WorkerError(ErrorKind.OUT_OF_MEMORY, message)
         return super()._limit_passed()
@@ -146,8 +158,26 @@ class ConfinedProcess(Process):
         return found
 
 
+def _uses_more_than(limit: int, family: list[psutil.Process]) -> bool:
+    """The sum of resident sizes is quick to take, and only ever too high."""
+    if sum(map(_resident_bytes, family)) <= limit:
+        return False
+    sizes = [_own_and_shared_bytes(process) for process in family]
+    return sum(own for own, _ in sizes) + max(shared for _, shared in sizes) > limit
+
+
 def _resident_bytes(process: psutil.Process) -> int:
     try:
         return process.memory_info().rss
     except psutil.Error:
         return 0
+
+
+def _own_and_shared_bytes(process: psutil.Process) -> tuple[int, int]:
+    """Linux divides each shared page among its users, so there all of it is a process's own."""
+    try:
+        memory = process.memory_full_info()
+    except psutil.Error:
+        return _resident_bytes(process), 0
+    share = getattr(memory, "pss", None)
+    return (memory.uss, memory.rss - memory.uss) if share is None else (share, 0)

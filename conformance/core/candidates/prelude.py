@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import site
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
@@ -28,6 +29,8 @@ class OnlyOwnCopy:
 
 
 def confine(home: str, memory: int, hide_flightspec: bool, user: tuple[int, int] | None) -> None:
+    for folder in filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)):
+        site.addsitedir(folder)  # the user's own packages may have .pth files
     if hide_flightspec:
         sys.meta_path.insert(0, OnlyOwnCopy(home))
     if sys.platform != "win32":

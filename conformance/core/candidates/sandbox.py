@@ -16,10 +16,23 @@ ISOLATION = (
 )
 # Root inside a user namespace has no other user to become.
 TO_CHANGE_USER = ("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID")
+APPARMOR_SIGNS = ("RTM_NEWADDR", "setting up uid map")
+APPARMOR_REMEDY = (
+    "AppArmor stops it, as on Ubuntu 24.04, until its profile is loaded: "
+    "sudo apt install apparmor-profiles && "
+    "sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
+    "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
+)
 
 
 def bubblewrap() -> str | None:
     return shutil.which("bwrap")
+
+
+def with_remedy(complaint: str) -> str:
+    """What bubblewrap printed, followed by the remedy if there is a known one."""
+    known = any(sign in complaint for sign in APPARMOR_SIGNS)
+    return f"{complaint.rstrip('.')}. {APPARMOR_REMEDY}" if known else complaint
 
 
 def sandbox_argv(

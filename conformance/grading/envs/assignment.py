@@ -1,14 +1,23 @@
 """The assignment to write an environment."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from flightspec.conformance.checks.run import check
 from flightspec.conformance.core.candidates.names import parse_code_name
 from flightspec.conformance.core.script import script_text
 from flightspec.conformance.core.verdicts import Report
-from flightspec.conformance.grading.envs.entry import is_one_project, locate
-from flightspec.conformance.grading.envs.rubric import read_rubric
+from flightspec.conformance.grading.envs.entry import IF_A_CLASS, Location, is_one_project, locate
+from flightspec.conformance.grading.envs.rubric import (
+    VERSION_1_DEFAULT_SHA256,
+    Rubric,
+    read_rubric,
+    version_1_default,
+)
+from flightspec.conformance.grading.envs.scoring import can_score, flag_if_mostly_blocked, score
 from flightspec.conformance.grading.hashes import sha256
 from flightspec.conformance.grading.marking import (
     breakdown_in,
@@ -17,33 +26,44 @@ from flightspec.conformance.grading.marking import (
     tell_failure,
 )
 from flightspec.conformance.grading.redactor import Redactor
-from flightspec.conformance.grading.results import Kind, Mark, Stopped
+from flightspec.conformance.grading.results import Grades, Kind, Mark, Remark, Result, Stopped
 from flightspec.conformance.grading.seeds import read_salt
 from flightspec.conformance.grading.submissions import file_stem, files_in
 from flightspec.conformance.grading.workspace import GradedSubmission, Workspace
 from flightspec.conformance.plugins.registry import get_plugin
+from flightspec.spec import InputError
 
-NOT_CODE = "Hand in a .py file, or a folder or .zip that holds one. Export a notebook as a script."
+NOT_CODE = "Hand in a .py file or a notebook, or a folder or .zip that holds one."
+ON_SECRET_SEEDS = "This happened only on secret seeds"
 
 
 class Environments:
-    """Each submission implements the rubric's spec, and earns the points of the rules it keeps."""
+    """Each submission implements the rubric's spec, and earns the points of the rules it keeps.
+
+    Args:
+        rubric: The rubric's file. By default, a faithful reading of the page earns 100.
+        salt_file: A file with one line of secret text, which adds a round on secret seeds.
+    """
 
     kind: Kind = "envs"
 
     def __init__(
         self, rubric: str | Path | None = None, salt_file: str | Path | None = None
     ) -> None:
-        self.rubric = read_rubric(rubric)
-        self.spec = self.rubric.spec
+        self._by_default = rubric is None
         self.salt = read_salt(salt_file) if salt_file else None
         self.secret = self.salt is not None
-        self.hashes = {"rubric": self.rubric.sha256, "seeds": sha256(self.salt or "")}
-        self.max_score: float | None = round(sum(self.rubric.worth.values()), 2)
+        self._use(read_rubric(rubric))
+
+    def _use(self, rubric: Rubric) -> None:
+        self.rubric, self.spec = rubric, rubric.spec
+        self.hashes = {"rubric": rubric.sha256, "seeds": sha256(self.salt or "")}
+        self.max_score: float | None = round(sum(rubric.worth.values()), 2)
         self.entry_point = (
-            self.rubric.entry_point
-            or parse_code_name(get_plugin(self.spec.name).reference).attribute
+            rubric.entry_point or parse_code_name(get_plugin(self.spec.name).reference).attribute
         )
+        # All that a verdict takes from the rubric. The rest only gives points.
+        self.judged = (self.spec.name, self.spec.digest, self.entry_point, rubric.level)
 
     def baselines(self) -> dict[str, Callable[[], GradedSubmission]]:
         return {}
@@ -52,38 +72,110 @@ class Environments:
         return is_one_project(folder, self.entry_point)
 
     def recognises(self, files: Path) -> bool:
-        return bool(files_in(files, ".py"))
+        return bool(files_in(files, ".py", ".ipynb"))
 
     def grade(self, desk: Workspace, outcome: GradedSubmission) -> None:
-        workspace = desk  # the argument keeps its released name
-        if not self.recognises(workspace.files):
-            raise Stopped("not-gradable", NOT_CODE)
-        result, entry = outcome.result, locate(workspace.files, self.entry_point)
-        result.flags += [entry.note] if entry.note else []
+        workspace, result = desk, outcome.result  # the argument keeps its released name
+        entry = self._locate(workspace, result)
         candidate = workspace.candidate(
             entry.target, entry.folder, entry.path, hide_flightspec=True
         )
-        report = check(
-            candidate,
-            self.spec.name,
-            level=self.rubric.level,
-            seeded_only=True,
-            salt=self.salt,
-            side_by_side=False,
+        level = self.rubric.level
+        judge = partial(
+            check, candidate, self.spec.name, level=level, seeded_only=True, side_by_side=False
         )
-
-        result.marks = mark_rules(report, workspace.redactor, self.rubric.worth, self.rubric.hidden)
-        result.score = round(sum(mark.points for mark in result.marks), 2)
-        result.level = report.level or "none"
-        result.message = _summary(result.for_student().marks)
+        # The public seeds come first and alone, so that what they show cannot spell a secret.
+        report, frank = judge(), workspace.redactor.without_secrecy()
+        result.marks = mark_rules(report, frank, {})
         outcome.files = _scripts(report, file_stem(result.submission))
-        stopped = breakdown_in(report, workspace.redactor) or _never_ran(report, workspace.redactor)
-        if stopped:
-            result.status, result.message = stopped.status, stopped.remark.text
-            # Under secrecy the name of a missing package could spell a seed.
-            for package in [] if workspace.course or self.secret else missing_modules(report)[:1]:
+        if stopped := breakdown_in(report, frank) or _never_ran(report, frank):
+            if not entry.defined and _lacks_the_class(report):
+                stopped = self._say_no_class(result)
+            for package in [] if workspace.course else missing_modules(report)[:1]:
                 # It may as well be a file that the student left out, so the grade stands.
                 result.flags.append(f"If `{package}` is the course's, add its folder with --path.")
+        elif self.secret:
+            report = judge(salt=self.salt, shrinking=False)
+            result.marks = _merge(result.marks, mark_rules(report, workspace.redactor, {}))
+            outcome.files = _scripts(report, file_stem(result.submission)) | outcome.files
+            stopped = breakdown_in(report, workspace.redactor)
+        if stopped:
+            result.status, result.message = stopped.status, stopped.remark.text
+        result.level = report.level or "none"
+        score(result, self.rubric)
+
+    def conclude(self, grades: Grades) -> None:
+        """Score every row under this rubric, whichever one its verdicts were saved under."""
+        grades.details["entry_point"] = self.entry_point
+        for result in grades.results:
+            if can_score(result, self.rubric):
+                score(result, self.rubric)
+            flag_if_mostly_blocked(result)
+
+    def can_join(self, earlier: Grades, kept: Sequence[Result]) -> bool:
+        """Whether the `kept` rows of an earlier run have this rubric, or can be rescored by it."""
+        return earlier.hashes["rubric"] == self.rubric.sha256 or (
+            earlier.details.get("entry_point") == self.entry_point
+            and all(can_score(result, self.rubric) for result in kept if result.marks)
+        )
+
+    def for_late_work(self, earlier: Grades) -> "Environments":
+        """With no rubric, work that joins a class is graded by the default that the class had."""
+        if not (self._by_default and earlier.hashes["rubric"] == VERSION_1_DEFAULT_SHA256):
+            return self
+        as_then = copy.copy(self)
+        as_then._use(version_1_default())
+        return as_then
+
+    def _locate(self, workspace: Workspace, result: Result) -> Location:
+        files, notebooks = workspace.files, workspace.notebooks
+        if not files_in(files, ".py"):
+            if problem := next((notebook.problem for notebook in notebooks.values()), None):
+                raise InputError(problem)
+            if len(zips := files_in(files, ".zip")) > 1:
+                both = f"{zips[0].name} and {zips[1].name}"
+                raise InputError(f"There is {both}. Hand in one zip. {IF_A_CLASS}")
+            raise Stopped("not-gradable", NOT_CODE)
+        frank = workspace.redactor.without_secrecy()
+        try:
+            entry = locate(files, self.entry_point, notebooks)
+        except InputError as error:
+            problems = [notebook.problem for notebook in notebooks.values() if notebook.problem]
+            raise Stopped("refused", frank.redact("", " ".join([str(error), *problems]))) from None
+        notes = [entry.note]
+        if entry.passed_over:
+            others = ", ".join(entry.passed_over[:5])
+            notes.append(f"{entry.target} was graded, and not the class in {others}.")
+        result.flags += [frank.redact("", note).text for note in notes if note]
+        return entry
+
+    def _say_no_class(self, result: Result) -> Stopped:
+        remark = Remark(
+            f"Your file defines no class {parse_code_name(self.entry_point).attribute}."
+        )
+        result.marks = [
+            replace(mark, remark=remark) if mark.status == "failed" else mark
+            for mark in result.marks
+        ]
+        return Stopped("unloadable", remark)
+
+
+def _lacks_the_class(report: Report) -> bool:
+    """The file was imported, since the error has no line of its own."""
+    errors = [v.evidence.error for v in report.failures if v.evidence and v.evidence.error]
+    return any(e.loading and e.exception == "ImportError" and not e.frames for e in errors)
+
+
+def _merge(public: list[Mark], secret: list[Mark]) -> list[Mark]:
+    """The verdicts of both rounds, with a failure's evidence from the public one if it has any."""
+    shown = {mark.rule: mark for mark in public if mark.status == "failed"}
+    merged = []
+    for mark in secret:
+        if mark.status == "failed" and mark.rule not in shown and mark.remark:
+            text = ": it ".join(filter(None, [ON_SECRET_SEEDS, mark.remark.text]))
+            mark = replace(mark, remark=replace(mark.remark, text=f"{text}."))
+        merged.append(shown.get(mark.rule, mark))
+    return merged
 
 
 def _never_ran(report: Report, redactor: Redactor) -> Stopped | None:
@@ -92,12 +184,6 @@ def _never_ran(report: Report, redactor: Redactor) -> Stopped | None:
         if verdict.rule.name in ("api.constructs", "api.no-exceptions") and verdict.evidence:
             return Stopped("crashed", tell_failure(verdict.evidence, redactor))
     return None
-
-
-def _summary(marks: list[Mark]) -> str:
-    failed = [mark.rule for mark in marks if mark.status == "failed"]
-    more = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
-    return f"It fails {failed[0]}{more}." if failed else ""
 
 
 def _scripts(report: Report, stem: str) -> dict[str, bytes]:

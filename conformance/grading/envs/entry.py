@@ -1,6 +1,7 @@
 """Find the class to grade among a student's files, without running any of them."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from flightspec.spec import InputError
 from flightspec.spec.support.files import decode
 
 MAX_SOURCE_BYTES = 4 * 2**20
+UNOPENED = (".zip", ".ipynb")
+IF_A_CLASS = "(If this is several students' work, grade it alone, with --class.)"
 
 
 @dataclass(frozen=True)
@@ -19,24 +22,36 @@ class Location:
     path: tuple[Path, ...] = ()
     note: str = ""
     """How it differs from what the rubric asks for."""
+    defined: bool = True
+    """False if no file seems to define the class, so that only importing will tell."""
+    passed_over: tuple[str, ...] = ()
+    """Other files that define it."""
 
 
-def locate(files: Path, entry_point: str) -> Location:
+def locate(files: Path, entry_point: str, from_notebooks: Collection[Path] = ()) -> Location:
+    """Find the class under `files`, or raise `InputError` if there is none, or two equal choices.
+
+    A module in `from_notebooks` gives way to a script that is as near the top.
+    """
     module, name = parse_code_name(entry_point)
     sources = files_in(files, ".py")
-    for source in sources:
-        if folder := _folder_for(module, source, files):
-            return Location(entry_point, folder)
-    source, found = _search(sources, name, files)
+    named = [(source, name) for source in sources if _folder_for(module, source, files)]
+    found = named or _search(sources, name)
+    if not found and len(sources) != 1:
+        raise InputError(f"No Python file here defines {name}.")
+    source, kind = _nearest(found or [(sources[0], name)], name, files, from_notebooks)
+    others = [other.relative_to(files) for other, _ in found if other != source]
+    passed_over = tuple(other.as_posix() for other in others if not _is_test(other))
+    if folder := _folder_for(module, source, files):
+        return Location(entry_point, folder, passed_over=passed_over)
     relative = source.relative_to(files)
     note = ""
-    if found != name or (module and len(sources) > 1):
-        note = f"There is no {entry_point}, so {found} in {relative.as_posix()} was graded."
+    if kind != name or (module and len(sources) > 1):
+        note = f"There is no {entry_point}, so {kind} in {relative.as_posix()} was graded."
     folders = [files / parent for parent in reversed(relative.parents)]
     top = next((f for f in folders if len(list_entries(f)) > 1), source.parent)
-    return Location(
-        f"{source.relative_to(top).as_posix()}:{found}", top, tuple(folders[::-1]), note
-    )
+    target = f"{source.relative_to(top).as_posix()}:{kind}"
+    return Location(target, top, tuple(folders[::-1]), note, bool(found), passed_over)
 
 
 def _module_files(module: str) -> list[Path]:
@@ -54,19 +69,20 @@ def _folder_for(module: str, source: Path, files: Path) -> Path | None:
     return None
 
 
-def _search(sources: list[Path], name: str, files: Path) -> tuple[Path, str]:
-    """The class of that name; failing that, the only one that resets and steps, or extends it."""
+def _search(sources: list[Path], name: str) -> list[tuple[Path, str]]:
+    """The classes of that name; failing that, those that reset and step, or that extend it."""
     found = [(source, name) for source in sources if _defines(source, name)]
     found = found or [(source, kind) for source in sources for kind in _environments(source)]
     found = found or [(source, kind) for source in sources for kind in _subclasses(source, name)]
-    if not found and len(sources) == 1:
-        return sources[0], name  # importing it will say what it lacks
-    if not found:
-        raise InputError(f"No Python file here defines {name}.")
+    return list(dict.fromkeys(found))  # a notebook may define a class again
 
-    def distance(source: Path) -> tuple[bool, int]:
-        parts = source.relative_to(files).parts
-        return any(re.match(r"tests?(_|\.|$)", part) for part in parts), len(parts)
+
+def _nearest(
+    found: list[tuple[Path, str]], name: str, files: Path, from_notebooks: Collection[Path]
+) -> tuple[Path, str]:
+    def distance(source: Path) -> tuple[bool, int, bool]:
+        relative = source.relative_to(files)
+        return _is_test(relative), len(relative.parts), source in from_notebooks
 
     nearest = min(distance(source) for source, _ in found)
     best = [(source, kind) for source, kind in found if distance(source) == nearest]
@@ -74,8 +90,26 @@ def _search(sources: list[Path], name: str, files: Path) -> tuple[Path, str]:
         listed = " and ".join(
             f"{kind} in {s.relative_to(files).as_posix()}" for s, kind in best[:5]
         )
-        raise InputError(f"There is {listed}. Hand in one class called {name}.")
+        raise InputError(f"There is {listed}. Hand in one class called {name}. {IF_A_CLASS}")
     return best[0]
+
+
+def _is_test(relative: Path) -> bool:
+    return any(re.match(r"tests?(_|\.|$)", part) for part in relative.parts)
+
+
+def holds_implementation(entry: Path, entry_point: str) -> bool:
+    """Whether a file or folder could be someone's submission, and not just a part of one."""
+    module, name = parse_code_name(entry_point)
+    files = files_in(entry, ".py", *UNOPENED) if entry.is_dir() else [entry]
+    if _is_test(Path(entry.name)) or not all(map(Path.is_file, files)):
+        return False
+    sources = [file for file in files if file.suffix.lower() == ".py"]
+    return (
+        any(file.suffix.lower() in UNOPENED for file in files)
+        or any(_folder_for(module, source, entry.parent) for source in sources)
+        or bool(_search(sources, name))
+    )
 
 
 def _text(source: Path) -> str:

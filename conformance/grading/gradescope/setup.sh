@@ -2,19 +2,41 @@
 # Gradescope runs this once, as root, to build the autograder's image.
 set -euo pipefail
 source="$(cd "$(dirname "$0")" && pwd)"
-venv="$(dirname "$source")/venv"
+root="$(dirname "$source")"
+venv="$root/venv"
+export DEBIAN_FRONTEND=noninteractive
+
+is_fit() {
+    "$1" -c 'import sys; v = sys.version_info; sys.exit(v < (3, 11) or v.releaselevel != "final")'
+}
 
 python=python3
-if ! python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'; then
-    python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || python=python3.11
+if ! is_fit python3; then
+    # Ubuntu 22.04's own python3.11 is a release candidate, on which PyTorch loads no checkpoint.
+    python=python3.12
     apt-get update
-    DEBIAN_FRONTEND=noninteractive apt-get install --yes "$python" "$python-venv"
+    apt-get install --yes software-properties-common gnupg
+    add-apt-repository --yes ppa:deadsnakes/ppa
+    apt-get install --yes "$python" "$python-venv"
+elif ! python3 -c 'import ensurepip'; then
+    apt-get update
+    apt-get install --yes python3-venv
 fi
+is_fit "$python"
 "$python" -m venv "$venv"
 cd "$source"
+if grep --quiet '\[sb3\]' requirements.txt; then
+    # The usual build brings several GB of CUDA libraries.
+    "$venv/bin/pip" install --no-cache-dir torch --index-url https://download.pytorch.org/whl/cpu
+fi
 "$venv/bin/pip" install --no-cache-dir --requirement requirements.txt
 
 # Student code runs as `nobody`. Where it writes the environment, it may not read ours.
 if grep --quiet '"kind": "envs"' autograder.json; then
     chmod go-rwx "$venv"/lib/python*/site-packages/flightspec
 fi
+
+echo "On Gradescope, student code has the network, and can send out any seed that it is given."
+
+# A bad image must fail now, and not on a student's submission.
+"$venv/bin/python" -P -m flightspec.conformance.grading.gradescope.smoke_test "$root"

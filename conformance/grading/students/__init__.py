@@ -1,0 +1,1 @@
+"""Whose work each submission is: course systems' downloads, rosters and adjustments."""
