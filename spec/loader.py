@@ -18,6 +18,8 @@ from flightspec.spec.support.words import did_you_mean
 ROOT = Path(__file__).parent
 NAMES = ("flight4d", "routing")
 
+_IMPLIED_TRAITS = {"parameters": "parameters.toml", "info-schema": "info.schema.json"}
+
 
 @dataclass(frozen=True)
 class Tolerance:
@@ -31,7 +33,8 @@ class Tolerance:
 class Spec:
     """One environment's specification. Each file is read when it is first needed.
 
-    Only `about.toml` must exist. Its `traits` say which of the common rules apply.
+    Only `about.toml` must exist. Its `traits` say which of the common rules apply, and its
+    `advice` which of them are never a failure.
     """
 
     def __init__(self, name: str, folder: str | Path | None = None) -> None:
@@ -41,11 +44,15 @@ class Spec:
         about = self.file("about.toml")
         self.title: str = about["title"]
         self.version: str = about["version"]
-        self.traits: frozenset[str] = frozenset(about.get("traits", ()))
+        implied = (
+            trait for trait, file in _IMPLIED_TRAITS.items() if (self.folder / file).exists()
+        )
+        self.traits: frozenset[str] = frozenset((*about.get("traits", ()), *implied))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Compiled formulas do not pickle.
-        return (load, (self.name,)) if self.is_shipped else (Spec, (self.name, self.folder))
+        ours = self.is_shipped and self.name in NAMES
+        return (load, (self.name,)) if ours else (Spec, (self.name, self.folder))
 
     @property
     def is_shipped(self) -> bool:
@@ -152,6 +159,10 @@ class Spec:
                 "departure": case.get("departure"),
             }
             for name, case in self.cases.items()
+        ]
+        advice = self.file("about.toml").get("advice", ())
+        entries = [
+            entry | {"advice": True} if entry["name"] in advice else entry for entry in entries
         ]
         return read_rules(self.name, entries, self.traits)
 

@@ -58,8 +58,9 @@ def read_rules(
 
     An entry that asks for a trait which is not among `traits` is left out.
     """
-    absent = {entry["name"] for entry in entries if not traits >= set(entry.get("traits", ()))}
-    rules = [_read_rule(environment, e, absent) for e in entries if e["name"] not in absent]
+    kept = [entry for entry in entries if traits >= set(entry.get("traits", ()))]
+    absent = {entry["name"] for entry in entries} - {entry["name"] for entry in kept}
+    rules = [_read_rule(environment, entry, absent) for entry in kept]
     rules.sort(key=lambda rule: (LEVELS.index(rule.level), rule.is_case, _topic_rank(rule)))
     return {rule.id: _expand_needs(rule, rules[:place]) for place, rule in enumerate(rules)}
 

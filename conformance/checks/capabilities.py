@@ -6,7 +6,7 @@ from flightspec.conformance.core.findings import HELD, Finding, Violation
 from flightspec.conformance.core.script import Make, Reset, Restart, Script
 from flightspec.conformance.core.session import RunStopped, Session
 from flightspec.conformance.core.trace import Event, Trace
-from flightspec.conformance.plugins.choice import choose_plugin
+from flightspec.conformance.plugins.choice import GENERAL_SPEC, choose_plugin
 from flightspec.conformance.plugins.plugin import Plugin
 from flightspec.conformance.rules.determinism import frame_difference, info_keys
 from flightspec.spec import InputError
@@ -24,10 +24,10 @@ def detect_capabilities(session: Session, plugin: Plugin) -> None:
         raise RunStopped from None
     loads.add(HELD)
 
-    _refuse_other_environment(session)
+    _look_for_other_spec(session)
     if "arguments" in session.lacks:
         session.refused.update(session.model.spec.parameters)
-    else:
+    elif session.model.arguments:
         _find_refused_arguments(session)
     session.lacks.update(plugin.find_lacks(session))
     _find_seeding_aid(session)
@@ -51,22 +51,37 @@ def _starts_alike(session: Session, unaided: bool) -> bool:
     return len(starts) < 2 or not frame_difference(starts[0], starts[1], info_keys(trace))
 
 
-def _refuse_other_environment(session: Session) -> None:
-    """Tell the caller if the info dict is plainly another spec's."""
+def _look_for_other_spec(session: Session) -> None:
+    """Refuse a candidate whose info is plainly another spec's, and note one that is like none."""
     trace = session.run([Make("env"), Reset("env", seed=1, unaided=True)])
     if not trace.made:
         raise RunStopped
     keys = trace.episodes[0].frames[0].info.keys() if trace.episodes else set()
-    if not keys or keys & session.model.spec.info_schema["properties"].keys():
+    model, other = session.model, choose_plugin(info_keys=keys)
+    own, theirs = (plugin.spec.info_schema["properties"].keys() for plugin in (model, other))
+    if keys & own:
         return
-    other = choose_plugin(info_keys=keys)
-    if keys & other.spec.info_schema["properties"].keys():
-        likeliest = other.name
-        raise InputError(
-            f"{session.client.candidate.name} looks like an implementation of {likeliest}, not "
-            f"of {session.model.spec.name}. Add `--spec {likeliest}`, or under pytest "
-            f"`--impl-spec {likeliest}`."
-        )
+    if len(keys & theirs) > len(theirs) / 2:
+        session.likelier_spec = other.name
+        if own:
+            raise InputError(other_spec_hint(session))
+    elif (
+        model.is_discrete
+        and trace.made[0].space("action_space").get("n") != trace.made[0].n_actions
+    ):
+        session.likelier_spec = GENERAL_SPEC
+
+
+def other_spec_hint(session: Session) -> str:
+    name, ours, likelier = session.client.candidate.name, session.model.name, session.likelier_spec
+    option = f"`--spec {likelier}`, or under pytest `--impl-spec {likelier}`."
+    if likelier == GENERAL_SPEC:
+        unlike = f"{name} has neither the actions nor the info of {ours}"
+        return f"{unlike}. For the rules that any environment should keep, add {option}"
+    like = f"{name} looks like an implementation of {likelier}"
+    if ours == GENERAL_SPEC:
+        return f"{like}. For its own rules too, use {option}"
+    return f"{like}, not of {ours}. Add {option}"
 
 
 def _find_refused_arguments(session: Session) -> None:

@@ -1,17 +1,19 @@
 """Check a candidate: play, judge, shrink, report."""
 
+import math
 import random
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from flightspec.conformance.checks.capabilities import other_spec_hint
 from flightspec.conformance.checks.focus import names_to_judge, play_widening
 from flightspec.conformance.checks.shards import Round, Shard, open_session
 from flightspec.conformance.core.background import count_cores
 from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.candidates.candidate import as_candidate
-from flightspec.conformance.core.script import Get, Make, Reset, Script, Step, load_script
+from flightspec.conformance.core.script import SAMPLED, Get, Make, Reset, Script, Step, load_script
 from flightspec.conformance.core.selection import accept_known, known_ids, select
 from flightspec.conformance.core.session import Play, RunStopped, Session
 from flightspec.conformance.core.shrink import replay_rule, shrink_failures
@@ -23,6 +25,7 @@ from flightspec.conformance.plugins.registry import blaming_plugins, get_plugin,
 from flightspec.conformance.rules.plays import COMMON_PLAYS, LAST_PLAYS
 from flightspec.spec import LEVELS, InputError, Spec
 from flightspec.spec.support.progress import Progress, unwatched
+from flightspec.spec.support.words import counted
 
 SEARCH_SEEDS = 10**9
 EXAMPLES = 20
@@ -79,6 +82,8 @@ def check(
     candidate = candidate_for(plugin, impl)
     behaviour = behaviour or candidate.command is not None
     _require_playable(script or [], plugin)
+    for name in candidate.arguments.keys() & {*plugin.arguments, *plugin.optional_arguments}:
+        raise InputError(f"A check of {plugin.name} varies {name} itself, so it cannot be set.")
     if thorough and seed is None:
         seed = random.SystemRandom().randrange(SEARCH_SEEDS)
 
@@ -104,12 +109,18 @@ def check(
         played, statuses = play_widening(
             session, whole, focus, behaviour, side_by_side and count_cores() > 1, progress
         )
+        if session.likelier_spec and spec is None:
+            raise InputError(other_spec_hint(session))
         verdicts = statuses.all(whole_suite=script is None)
         verdicts = stop_early(verdicts) if played.stopped_early else verdicts
         verdicts, notes = narrow(verdicts, {rule.id for rule in selected}), []
         if shrinking and not played.breakdowns:
             verdicts = verdicts if script else shrink_failures(session, verdicts)
             notes = _suggest_float32(session, verdicts)
+        notes += [other_spec_hint(session)] if session.likelier_spec else []
+        if session.effort.deadline < math.inf:
+            shortened = ", fewer than usual to stay within a minute" * played.out_of_time
+            notes.append(f"played {counted(played.steps, 'step')}{shortened}")
     report = Report(
         plugin.spec,
         candidate.name,
@@ -202,7 +213,11 @@ def _require_playable(script: Script, plugin: Plugin) -> None:
             begun.add(call.on)
         elif isinstance(call, Step) and call.on not in begun:
             raise InputError(f"Call {number} of the script steps {call.on!r} before any reset.")
-        elif isinstance(call, Step) and call.action >= actions[call.on]:
+        elif isinstance(call, Step) and plugin.is_discrete == (call.form == SAMPLED):
+            raise InputError(
+                f"Call {number} of the script has a form of action that {plugin.name} lacks."
+            )
+        elif isinstance(call, Step) and plugin.is_discrete and call.action >= actions[call.on]:
             space = f"the actions run from 0 to {actions[call.on] - 1}"
             raise InputError(f"Call {number} of the script takes {call.action}, and {space}.")
 

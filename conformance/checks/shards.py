@@ -55,6 +55,8 @@ class ShardResult:
     tallies: dict[str, Tally] = field(default_factory=dict)
     steps: int = 0
     breakdowns: int = 0
+    out_of_time: bool = False
+    """Whether plays were shortened or left out, for a slow candidate."""
     stopped: bool = False
     """Whether the candidate could be played no further."""
     stopped_early: bool = False
@@ -65,6 +67,7 @@ class ShardResult:
             self.tallies.setdefault(rule, Tally()).extend(tally)
         self.steps += later.steps
         self.breakdowns += later.breakdowns
+        self.out_of_time |= later.out_of_time
         self.stopped |= later.stopped
         self.stopped_early |= later.stopped_early
 
@@ -142,7 +145,9 @@ def play_on(
     try:
         with _collecting_seldom():
             detect_capabilities(session, plugin)
-            for name, session.play in shard.plays:
+            for done, (name, session.play) in enumerate(shard.plays):
+                if not session.effort.begin_play(len(shard.plays) - done):
+                    break
                 # A generator for each play, so that what happens early moves nothing later.
                 session.rng = random.Random(f"{name} {session.play.__name__}")
                 session.play(session)
@@ -156,7 +161,7 @@ def play_on(
         result.stopped_early = True
     session.play = None
     result.tallies, result.steps = session.evaluator.tallies(), session.steps
-    result.breakdowns = session.client.breakdowns
+    result.breakdowns, result.out_of_time = session.client.breakdowns, session.effort.cut_short
     return result
 
 

@@ -46,6 +46,7 @@ def _naming(candidate: Candidate) -> list[str]:
         if folder != Path.cwd():
             inside = folder.is_relative_to(Path.cwd())
             words += ["--path", (folder.relative_to(Path.cwd()) if inside else folder).as_posix()]
+    words += [w for name, v in candidate.arguments.items() for w in ("--set", f"{name}={v!r}")]
     return words + ["--timeout", f"{candidate.timeout:g}"] * (candidate.timeout != CALL_SECONDS)
 
 

@@ -21,6 +21,7 @@ def check(
     spec: options.Spec = None,
     also_impl: settings.AlsoImpl = None,
     cmd: options.Command = None,
+    set_: options.Arguments = None,
     level: Annotated[
         str, typer.Option(metavar="NAME", help="The bar: interface, documented or exact.")
     ] = "exact",
@@ -66,6 +67,7 @@ def check(
         save_reruns,
         summary_lines,
     )
+    from flightspec.conformance.core.candidates.arguments import read_arguments
     from flightspec.conformance.core.selection import read_known_failures
     from flightspec.conformance.output.destinations import protect
     from flightspec.conformance.output.terminal import progress_bar, say
@@ -74,7 +76,7 @@ def check(
     protect([script, network, known_failures], reports=[json, html])
     plugin, calls = run.plugin_and_script(spec, script, network)
     candidate = run.candidate_for(plugin, settings.one_impl(impl, also_impl), cmd, timeout)
-    candidate = replace(candidate, path=tuple(path or ()))
+    candidate = replace(candidate, path=tuple(path or ()), arguments=read_arguments(set_))
     with progress_bar("Searching", shown=thorough) as progress:
         report = run.check(
             candidate,

@@ -8,7 +8,7 @@ import typer
 Spec = Annotated[
     str | None,
     typer.Option(
-        "--spec", metavar="NAME", help="flight4d (the default), routing, a plug-in, or pkg:PLUGIN."
+        "--spec", metavar="NAME", help="flight4d (the default), routing, gymnasium, or a plug-in."
     ),
 ]
 ExtraSpec = Annotated[
@@ -36,4 +36,8 @@ Precision = Annotated[
     typer.Option(
         "--precision", metavar="NAME", help="float64, or float32 for a port that uses it."
     ),
+]
+Arguments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A constructor argument. May be repeated."),
 ]

@@ -12,6 +12,7 @@ from flightspec.conformance.core.candidates.values import plain
 from flightspec.spec import Tolerance
 
 EXACT = Tolerance()
+LONG_ARRAY = 256
 _NOT_PLAIN = (np.ndarray, np.generic, tuple, UserDict)
 
 
@@ -56,6 +57,8 @@ def first_difference(
         alike = actual.shape == expected.shape and actual.dtype == expected.dtype
         if alike and actual.tobytes() == expected.tobytes():
             return None
+        if alike and actual.size > LONG_ARRAY:
+            return _first_in_arrays(actual, expected, field, tolerance)
     if isinstance(actual, _NOT_PLAIN):
         actual = plain(actual)
     if isinstance(expected, _NOT_PLAIN):
@@ -73,6 +76,31 @@ def first_difference(
         same = _same_leaf(actual, expected, tolerance)
         return None if same else Difference(field, actual, expected, tolerance)
     return next(filter(None, (first_difference(*part, tolerance) for part in parts)), None)
+
+
+def either_difference(
+    actual: Any, expected: Any, field: str = "", tolerance: Tolerance = EXACT
+) -> Difference | None:
+    """As `first_difference`, but a key that only `actual` has is a difference too."""
+    if found := first_difference(actual, expected, field, tolerance):
+        return found
+    back = first_difference(expected, actual, field, tolerance)
+    return back and Difference(back.field, back.expected, back.actual, tolerance)
+
+
+def _first_in_arrays(
+    actual: NDArray[Any], expected: NDArray[Any], field: str, tolerance: Tolerance
+) -> Difference | None:
+    """Images are too large to walk in Python."""
+    same = actual == expected
+    if expected.dtype.kind == "f":
+        with np.errstate(invalid="ignore"):
+            same |= agree(actual, expected, tolerance) | (np.isnan(actual) & np.isnan(expected))
+    if same.all():
+        return None
+    at = np.unravel_index(same.argmin(), same.shape)
+    place = field + "".join(f"[{index}]" for index in at)
+    return Difference(place, actual[at].item(), expected[at].item(), tolerance)
 
 
 def _same_leaf(actual: Any, expected: Any, tolerance: Tolerance) -> bool:

@@ -1,6 +1,7 @@
 """Put a violation into the words of the episode in which it happened."""
 
 from itertools import groupby
+from typing import Any
 
 from flightspec.conformance.core.findings import Violation
 from flightspec.conformance.core.model import EnvModel
@@ -54,7 +55,7 @@ def describe(violation: Violation) -> Evidence:
     )
 
 
-def name_actions(actions: list[int], model: EnvModel) -> str:
+def name_actions(actions: list[Any], model: EnvModel) -> str:
     """The actions by name, with runs counted: `left, idle x10`."""
     runs = [(model.name_action(action), len(list(run))) for action, run in groupby(actions)]
     return ", ".join(name if count == 1 else f"{name} x{count}" for name, count in runs)

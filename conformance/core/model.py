@@ -15,10 +15,11 @@ class EnvModel:
     """An environment's spec, and how its arguments decide its actions and its length."""
 
     spec: Spec
-    count_actions: Callable[[Config], int]
+    count_actions: Callable[[Config], int] = lambda config: 0
+    """The size of the action space, for a spec with the trait `discrete-actions`."""
     step_limit: Callable[[Config], int]
     """The most steps that an episode can have."""
-    name_action: Callable[[int], str] = str
+    name_action: Callable[[Any], str] = str
     sample_config: Callable[[random.Random], Config] = lambda rng: {}
     """Draws constructor arguments for the common plays."""
     essential_arguments: tuple[str, ...] = ()
@@ -40,6 +41,11 @@ class EnvModel:
     @property
     def name(self) -> str:
         return self.spec.name
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether the spec numbers the actions. If not, the candidate's own space gives them."""
+        return "discrete-actions" in self.spec.traits
 
     @property
     def has_masks(self) -> bool:

@@ -12,7 +12,8 @@ from flightspec.spec import InputError, Spec, load, schema
 from flightspec.spec.loader import format_of
 from flightspec.spec.support.validation import read_json_file, whole_if_it_is
 
-Form = Literal["int", "int64", "int32", "0-d array", "one-element array"]
+Form = Literal["int", "int64", "int32", "0-d array", "one-element array", "as the space samples it"]
+SAMPLED: Form = "as the space samples it"
 FORMS: tuple[Form, ...] = ("int", "int64", "int32", "0-d array", "one-element array")
 
 
@@ -35,9 +36,15 @@ class Reset:
 @dataclass(frozen=True)
 class Step:
     on: str
-    action: int
+    action: Any
+    """A number; or, in the form `SAMPLED`, any JSON value."""
     form: Form = "int"
     ask_mask: bool = True
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether the action has the form that scripts send unless they test another."""
+        return self.form in ("int", SAMPLED)
 
     @property
     def is_array(self) -> bool:
@@ -47,7 +54,7 @@ class Step:
     def sent(self) -> Any:
         """The action in the form that the candidate receives."""
         match self.form:
-            case "int":
+            case "int" | "as the space samples it":
                 return self.action
             case "0-d array":
                 return np.array(self.action)
@@ -133,11 +140,12 @@ def load_script(path: Path, spec_named: Callable[[str], Spec] = load) -> tuple[s
 
 def _read_call(fields: dict[str, Any], spec: Spec) -> Call:
     """Some writers spell 12 as 12.0, which a candidate should never have to take for a count."""
-    whole: dict[str, Any] = {key: _whole(fields[key]) for key in {"seed", "action"} & set(fields)}
+    counts = {"seed"} if fields.get("form") == SAMPLED else {"seed", "action"}
+    whole: dict[str, Any] = {key: _whole(fields[key]) for key in counts & set(fields)}
     call = _OPS[fields.pop("op")](**fields | whole)
     if isinstance(call, Make):
-        counts = [name for name, p in spec.parameters.items() if p.type in ("integer", "range")]
-        call.kwargs.update({n: _whole(value) for n, value in call.kwargs.items() if n in counts})
+        sizes = [name for name, p in spec.parameters.items() if p.type in ("integer", "range")]
+        call.kwargs.update({n: _whole(value) for n, value in call.kwargs.items() if n in sizes})
     return replace(call, args=_whole(call.args)) if isinstance(call, Invoke) else call
 
 

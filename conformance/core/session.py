@@ -9,9 +9,11 @@ from typing import Any
 
 from flightspec.conformance.core.candidates import WorkerClient, WorkerError
 from flightspec.conformance.core.candidates.client import MAX_BREAKDOWNS, Replies
+from flightspec.conformance.core.effort import Effort
 from flightspec.conformance.core.evaluator import RuleEvaluator
 from flightspec.conformance.core.model import Config, EnvModel
 from flightspec.conformance.core.script import (
+    SAMPLED,
     Call,
     Form,
     Get,
@@ -22,6 +24,7 @@ from flightspec.conformance.core.script import (
     Script,
     Step,
 )
+from flightspec.conformance.core.statuses import ENDS_RUN
 from flightspec.conformance.core.trace import Event, Frame, Instance, Trace, frame_of
 from flightspec.spec import InputError
 
@@ -57,6 +60,11 @@ class Session:
         self.aid: str | None = None
         """Which generators the worker seeds, for a candidate whose `reset` ignores its seed."""
         self.adapter = Adapter()
+        self.effort = Effort()
+        self.offers_masks = model.has_masks
+        """Whether to call `action_masks` after each reset and step."""
+        self.likelier_spec: str | None = None
+        """The spec that the candidate seems to implement, if it is not this one."""
         self.play: Callable[[Session], None] | None = None
         """The play that is running."""
         self.steps = 0
@@ -71,16 +79,24 @@ class Session:
     ) -> Iterator["ScriptRun"]:
         """One script. If a constructor or reset fails, or the process does, the block is left.
 
-        `only` names the rules that judge it, where all would take too long.
+        `only` names the rules that judge it, where others would take too long or be misled. If
+        all of them are advice, even a crash in it fails nothing.
         """
+        advice = {rule.name for rule in self.model.spec.advice.values()}
+        optional, breakdowns = only is not None and advice >= set(only), self.client.breakdowns
         run = ScriptRun(self)
         try:
             yield run
         except ScriptStopped:
             pass
+        except RunStopped:
+            if not optional:
+                raise
         finally:
+            if optional:
+                self.client.breakdowns = breakdowns
             if judged:
-                self.evaluator.judge(run.trace, only)
+                self.evaluator.judge(run.trace, only and [*only, *ENDS_RUN * (not optional)])
 
     def run(self, script: Script, judged: bool = True) -> Trace:
         """Play a whole script. Steps after an episode's end are left out."""
@@ -151,11 +167,20 @@ class ScriptRun:
 
     def _step(self, steps: list[Step]) -> None:
         instance = self.trace.instances[steps[0].on]
-        steps = [step for step in steps if step.action < instance.n_actions]
+        if self.session.model.is_discrete:
+            steps = [step for step in steps if step.action < instance.n_actions]
+        elif instance.running and (mask := instance.episodes[-1].frames[-1].mask) is not None:
+            if len(steps) > 1:
+                for step in steps:
+                    self._step([step])
+                return
+            if not instance.action_space.allows(steps[0].action, mask):
+                return  # nothing says what a masked action does
         if steps and instance.running:
-            actions = [step.sent for step in steps]
+            first, actions = steps[0], [step.sent for step in steps]
+            cast = first.form == SAMPLED
             self._record(
-                steps, self.session.client.step(steps[0].on, actions, self._watch(steps[0]))
+                steps, self.session.client.step(first.on, actions, self._watch(first), cast)
             )
 
     def _send(self, call: Call) -> None:
@@ -183,7 +208,7 @@ class ScriptRun:
                 self.trace.record(call, {})
 
     def _watch(self, call: Reset | Step) -> list[str]:
-        return ["state", "mask"] if call.ask_mask and self.session.model.has_masks else ["state"]
+        return ["state", "mask"] if call.ask_mask and self.session.offers_masks else ["state"]
 
     def _record(self, calls: Sequence[Call], replies: Replies) -> None:
         failed, answered = False, 0
@@ -241,9 +266,12 @@ class RemoteEnv:
         self.run.play([Reset(self.name, seed, ask_mask, options)])
         return self.frame
 
-    def step(self, *actions: int, form: Form = "int", ask_mask: bool = True) -> Frame:
+    def step(self, *actions: Any, form: Form = "int", ask_mask: bool = True) -> Frame:
         """Take the actions in turn, as far as the episode's end, and return the last frame."""
-        self.run.play([Step(self.name, int(action), form, ask_mask) for action in actions])
+        if self.run.session.model.is_discrete:
+            self.run.play([Step(self.name, int(action), form, ask_mask) for action in actions])
+        else:
+            self.run.play([Step(self.name, action, SAMPLED, ask_mask) for action in actions])
         return self.frame
 
     def call(self, method: str, *args: Any) -> None:

@@ -1,12 +1,15 @@
 """Shrink a failing script, within a budget of calls. A shorter script never changes a status."""
 
-from collections.abc import Iterator
+import math
+import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from flightspec.conformance.core.evaluator import RuleEvaluator
-from flightspec.conformance.core.script import Make, Reset, Restart, Script, Step
+from flightspec.conformance.core.script import SAMPLED, Make, Reset, Restart, Script, Step
 from flightspec.conformance.core.session import RunStopped, Session
 from flightspec.conformance.core.statuses import ENDS_RUN
 from flightspec.conformance.core.verdicts import Evidence, Verdict
@@ -15,6 +18,7 @@ SIMPLEST_ACTION = 0
 CALLS_PER_ATTEMPT = 10  # what making instances and judging a trace cost, counted in calls
 SHRINK_CALLS = 12_000
 SHRINK_CALLS_PER_RULE = 3_000
+SHRINK_SECONDS = 10  # only where the plays had a deadline too
 MOST_ATTEMPTS = 128  # of dropping episodes, since a script may hold hundreds
 NOT_REPEATABLE = (
     "A fresh process did not repeat this, so it may depend on chance or on what ran earlier."
@@ -33,12 +37,23 @@ def shrink_failures(session: Session, verdicts: list[Verdict]) -> list[Verdict]:
     budget = min(SHRINK_CALLS_PER_RULE, SHRINK_CALLS // len(failed))
     with suppress(RunStopped):
         session.client.warm_up()
-        shrunk = {rule: _shrink(session, rule, found, budget) for rule, found in failed.items()}
+        deadline = time.monotonic() + (
+            SHRINK_SECONDS if session.effort.deadline < math.inf else math.inf
+        )
+        shrunk = {
+            rule: shrink(session, found.script, partial(_breaking, session, rule), budget, deadline)
+            for rule, found in failed.items()
+        }
         session.client.stop_process()
         for rule, found in failed.items():
             unrepeated = replace(found, details=f"{found.details}\n{NOT_REPEATABLE}".strip())
-            failed[rule] = replay_rule(session, rule, shrunk[rule].script) or unrepeated
+            failed[rule] = replay_rule(session, rule, shrunk[rule]) or unrepeated
     return [replace(v, evidence=failed.get(v.rule.name, v.evidence)) for v in verdicts]
+
+
+def _breaking(session: Session, rule: str, script: Script) -> Script | None:
+    evidence = replay_rule(session, rule, script)
+    return evidence.script if evidence else None
 
 
 def replay_rule(session: Session, rule: str, script: Script) -> Evidence | None:
@@ -48,21 +63,31 @@ def replay_rule(session: Session, rule: str, script: Script) -> Evidence | None:
     return evaluator.tallies()[rule].failure()
 
 
-def _shrink(session: Session, rule: str, failure: Evidence, budget: int) -> Evidence:
-    """Try simpler scripts, the boldest first, and keep each that still breaks the rule."""
-    if any(isinstance(call, Restart) for call in failure.script):
-        return failure  # each attempt would cost a new process
+def shrink(
+    session: Session,
+    script: Script,
+    fails: Callable[[Script], Script | None],
+    budget: int = SHRINK_CALLS_PER_RULE,
+    deadline: float = math.inf,
+) -> Script:
+    """Try simpler scripts, the boldest first, and keep each that still fails.
+
+    `fails` plays one, and returns it as far as its failure. The search ends after `budget` calls,
+    or at `deadline` by `time.monotonic`.
+    """
+    if any(isinstance(call, Restart) for call in script):
+        return script  # each attempt would cost a new process
     for simplify in (_without_episodes, _with_defaults, _with_simplest_actions, _without_calls) * 2:
-        attempts, done = list(simplify(session, failure.script)), 0
-        while done < len(attempts) and budget > 0:
+        attempts, done = list(simplify(session, script)), 0
+        while done < len(attempts) and budget > 0 and time.monotonic() < deadline:
             budget -= len(attempts[done]) + CALLS_PER_ATTEMPT
-            repeatable = _is_seeded(attempts[done]) or not _is_seeded(failure.script)
-            if repeatable and (simpler := replay_rule(session, rule, attempts[done])):
-                failure = simpler
-                attempts = list(simplify(session, failure.script))
+            repeatable = _is_seeded(attempts[done]) or not _is_seeded(script)
+            if repeatable and (simpler := fails(attempts[done])):
+                script = simpler
+                attempts = list(simplify(session, script))
             else:
                 done += 1
-    return failure
+    return script
 
 
 def _is_seeded(script: Script) -> bool:
@@ -155,7 +180,7 @@ def _without_calls(session: Session, script: Script) -> Iterator[Script]:
 
 
 def _is_busy(call: object) -> bool:
-    return isinstance(call, Step) and call.action != SIMPLEST_ACTION
+    return isinstance(call, Step) and call.form != SAMPLED and call.action != SIMPLEST_ACTION
 
 
 def _step_numbers(script: Script) -> list[int]:

@@ -13,6 +13,7 @@ from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.transition import read_transition, watched
 from flightspec.conformance.core.model import EnvModel
 from flightspec.conformance.core.script import Call, Get, Invoke, Make, Reset, Script, Step
+from flightspec.conformance.core.spaces import ActionSpace
 
 
 class Unreadable(Exception):
@@ -51,7 +52,7 @@ class Frame:
     """What a reset or step returned, with any slip put right. A reset has no `action`."""
 
     event: Event
-    action: int | None
+    action: Any
     mask: NDArray[np.bool_] | None
     """None unless it was asked for and can be read."""
     observation: Any
@@ -86,6 +87,17 @@ class Instance:
     """How many such calls raised."""
     episodes: list["Episode"] = field(default_factory=list)
 
+    @cached_property
+    def action_space(self) -> ActionSpace:
+        """The candidate's own, for a spec that does not number the actions."""
+        return ActionSpace(self.space("action_space"))
+
+    def space(self, name: str) -> dict[str, Any]:
+        """What the worker said of `action_space` or `observation_space`."""
+        spaces = self.made.value
+        space = spaces.get(name) if isinstance(spaces, dict) else None
+        return space if isinstance(space, dict) else {}
+
     @property
     def broken(self) -> bool:
         """Whether a step has failed since the last reset, so that its state is unknown."""
@@ -116,7 +128,7 @@ class Episode:
         return self.instance.config
 
     @property
-    def actions(self) -> list[int]:
+    def actions(self) -> list[Any]:
         return [frame.action for frame in self.frames if frame.action is not None]
 
     @cached_property
@@ -234,7 +246,7 @@ def frame_of(event: Event) -> Frame | None:
 
 def _rule_broken_by(event: Event, step: Step) -> str:
     if event.error is not None:
-        return "api.no-exceptions" if step.form == "int" else "api.action-types"
+        return "api.no-exceptions" if step.is_usual else "api.action-types"
     return "api.no-auto-reset" if event.reset_itself else "api.step-returns"
 
 
@@ -243,7 +255,7 @@ def _read_frame(event: Event, instance: Instance, model: EnvModel) -> Frame | No
     if not isinstance(call, Reset | Step):
         return None
     action = call.action if isinstance(call, Step) else None
-    if transition := read_transition(reply, stepped=action is not None):
+    if transition := read_transition(reply, action is not None, "any-reward" in model.spec.traits):
         frame = Frame(event, action, None, *transition)
     elif read := slips.repair_reset(reply) if action is None else slips.repair_step(reply, model):
         frame = Frame(event, action, None, *read.transition, read.merged_flags, read.has_info)
@@ -254,6 +266,9 @@ def _read_frame(event: Event, instance: Instance, model: EnvModel) -> Frame | No
         frame.observation = slips.as_array(frame.observation)
     if call.ask_mask and model.has_masks:
         frame.mask = _read_mask(frame, instance.n_actions, model)
+    elif "optional-masks" in model.spec.traits:
+        given = watched(reply, "mask") if "mask" in reply else frame.info.get("action_mask")
+        frame.mask = None if given is None else instance.action_space.read_mask(given)
     return frame
 
 

@@ -10,6 +10,9 @@ from flightspec.conformance.plugins.registry import get_plugin, load_plugin, wor
 from flightspec.spec import NAMES
 from flightspec.spec.support.words import did_you_mean
 
+GENERAL_SPEC = "gymnasium"
+"""The spec that suits any environment."""
+
 
 def choose_plugin(
     spec: str | None = None,

@@ -14,7 +14,7 @@ from flightspec.conformance.core.candidates.names import CodeName, parse_code_na
 from flightspec.conformance.core.candidates.worker import import_file
 from flightspec.conformance.plugins.plugin import Plugin
 from flightspec.conformance.plugins.validation import find_problem
-from flightspec.spec import NAMES, InputError
+from flightspec.spec import NAMES, ROOT, InputError
 
 GROUP = "flightspec.environments"
 _named_directly: dict[str, tuple[str, Plugin]] = {}
@@ -39,7 +39,7 @@ def load_plugin(spec: str) -> Plugin:
         return get_plugin(spec)
     name = parse_code_name(spec)
     plugin = _load(spec, name.module, lambda: _import(name))
-    if plugin.name in NAMES and plugin is not get_plugin(plugin.name):
+    if (ROOT / plugin.name / "about.toml").exists() and plugin is not get_plugin(plugin.name):
         raise BrokenPlugin(f"The plug-in {spec} calls its spec {plugin.name}, as one of ours is.")
     _named_directly[plugin.name] = spec, plugin
     return plugin

@@ -39,7 +39,7 @@ def _rule_problems(plugin: Plugin) -> Iterator[str]:
     for rule in rules.values():
         if rule.name not in checked:
             yield f"has no check for the rule {rule.name}."
-        for need in set(rule.needs) - rules.keys():
+        for need in set(rule.needs) - rules.keys() - plugin.spec.advice.keys():
             yield f"says that {rule.id} needs {need}, which is no rule."
     for name in sorted(
         plugin.checks.names - {rule.name for rule in (rules | plugin.spec.advice).values()}

@@ -9,7 +9,8 @@ SUITE = "conformance"
 OPTIONS: dict[str, dict[str, Any]] = {
     "--impl": {"help": "pkg.Class, file.py:Class, a factory or module:GymId-v0"},
     "--impl-cmd": {"metavar": "COMMAND", "help": "a program that speaks the protocol"},
-    "--impl-spec": {"metavar": "NAME", "help": "flight4d (the default), routing or a plug-in"},
+    "--impl-spec": {"metavar": "NAME", "help": "flight4d (the default), routing, gymnasium, ..."},
+    "--impl-set": {"metavar": "NAME=VALUE", "action": "append", "help": "a constructor argument"},
     "--impl-level": {"metavar": "NAME", "help": "interface, documented or exact (the default)"},
     "--impl-topic": {"metavar": "NAME", "action": "append", "help": "only this topic"},
     "--impl-network": {"metavar": "FILE", "help": "also play on this network"},

@@ -15,6 +15,7 @@ from flightspec.conformance.checks.run import (
     read_precision,
 )
 from flightspec.conformance.checks.text import summary_lines
+from flightspec.conformance.core.candidates.arguments import read_arguments
 from flightspec.conformance.core.selection import read_known_failures, select
 from flightspec.conformance.output.destinations import protect
 from flightspec.conformance.plugins.plugin import Plugin
@@ -56,7 +57,11 @@ class Suite:
         known = option.impl_known_failures
         candidate = candidate_for(plugin, option.impl, option.impl_cmd, option.impl_timeout)
         return CheckRun(
-            replace(candidate, path=tuple(self.config.getini("pythonpath"))),
+            replace(
+                candidate,
+                path=tuple(self.config.getini("pythonpath")),
+                arguments=read_arguments(option.impl_set),
+            ),
             plugin.name,
             select(plugin.spec, level, topics),
             level=level,

@@ -21,7 +21,7 @@ def name_call(event: Event) -> str:
             return f"{method}({', '.join(map(repr, args))})"
         case Get(probe=probe):
             return f"the {probe.replace('_', ' ')} probe"
-        case Step(form=form, action=action) if form != "int":
+        case Step(form=form, action=action) if not event.call.is_usual:
             return f"step({action} as {'NumPy ' if 'int' in form else 'a '}{form})"
     return f"{type(event.call).__name__.lower()}()"
 
@@ -77,7 +77,7 @@ def takes_whole_range(trace: Trace) -> Iterator[Finding]:
 def no_exceptions(trace: Trace) -> Iterator[Finding]:
     for event in trace.events:
         call = event.call
-        if (isinstance(call, Step) and call.form == "int" and not event.breakdown) or (
+        if (isinstance(call, Step) and call.is_usual and not event.breakdown) or (
             isinstance(call, Reset) and event.error
         ):
             yield raised_nothing(event)
@@ -102,7 +102,7 @@ def reset_returns(trace: Trace) -> Iterator[Finding]:
 @checks.trace("api.step-returns")
 def step_returns(trace: Trace) -> Iterator[Finding]:
     for event in _answered(trace, Step):
-        well_formed = read_transition(event.reply, stepped=True)
+        well_formed = read_transition(event.reply, True, "any-reward" in trace.model.spec.traits)
         yield HELD if well_formed else require(False, event, _step_problem(event.value))
 
 
@@ -141,6 +141,7 @@ def fresh_buffers(trace: Trace) -> Iterator[Finding]:
     yield Finding(sum(len(episode.frames) - 1 for episode in trace.episodes))
     for event in trace.events:
         if isinstance(overwritten := event.reply.get("overwritten"), list):
+            overwritten = [name for name in overwritten if name != "mask" or trace.model.has_masks]
             what = " and the ".join(map(str, overwritten))
             message = f"{name_call(event)} wrote into the {what} that an earlier call had returned"
-            yield Finding(0, Violation(event, message))
+            yield Finding(0, Violation(event, message) if overwritten else None)

@@ -97,7 +97,7 @@ def _rule_for(trace: Trace, first: Episode, second: Episode) -> str:
     if first.instance.kwargs.keys() != second.instance.kwargs.keys():
         return "surface.defaults"
     calls = [f.event.call for e in both for past in e.lineage for f in past.frames]
-    if any(isinstance(call, Step) and call.form != "int" for call in calls):
+    if any(isinstance(call, Step) and not call.is_usual for call in calls):
         return "api.action-types"
     if not all(call.ask_mask for call in calls if isinstance(call, Reset | Step)):
         return "mask.read-only"
@@ -146,6 +146,10 @@ def _compare_twins(trace: Trace) -> list[tuple[str, Finding]]:
                 break
             if mine.action is not None:
                 finding = HELD
+        if rule in DISTURBANCES.values() and not finding.violation and first.cut_by is None:
+            calls = (event for event in trace.events if event.episode is second and event.error)
+            failed = next((event for event in calls if isinstance(event.call, Reset | Step)), None)
+            finding = raised_nothing(failed) if failed else finding
         findings.append((rule, finding))
     return findings
 
@@ -157,7 +161,7 @@ def twins_agree(rule: str, trace: Trace) -> Iterator[Finding]:
 @checks.trace("api.action-types")
 def action_types(trace: Trace) -> Iterator[Finding]:
     for event in trace.events:
-        if isinstance(event.call, Step) and event.call.form != "int":
+        if isinstance(event.call, Step) and not event.call.is_usual:
             yield raised_nothing(event).uncounted()
     yield from twins_agree("api.action-types", trace)
 
@@ -186,8 +190,8 @@ def _compare_copy(
         pairs.append((reset, after[0].frames[0]))
     for returned, frame in pairs:
         stepped = frame.action is not None
-        copied = read_transition({"value": returned}, stepped)
-        source = read_transition(frame.event.reply, stepped)
+        copied = read_transition({"value": returned}, stepped, any_reward=True)
+        source = read_transition(frame.event.reply, stepped, any_reward=True)
         if copied and source:
             seen = [
                 t._asdict() | {"state": None, "info": {k: t.info.get(k) for k in keys}}

@@ -1,54 +1,59 @@
 """Plays that suit any environment: each makes twins that differ in one respect."""
 
 import random
-from contextlib import suppress
-from itertools import cycle, islice
+from collections.abc import Iterator
+from itertools import chain, cycle, islice
+from typing import Any
 
 import numpy as np
 
 from flightspec.conformance.core.model import Config
 from flightspec.conformance.core.script import FORMS, Restart
-from flightspec.conformance.core.session import Play, RemoteEnv, RunStopped, Session, play
+from flightspec.conformance.core.session import Play, RemoteEnv, Session, play
 from flightspec.conformance.core.statuses import ENDS_PLAY
 
 SEEDS = 2**31 - 1
-TWIN_STEPS = 24
 EXTRA_PROCESSES = 2
-MANY_RESETS = 540  # past twice what a byte can count
 MEMORY_LOOKS = 3
 
 
-def wander(env: RemoteEnv, rng: random.Random, steps: int = TWIN_STEPS) -> list[int]:
-    """Take random actions, most of them legal, and return them."""
-    actions: list[int] = []
-    while env.running and len(actions) < steps:
+def wander(env: RemoteEnv, rng: random.Random, steps: int | None = None) -> list[Any]:
+    """Take up to `steps` random actions on `env`, most of them legal, and return them."""
+    session, actions = env.run.session, list[Any]()
+    most = min(session.effort.steps if steps is None else steps, session.effort.longest)
+    while env.running and len(actions) < most:
         mask = env.frame.mask
-        if mask is not None and mask.any() and rng.random() < 0.9:
-            actions.append(int(rng.choice(np.flatnonzero(mask).tolist())))
+        if not session.model.is_discrete:
+            if (action := env.instance.action_space.sample(rng, mask)) is None:
+                break
+        elif mask is not None and mask.any() and rng.random() < 0.9:
+            action = int(rng.choice(np.flatnonzero(mask).tolist()))
         else:
-            actions.append(rng.randrange(env.instance.n_actions))
-        env.step(actions[-1])
+            action = rng.randrange(env.instance.n_actions)
+        actions.append(action)
+        env.step(action)
     return actions
 
 
-def _settings(session: Session, count: int) -> list[tuple[Config, int]]:
-    """Configurations with a seed each, the default one first."""
+def _settings(session: Session, count: int) -> Iterator[tuple[Config, int]]:
+    """Configurations with a seed each, the default one first, for as long as there is time."""
     configs: list[Config] = [{}] + [
         session.model.sample_config(session.rng) for _ in range(count - 1)
     ]
-    return [(config, session.rng.randrange(1, SEEDS)) for config in configs]
+    settings = [(config, session.rng.randrange(1, SEEDS)) for config in configs]
+    return (each for place, each in enumerate(settings) if not place or session.effort.has_time())
 
 
 @play()
 def repeat(session: Session) -> None:
     """The same seed twice, seed 0 among them, and then the same unseeded resets."""
-    for config, seed in [*_settings(session, 3), ({}, 0)]:
+    for config, seed in chain(_settings(session, 3), [({}, 0)]):
         with session.script() as run:
             first = run.make("first", **config)
             played = []
             for start in (seed, None, None):
                 first.reset(start)
-                played.append((start, wander(first, session.rng, TWIN_STEPS if start else 4)))
+                played.append((start, wander(first, session.rng, None if start else 4)))
             second = run.make("second", **config)
             for start, actions in played:
                 second.reset(start)
@@ -80,14 +85,14 @@ def reuse(session: Session) -> None:
 def reset_often(session: Session) -> None:
     """Hundreds of short episodes on one instance, between long ones that must be the same."""
     with session.script(only=("api.reset-forgets", "api.steady-memory", *ENDS_PLAY)) as run:
-        env, played = run.make(), []
+        env, played, resets = run.make(), [], session.effort.resets
         for _ in range(3):  # so that no power of two brings the same seed round again
             env.reset(seed := session.rng.randrange(SEEDS))
             played.append((seed, wander(env, session.rng)))
-        for count, (seed, actions) in enumerate(islice(cycle(played), MANY_RESETS), start=1):
+        for count, (seed, actions) in enumerate(islice(cycle(played), resets), start=1):
             env.reset(seed)
-            env.step(*actions[: 1 if count <= MANY_RESETS - len(played) else None])
-            if count % (MANY_RESETS // MEMORY_LOOKS) == 0:
+            env.step(*actions[: 1 if count <= resets - len(played) else None])
+            if count % (resets // MEMORY_LOOKS) == 0:
                 env.get("allocated_blocks")
 
 
@@ -95,7 +100,7 @@ def reset_often(session: Session) -> None:
 def meddle(session: Session) -> None:
     """A caller who writes into all that it gets, and one who plays on a copy first."""
     for config, seed in [] if "python" in session.lacks else _settings(session, 3):
-        with session.script() as run:
+        with session.script(only=("api.caller-writes", "api.copies")) as run:
             alone = run.make("alone", **config)
             alone.reset(seed)
             actions = wander(alone, session.rng)
@@ -123,7 +128,7 @@ def meddle(session: Session) -> None:
 def interleave(session: Session) -> None:
     """One instance alone, against one that takes turns with another of a different set-up."""
     for (config, seed), (other_config, other_seed) in zip(
-        _settings(session, 3), _settings(session, 3)[::-1], strict=True
+        _settings(session, 3), list(_settings(session, 3))[::-1], strict=False
     ):
         with session.script() as run:
             alone = run.make("alone", **config)
@@ -144,7 +149,7 @@ def interleave(session: Session) -> None:
 @play("mask.read-only", "api.action-types", "api.action-untouched", weight=2)
 def ask_differently(session: Session) -> None:
     """Never ask for the mask, ask for it three times, and send actions as NumPy does."""
-    for config, seed in _settings(session, 3):
+    for config, seed in _settings(session, 3) if session.model.is_discrete else ():
         with session.script() as run:
             usual = run.make("usual", **config)
             usual.reset(seed)
@@ -170,7 +175,7 @@ def ask_differently(session: Session) -> None:
 @play("surface.defaults", "api.constructs", weight=2)
 def rely_on_defaults(session: Session) -> None:
     """No arguments, against every default spelt out."""
-    for _ in range(6):
+    for _ in range(6 if session.model.arguments else 0):
         with session.script() as run:
             spelt_out, seed = run.make("spelt-out"), session.rng.randrange(SEEDS)
             spelt_out.reset(seed)
@@ -202,23 +207,22 @@ def inspect_python(session: Session) -> None:
         env.get("bases")
         env.get("sample_twice")
         env.get("reset_with_options")
+    with session.script(only=["api.check-env"]) as run:
+        env = run.make()
+        env.get("bases")
         env.get("check_env")
 
 
 @play("api.time-limit", "surface.arguments")
 def construct(session: Session) -> None:
-    for config, _ in _settings(session, 16):
+    for config, _ in _settings(session, 16 if session.model.arguments else 1):
         with session.script() as run:
             run.make(**config)
 
 
 @play("api.closes-twice", "api.render-keeps-generator")
 def render_and_close(session: Session) -> None:
-    """These earn only advice, so even a crash in them fails no rule."""
-    with (
-        suppress(RunStopped),
-        session.script(only=("api.closes-twice", "api.render-keeps-generator")) as run,
-    ):
+    with session.script(only=("api.closes-twice", "api.render-keeps-generator")) as run:
         env = run.make()
         env.reset(session.rng.randrange(SEEDS))
         env.get("generator_around_render")

@@ -6,11 +6,13 @@ import random
 import sys
 import warnings
 import zlib
-from collections.abc import MutableMapping
+from collections.abc import Callable, MutableMapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+
+cast: Callable[[Any, Any], Any]  # the worker supplies it
 
 
 def global_generators(env: Any) -> dict[str, int]:
@@ -103,8 +105,10 @@ def play_copy(env: Any, how: str, actions: list[Any]) -> list[Any]:
         if how == "deep copy"
         else cloudpickle.loads(cloudpickle.dumps(source))
     )
-    returned = []
+    returned, numbered = [], all(type(action) is int for action in actions)
+    space = getattr(twin, "action_space", None)
     for action in actions:
+        action = action if numbered else cast(action, space)  # noqa: F821
         returned.append(copy.deepcopy(twin.step(action)))
         if any(returned[-1][2:-1]):
             break

@@ -22,12 +22,6 @@ from flightspec.spec import Spec
 checks: Checks[Any] = Checks()
 
 
-def space_of(instance: Instance, name: str) -> dict[str, Any]:
-    spaces = instance.made.value
-    space = spaces.get(name) if isinstance(spaces, dict) else None
-    return space if isinstance(space, dict) else {}
-
-
 def _frames(trace: Trace) -> Iterator[Frame]:
     return (frame for episode in trace.episodes for frame in episode.frames)
 
@@ -35,14 +29,14 @@ def _frames(trace: Trace) -> Iterator[Frame]:
 @checks.trace("api.action-space")
 def action_space(trace: Trace) -> Iterator[Finding]:
     for instance in trace.made:
-        space = {"start": 0} | space_of(instance, "action_space")
+        space = {"start": 0} | instance.space("action_space")
         expected = {"type": "Discrete", "n": instance.n_actions, "start": 0}
         yield unless(first_difference(space, expected, "action_space"), instance.made)
 
 
 def space_bounds(instance: Instance) -> tuple[Any, Any, int]:
     """The observation space's lowest and highest values, and its length."""
-    match space_of(instance, "observation_space"):
+    match instance.space("observation_space"):
         case {"shape": [int(length)], "low": low, "high": high}:
             try:
                 lows, highs = (np.broadcast_to(np.float32(x), length) for x in (low, high))
@@ -56,7 +50,7 @@ def space_bounds(instance: Instance) -> tuple[Any, Any, int]:
 def observation_space(trace: Trace) -> Iterator[Finding]:
     for instance in trace.made:
         space, expected = (
-            space_of(instance, "observation_space"),
+            instance.space("observation_space"),
             {"type": "Box", "dtype": "float32"},
         )
         yield unless(first_difference(space, expected, "observation_space"), instance.made)
@@ -138,7 +132,8 @@ def mask_well_formed(trace: Trace) -> Iterator[Finding]:
 def reward_finite(trace: Trace) -> Iterator[Finding]:
     for frame in _frames(trace):
         if frame.action is not None:
-            finite = abs(frame.reward) < math.inf
+            several = type(frame.reward) is np.ndarray
+            finite = np.isfinite(frame.reward).all() if several else abs(frame.reward) < math.inf
             yield HELD if finite else require(False, frame.event, f"the reward is {frame.reward}")
 
 

@@ -106,7 +106,7 @@ def slot_allows_pulse(aircraft: Aircraft, time_left: float, pulse: float) -> boo
     no_slot_left: bool = aircraft.exited | (time_left <= 0.0)
     time_after = time_left - pulse
     in_reach = is_between(
-        aircraft.distance_left - aircraft.speed * pulse,
+        max(aircraft.distance_left - aircraft.speed * pulse, 0.0),
         VEL_MIN * time_after - SLOT_SLACK,
         VEL_MAX * time_after + SLOT_SLACK,
     )

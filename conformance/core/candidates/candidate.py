@@ -1,11 +1,13 @@
 """What to run: a Python name, or any program that speaks the protocol."""
 
+import ast
 import os
 import shlex
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from flightspec.conformance.core.candidates.process import WORKER, Process
 from flightspec.spec import InputError
@@ -43,6 +45,10 @@ class Candidate:
     """More folders for its import path."""
     timeout: float = CALL_SECONDS
     """Seconds that one call may take. Starting up may take three times as long."""
+    arguments: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Constructor arguments that every instance gets: Python literals."""
+    python: str | None = None
+    """The interpreter that runs a target, if not ours. It needs NumPy, and not flightspec."""
 
     def __post_init__(self) -> None:
         if (self.target is None) == (self.command is None):
@@ -50,6 +56,14 @@ class Candidate:
         if not require_name(self.command if self.target is None else self.target).strip():
             raise InputError("The implementation's name is empty. Write it as mypkg.MyEnv.")
         require_timeout(self.timeout)
+        for name, value in self.arguments.items():
+            try:
+                ast.literal_eval(repr(value))
+            except (ValueError, SyntaxError):
+                advice = "Write a factory that passes it, and name that."
+                raise InputError(
+                    f"The argument {name}={value!r:.60} is no literal. {advice}"
+                ) from None
 
     @property
     def name(self) -> str:
@@ -57,7 +71,7 @@ class Candidate:
 
     def argv(self) -> list[str]:
         if self.command is None:
-            return [sys.executable, "-P", str(WORKER)]
+            return [self.python or sys.executable, "-P", str(WORKER)]
         try:  # on Windows a backslash parts folders, and escapes nothing
             return shlex.split(self.command.replace("\\", "\\\\") if WINDOWS else self.command)
         except ValueError as error:

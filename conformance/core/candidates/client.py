@@ -31,6 +31,7 @@ class WorkerClient:
             sources = candidate.prelude() + [path.read_text(encoding="utf-8") for path in probes]
             path = candidate.import_path()
             self._start |= {"target": _target(candidate.target), "path": path, "probes": sources}
+            self._start["arguments"] = repr(dict(candidate.arguments))  # JSON has no tuples
         self._process: Process | None = None
         self._spares: list[Process] = []
         self._launched = 0
@@ -48,6 +49,7 @@ class WorkerClient:
     ) -> Replies:
         """Build the object named `on`: from the candidate's class, or from another `target`."""
         other = {"target": _target(target)} if target else {}
+        kwargs = kwargs if self.candidate.target else {**kwargs, **self.candidate.arguments}
         return self._ask({"op": "make", "on": on, "kwargs": kwargs, **other}, seconds)
 
     def reset(
@@ -57,9 +59,15 @@ class WorkerClient:
         given = {} if options is None else {"options": options}
         return self._ask({"op": "reset", "on": on, "seed": seed, **given, "watch": watch})
 
-    def step(self, on: str, actions: Sequence[Any], watch: Sequence[str] = ()) -> Replies:
-        """A reply for each action, as far as the episode's end."""
-        return self._ask({"op": "step", "on": on, "actions": actions, "watch": watch})
+    def step(
+        self, on: str, actions: Sequence[Any], watch: Sequence[str] = (), cast: bool = False
+    ) -> Replies:
+        """A reply for each action, as far as the episode's end.
+
+        With `cast`, a Python worker gives each action the types of its space's own samples.
+        """
+        how = {"cast": True} if cast and self.candidate.target else {}
+        return self._ask({"op": "step", "on": on, "actions": actions, "watch": watch, **how})
 
     def call(self, on: str, method: str, args: Sequence[Any] = ()) -> Replies:
         return self._ask({"op": "call", "on": on, "method": method, "args": args})

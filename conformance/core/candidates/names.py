@@ -20,6 +20,8 @@ class CodeName(NamedTuple):
 
 
 def parse_code_name(text: str) -> CodeName:
-    """Split a name at its last colon or, if it has none, at its last dot."""
+    """Split a name at its last colon or, if it has none, at its last dot. An id may stand alone."""
+    if ":" not in text and CodeName("", text).is_gymnasium_id:
+        return CodeName("", text)
     module, _, attribute = text.rpartition(":" if ":" in text else ".")
     return CodeName(module, attribute)

@@ -24,8 +24,11 @@ class Transition(NamedTuple):
         return self.terminated or self.truncated
 
 
-def read_transition(reply: Message, stepped: bool) -> Transition | None:
-    """The transition in a reply to `step` or else to `reset`; None unless it is well formed."""
+def read_transition(reply: Message, stepped: bool, any_reward: bool = False) -> Transition | None:
+    """The transition in a reply to `step` or else to `reset`; None unless it is well formed.
+
+    With `any_reward`, the reward may also be a flag, or an array of several objectives.
+    """
     values, state = reply.get("value"), watched(reply, "state")
     if type(values) is not list or len(values) != (5 if stepped else 2):
         return None
@@ -34,7 +37,8 @@ def read_transition(reply: Message, stepped: bool) -> Transition | None:
     if not stepped:
         return Transition(values[0], values[1], state)
     observation, reward, terminated, truncated, info = values
-    if is_reward(reward) and type(terminated) is type(truncated) is bool:
+    fits = is_reward(reward) or (any_reward and isinstance(reward, bool | np.ndarray))
+    if fits and type(terminated) is type(truncated) is bool:
         return Transition(observation, info, state, reward, terminated, truncated)
     return None
 

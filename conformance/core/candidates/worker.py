@@ -4,6 +4,7 @@ It imports nothing from flightspec, and reports facts, never verdicts. It is one
 module of ours can shadow one of the candidate's.
 """
 
+import ast
 import binascii
 import faulthandler
 import functools
@@ -26,6 +27,11 @@ from typing import Any
 import numpy as np
 
 PROTOCOL = 1
+DEEPEST = 16
+SPACES = (
+    *("Box", "Discrete", "MultiBinary", "MultiDiscrete", "Text"),
+    *("Dict", "Tuple", "Sequence", "OneOf", "Graph"),
+)
 Message = dict[str, Any]
 FLAGS, SEQUENCES, ATOMS = (int, np.bool_, np.integer), (tuple, list), (int, float, str, np.generic)
 
@@ -41,6 +47,8 @@ def tag(value: Any) -> Any:
         return value.item()
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, np.ndarray):
+        return value.tolist()
     if (converted := as_numpy(value)) is not value:
         return converted
     return {"$type": "object", "name": type(value).__name__}
@@ -97,12 +105,16 @@ def attempt(action: Callable[..., Any], *args: Any) -> Message:
 def find_target(named: Message) -> Any:
     """Import the class, factory or Gymnasium id whose name the client has parsed."""
     target, where, name = named["text"], named["module"], named["attribute"]
+    if not where and named["registered"]:
+        return find_registered(name, "gymnasium")
     if not where or name == "py":
         raise ImportError(f"{target!r} names no class. Write pkg.Class or path/file.py:Class.")
     module = import_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
     if named["registered"]:
         return find_registered(name, where)
     if not hasattr(module, name.partition(".")[0]):
+        if name in getattr(sys.modules.get("gymnasium"), "registry", ()):  # an id with no version
+            return find_registered(name, where)
         classes = [key for key, value in vars(module).items() if is_own_class(value)]
         raise ImportError(f"{where} has no {name!r}. Its classes: {', '.join(classes) or 'none'}.")
     found = functools.reduce(getattr, name.split("."), module)
@@ -124,6 +136,8 @@ def find_registered(name: str, where: str) -> Any:
             f"{name} leads to flightspec's own reference, and not to a class of {where}. "
             "Register yours even if the id is taken, or name the class."
         )
+    if spec.entry_point is None:
+        return functools.partial(gymnasium.make_vec, spec)
     return functools.partial(gymnasium.make, spec, disable_env_checker=True)
 
 
@@ -154,12 +168,47 @@ def declared_lacks(target: Any) -> list[str]:
     return lacks
 
 
-def describe_space(space: Any) -> Message:
+def kind_of_space(space: Any) -> str:
     kinds = [kind.__name__ for kind in type(space).__mro__]
-    facts = {"type": next((kind for kind in kinds if kind in ("Box", "Discrete")), kinds[0])}
-    names = ("n", "start", "shape", "low", "high")
-    facts |= {name: getattr(space, name) for name in names if hasattr(space, name)}
-    return facts | {"dtype": str(getattr(space, "dtype", None))}
+    return next((kind for kind in kinds if kind in SPACES), kinds[0])
+
+
+def describe_space(space: Any) -> Message:
+    """Enough to compare two spaces, and to build a standard one again."""
+    names = ("n", "start", "shape", "low", "high", "nvec", "min_length", "max_length", "characters")
+    facts = {name: getattr(space, name) for name in (*names, "stack") if hasattr(space, name)}
+    if isinstance(parts := getattr(space, "spaces", None), Mapping):
+        facts["spaces"] = {key: describe_space(part) for key, part in parts.items()}
+    elif isinstance(parts, SEQUENCES):
+        facts["spaces"] = [describe_space(part) for part in parts]
+    for name in ("feature_space", "node_space", "edge_space"):
+        if getattr(space, name, None) is not None:
+            facts[name] = describe_space(getattr(space, name))
+    return {"type": kind_of_space(space), **facts, "dtype": str(getattr(space, "dtype", None))}
+
+
+def cast(value: Any, space: Any) -> Any:
+    """An action that came as JSON, in the types that `space.sample()` would give it."""
+    match kind_of_space(space):
+        case "Discrete":
+            return np.array(value, space.dtype)[()]
+        case "Box" | "MultiBinary" | "MultiDiscrete":
+            return np.array(value, space.dtype)
+        case "Dict":
+            return {key: cast(value[str(key)], part) for key, part in space.spaces.items()}
+        case "Tuple":
+            return tuple(map(cast, value, space.spaces))
+        case "OneOf":
+            return np.int64(value[0]), cast(value[1], space.spaces[value[0]])
+        case "Sequence" if space.stack:
+            return cast(value, space.stacked_feature_space)
+        case "Sequence":
+            return tuple(cast(item, space.feature_space) for item in value)
+        case "Graph":
+            kinds = (space.node_space.dtype, getattr(space.edge_space, "dtype", None), np.int32)
+            parts = (v if v is None else np.array(v, k) for v, k in zip(value, kinds, strict=True))
+            return importlib.import_module("gymnasium.spaces").GraphInstance(*parts)
+    return value
 
 
 class Unwrapping:
@@ -168,6 +217,8 @@ class Unwrapping:
     def __init__(self, env: Any) -> None:
         self.outermost = env
         self.innermost = getattr(env, "unwrapped", env)
+        self.returned: Message = {}
+        """The observation and info of the latest reset or step."""
         self.handed_out: list[list[tuple[str, Any, Any]]] = []
         """For each reset and step: the name, the value and a snapshot of what it returned."""
 
@@ -181,14 +232,14 @@ class Unwrapping:
         return getattr(env, name)
 
 
-def snapshot(value: Any) -> Any:
+def snapshot(value: Any, depth: int = 0) -> Any:
     """Enough of a value to tell later whether it was written to."""
     if isinstance(value, np.ndarray):
         return value.tobytes()
     if isinstance(value, dict):
         value = list(value.values())
-    if isinstance(value, list):
-        return [item if isinstance(item, ATOMS) else snapshot(item) for item in value]
+    if isinstance(value, SEQUENCES) and depth < DEEPEST:
+        return [item if isinstance(item, ATOMS) else snapshot(item, depth + 1) for item in value]
     return None
 
 
@@ -260,12 +311,15 @@ class Host:
 
     def __init__(self) -> None:
         self.target: Any = None
-        self.probes: dict[str, Any] = {}
+        self.arguments: Message = {}
+        self.probes: dict[str, Any] = {"cast": cast}
         self.instances: dict[str, HostedObject] = {}
 
     def answer(self, call: Message) -> Iterator[Message]:
         if call["op"] == "step":
-            for action in call["actions"]:
+            for sent in call["actions"]:
+                env = self.instances[call["on"]].env
+                action = cast(sent, env.action_space) if call.get("cast") else sent
                 given = snapshot(action)
                 reply = self.transition(call, lambda env, action=action: env.step(action))
                 yield reply if snapshot(action) == given else reply | {"action_changed": True}
@@ -283,12 +337,16 @@ class Host:
         for source in call["probes"]:
             exec(compile(source, "<probes>", "exec"), self.probes)
         sys.path[:0] = call["path"]
-        self.target = self.probes["target"] = find_target(call["target"])
+        self.arguments = self.probes["arguments"] = ast.literal_eval(call["arguments"])
+        adapt = self.probes.get("adapt", lambda target: target)
+        self.target = self.probes["target"] = adapt(find_target(call["target"]))
         return {"protocol": PROTOCOL, "lacks": declared_lacks(self.target)}
 
     def make(self, call: Message) -> Message:
         kwargs = {k: tuple(v) if isinstance(v, list) else v for k, v in call["kwargs"].items()}
-        env = (find_target(call["target"]) if "target" in call else self.target)(**kwargs)
+        env = (find_target(call["target"]) if "target" in call else self.target)(
+            **kwargs | self.arguments
+        )
         self.instances[call["on"]] = HostedObject(env)
         spaces = ("action_space", "observation_space")
         facts = {name: describe_space(getattr(env, name, None)) for name in spaces}
@@ -310,17 +368,17 @@ class Host:
         result = reply.get("value")
         if "error" in reply or (stepping and not isinstance(result, SEQUENCES)):
             return reply | {"halt": True}
-        if stepping and any(env is other for other in RESETS):
-            return reply | {"reset_itself": True, "halt": True}
         parts = result if isinstance(result, SEQUENCES) and result else (result, None)
-        returned = {"observation": parts[0], "info": parts[-1]}
+        if stepping and not (len(parts) in (4, 5) and all(map(is_false, parts[2:-1]))):
+            reply["halt"] = True
+            if any(env is other for other in RESETS):
+                return reply | {"reset_itself": True}
+        returned = instance.env.returned = {"observation": parts[0], "info": parts[-1]}
         if "state" in call["watch"] and "state" in self.probes:
             reply["state"] = attempt(self.probes["state"], instance.env)
         if "mask" in call["watch"]:
             reply["mask"] = attempt(lambda: instance.env.action_masks())
             returned["mask"] = reply["mask"].get("value")
-        if stepping and not (len(parts) in (4, 5) and all(map(is_false, parts[2:-1]))):
-            reply["halt"] = True
         if overwritten := instance.overwritten(returned, "halt" in reply or not stepping):
             reply["overwritten"] = overwritten
         return reply

@@ -13,7 +13,6 @@ from flightspec.conformance.core.findings import HELD, Checks, Finding, Violatio
 from flightspec.conformance.core.trace import Frame, Trace, Unreadable
 from flightspec.conformance.envs.routing.arguments import SPEC, features_of
 from flightspec.conformance.envs.routing.journey import Journey, journeys, revealed_row
-from flightspec.conformance.rules.spaces import space_of
 from flightspec.reference.routing import Trip, observe
 from flightspec.reference.routing.views import (
     OBSERVATION,
@@ -54,7 +53,7 @@ def published_layout(trace: Trace) -> Iterator[Finding]:
     for instance in trace.made:
         if not features_of(instance.config):
             space, size = (
-                space_of(instance, "observation_space"),
+                instance.space("observation_space"),
                 observation_size(instance.n_actions),
             )
             due: dict[str, Any] = {"shape": [size]}

@@ -1,0 +1,1 @@
+"""The rules that Gymnasium's own documentation sets for any environment."""

@@ -1,0 +1,58 @@
+"""The checks that this spec has beyond the common ones."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from flightspec.conformance.core.candidates.transition import watched
+from flightspec.conformance.core.compare import either_difference, show_apart
+from flightspec.conformance.core.findings import HELD, Checks, Finding, Violation, require
+from flightspec.conformance.core.trace import Episode, Trace, Unreadable
+from flightspec.conformance.rules.determinism import frame_difference, pairs_with_one_start
+
+SPACE = "gymnasium.spaces.space.Space"
+checks: Checks[Any] = Checks()
+
+
+@checks.trace("api.spaces")
+def has_spaces(trace: Trace) -> Iterator[Finding]:
+    for event in trace.probes("space_classes"):
+        for name, classes in event.value.items() if isinstance(event.value, dict) else ():
+            found = "missing" if classes[0] == "builtins.NoneType" else f"a {classes[0]}"
+            yield require(SPACE in classes, event, f"{name} is {found}")
+    for instance in trace.made:
+        kind = instance.space("action_space").get("type")
+        message = f"no action can be drawn from an action_space of type {kind}"
+        yield require(instance.action_space.space is not None, instance.made, message)
+
+
+@checks.trace("observation.in-space")
+def observations_are_contained(trace: Trace) -> Iterator[Finding]:
+    for episode in trace.episodes:
+        for frame in episode.frames:
+            if "value" not in frame.event.reply.get("state", {"value": None}):
+                raise Unreadable("api.spaces")
+            match watched(frame.event.reply, "state"):
+                case {"path": path, "value": value, "space": space}:
+                    yield require(False, frame.event, f"{path} is {value}, which is not in {space}")
+                    return
+            yield HELD
+
+
+@checks.trace("info.deterministic")
+def same_infos(trace: Trace) -> Iterator[Finding]:
+    return (_compare_infos(first, second) for first, second in pairs_with_one_start(trace))
+
+
+def _compare_infos(first: Episode, second: Episode) -> Finding:
+    """As far as all else is the same, since other rules report that."""
+    for twin, mine in zip(first.frames, second.frames, strict=False):
+        if twin.action != mine.action:
+            break
+        if difference := either_difference(mine.info, twin.info, "info"):
+            if frame_difference(mine, twin, ()):
+                break
+            now, then = show_apart(difference.actual, difference.expected)
+            message = f"{difference.field} is {now}, but was {then} after the same seed and actions"
+            return Finding(1, replace(Violation.of(mine.event, difference), message=message))
+    return HELD

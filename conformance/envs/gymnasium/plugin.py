@@ -1,0 +1,106 @@
+"""The plug-in for any Gymnasium environment. It learns the spaces from the candidate."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from flightspec.conformance.core.effort import Effort
+from flightspec.conformance.core.session import Adapter
+from flightspec.conformance.envs.gymnasium.checks import checks
+from flightspec.conformance.plugins import Frame, Plugin, Session, play, wander
+from flightspec.conformance.rules.plays import SEEDS
+from flightspec.spec import Spec
+
+PLAY_SECONDS = 25
+"""For each of the two shards. With loading and shrinking, a check stays within a minute."""
+TWIN_STEPS, TWIN_SECONDS = 100, 0.3
+LONG_STEPS, LONG_SECONDS = 300, 2.0
+LONG_SEEDS = 12
+RESETS_SECONDS = 3.0
+TIMED_STEPS = 4
+
+
+class WithoutState(Adapter):
+    def complete(self, frame: Frame) -> None:
+        frame.state = None  # the probe reports on the observation, and shows no state
+
+
+def fit_to_candidate(session: Session) -> set[str]:
+    """Find out whether it has a mask method, and play less if it is slow."""
+    session.adapter, started = WithoutState(), time.monotonic()
+    resets, steps = [0.0], [0.0]
+    with session.script() as run:
+        env = run.make()
+        env.get("space_classes")
+        env.get("has_mask_method")
+        session.offers_masks = run.trace.events[-1].value is True
+        resets, steps = [], []
+        for seed in (1, 2):  # the first of each may compile or load something
+            resets.append(_seconds(env.reset, seed))
+            steps += [
+                _seconds(wander, env, session.rng, 1) for _ in range(TIMED_STEPS) if env.running
+            ]
+    step, reset = (max(min(times, default=0), 1e-6) for times in (steps, resets))
+    usual = Effort()
+    session.effort = Effort(
+        steps=int(min(TWIN_STEPS, max(TWIN_SECONDS / step, 3))),
+        longest=int(min(LONG_STEPS, max(LONG_SECONDS / step, 6))),
+        resets=int(min(usual.resets, max(RESETS_SECONDS / (reset + step), 6))),
+        deadline=started + PLAY_SECONDS,
+    )
+    session.effort.cut_short = session.effort.steps < TWIN_STEPS
+    return set()
+
+
+def _seconds(call: Any, *arguments: Any) -> float:
+    started = time.monotonic()
+    call(*arguments)
+    return time.monotonic() - started
+
+
+def play_long_twins(session: Session) -> None:
+    """Many seeds, each played twice for hundreds of steps, in as many episodes as that takes."""
+    for _ in range(LONG_SEEDS // 2):
+        with session.script() as run:
+            first, played = run.make("first"), list[tuple[int | None, list[Any]]]()
+            seed: int | None = session.rng.randrange(1, SEEDS)
+            left = int(session.effort.longest)
+            while left > 0 and len(played) < LONG_SEEDS:
+                first.reset(seed)
+                played.append((seed, wander(first, session.rng, left)))
+                seed, left = None, left - len(played[-1][1])
+            second = run.make("second")
+            for seed, actions in played:
+                second.reset(seed)
+                second.step(*actions)
+        if not session.effort.has_time():
+            return
+
+
+@play(weight=8)
+def first_long_twins(session: Session) -> None:
+    play_long_twins(session)
+
+
+@play(weight=8)
+def more_long_twins(session: Session) -> None:
+    """The same on other seeds, so that each shard can take half."""
+    play_long_twins(session)
+
+
+def name_action(action: Any) -> str:
+    text = json.dumps(json.loads(json.dumps(action), parse_float=lambda x: round(float(x), 3)))
+    return text if len(text) <= 40 else f"{text[:37]}..."
+
+
+PLUGIN = Plugin(
+    spec=Spec("gymnasium"),
+    reference="gymnasium:CartPole-v1",
+    step_limit=lambda config: LONG_STEPS,
+    name_action=name_action,
+    checks=checks,
+    plays=[first_long_twins, more_long_twins],
+    probes=Path(__file__).with_name("probes.py"),
+    find_lacks=fit_to_candidate,
+)
