@@ -48,6 +48,8 @@ class Spec:
             trait for trait, file in _IMPLIED_TRAITS.items() if (self.folder / file).exists()
         )
         self.traits: frozenset[str] = frozenset((*about.get("traits", ()), *implied))
+        self.is_handout: bool = about.get("handout", False)
+        """Whether this is the part of a spec that students get, which proves no level."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Compiled formulas do not pickle.

@@ -39,6 +39,10 @@ class Rule:
     """Whether a faithful implementation may never meet its situation."""
     advice: bool = False
     """Whether breaking it is only worth a word, and is never a failure."""
+    withheld: bool = False
+    """In a handout: whether only the grader can check it."""
+    unmarked: bool = False
+    """In a handout: whether it carries no points, and so is reported only when asked for."""
 
     @property
     def is_case(self) -> bool:
@@ -97,6 +101,8 @@ def _read_rule(environment: str, entry: Mapping[str, Any], absent: Set[str]) -> 
         reached_through=ids("reached_through"),
         may_not_arise=entry.get("may_not_arise", False),
         advice=entry.get("advice", False),
+        withheld=entry.get("withheld", False),
+        unmarked=entry.get("unmarked", False),
     )
 
 

@@ -54,6 +54,7 @@ def check(
     behaviour: bool = False,
     precision: str = "float64",
     exitfirst: bool = False,
+    as_handout: bool = False,
 ) -> Report:
     """Judge an implementation, by default the reference, against a spec.
 
@@ -76,6 +77,7 @@ def check(
         behaviour: Let only the rules of behaviour decide `passed`. A `command` implies it.
         precision: `float32` judges with the spec's tolerances for that arithmetic.
         exitfirst: Stop at the first failure that is not a known one.
+        as_handout: Judge the levels below `exact` only on the plays that a handout has too.
     """
     plugin, script = plugin_and_script(spec, script, network)
     selected = select(plugin.spec, level, topics, rules)
@@ -88,7 +90,8 @@ def check(
         seed = random.SystemRandom().randrange(SEARCH_SEEDS)
 
     whole = Shard(source_of(plugin.name), candidate, read_precision(precision, plugin.spec))
-    whole = replace(whole, rules=names_to_judge(plugin.spec, select(plugin.spec, level)))
+    judged = names_to_judge(plugin.spec, select(plugin.spec, level, rules=["*"]))
+    whole = replace(whole, rules=judged, as_handout=as_handout)
     if script is not None:
         whole = replace(whole, plays=[_rerunning(script)])
     else:

@@ -17,11 +17,12 @@ from flightspec.conformance.core.background import BackgroundCall
 from flightspec.conformance.core.candidates import Candidate, WorkerClient
 from flightspec.conformance.core.evaluator import RuleEvaluator
 from flightspec.conformance.core.search import search
-from flightspec.conformance.core.session import Play, RunStopped, Session, weight_of
-from flightspec.conformance.core.statuses import Statuses
+from flightspec.conformance.core.session import Play, RunStopped, Session, serves, weight_of
+from flightspec.conformance.core.statuses import ENDS_PLAY, Statuses
 from flightspec.conformance.core.tallies import Tally
 from flightspec.conformance.plugins.registry import get_plugin, load_plugin
 from flightspec.conformance.rules import probes as common_probes
+from flightspec.spec import LEVELS, Spec
 from flightspec.spec.support.progress import Progress
 
 COMMON_PROBES = Path(common_probes.__file__)
@@ -48,6 +49,8 @@ class Shard:
     seed: int = 0
     stop_on: frozenset[str] = frozenset()
     """The ids of the rules whose failure ends the run at once."""
+    as_handout: bool = False
+    """Whether the plays that serve only `exact` are kept from the rules of lower levels."""
 
 
 @dataclass
@@ -81,6 +84,8 @@ def split(whole: Shard) -> list[Shard]:
 
     Plays that cannot be sent to another process, such as a script's, stay in the first.
     """
+    if whole.as_handout:
+        return _split_by_level(replace(whole, as_handout=False))
     loads = [whole.examples * EXAMPLE_WEIGHT, 0.0]
     if loads[0] + sum(weight_of(play) for _, play in whole.plays) < 2 * SHARD_WEIGHT:
         return [whole]
@@ -92,6 +97,23 @@ def split(whole: Shard) -> list[Shard]:
         hands[lighter].append(place)
     first, second = ([whole.plays[place] for place in sorted(hand)] for hand in hands)
     return [replace(whole, plays=first), replace(whole, plays=second, examples=0)]
+
+
+def is_handed_out(play: Play, spec: Spec) -> bool:
+    """Whether a play serves a level below `exact`, and so is in every handout."""
+    rules = (spec.rules | spec.advice).values()
+    return serves(play, [rule.name for rule in rules if rule.level != LEVELS[-1]])
+
+
+def _split_by_level(whole: Shard) -> list[Shard]:
+    """The very shards that a student plays, and one more if any `exact` rule is judged."""
+    spec = load_plugin(whole.spec).spec
+    shared = [entry for entry in whole.plays if is_handed_out(entry[1], spec)]
+    others = [entry for entry in whole.plays if entry not in shared]
+    exact = {rule.name for rule in spec.rules.values() if rule.level == LEVELS[-1]}
+    exact &= exact if whole.rules is None else whole.rules
+    last = replace(whole, plays=others, rules=exact | {*ENDS_PLAY}, examples=0)
+    return split(replace(whole, plays=shared)) + [last] * bool(exact and others)
 
 
 @contextmanager

@@ -89,6 +89,8 @@ def summary_lines(report: Report, dashes: str = "--") -> list[str]:
         lines += [
             f"{counted(count, 'rule')} {status}: {reason}" for reason, count in reasons.items()
         ]
+    if withheld := [verdict.rule.id for verdict in asked if verdict.rule.withheld]:
+        lines.append(f"the grader's alone: {', '.join(withheld)}")
     unexercised = [verdict.rule.id for verdict in asked if verdict.status == "unexercised"]
     if unexercised and report.whole_suite:
         lines.append(f"never exercised: {', '.join(unexercised)}")
@@ -122,7 +124,7 @@ def _advice_lines(verdict: Verdict) -> list[str]:
 def covers_a_level(report: Report) -> bool:
     """Whether every rule of the lowest level was asked for, without which no level is proved."""
     lowest = [v for v in report.verdicts if v.rule.level == LEVELS[0]]
-    return report.whole_suite and all(verdict.selected for verdict in lowest)
+    return report.whole_suite and all(v.selected for v in lowest) and not report.spec.is_handout
 
 
 def behaviour_line(report: Report) -> str:
@@ -136,9 +138,12 @@ def behaviour_line(report: Report) -> str:
 def partial_scope(report: Report) -> str:
     """What a run of some rules has shown."""
     asked = [verdict for verdict in report.verdicts if verdict.selected]
+    asked = [verdict for verdict in asked if not verdict.rule.withheld]
     topics = ", ".join(dict.fromkeys(verdict.rule.topic for verdict in asked))
     passed = sum(verdict.status == "passed" for verdict in asked)
     checked = f"{passed} of {counted(len(asked), 'rule')} checked passed ({topics})"
+    if report.spec.is_handout:
+        return f"{checked}. The grader may check more than this handout can."
     return f"{checked}. Only some rules were asked for, which proves no level."
 
 

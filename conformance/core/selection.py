@@ -35,6 +35,7 @@ def select(
         if LEVELS.index(rule.level) <= highest
         and (not topics or rule.topic in topics)
         and (not rules or rule.id in named)
+        and (topics or rules or not rule.unmarked)
     ]
     if not chosen:
         raise InputError("No rule has that level, topic and id. `flightspec rules` lists them.")

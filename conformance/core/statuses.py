@@ -55,6 +55,8 @@ class Statuses:
         return rule.aspect == "behaviour" or not self.behaviour_only
 
     def _decide(self, rule: Rule) -> Verdict:
+        if rule.withheld:
+            return Verdict(rule, "skipped", reason="the grader's alone")
         if lacking := tuple(feature for feature in rule.requires if feature in self.lacks):
             reason = f"the candidate lacks {', '.join(lacking)}"
             return Verdict(rule, "skipped", reason=reason, lacking=lacking)

@@ -136,6 +136,8 @@ class Report:
         return True if statuses - {"unexercised"} == {"passed"} and self.whole_suite else None
 
     def _highest_level(self, verdicts: list[Verdict]) -> str | None:
+        if self.spec.is_handout:
+            return None
         unmet = [v for v in verdicts if v.status not in ("passed", "unexercised")]
         lowest = min((LEVELS.index(v.rule.level) for v in unmet), default=len(LEVELS))
         return LEVELS[lowest - 1] if lowest and self.whole_suite else None

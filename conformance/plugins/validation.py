@@ -37,7 +37,7 @@ def _file_problems(spec: Spec) -> Iterator[str]:
 def _rule_problems(plugin: Plugin) -> Iterator[str]:
     rules, checked = plugin.spec.rules, {"api.loads", *plugin.all_checks.names}
     for rule in rules.values():
-        if rule.name not in checked:
+        if rule.name not in checked and not rule.withheld:
             yield f"has no check for the rule {rule.name}."
         for need in set(rule.needs) - rules.keys() - plugin.spec.advice.keys():
             yield f"says that {rule.id} needs {need}, which is no rule."
