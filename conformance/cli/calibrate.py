@@ -1,5 +1,9 @@
 """`flightspec calibrate`"""
 
+from typing import Annotated
+
+import typer
+
 from flightspec.conformance.cli import options, settings
 
 
@@ -9,6 +13,11 @@ def calibrate(
     worlds: settings.Worlds = None,
     seeds: settings.Seeds = None,
     json: options.Json = None,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="P", help=f"Also play this: {settings.POLICY_HELP}. Repeatable."),
+    ] = None,
+    timeout: options.Timeout = None,
 ) -> None:
     """Size the terms of Flight4DEnv's reward against each other, and warn of bad weights."""
     from flightspec.conformance.envs.flight4d import calibration
@@ -18,10 +27,10 @@ def calibrate(
     from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.spec.support.files import write_json
 
-    protect([seeds], reports=[json])
+    protect([seeds, *(policy or ())], reports=[json])
     config, chosen = settings.read_settings(set_), settings.read_seeds(seed, worlds, seeds, PLUGIN)
     with progress_bar("Playing") as progress:
-        result = calibration.calibrate(config, chosen, progress)
+        result = calibration.calibrate(config, chosen, progress, policy or (), timeout)
     say("\n".join([*calibration_lines(result), ""]))
     for caution in result.warnings:
         say(f"warning: {caution.message}", "yellow")

@@ -5,12 +5,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import count
+from pathlib import Path
 from typing import Any, ClassVar
 
+from flightspec.conformance.core.candidates.remote import RemoteObject
 from flightspec.conformance.episodes.task import Json, Task
 from flightspec.spec import InputError, Spec
 
 SEED_MODULUS = 2**31 - 1
+DEFAULT_ACTION = 0
+"""What is played for an agent that can no longer act."""
+_BY_SPEC: dict[str, "Competition"] = {}
 
 
 @dataclass(frozen=True)
@@ -52,11 +57,28 @@ class Figures:
         return tuple(column.standing(getattr(self, column.name)) for column in self.columns())
 
 
+@dataclass(frozen=True)
+class GateFailure:
+    """How a team's own environment differs from the scored one."""
+
+    rule: str
+    """One of those under `gate.rules`."""
+    evidence: str
+    details: str = ""
+
+
 class Competition(ABC):
     """How agents are scored. The spec's `competition.toml` holds the numbers and names."""
 
     spec: ClassVar[Spec]
     figures: ClassVar[type[Figures]]
+    starts_alike: ClassVar[bool] = False
+    """Whether all episodes have one first observation, which alone cannot seed a policy."""
+    gate_probes: ClassVar[tuple[Path, ...]] = ()
+    """Files of functions that `find_gate_failure` runs in the team's process."""
+
+    def __init__(self) -> None:
+        _BY_SPEC[self.spec.name] = self
 
     @property
     def rules(self) -> dict[str, Any]:
@@ -86,10 +108,34 @@ class Competition(ABC):
     def is_failure(self, result: Json) -> bool:
         """Whether feedback lists the episode with this `result` as failed."""
 
-    def read_trace(self, data: bytes, seeds: Sequence[int], task: Task) -> dict[int, list[int]]:
-        """The actions that a CSV file lists for each of the `seeds`."""
+    @abstractmethod
+    def most_per_episode(self, task: Task) -> Mapping[str, float]:
+        """The most that one episode adds to each figure. The least is 0."""
+
+    def remarks(self, task: Task) -> list[str]:
+        """Sentences that a reader of the board should see."""
+        return task.remarks()
+
+    def is_trace(self, head: bytes) -> bool:
+        """Whether a table that begins with `head` is meant as an action trace."""
+        return False
+
+    def read_trace(
+        self, data: bytes, seeds: Sequence[int] | None, task: Task
+    ) -> Mapping[int, Sequence[int]]:
+        """The actions that a CSV file lists for each of the `seeds`, or else for every seed."""
         raise InputError(f"{self.spec.title} takes no action traces. Hand in a policy.")
 
-    def gate_rules(self) -> list[str]:
-        """The ids of the rules that a team's own environment must keep."""
-        return []
+    def team_arguments(self, task: Task) -> Json:
+        """For the constructor of a team's own environment."""
+        always, usual = self.rules.get("team_arguments", ()), type(task)({}).arguments
+        return {k: v for k, v in task.arguments.items() if k in always or v != usual.get(k)}
+
+    def find_gate_failure(self, team: RemoteObject, task: Task) -> GateFailure | None:
+        """Play a team's own environment, which only a competition with a `gate` table allows."""
+        raise InputError(f"{self.spec.title} has no gate for a team's own environment.")
+
+
+def competition_of(task: Task) -> Competition | None:
+    """That of the task's plug-in, if it has one."""
+    return _BY_SPEC.get(task.spec.name)

@@ -37,6 +37,10 @@ class SeedTorchOnImport:
         return spec
 
 
+# What a recurrent policy is handed back at its next step. It is empty for any other.
+memory: dict[str, Any] = {}
+
+
 def can_predict(policy: Any) -> bool:
     return callable(getattr(policy, "predict", None))
 
@@ -45,19 +49,33 @@ def wants_mask(policy: Any) -> bool:
     return "action_masks" in inspect.signature(policy.predict).parameters
 
 
+def describe(checkpoint: Any) -> Any:
+    return checkpoint.describe()
+
+
+def own_mask(env: Any) -> Any:
+    masks = getattr(env, "action_masks", None)
+    return np.asarray(masks(), dtype=bool) if masks else None
+
+
 def begin_episode(policy: Any, seed: int) -> None:
     """Make even a careless random policy repeatable."""
     seed_generators(seed)
+    memory.clear()
+    if {"state", "episode_start"} <= inspect.signature(policy.predict).parameters.keys():
+        memory.update(state=None, episode_start=np.ones(1, dtype=bool))
     if callable(reset := getattr(policy, "reset", None)):
         reset()
 
 
 def act(policy: Any, observation: Any, options: dict[str, Any]) -> dict[str, Any]:
     """The action of the pair that `predict` returns, or else what it returned instead."""
-    returned = policy.predict(observation, **options)
+    returned = policy.predict(observation, **options, **memory)
     if not isinstance(returned, tuple | list) or len(returned) != 2:
         return {"instead": repr(returned)[:200]}
-    action = returned[0]
+    action, state = returned
+    if memory:
+        memory.update(state=state, episode_start=np.zeros(1, dtype=bool))
     return {"action": action.tolist() if hasattr(action, "tolist") else action}
 
 

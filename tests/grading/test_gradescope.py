@@ -50,7 +50,7 @@ def test_an_agent_runs_unprivileged_and_goes_on_the_leaderboard(tmp_path, quiet)
     results = run_autograder(tmp_path, files, "agents", {"seeds": seeds_file(tmp_path)}, [COURSE])
     (test,) = results["tests"]
     assert (test["status"], test["score"], test["output"]) == ("passed", 1, "")
-    assert results["leaderboard"][1] == {
+    assert results["leaderboard"][2] == {
         "name": "congestion",
         "value": quiet.congestion,
         "order": "asc",

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from flightspec.conformance.core import archives
-from flightspec.conformance.grading.agents.manifest import read_manifest
+from flightspec.conformance.episodes.manifest import read_manifest
 from flightspec.conformance.grading.submissions import file_stem, read_archive
 from flightspec.spec import InputError
 from tests.grading.handing_in import (

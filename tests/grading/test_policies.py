@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from flightspec.conformance.grading import Agents
 from flightspec.conformance.grading.agents import team as team_module
 from tests.grading.handing_in import (
     COURSE,
@@ -14,11 +13,9 @@ from tests.grading.handing_in import (
     grade_one,
     grade_team,
     policy,
-    seeds_file,
     team,
     trace,
     write_folder,
-    write_zip,
 )
 
 COUNTING = """
@@ -153,44 +150,46 @@ def test_a_missing_course_folder_is_not_the_students_fault(tmp_path):
     assert grade_team(tmp_path, files, course=[COURSE]).status == "graded"
 
 
-def test_a_missing_extra_is_not_the_students_fault(monkeypatch):
+@pytest.mark.parametrize(
+    ("package", "advice"),
+    [("torch", r"\.\[sb3\]"), ("sb3_contrib", r"\.\[sb3\]"), ("jax", "Install it")],
+)
+def test_a_missing_package_is_not_the_students_fault(monkeypatch, package, advice):
     monkeypatch.setattr(team_module.importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(team_module.Stopped, match=r'grader-error.*pip install ".\[sb3\]"'):
-        team_module.refuse_to_blame("torch")
+    with pytest.raises(team_module.Stopped, match=f"grader-error.*{package}.*{advice}"):
+        team_module.refuse_to_blame(package)
+
+
+def test_a_module_that_the_team_forgot_is_its_own_fault(tmp_path):
+    assert grade_team(tmp_path, team(policy(top="import my_helpers"))).status == "unloadable"
+
+
+def test_each_error_is_told_once_with_its_count(tmp_path):
+    source = policy("if self.episode == 2: 1 / 0\n{}[self.episode]", members=COUNTING)
+    first, second = grade_team(tmp_path, team(source)).remarks
+    assert first.text.endswith("KeyError: 1 (policy.py, line 5)\nThis error ended 2 episodes: 1, 3")
+    assert second.text.endswith("division by zero (policy.py, line 4)")
+
+
+def test_a_recurrent_policy_gets_its_state_back(tmp_path):
+    predict = "assert episode_start[0] == (state is None)\nstep = state or 0\n"
+    source = policy(f"{predict}return step % 9, step + 1")
+    source = source.replace("obs, ", "obs, state=None, episode_start=None, ")
+    twin = write_folder(tmp_path, {"twin.csv": trace()}) / "twin.csv"
+    assert grade_team(tmp_path, team(source)).figures == grade_one(twin).figures
+
+
+@pytest.mark.parametrize("name", ["../seeds.txt.csv", "/etc/hostname.zip", "absent.zip"])
+def test_a_manifest_names_only_files_of_its_own(tmp_path, name):
+    files = {"seeds.txt.csv": trace(), "a/submission.yaml": f"team: A\npolicy_entry_point: {name}"}
+    result = grade_team(tmp_path, files)
+    assert result.status == "refused"
+    assert "no such file in its folder" in result.message
 
 
 def test_naming_the_stock_environment_needs_no_gate(tmp_path, quiet):
     result = grade_team(tmp_path, team(manifest=f"{MANIFEST}env_entry_point: envs:Flight4DEnv"))
     assert (result.figures, result.marks) == (quiet, [])
-
-
-@pytest.mark.slow
-def test_a_real_checkpoint_flies_as_it_does_at_home(tmp_path):
-    from flightspec.reference import Flight4DEnv
-
-    sb3 = pytest.importorskip("stable_baselines3")
-    sizes = {"n_steps": 32, "batch_size": 32, "policy_kwargs": {"net_arch": [8]}}
-    model = sb3.PPO("MlpPolicy", Flight4DEnv(), seed=1, **sizes).learn(32)
-    model.save(tmp_path / "policy.zip")
-    rows, env = ["id,action"], Flight4DEnv()
-    for seed in SEEDS:
-        (obs, _), ended = env.reset(seed=seed), []
-        while not any(ended):
-            action = model.predict(obs, deterministic=True)[0]
-            rows.append(f"s{seed}_t{env.step_idx:02},{action}")
-            obs, _, *ended, _ = env.step(action)
-    at_home = grade_one(write_folder(tmp_path, {"home.csv": "\n".join(rows)}) / "home.csv")
-
-    def hand_in(manifest):
-        files = {"model/policy.zip": (tmp_path / "policy.zip").read_bytes()}
-        path = write_zip(tmp_path / "ppo.zip", files | {"submission.yaml": manifest})
-        return grade_one(path, Agents(seeds_file(tmp_path)), call_seconds=60)
-
-    assert at_home.figures.clearances > 0
-    assert hand_in("team: PPO").figures == at_home.figures
-    sampled = hand_in("team: PPO\ndeterministic: false")
-    assert (sampled.status, sampled.flags) == ("graded", [])
-    assert sampled.figures != at_home.figures
 
 
 @pytest.mark.slow

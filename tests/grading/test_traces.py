@@ -75,3 +75,16 @@ def test_a_trace_is_found_in_a_zip_or_folder(tmp_path):
     folder = grade_one(write_folder(tmp_path / "c", {"actions.csv": CLEAN}))
     assert plain.figures.clearances > 0
     assert plain.figures == zipped.figures == folder.figures
+
+
+@pytest.mark.parametrize("manifest", [{}, {"submission.yaml": "team: Blue"}])
+def test_a_trace_beside_its_script_and_logs_is_graded(tmp_path, manifest):
+    files = {"run.py": "1/0", "out/final.csv": CLEAN, "monitor.csv": "r,l,t\n1,2,3", **manifest}
+    alone = grade_one(write_folder(tmp_path, {"a.csv": CLEAN}) / "a.csv")
+    assert grade_one(write_zip(tmp_path / "b.zip", files)).figures == alone.figures
+
+
+def test_two_traces_are_refused_by_name(tmp_path):
+    result = grade_one(write_zip(tmp_path / "b.zip", {"a.csv": CLEAN, "b.csv": CLEAN}))
+    assert result.status == "refused"
+    assert "a.csv, b.csv" in result.message

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from flightspec.conformance.episodes.loop import SEEDS
+from flightspec.conformance.episodes.policies import check_policy_name
 from flightspec.conformance.episodes.task import Json, Record
 from flightspec.conformance.plugins.choice import make_task
 from flightspec.conformance.records import record
@@ -15,6 +16,7 @@ from flightspec.reference.flight4d.constants import FORMULA, SPEC
 from flightspec.reference.flight4d.env import Costs
 from flightspec.spec import InputError
 from flightspec.spec.support.progress import Progress, unwatched
+from flightspec.spec.support.validation import as_list
 
 FORMAT = "flightspec.calibration.v1"
 NO_BRAKE_RATIO: float = SPEC.file("calibration.toml")["no_brake_ratio"]["value"]
@@ -119,17 +121,26 @@ def calibrate(
     config: Mapping[str, Any] | None = None,
     seeds: Sequence[int] = SEEDS,
     progress: Progress = unwatched,
+    policies: Sequence[str] = (),
+    timeout: float | None = None,
 ) -> Calibration:
-    """Play each built-in policy over the same worlds, and split what it pays."""
-    whole = make_task(SPEC.name, config).config
+    """Play each built-in policy, and any other `policies`, and split what each pays.
+
+    All play the worlds of the same `seeds`, under `config`. `timeout` is the seconds that one call
+    of a user's code may take.
+    """
+    task = make_task(SPEC.name, config)
+    whole, names = task.config, list(dict.fromkeys([*POLICIES, *as_list(policies)]))
+    for name in names:
+        check_policy_name(name, task)
     splits: list[Split] = []
     if not seeds:
         raise InputError("Calibration needs at least one world.")
-    for policy in POLICIES:
+    for policy in names:
         episodes = []
-        for played in record(policy, seeds, spec=SPEC.name, config=whole):
+        for played in record(policy, seeds, spec=SPEC.name, config=whole, timeout=timeout):
             episodes.append(_weigh(played))
-            progress(len(splits) * len(seeds) + len(episodes), len(POLICIES) * len(seeds))
+            progress(len(splits) * len(seeds) + len(episodes), len(names) * len(seeds))
         splits.append(_split(policy, episodes, whole))
     return Calibration(whole, seeds, splits)
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from flightspec.conformance.envs.flight4d.traces import read_trace
-from flightspec.conformance.episodes.competition import Competition, Figures
+from flightspec.conformance.core.candidates.remote import RemoteObject
+from flightspec.conformance.envs.flight4d import gate, traces
+from flightspec.conformance.episodes.competition import Competition, Figures, GateFailure
 from flightspec.conformance.episodes.task import Json, Task
 from flightspec.reference.flight4d.constants import SPEC
 
@@ -23,6 +25,7 @@ class Flight4DFigures(Figures):
 class Flight4DCompetition(Competition):
     spec = SPEC
     figures = Flight4DFigures
+    gate_probes = (Path(__file__).with_name("gate_probes.py"),)
 
     def public_seeds(self) -> tuple[int, ...]:
         return self.seeds_from_salt(self.rules["public_salt"])
@@ -39,12 +42,25 @@ class Flight4DCompetition(Competition):
     def is_failure(self, result: Json) -> bool:
         return bool(result["failed"])
 
-    def read_trace(self, data: bytes, seeds: Sequence[int], task: Task) -> dict[int, list[int]]:
-        return read_trace(data, seeds, task)
+    def most_per_episode(self, task: Task) -> Mapping[str, float]:
+        return {
+            "failed": 1,
+            "congestion": self.rules["most_congestion"],
+            "exit_miss": self.rules["most_exit_miss"],
+            "clearances": min(task.config["max_clearances"], task.step_limit),
+            "touched": task.config["n_flights"],
+        }
 
-    def gate_rules(self) -> list[str]:
-        gate, rules = self.rules["gate"], SPEC.rules.values()
-        return [r.id for r in rules if r.level == gate["level"] or r.topic in gate["topics"]]
+    def is_trace(self, head: bytes) -> bool:
+        return traces.has_header(head)
+
+    def read_trace(
+        self, data: bytes, seeds: Sequence[int] | None, task: Task
+    ) -> Mapping[int, Sequence[int]]:
+        return traces.read_trace(data, seeds, task)
+
+    def find_gate_failure(self, team: RemoteObject, task: Task) -> GateFailure | None:
+        return gate.find_failure(team, task)
 
 
 COMPETITION = Flight4DCompetition()

@@ -14,29 +14,43 @@ from flightspec.spec.support.files import decode
 from flightspec.spec.support.validation import whole_if_it_is
 
 MAX_BYTES = 32 * 2**20
+MAX_SEEDS = 100_000
 HEADER_WITHIN = 20
 SEPARATORS = ",;\t| "
 _ID = re.compile(r"s([0-9]{1,20})_t([0-9]{1,4})", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?[0-9]{1,9}([.,][0-9]+)?(e[+-]?[0-9]{1,3})?", re.IGNORECASE)
 
 
-def read_trace(data: bytes, seeds: Sequence[int], task: Task) -> dict[int, list[int]]:
-    """Each seed's actions. A missing step is idle, and other seeds are passed over."""
+def has_header(head: bytes) -> bool:
+    try:
+        _find_header(io.StringIO(decode(head), newline=None))
+    except (InputError, csv.Error):
+        return False
+    return True
+
+
+def read_trace(data: bytes, seeds: Sequence[int] | None, task: Task) -> dict[int, list[int]]:
+    """The actions for each of the `seeds`, or else for every seed. A missing step is idle."""
     if len(data) > MAX_BYTES:
         raise InputError(f"A trace may be at most {MAX_BYTES // 2**20} MiB.")
-    wanted = set(seeds)
+    wanted = set(seeds or ())
     given: dict[tuple[int, int], tuple[int, int]] = {}
     for line, name, cell in _rows(decode(data)):
         try:
             place, action = _read_id(name, task.step_limit), _read_action(cell, task.n_actions)
         except InputError as error:
             raise InputError(f"Line {line}: {error}") from None
-        if place[0] in wanted:
+        if seeds is None or place[0] in wanted:
             first_line, first = given.setdefault(place, (line, action))
             if first != action:
                 both = f"Lines {first_line} and {line} both have the id {name}"
                 raise InputError(f"{both}, with the actions {first} and {action}. Keep one.")
-    if missing := sorted(wanted - {seed for seed, _ in given}, key=seeds.index):
+    listed = {seed for seed, _ in given}
+    if seeds is None:
+        seeds = sorted(listed)
+        if len(seeds) > MAX_SEEDS:
+            raise InputError(f"A trace may have at most {MAX_SEEDS:,} seeds.")
+    if missing := [seed for seed in seeds if seed not in listed]:
         some = ", ".join(map(str, missing[:5])) + ", ..." * (len(missing) > 5)
         raise InputError(f"There are no rows for {len(missing)} of the {len(seeds)} seeds: {some}.")
     steps = range(task.step_limit)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from flightspec.conformance.episodes.competition import Competition, Figures
 from flightspec.conformance.episodes.loop import SEEDS
-from flightspec.conformance.episodes.task import Json
+from flightspec.conformance.episodes.task import Json, Task
 from flightspec.spec import load
 
 SPEC = load("routing")
+CEILING = "optimal"
 _RULES = SPEC.file("competition.toml")
 
 
@@ -22,6 +23,7 @@ class RoutingFigures(Figures):
 class RoutingCompetition(Competition):
     spec = SPEC
     figures = RoutingFigures
+    starts_alike = True
 
     def public_seeds(self) -> tuple[int, ...]:
         return tuple(SEEDS)
@@ -34,6 +36,20 @@ class RoutingCompetition(Competition):
 
     def is_failure(self, result: Json) -> bool:
         return not result["arrived"]
+
+    def most_per_episode(self, task: Task) -> Mapping[str, float]:
+        weights = ("W_DEADLINE", "W_ARRIVAL", "W_EARLINESS")
+        return {"reward": sum(SPEC.constants[name] for name in weights), "on_time": 1, "arrived": 1}
+
+    def remarks(self, task: Task) -> list[str]:
+        exact = task.expected(task.policy(CEILING), [])
+        if exact is None:
+            return task.remarks()
+        return [
+            *task.remarks(),
+            f"The ceiling is {CEILING}, with a mean over all worlds of {exact['return']:.4f}. "
+            "On a sample of worlds, another policy may be luckier.",
+        ]
 
 
 COMPETITION = RoutingCompetition()

@@ -4,7 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from flightspec.reference.routing import Network, bookable, chances, make_request, start
+from flightspec.reference.routing import (
+    Network,
+    Optimal,
+    OverBudgetError,
+    Trip,
+    bookable,
+    chances,
+    expected_rewards,
+    make_request,
+    start,
+)
 from flightspec.reference.routing.history.settings import POOLS
 from flightspec.spec.support.words import counted
 
@@ -38,21 +48,37 @@ def _request_lines(built: Network) -> Iterator[str]:
 
 def _departure_lines(built: Network) -> Iterator[str]:
     trip = start(make_request(network=built), 0)
-    choices = list(zip(bookable(trip), chances(trip), strict=True))
-    best = sorted(choices, key=lambda choice: -choice[1])[:_DEPARTURES_SHOWN]
+    flights, odds, advised = bookable(trip), chances(trip), _advise(trip)
+    best = sorted(range(len(flights)), key=lambda slot: (slot != advised, -odds[slot]))
     yield f"\n{'First flight':31}{'Departs':19}{'Arrives':19}Pool  Chance"
-    for flight, chance in (choice for choice in choices if choice in best):
+    for slot in sorted(best[:_DEPARTURES_SHOWN]):
+        flight, chance = flights[slot], odds[slot]
         departs = built.clock_text(flight.origin, flight.depart)
         arrives = built.clock_text(flight.dest, flight.arrive)
         size = len(flight.planning_pool.rows)
         yield f"{flight.id:31}{departs:19}{arrives:19}{size:4}{chance:8.1%}"
-    if len(choices) > len(best):
-        yield f"and {len(choices) - len(best)} more with no better chance"
+    if len(flights) > _DEPARTURES_SHOWN:
+        yield f"and {len(flights) - _DEPARTURES_SHOWN} more with no better chance"
+    if advised is not None:
+        flight = flights[advised]
+        yield (
+            f"Take {flight.id}, to {flight.dest}: the policy optimal expects most from it, "
+            "counting how early you arrive."
+        )
     yield "The chance is of making the deadline under a model of the past. It is not a forecast."
     if crowded := [code for code, board in built.departures.items() if len(board) > built.slots]:
         yield (
             f"At {', '.join(crowded)}, only the next {built.slots} flights are bookable (--slots)."
         )
+
+
+def _advise(trip: Trip) -> int | None:
+    """The best slot on the planning pools, unless no flight earns anything or it takes too long."""
+    try:
+        values = expected_rewards(trip, planning=True)
+        return Optimal(planning=True).choose(trip) if any(values) else None
+    except OverBudgetError:
+        return None
 
 
 def _pool_lines(built: Network) -> Iterator[str]:

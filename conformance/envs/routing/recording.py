@@ -29,7 +29,6 @@ from flightspec.reference.routing.request import ARGUMENTS
 from flightspec.spec import InputError, load
 
 SPEC = load("routing")
-_POLICIES = routing.POLICIES | {"optimal": routing.Optimal}
 _SCHEDULE = ("id", "origin", "dest", "depart", "arrive")
 _LEG = ("departure", "arrival", "resolved_airport")
 _STANDING = ("reason", "airport", "clock")
@@ -53,7 +52,7 @@ class RoutingTask(Task):
     tolerance = SPEC.tolerances["reward"]
     forfeit = 0.0
     measures = (RETURN, Measure("on_time", yes_no=True), Measure("arrived", yes_no=True))
-    policies = tuple(_POLICIES)
+    policies = tuple(routing.POLICIES)
     compared = tuple(routing.LAB_POLICIES)
     settings = ARGUMENTS
     numpy_starts = ("generator",)
@@ -91,7 +90,7 @@ class RoutingTask(Task):
 
     def policy(self, name: str) -> PolicyAdapter:
         if name in self.policies:
-            return RoutingPolicy(_POLICIES[name](), self.request)
+            return RoutingPolicy(routing.POLICIES[name](), self.request)
         from flightspec.reference.routing.learner import load_policy
 
         return RoutingPolicy(load_policy(name), self.request)

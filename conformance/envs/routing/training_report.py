@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from flightspec.conformance.envs.routing.recording import low_support_lines
-from flightspec.reference.routing import LAB_POLICIES, Request, expectation
+from flightspec.reference.routing import POLICIES, Request, expectation
 from flightspec.reference.routing.learner import Learned, Training
 
 _BAR_WIDTH = 40
@@ -28,7 +28,7 @@ def _chance_lines(request: Request, training: Training) -> Iterator[str]:
     deadline = request.network.clock_text(request.destination, request.deadline)
     yield f"Exact chance of reaching {request.destination} by {deadline}"
     yield f"{'Policy':12}Planning pools  Outcome pools"
-    for name, policy in (policies | {name: kind() for name, kind in LAB_POLICIES.items()}).items():
+    for name, policy in (policies | {name: kind() for name, kind in POLICIES.items()}).items():
         planned = expectation(request, policy.probabilities, planning=True).on_time
         drawn = expectation(request, policy.probabilities).on_time
         yield f"{name:12}{planned:14.1%}{drawn:15.1%}"

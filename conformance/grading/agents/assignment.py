@@ -1,56 +1,62 @@
-"""The assignment to hand in an agent: an action trace, or a policy with a manifest."""
+"""The assignment to hand in an agent: a policy, a checkpoint, weights or an action trace."""
 
 import json
-from bisect import bisect_left
-from collections import Counter
 from collections.abc import Callable, Mapping
-from functools import partial
+from contextlib import nullcontext
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
-from flightspec.conformance.grading.agents.episodes import (
-    COMPETITION,
-    CONTEST,
-    TASK,
-    EpisodeResult,
-    TracePolicy,
-    add_up,
-    play_all,
+from flightspec.conformance.episodes import checkpoints
+from flightspec.conformance.episodes.agent_files import (
+    USUAL_CHECKPOINT,
+    AgentFiles,
+    agent_of_manifest,
+    find_agent,
 )
-from flightspec.conformance.grading.agents.gate import pass_gate
-from flightspec.conformance.grading.agents.manifest import (
+from flightspec.conformance.episodes.manifest import (
     NAMES,
     RECORDED,
     find_manifests,
     is_manifest,
+    is_zipped_submission,
     read_manifest,
 )
-from flightspec.conformance.grading.agents.team import Team, TeamPolicy, read_team
+from flightspec.conformance.episodes.policies import TracePolicy
+from flightspec.conformance.episodes.remote_policy import Unusable
+from flightspec.conformance.episodes.task import Json, PolicyAdapter
+from flightspec.conformance.grading.agents import standings
+from flightspec.conformance.grading.agents.episodes import EpisodeResult, play_all
+from flightspec.conformance.grading.agents.gate import pass_gate
+from flightspec.conformance.grading.agents.points import award_points, read_points
+from flightspec.conformance.grading.agents.scoring import Scorer
+from flightspec.conformance.grading.agents.team import TeamPolicy
 from flightspec.conformance.grading.hashes import sha256
-from flightspec.conformance.grading.results import Grades, Kind, Remark, Result, Stopped
-from flightspec.conformance.grading.seeds import (
-    read_salt,
-    read_seeds,
-)
+from flightspec.conformance.grading.results import Grades, Kind, Result, Stopped
+from flightspec.conformance.grading.seeds import read_salt, read_seeds
 from flightspec.conformance.grading.submissions import file_stem, files_in, list_entries
 from flightspec.conformance.grading.workspace import GradedSubmission, Workspace
+from flightspec.conformance.plugins.choice import choose_plugin
+from flightspec.conformance.plugins.registry import load_plugin, source_of
 from flightspec.spec import InputError
 
-TRACES = (".csv", ".tsv", ".csv.txt")
 WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
-REPLAYED_EPISODES = 10
-TOLD_IN_FULL = 3
-MOST_TOLD = 100
-SAME_TEAM = "Duplicate team name: another submission has the same one."
-NOT_AN_AGENT = f"An agent is handed in as a .csv trace, or as a .zip or folder with {NAMES[0]}."
+NOT_AN_AGENT = (
+    f"An agent is handed in as a .zip or folder with {NAMES[0]}, "
+    "or as one file: a checkpoint, a .csv trace or weights in .json."
+)
 NO_SECRET_TRACES = "A trace holds actions for known seeds, so it cannot be graded on secret ones."
+TRACE_OUT_OF_PLACE = (
+    "A trace cannot react, so it means little unless it was made on these settings."
+)
+LEFT_OWN_ENV = (
+    "The policy took actions that its own environment masks. The scored environment flew them, "
+    "so the two may have parted. Keep to the mask, as MaskablePPO does."
+)
 
 
 class Agents:
-    """Each submission flies the reference on every seed, and is ranked by its totals.
-
-    Seeds that are not public are secret, unless `published` says that students know them.
-    """
+    """Each submission plays the reference on every seed, and is ranked by its totals."""
 
     kind: Kind = "agents"
     max_score: float | None = None
@@ -60,121 +66,201 @@ class Agents:
         seeds_file: str | Path | None = None,
         salt_file: str | Path | None = None,
         published: bool = False,
+        *,
+        spec: str | None = None,
+        config: Mapping[str, Any] | None = None,
+        with_public: bool = False,
+        post_mortem: bool = False,
+        points: str | Path | None = None,
     ) -> None:
+        """The seeds are the public ones, those in `seeds_file`, or those that `salt_file` gives.
+
+        Others than the public ones are secret, unless `published` says that students know them.
+        `with_public` then scores the public ones too. `spec` and `config` name the environment and
+        its settings. `post_mortem` adds figures under sampled and disturbed actions. `points` is a
+        file that turns the board into points.
+        """
         if seeds_file and salt_file:
             raise InputError("Give --seeds or --salt-file, and not both.")
-        self.spec, self.seeds = TASK.spec, CONTEST.public_seeds()
+        plugin = choose_plugin(spec, settings=config or ())
+        competition, task = plugin.require_competition(), plugin.require_task()(config or {})
+        self.spec, self._plugin, self._arguments = (
+            plugin.spec,
+            source_of(plugin.name),
+            task.arguments,
+        )
+        self.seeds = public = competition.public_seeds()
         if seeds_file:
             self.seeds = read_seeds(seeds_file)
         elif salt_file:
-            self.seeds = CONTEST.seeds_from_salt(read_salt(salt_file))
-        self.secret = not (published or set(self.seeds) <= set(CONTEST.public_seeds()))
+            self.seeds = competition.seeds_from_salt(read_salt(salt_file))
+        if with_public and self.seeds == public:
+            raise InputError("--with-public adds a second board. Give --salt-file or --seeds too.")
+        self.secret = not (published or set(self.seeds) <= set(public))
+        self.with_public, self.post_mortem = with_public, post_mortem
+        self.points = read_points(points, competition, task) if points else None
+        self.max_score = self.points.most if self.points else None
+        usual = type(task)({}).config
+        self.settings = {k: v for k, v in task.config.items() if v != usual.get(k)}
         self.hashes = {
-            "rubric": sha256(json.dumps(COMPETITION, sort_keys=True)),
+            "rubric": competition.rules["fingerprint"],
             "seeds": sha256("".join(f"{seed}\n" for seed in self.seeds)),
         }
+        if self.points:
+            self.hashes["points"] = self.points.sha256
+        if self.settings or with_public or post_mortem:
+            terms = [self.settings, with_public, post_mortem]
+            self.hashes["settings"] = sha256(json.dumps(terms, sort_keys=True))
 
     @classmethod
-    def for_autograder(
-        cls, files: Mapping[str, Path], published: bool, terms: Mapping[str, Any]
-    ) -> Self:
-        return cls(files.get("seeds"), files.get("salt"), published, **terms)
+    def for_autograder(cls, files: Mapping[str, Path], published: bool, terms: Json) -> Self:
+        """`files` may have seeds, a salt, points and a network. `terms` are keyword arguments."""
+        network = {"network": str(files["network"])} if "network" in files else {}
+        terms = {**terms, "config": terms.get("config", {}) | network}
+        seeds, salt, points = files.get("seeds"), files.get("salt"), files.get("points")
+        agents = cls(seeds, salt, published, points=points, **terms)
+        if agents.points and any(award.rank for award in agents.points.awards):
+            raise InputError(
+                "An autograder sees one submission at a time, so it can give no points for a rank. "
+                "Give those with `grade agents` on Gradescope's export."
+            )
+        return agents
 
-    def conclude(self, grades: Grades) -> None:
-        standings = sorted(r.figures.standing() for r in grades.results if r.figures)
-        names = [" ".join(result.team.casefold().split()) for result in grades.results]
-        teams = Counter(names)
-        for result, name in zip(grades.results, names, strict=True):
-            if result.figures:
-                result.rank = 1 + bisect_left(standings, result.figures.standing())
-            result.flags = [flag for flag in result.flags if flag != SAME_TEAM]
-            result.flags += [SAME_TEAM] * bool(name and teams[name] > 1)
+    def __getstate__(self) -> Json:
+        return {name: value for name, value in vars(self).items() if name != "_scorer"}
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        plugin = load_plugin(self._plugin)
+        competition, task = plugin.require_competition(), plugin.require_task()(self._arguments)
+        return Scorer(competition, task, self.seeds, self.with_public, self.post_mortem)
 
     def baselines(self) -> dict[str, Callable[[], GradedSubmission]]:
-        return {name: partial(self._play_baseline, name) for name in TASK.policies}
+        return {name: partial(self._play_baseline, name) for name in self._scorer.task.policies}
 
     def is_one_submission(self, folder: Path) -> bool:
         """A manifest that strayed into the class's folder leaves the teams' own where they are."""
         entries = list_entries(folder)
-        if not any(map(is_manifest, entries)):
-            return False
         zips = [entry for entry in entries if entry.suffix.lower() == ".zip"]
         teams = [e for e in entries if e.is_dir() and any(map(is_manifest, list_entries(e)))]
-        has_code = any(files_in(folder, ".py")) or (folder / COMPETITION["checkpoint"]).exists()
+        if not any(map(is_manifest, entries)):
+            is_pair = len(zips) == 1 and any(map(checkpoints.is_statistics, entries))
+            return is_pair and not teams and checkpoints.is_checkpoint(zips[0])
+        has_code = any(files_in(folder, ".py")) or (folder / USUAL_CHECKPOINT).exists()
         return len(teams) < 2 and (len(zips) < 2 or (has_code and not teams))
 
     def recognises(self, files: Path) -> bool:
-        return bool(find_manifests(files))
+        if find_manifests(files):
+            return True
+        if any(map(is_zipped_submission, files_in(files, ".zip"))):
+            return False  # it counts, and not a trace that was uploaded with it
+        try:
+            return find_agent(files, self._scorer.task) is not None
+        except InputError:
+            return True  # it holds several, which `grade` will say
 
     def grade(self, desk: Workspace, outcome: GradedSubmission) -> None:
         workspace, result = desk, outcome.result  # the argument keeps its released name
-        if self.recognises(workspace.files):
-            episodes = self._play_team(workspace, result)
+        agent = self._find_agent(workspace, result)
+        if agent.kind == "trace":
+            episodes = self._play_trace(agent, result)
+        elif agent.kind == "weights":
+            episodes = self._play_here(self._read_weights(agent), result)
         else:
-            episodes = self._play_trace(_only_trace(workspace), result)
-        _enter(episodes, result)
+            episodes = self._play_team(agent, workspace, result)
         records = b"".join(episode.record for episode in episodes)
         outcome.files[f"records/{file_stem(result.submission)}.jsonl.gz"] = records
 
+    def conclude(self, grades: Grades) -> None:
+        competition, task = self._scorer.competition, self._scorer.task
+        grades.details.update(episodes=len(self.seeds), settings=self.settings)
+        grades.details["remarks"] = competition.remarks(task)
+        if self.with_public:
+            grades.details["public_episodes"] = len(competition.public_seeds())
+        standings.conclude(grades, competition)
+        award_points(grades, self.points)
+
+    def _find_agent(self, workspace: Workspace, result: Result) -> AgentFiles:
+        files, task = workspace.files, self._scorer.task
+        if find_manifests(files):
+            manifest = read_manifest(files)
+            result.flags += manifest.flags
+            result.recorded = {k: text for k, text in manifest.entries.items() if k in RECORDED}
+            if "team" not in manifest.entries:
+                raise InputError(f"{NAMES[0]} must name the team, as in `team: Red Arrows`.")
+            result.team = manifest.entries["team"]
+            return agent_of_manifest(manifest, task)
+        if agent := find_agent(files, task, traces_first=not self.secret):
+            if agent.kind != "trace" and files_in(files, ".py"):
+                result.flags.append(f"There is no {NAMES[0]}, so {agent.source} alone was graded.")
+            return agent
+        if workspace.was_zip:
+            raise InputError(f"There is no {NAMES[0]} in it, nor a trace or a checkpoint.")
+        advice = " Save this one as CSV." * bool(files_in(files, *WORKBOOKS))
+        raise Stopped("not-gradable", NOT_AN_AGENT + advice)
+
     def _play_baseline(self, name: str) -> GradedSubmission:
         result = Result(name, "baseline")
-        _enter(play_all(self.seeds, TASK.policy(name), recorded=False), result)
+        try:
+            self._play_here(self._scorer.task.policy(name), result)
+        except InputError as error:  # such as a network too large to plan on
+            result = Result(name, "baseline", f"This baseline cannot play here. {error}")
         return GradedSubmission(result)
 
-    def _play_trace(self, path: Path, result: Result) -> list[EpisodeResult]:
-        if self.secret:
-            raise Stopped("not-gradable", NO_SECRET_TRACES)
-        trace = CONTEST.read_trace(path.read_bytes(), self.seeds, TASK)
-        return play_all(self.seeds, TracePolicy(trace))
-
-    def _play_team(self, workspace: Workspace, result: Result) -> list[EpisodeResult]:
-        manifest = read_manifest(workspace.files)
-        result.flags += manifest.flags
-        result.recorded = {key: text for key, text in manifest.entries.items() if key in RECORDED}
-        if "team" not in manifest.entries:
-            raise InputError(f"{NAMES[0]} must name the team, as in `team: Red Arrows`.")
-        result.team = manifest.entries["team"]
-        team = read_team(manifest)
-        if team.environment:
-            pass_gate(team, workspace, result)
-        with TeamPolicy(team, workspace) as policy:
-            episodes = play_all(self.seeds, policy)
-        result.flags += self._replay(team, workspace, episodes)
+    def _play_here(self, policy: PolicyAdapter, result: Result) -> list[EpisodeResult]:
+        """For a policy that runs none of a student's code."""
+        scorer = self._scorer
+        episodes = play_all(scorer.task, self.seeds, policy, recorded=result.status != "baseline")
+        scorer.enter(episodes, result)
+        scorer.add_extras(partial(nullcontext, policy), result)
         return episodes
 
-    def _replay(self, team: Team, workspace: Workspace, episodes: list[EpisodeResult]) -> list[str]:
-        """A flag if a fresh process flies the first episodes differently."""
-        with TeamPolicy(team, workspace) as policy:
-            again = play_all(self.seeds[:REPLAYED_EPISODES], policy, recorded=False)
-        for number, (first, second) in enumerate(zip(episodes, again, strict=False), start=1):
-            if first.actions != second.actions:
-                return [
-                    f"Not repeatable: a replay of episode {number} took other actions, so another "
-                    "run may score differently. Seed every generator that the policy makes."
-                ]
-        return []
+    def _read_weights(self, agent: AgentFiles) -> PolicyAdapter:
+        try:
+            return self._scorer.task.policy(str(agent.path))
+        except InputError as error:
+            raise InputError(str(error).replace(str(agent.path), agent.source)) from None
+
+    def _play_trace(self, agent: AgentFiles, result: Result) -> list[EpisodeResult]:
+        scorer = self._scorer
+        seeds = [*(() if self.secret else self.seeds)]
+        seeds += scorer.competition.public_seeds() if self.with_public else ()
+        if seeds:
+            data, seeds = agent.path.read_bytes(), list(dict.fromkeys(seeds))
+            policy = TracePolicy(scorer.competition.read_trace(data, seeds, scorer.task))
+            result.flags += [TRACE_OUT_OF_PLACE] * bool(self.settings)
+            if not self.secret:
+                return self._play_here(policy, result)
+            scorer.add_public(partial(nullcontext, policy), result)
+        raise Stopped("not-gradable", NO_SECRET_TRACES)
+
+    def _play_team(
+        self, agent: AgentFiles, workspace: Workspace, result: Result
+    ) -> list[EpisodeResult]:
+        scorer = self._scorer
+        if agent.environment:
+            pass_gate(agent, scorer.competition, scorer.task, workspace, result)
+        afresh = partial(TeamPolicy, agent, scorer.task, workspace)
+        with afresh() as policy:
+            _enter_checkpoint(policy, result)
+            episodes = play_all(scorer.task, self.seeds, policy, recorded=True)
+        result.flags += [LEFT_OWN_ENV] * policy.left_own_env
+        scorer.check_repeatable(afresh, episodes, result)
+        scorer.enter(episodes, result)
+        if result.status == "graded":
+            scorer.add_extras(afresh, result)
+        return episodes
 
 
-def _only_trace(workspace: Workspace) -> Path:
-    """Beside code or a checkpoint, a CSV file is more likely a training log."""
-    traces = files_in(workspace.files, *TRACES)
-    if len(traces) == 1 and not files_in(workspace.files, ".py", ".zip"):
-        return traces[0]
-    if workspace.was_zip:
-        advice = " If it is a whole class's work, unzip it first." * (len(traces) > 1)
-        raise InputError(f"There is no {NAMES[0]} in it, nor one trace alone.{advice}")
-    if files_in(workspace.files, *WORKBOOKS):
-        raise Stopped("not-gradable", f"{NOT_AN_AGENT} Save this one as CSV.")
-    raise Stopped("not-gradable", NOT_AN_AGENT)
-
-
-def _enter(episodes: list[EpisodeResult], result: Result) -> None:
-    result.figures = add_up(episodes)
-    result.failed_episodes = [n for n, episode in enumerate(episodes, start=1) if episode.failed]
-    errors = [episode.error for episode in episodes if episode.error]
-    if errors:
-        result.status = "crashed" if len(errors) == len(episodes) else "graded"
-        count = f"{len(errors)} of {len(episodes)} episodes ended in an error, and count as failed."
-        result.message = f"{count} {errors[0].text}"
-        brief = [Remark(m.text, withheld=m.withheld) for m in errors[TOLD_IN_FULL:MOST_TOLD]]
-        result.remarks += [*errors[:TOLD_IN_FULL], *brief]
+def _enter_checkpoint(policy: TeamPolicy, result: Result) -> None:
+    """Load the policy. What it says of itself may be told, as it has seen no scored seed yet."""
+    facts, agent = policy.load(), policy.agent
+    try:
+        policy.require_fit(facts)
+    except Unusable as error:
+        raise Stopped("unloadable", str(error)) from None
+    if agent.kind == "checkpoint":
+        name = "The checkpoint" if agent.source == "." else agent.source
+        used = agent.statistics[:1] if facts.get("normalises") else ()
+        loaded = f"{name} was loaded as {facts.get('algorithm')!s:.30}"
+        result.details["loaded"] = ", with the statistics in ".join([loaded, *used]) + "."

@@ -6,42 +6,33 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from flightspec.conformance.episodes.competition import Figures
+import numpy as np
+
+from flightspec.conformance.episodes.competition import DEFAULT_ACTION, Competition, Figures
 from flightspec.conformance.episodes.engines import ReferenceEngine
 from flightspec.conformance.episodes.loop import play_episode
 from flightspec.conformance.episodes.recorder import actions_of
-from flightspec.conformance.episodes.task import PolicyAdapter, Transition
+from flightspec.conformance.episodes.remote_policy import SubmittedPolicy, mask_in
+from flightspec.conformance.episodes.task import Json, PolicyAdapter, Task, Transition
 from flightspec.conformance.grading.results import Remark
-from flightspec.conformance.plugins.choice import make_task
-from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.conformance.records.writing import as_line
-from flightspec.reference.flight4d.actions import IDLE
-from flightspec.reference.flight4d.constants import SPEC
-
-TASK = make_task(SPEC.name, {})
-CONTEST = get_plugin(SPEC.name).require_competition()
-COMPETITION = CONTEST.rules
 
 
 class PolicyError(Exception):
     """The policy's code failed. The episode counts as failed, and idles to its end."""
 
-    def __init__(self, remark: Remark) -> None:
-        super().__init__(remark)
-        self.remark = remark
+    def __init__(self, remark: Remark, cause: str) -> None:
+        super().__init__(remark, cause)
+        self.remark, self.cause = remark, cause
 
 
 @dataclass(frozen=True)
 class EpisodeResult:
     actions: list[int]
-    result: dict[str, Any]
-    error: Remark | None
+    result: Json
+    error: PolicyError | None
     record: bytes
     """A line of a records file, gzipped, if one was asked for."""
-
-    @property
-    def failed(self) -> bool:
-        return self.error is not None or self.result["failed"]
 
 
 class IdleAfterError(PolicyAdapter):
@@ -49,7 +40,7 @@ class IdleAfterError(PolicyAdapter):
 
     def __init__(self, policy: PolicyAdapter) -> None:
         self.policy = policy
-        self.error: Remark | None = None
+        self.error: PolicyError | None = None
 
     def begin(self, seed: int) -> None:
         self.error = None
@@ -57,43 +48,59 @@ class IdleAfterError(PolicyAdapter):
 
     def act(self, frame: Transition) -> Any:
         try:
-            return IDLE if self.error else self.policy.act(frame)
+            return DEFAULT_ACTION if self.error else self.policy.act(frame)
         except PolicyError as raised:
-            self.error = raised.remark
-            return IDLE
+            self.error = raised
+            return DEFAULT_ACTION
+
+
+class Noisy(PolicyAdapter):
+    """A policy of which each action is replaced, at some `chance`, by a uniform legal one.
+
+    The episode's seed settles the draws, so every agent is disturbed at the same steps.
+    """
+
+    def __init__(self, policy: PolicyAdapter, task: Task, chance: float) -> None:
+        self.policy, self.task, self.chance = policy, task, chance
+
+    def begin(self, seed: int) -> None:
+        self._rng = np.random.default_rng([seed, 1])  # not the stream that made the scenario
+        self.policy.begin(seed)
+
+    def act(self, frame: Transition) -> Any:
+        action, (whether, which) = self.policy.act(frame), self._rng.random(2)
+        team = self.policy if isinstance(self.policy, SubmittedPolicy) else None
+        legal = np.flatnonzero(team.legal(frame) if team else mask_in(frame.observation, self.task))
+        if whether < self.chance and len(legal):
+            action = int(legal[int(which * len(legal))])
+            if team:
+                team.overrule(action)
+        return action
 
 
 def play_all(
-    seeds: Sequence[int], policy: PolicyAdapter, recorded: bool = True
+    task: Task, seeds: Sequence[int], policy: PolicyAdapter, recorded: bool = False
 ) -> list[EpisodeResult]:
     """One episode for each seed. Unless `recorded`, the results hold no record."""
-    engine, careful, results = ReferenceEngine(TASK), IdleAfterError(policy), []
+    engine, careful, results = ReferenceEngine(task), IdleAfterError(policy), []
     for seed in seeds:
         record = play_episode(engine, {"seed": seed}, policy=careful).record()
         if careful.error:
-            record["note"] = f"Graded as failed. {careful.error.text}"
+            record["note"] = f"Graded as failed. {careful.error.remark.text}"
         packed = gzip.compress(as_line(record).encode(), 1, mtime=0) if recorded else b""
         results.append(EpisodeResult(actions_of(record), record["result"], careful.error, packed))
     return results
 
 
-def add_up(episodes: Sequence[EpisodeResult]) -> Figures:
-    rows = [CONTEST.score_episode(e.result, e.error is not None) for e in episodes]
-    totals: dict[str, Any] = {
-        c.name: (fmean if c.step else sum)([row[c.name] for row in rows])
-        for c in CONTEST.figures.columns()
+def by_figure(episodes: Sequence[EpisodeResult], competition: Competition) -> Json:
+    """For each figure, every episode's part in it."""
+    rows = [competition.score_episode(e.result, e.error is not None) for e in episodes]
+    return {c.name: [row[c.name] for row in rows] for c in competition.figures.columns()}
+
+
+def add_up(episodes: Sequence[EpisodeResult], competition: Competition) -> Figures:
+    parts, kind = by_figure(episodes, competition), competition.figures
+    totals: Json = {
+        c.name: fmean(parts[c.name]) if c.step else sum(parts[c.name]) for c in kind.columns()
     }
-    return CONTEST.figures(**totals)
-
-
-class TracePolicy(PolicyAdapter):
-    """Takes the actions that a trace lists for each seed."""
-
-    def __init__(self, trace: dict[int, list[int]]) -> None:
-        self.trace = trace
-
-    def begin(self, seed: int) -> None:
-        self._actions = iter(self.trace[seed])
-
-    def act(self, frame: Transition) -> int:
-        return next(self._actions)
+    return kind(**totals)

@@ -1,73 +1,201 @@
 """The agents' part of every output. Each function reads only what a gradebook stores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from textwrap import fill
 from typing import Any
 
 from markupsafe import Markup
 
-from flightspec.conformance.episodes.competition import Column
+from flightspec.conformance.grading.agents import tables as boards
+from flightspec.conformance.grading.agents.tables import Table
+from flightspec.conformance.grading.agents.uncertainty import CONFIDENCE
 from flightspec.conformance.grading.results import Grades, Result
 from flightspec.conformance.output.html import artist_for
-from flightspec.conformance.plugins.registry import get_plugin
+from flightspec.conformance.output.terminal import columns as aligned
+from flightspec.spec.support.words import counted
 
 TEMPLATE = Path(__file__).with_name("sections.html")
-
-
-def _figures(grades: Grades) -> list[Column]:
-    return get_plugin(grades.spec["name"]).require_competition().figures.columns()
+WIDTH = 100
+WIDEST_NAME = 40
+RANGE_NOTE = (
+    f"A rank could be anywhere in its range, since these episodes cannot tell it from those "
+    f"ranks at {CONFIDENCE:.0%} confidence."
+)
 
 
 def score_columns(grades: Grades, on_screen: bool = False) -> tuple[str, ...]:
-    """The columns that follow a submission's name and status."""
-    return ("rank", *(column.name for column in _figures(grades)), "team")
+    """The columns that follow a submission's name and status. A file's new ones come last."""
+    figures = [column.name for column in boards.figures_of(grades).columns()]
+    has_points = any(result.max_score is not None for result in grades.results)
+    if on_screen:
+        ranges = ["range"] * _has_ranges(grades)
+        return ("rank", *ranges, *figures, *["score"] * has_points, "team")
+    points = ["score", "max_score"] * has_points
+    return ("rank", *figures, "team", "best_rank", "worst_rank", *points)
 
 
 def cells(result: Result) -> dict[str, Any]:
     """Those of a result's cells that are not its own fields."""
-    figures = result.figures
-    return {c.name: c.text(getattr(figures, c.name)) for c in figures.columns()} if figures else {}
+    if result.figures is None:
+        return {}
+    ranks = {name: result.details.get(name) for name in ("best_rank", "worst_rank")}
+    figures = boards.texts(result.figures.columns(), asdict(result.figures))
+    return {**figures, **ranks, "range": boards.rank_range(result)}
 
 
 def tables(grades: Grades) -> dict[str, tuple[Sequence[str], list[dict[str, Any]]]]:
     """Further CSV files, by name: their columns and rows."""
-    return {}
+    names = [column.name for column in boards.figures_of(grades).columns()]
+    who = ("submission", "status", "team")
+    public = [
+        vars(result)
+        | {"rank": result.details.get("public_rank"), **figures}
+        | {f"{name}_change": text.lstrip("+") for name, text in change.items()}
+        for result, figures, change in boards.public_rows(grades)
+    ]
+    disturbed = [
+        vars(result) | {"actions": actions, **figures}
+        for result, actions, figures in boards.post_mortem_rows(grades)
+    ]
+    files = {
+        "public-board.csv": ([*who, "rank", *names, *(f"{n}_change" for n in names)], public),
+        "post-mortem.csv": ([*who, "actions", *names], disturbed),
+    }
+    return {name: table for name, table in files.items() if table[1]}
 
 
 def screen_lines(grades: Grades) -> list[str]:
     """What the terminal says under the board."""
-    return []
-
-
-def feedback_lines(grades: Grades, result: Result) -> Iterator[str]:
-    if result.figures is None:
-        return
-    ranked, columns = sum(other.rank is not None for other in grades.results), _figures(grades)
-    if ranked > 1:
-        yield f"Rank {result.rank} of {ranked}."
-    yield "Lower is better, compared from left to right."
-    yield f"{'':18}" + "".join(f"  {column.label}" for column in columns)
-    for row in (result, *grades.baselines):
-        if texts := cells(row):
-            name = "yours" if row is result else f"{row.submission} baseline"
-            yield f"{name:19}"[:19] + " ".join(
-                f"{texts[c.name]:>{len(c.name) + 1}}" for c in columns
-            )
-    if result.failed_episodes:
-        numbers = ", ".join(map(str, result.failed_episodes))
-        yield fill(f"Failed episodes, by their place in the seed list: {numbers}.", 100)
-
-
-def feedback_html(grades: Grades, result: Result) -> Markup:
-    return Markup(artist_for(TEMPLATE).totals(result, grades.baselines, _figures(grades), cells))
+    notes = [*_terms(grades), *_class_notes(grades)]
+    lines = [line for note in notes for line in fill(note, WIDTH).splitlines()]
+    for table in boards.further_tables(grades):
+        lines += ["", *_table_lines(table, lambda result: result.submission[:WIDEST_NAME])]
+    return lines
 
 
 def board_html(grades: Grades, name: Any, status: Any) -> Markup:
     """`name` and `status` are the overview's macros for those cells of a result."""
-    return Markup(artist_for(TEMPLATE).board(grades.board(), _figures(grades), cells, name, status))
+    macros = artist_for(TEMPLATE)
+    board = macros.board(
+        grades.board(),
+        boards.figures_of(grades).columns(),
+        cells,
+        name,
+        status,
+        [*_terms(grades), boards.order_note(grades)],
+        list(_class_notes(grades)),
+        _has_ranges(grades),
+    )
+    further = (macros.table(table, name) for table in boards.further_tables(grades))
+    return Markup("").join([board, *further])
+
+
+def feedback_lines(grades: Grades, result: Result) -> Iterator[str]:
+    own = _in_full(grades, result)
+    if own.rank and (ranked := _ranked(grades)) > 1:
+        yield f"Rank {own.rank} of {ranked}."
+    if result.score is not None:
+        yield f"Score: {result.score:g} of {result.max_score:g}."
+    for award in own.details.get("awards", ()):
+        yield f"  {award['points']:g} of {award['max_points']:g} points: {award['condition']}"
+    yield from (fill(note, WIDTH) for note in _own_notes(grades, own))
+    for table in _own_tables(grades, own):
+        yield from ["", *_table_lines(table, partial(_own_name, own))]
+    if own.failed_episodes:
+        yield from ["", fill(_failed(own), WIDTH)]
+
+
+def feedback_html(grades: Grades, result: Result) -> Markup:
+    own, macros = _in_full(grades, result), artist_for(TEMPLATE)
+    tables = [macros.table(table, partial(_own_name, own)) for table in _own_tables(grades, own)]
+    notes = [*_own_notes(grades, own), *([_failed(own)] if own.failed_episodes else [])]
+    awards = macros.awards(own.details.get("awards", ()))
+    return Markup("").join([*tables[:1], macros.notes(notes), awards, *tables[1:]])
 
 
 def leaderboard(result: Result) -> list[dict[str, Any]]:
-    """Gradescope's entries."""
-    return [{"name": name, "value": float(n), "order": "asc"} for name, n in cells(result).items()]
+    """Gradescope's entries. It sorts by one column, so the first holds the whole order."""
+    if result.figures is None:
+        return []
+    combined = result.details.get("combined")
+    return [{"name": "standing", "value": combined, "order": "asc"}] * (combined is not None) + [
+        {
+            "name": column.name,
+            "value": round(getattr(result.figures, column.name), 4),
+            "order": "desc" if column.higher_is_better else "asc",
+        }
+        for column in result.figures.columns()
+    ]
+
+
+def _ranked(grades: Grades) -> int:
+    return sum(result.rank is not None for result in grades.results)
+
+
+def _has_ranges(grades: Grades) -> bool:
+    return _ranked(grades) > 1 and any(map(boards.rank_range, grades.results))
+
+
+def _terms(grades: Grades) -> Iterator[str]:
+    """What was played, unless it is the usual."""
+    if settings := grades.details.get("settings"):
+        listed = ", ".join(f"{name}={value!s:.16}" for name, value in settings.items())
+        yield f"Scored on {counted(grades.details['episodes'], 'episode')}, with {listed}."
+    yield from grades.details.get("remarks", ())
+
+
+def _class_notes(grades: Grades) -> Iterator[str]:
+    """For the instructor alone, since they name students."""
+    if _has_ranges(grades):
+        yield RANGE_NOTE
+    elif _ranked(grades) > 1:
+        yield "Some results are from an earlier release. Grade the class again for ranks' ranges."
+    pairs = [
+        f"{result.submission} and {below}"
+        for result in grades.board()
+        if (below := result.details.get("level_with", {}).get("next"))
+    ]
+    if pairs:
+        yield f"Neighbours that cannot be told apart: {'; '.join(pairs)}."
+
+
+def _in_full(grades: Grades, result: Result) -> Result:
+    """The result with its details, of which only what concerns this student is shown."""
+    return next((r for r in grades.results if r.submission == result.submission), result)
+
+
+def _own_notes(grades: Grades, own: Result) -> Iterator[str]:
+    best, worst = own.details.get("best_rank"), own.details.get("worst_rank")
+    if best != worst:
+        yield f"These episodes cannot tell your rank from any between {best} and {worst}."
+    if level := own.details.get("level_with", {}).get("baselines"):
+        yield f"These episodes cannot tell you from the baseline {' or '.join(level)}."
+    if loaded := own.details.get("loaded"):
+        yield loaded
+    if own.figures:
+        yield from _terms(grades)
+
+
+def _own_tables(grades: Grades, own: Result) -> Iterator[Table]:
+    few = replace(grades, results=[own])
+    for table in (boards.totals(few), *boards.further_tables(few)):
+        if any(result is own for result, _ in table.rows):
+            yield replace(table, rows=sorted(table.rows, key=lambda row: row[0] is not own))
+
+
+def _own_name(own: Result, result: Result) -> str:
+    return "yours" if result is own else f"{result.submission} baseline"
+
+
+def _failed(result: Result) -> str:
+    numbers = ", ".join(map(str, result.failed_episodes))
+    return f"Failed episodes, by their place in the seed list: {numbers}."
+
+
+def _table_lines(table: Table, name: Callable[[Result], str]) -> list[str]:
+    rows = [["", *table.headings], *([name(result), *row] for result, row in table.rows)]
+    words = (0, 1) if table.headings[0] == "actions" else (0,)
+    return [*fill(f"{table.title}. {table.note}", WIDTH).splitlines(), *aligned(rows, words)]

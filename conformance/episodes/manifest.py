@@ -1,19 +1,20 @@
 """Find and read `submission.yaml`."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import yaml
 
-from flightspec.conformance.grading.submissions import files_in
+from flightspec.conformance.core.archives import files_in
+from flightspec.conformance.episodes.checkpoints import names_in_zip
 from flightspec.spec import InputError
 from flightspec.spec.support.files import decode
 from flightspec.spec.support.words import did_you_mean
 
 # Notepad adds the last ending without showing it.
 NAMES = ("submission.yaml", "submission.yml", "submission.yaml.txt")
-KEYS = ("team", "policy_entry_point", "env_entry_point", "deterministic", "algo", "notes")
 RECORDED = ("algo", "notes")
+KEYS = ("team", "policy_entry_point", "env_entry_point", "deterministic", "vecnormalize", *RECORDED)
 MAX_BYTES = 64 * 2**10
 MAX_TEAM = 100
 MAX_FLAGS = 10
@@ -37,6 +38,11 @@ class Manifest:
 
 def is_manifest(path: Path) -> bool:
     return path.name.lower() in NAMES
+
+
+def is_zipped_submission(path: Path) -> bool:
+    """Whether `path` is a zip with a manifest in it."""
+    return any(PureWindowsPath(name).name.lower() in NAMES for name in names_in_zip(path))
 
 
 def find_manifests(files: Path) -> list[Path]:

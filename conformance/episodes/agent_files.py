@@ -1,0 +1,146 @@
+"""Work out what agent a submission holds: code, a checkpoint, a file of weights, or a trace."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from flightspec.conformance.core.archives import files_in
+from flightspec.conformance.core.candidates.names import parse_code_name
+from flightspec.conformance.episodes import checkpoints
+from flightspec.conformance.episodes.competition import competition_of
+from flightspec.conformance.episodes.manifest import NAMES, Manifest
+from flightspec.conformance.episodes.task import Task
+from flightspec.spec import InputError
+from flightspec.spec.support.files import read_head
+
+USUAL_CHECKPOINT = "model/policy.zip"
+TRACES = (".csv", ".tsv", ".csv.txt")
+MOST_NAMED = 5
+_HEAD_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class AgentFiles:
+    """What to run, and how."""
+
+    kind: Literal["code", "checkpoint", "weights", "trace"]
+    folder: Path
+    source: str
+    """The entry point of code, or else a path from the folder."""
+    environment: str | None = None
+    """The entry point of the team's own environment."""
+    deterministic: bool = True
+    statistics: tuple[str, ...] = ()
+    """The files that may be a checkpoint's `VecNormalize`, from the folder."""
+    statistics_named: bool = False
+
+    @property
+    def path(self) -> Path:
+        return self.folder / self.source
+
+
+def agent_of_file(path: Path, task: Task, nearby: Sequence[Path] = ()) -> AgentFiles | None:
+    """The agent that this one file is, if it is one. Statistics are sought among `nearby`."""
+    return _of_file(path, path.parent, task, nearby)
+
+
+def agent_of_manifest(manifest: Manifest, task: Task) -> AgentFiles:
+    folder, entries = manifest.folder, manifest.entries
+    named = entries.get("policy_entry_point", "").replace("\\", "/")
+    if named.lower().endswith((".zip", *TRACES)) or (named and _is_weights(named, task)):
+        agent = _of_file(_inside(folder, named), folder, task, files_in(folder, ""))
+        if agent is None:
+            raise InputError(f"{named!r:.100} is not a checkpoint that a model's save() wrote.")
+    elif named:
+        agent = AgentFiles("code", folder, named)
+    elif (folder / USUAL_CHECKPOINT).is_file():
+        agent = _checkpoint(folder / USUAL_CHECKPOINT, folder, files_in(folder, ""))
+    elif (agent := find_agent(folder, task)) is None:
+        raise InputError(
+            f"The manifest has no policy_entry_point, and there is no {USUAL_CHECKPOINT} beside it."
+        )
+    if statistics := entries.get("vecnormalize", "").replace("\\", "/"):
+        if agent.kind != "checkpoint":
+            raise InputError("`vecnormalize` goes with a checkpoint. Code must load its own.")
+        _inside(folder, statistics)
+        agent = replace(agent, statistics=(statistics,), statistics_named=True)
+    environment = _own_environment(manifest, task) if agent.kind != "trace" else None
+    return replace(agent, environment=environment, deterministic=manifest.deterministic)
+
+
+def find_agent(folder: Path, task: Task, traces_first: bool = True) -> AgentFiles | None:
+    """The agent in a folder in which nothing names one. Raises `InputError` if several are equal.
+
+    A trace is told from a training log by its header, and weights from settings by loading.
+    """
+    files, competition = files_in(folder, ""), competition_of(task)
+    if len(files) == 1 and (only := _of_file(files[0], folder, task, ())):
+        return only
+    tables = [path for path in files if path.name.lower().endswith(TRACES)]
+    traces = [p for p in tables if competition and competition.is_trace(read_head(p, _HEAD_BYTES))]
+    models = [path for path in files if _is_model(path, task)]
+    models += filter(checkpoints.is_unzipped_checkpoint, sorted({path.parent for path in files}))
+    usual = [path for path in models if path.as_posix().endswith(f"/{USUAL_CHECKPOINT}")]
+    found = (traces if traces_first else []) or usual or models or traces
+    if len(found) > 1:
+        names = ", ".join(path.relative_to(folder).as_posix() for path in found[:MOST_NAMED])
+        raise InputError(
+            f"There are several agents in it: {names}. Hand in one, or name it as "
+            f"policy_entry_point in {NAMES[0]}. If it is a whole class's work, unzip it first."
+        )
+    return _of_file(found[0], folder, task, files) if found else None
+
+
+def _is_weights(name: str, task: Task) -> bool:
+    return name not in task.policies and task.knows_policy(name)
+
+
+def _is_model(path: Path, task: Task) -> bool:
+    if _is_weights(str(path), task):
+        with suppress(InputError):
+            return task.policy(str(path)) is not None
+    return path.suffix.lower() == ".zip" and checkpoints.is_checkpoint(path)
+
+
+def _of_file(path: Path, folder: Path, task: Task, nearby: Sequence[Path]) -> AgentFiles | None:
+    source = path.relative_to(folder).as_posix()
+    if checkpoints.is_checkpoint(path) or checkpoints.is_unzipped_checkpoint(path):
+        return _checkpoint(path, folder, nearby)
+    if path.name.lower().endswith(TRACES):
+        return AgentFiles("trace", folder, source)
+    return AgentFiles("weights", folder, source) if _is_weights(str(path), task) else None
+
+
+def _checkpoint(path: Path, folder: Path, nearby: Sequence[Path]) -> AgentFiles:
+    source, *statistics = (
+        file.relative_to(folder).as_posix()
+        for file in (path, *checkpoints.statistics_for(path, nearby))
+    )
+    return AgentFiles("checkpoint", folder, source, statistics=tuple(statistics))
+
+
+def _inside(folder: Path, name: str) -> Path:
+    """A manifest may name only files that were handed in with it."""
+    path = folder / name
+    with suppress(OSError, ValueError):
+        if not (Path(name).anchor or ".." in Path(name).parts) and path.is_file():
+            return path
+    raise InputError(f"The manifest names {name!r:.100}, and there is no such file in its folder.")
+
+
+def _own_environment(manifest: Manifest, task: Task) -> str | None:
+    entry_point, competition = manifest.entries.get("env_entry_point"), competition_of(task)
+    if entry_point is None:
+        return None
+    name, rules = parse_code_name(entry_point), competition.rules if competition else {}
+    brought = any((manifest.folder / own).exists() for own in (name.package, f"{name.package}.py"))
+    if ".".join(name) in rules.get("stock_environments", ()) and not brought:
+        return None
+    if "gate" not in rules:
+        raise InputError(
+            f"Agents for {task.spec.title} read the stock observation, so the manifest may not "
+            "have env_entry_point. Change the observation inside predict()."
+        )
+    return entry_point.replace("\\", "/")

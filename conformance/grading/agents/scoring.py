@@ -1,0 +1,139 @@
+"""Score one agent: on the board's seeds, and on any others that were asked for."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass, replace
+
+from flightspec.conformance.episodes.competition import Competition, Figures
+from flightspec.conformance.episodes.task import Json, PolicyAdapter, Task
+from flightspec.conformance.grading.agents.episodes import (
+    EpisodeResult,
+    Noisy,
+    add_up,
+    by_figure,
+    play_all,
+)
+from flightspec.conformance.grading.agents.team import TeamPolicy
+from flightspec.conformance.grading.results import Remark, Result, Stopped
+
+NOISE = (0.05, 0.1, 0.25)
+REPLAYED_EPISODES = 10
+MOST_ERRORS = 10
+MOST_LISTED = 20
+Opener = Callable[[], AbstractContextManager[PolicyAdapter]]
+"""Gives the policy afresh: a team's, in a new process."""
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """The terms on which every agent is scored."""
+
+    competition: Competition
+    task: Task
+    seeds: Sequence[int]
+    with_public: bool
+    post_mortem: bool
+
+    def enter(self, episodes: list[EpisodeResult], result: Result) -> None:
+        """Put the episodes of the board's seeds into `result`."""
+        result.figures = add_up(episodes, self.competition)
+        result.failed_episodes = [
+            number
+            for number, episode in enumerate(episodes, start=1)
+            if episode.error or self.competition.is_failure(episode.result)
+        ]
+        result.details |= {
+            "episodes": by_figure(episodes, self.competition),
+            "action_hashes": [zlib.crc32(repr(episode.actions).encode()) for episode in episodes],
+            "combined": self.combine(result.figures),
+        }
+        _enter_errors(episodes, result)
+
+    def combine(self, figures: Figures) -> int:
+        """One number that sorts as the board does: the figures are its digits, in mixed radix."""
+        most, number, overflowed = self.competition.most_per_episode(self.task), 0, False
+        for column in figures.columns():
+            limit = most[column.name] * (1 if column.step else len(self.seeds))
+            best, worst = sorted((column.standing(0), column.standing(limit)))
+            digit = column.standing(getattr(figures, column.name))
+            overflowed |= digit > worst
+            number = number * (worst - best + 1) + (worst if overflowed else digit) - best
+        return number
+
+    def add_public(self, policy: Opener, result: Result) -> None:
+        with policy() as player:
+            result.details["public"] = self._figures(self.competition.public_seeds(), player)
+
+    def add_extras(self, policy: Opener, result: Result) -> None:
+        """The public board and the post-mortem, if asked for. Neither can cost the score."""
+        extras = [
+            ("public seeds' run", self.add_public, self.with_public),
+            ("post-mortem", self._add_post_mortem, self.post_mortem),
+        ]
+        for name, add, asked in extras:
+            try:
+                if asked:
+                    add(policy, result)
+            except Stopped as stopped:
+                result.flags.append(f"The {name} stopped short. {stopped.remark.text}")
+
+    def check_repeatable(
+        self, policy: Opener, episodes: list[EpisodeResult], result: Result
+    ) -> None:
+        """Flag a policy that a fresh process plays differently."""
+        with policy() as player:
+            again = play_all(self.task, self.seeds[:REPLAYED_EPISODES], player)
+        for number, (first, second) in enumerate(zip(episodes, again, strict=False), start=1):
+            if first.actions != second.actions:
+                result.flags.append(
+                    f"Not repeatable: a replay of episode {number} took other actions, so another "
+                    "run may score differently. Seed every generator that the policy makes."
+                )
+                return
+
+    def _add_post_mortem(self, policy: Opener, result: Result) -> None:
+        assert result.figures is not None
+        rows = result.details["post_mortem"] = {}
+        with policy() as player:
+            if isinstance(player, TeamPolicy):
+                usual = player.deterministic
+                for name, deterministic in (("deterministic", True), ("sampled", False)):
+                    player.deterministic = deterministic
+                    is_scored = deterministic == usual
+                    rows[name] = (
+                        asdict(result.figures) if is_scored else self._figures(self.seeds, player)
+                    )
+                player.deterministic = usual
+            else:
+                rows["as scored"] = asdict(result.figures)
+            for chance in NOISE:
+                noisy = Noisy(player, self.task, chance)
+                rows[f"noise {chance:g}"] = self._figures(self.seeds, noisy)
+
+    def _figures(self, seeds: Sequence[int], policy: PolicyAdapter) -> Json:
+        return asdict(add_up(play_all(self.task, seeds, policy), self.competition))
+
+
+def _enter_errors(episodes: list[EpisodeResult], result: Result) -> None:
+    """Each error is told once, with the episodes that it ended."""
+    numbers: dict[str, list[int]] = defaultdict(list)
+    remarks: dict[str, Remark] = {}
+    for number, episode in enumerate(episodes, start=1):
+        if episode.error:
+            numbers[episode.error.cause].append(number)
+            remarks.setdefault(episode.error.cause, episode.error.remark)
+    if not remarks:
+        return
+    lost = sum(map(len, numbers.values()))
+    result.status = "crashed" if lost == len(episodes) else "graded"
+    count = f"{lost} of {len(episodes)} episodes ended in an error, and count as failed."
+    result.message = f"{count} {next(iter(remarks.values())).text}"
+    for cause, remark in list(remarks.items())[:MOST_ERRORS]:
+        ended = numbers[cause]
+        listed = ", ".join(map(str, ended[:MOST_LISTED])) + ", ..." * (len(ended) > MOST_LISTED)
+        also = f"\nThis error ended {len(ended)} episodes: {listed}" * (len(ended) > 1)
+        result.remarks.append(replace(remark, text=remark.text + also))
+    if len(remarks) > MOST_ERRORS:
+        result.remarks.append(Remark(f"There were {len(remarks) - MOST_ERRORS} other errors too."))

@@ -1,0 +1,96 @@
+"""`record`, `compare`, `calibrate` and `replay --then` take whatever `grade agents` takes."""
+
+import zlib
+
+import numpy as np
+import pytest
+
+from flightspec.conformance.envs.flight4d.calibration import calibrate
+from flightspec.conformance.envs.flight4d.recording import Flight4DTask
+from flightspec.conformance.episodes.engines import ReferenceEngine
+from flightspec.conformance.episodes.loop import play_episode
+from flightspec.conformance.episodes.policies import open_policy
+from flightspec.conformance.episodes.recorder import actions_of
+from flightspec.conformance.records import record
+from flightspec.reference import Flight4DEnv
+from flightspec.spec import InputError
+from tests.grading.handing_in import (
+    MANIFEST,
+    SEEDS,
+    grade_team,
+    policy,
+    team,
+    trace,
+    write_folder,
+    write_zip,
+)
+
+DRAWING = policy("return np.random.randint(36), None")
+# Its observation begins with the sum of the actions so far.
+SUMMING = """
+import numpy as np
+from flightspec.reference import Flight4DEnv
+class Env(Flight4DEnv):
+    def reset(self, **kwargs):
+        self.total = 0
+        return super().reset(**kwargs)
+    def step(self, action):
+        self.total += action
+        obs, *rest = super().step(action)
+        return np.insert(obs, 0, self.total), *rest
+"""
+
+
+def test_a_folder_and_a_zip_play_as_they_are_graded(tmp_path):
+    files = team(DRAWING)
+    graded = grade_team(tmp_path, files).details["episodes"]["congestion"]
+    inner = write_zip(tmp_path / "inner.zip", {f"x/{name}": text for name, text in files.items()})
+    outer = write_zip(tmp_path / "outer.ZIP", {"inner.zip": inner.read_bytes()})
+    for path in (write_folder(tmp_path / "my.team", files), outer):
+        assert [r["result"]["congestion_total"] for r in record(str(path), SEEDS)] == graded
+
+
+def test_a_class_is_seeded_by_the_seed_and_a_submission_by_what_it_sees(tmp_path):
+    folder = write_folder(tmp_path, team(DRAWING))
+    seen = Flight4DEnv().reset(seed=7)[0].tobytes()
+    for name, entropy in ((f"{folder}/policy.py:Policy", b"7"), (str(folder), seen)):
+        draws = np.random.RandomState(zlib.crc32(entropy))
+        assert actions_of(next(record(name, [7])))[:5] == [draws.randint(36) for _ in range(5)]
+
+
+def take_over(path, before):
+    task = Flight4DTask({})
+    with open_policy(str(path), task, after=before) as player:
+        played = play_episode(ReferenceEngine(task), {"seed": SEEDS[0]}, before, player)
+    return actions_of(played.record())[len(before) :]
+
+
+def test_a_teams_environment_and_a_trace_catch_up_with_a_branch(tmp_path):
+    source = policy("return int(obs[0]) % 36, None")
+    files = team(source, MANIFEST + "env_entry_point: mine:Env", mine=SUMMING)
+    assert take_over(write_folder(tmp_path / "team", files), [1, 4])[:2] == [5, 10]
+    assert take_over(write_folder(tmp_path, {"a.csv": trace()}) / "a.csv", [0, 0])[:2] == [2, 3]
+
+
+def test_calibrate_adds_a_named_policy(tmp_path):
+    path = write_folder(tmp_path, {"a.csv": trace(action=lambda step: 0)}) / "a.csv"
+    idle, *_, mine = calibrate(seeds=SEEDS, policies=[str(path)]).splits
+    assert (mine.policy, mine.costs) == (str(path), idle.costs)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("absent.zip", "no file or folder"),
+        ("empty", "holds no submission.yaml"),
+        ("text.zip", "not a zip"),
+        ("policy.py", "as policy.py:Class"),
+        ("a.csv", "no rows for this seed"),
+        ("course", "set PYTHONPATH"),
+    ],
+)
+def test_a_name_that_is_no_policy_says_why(tmp_path, name, cause):
+    files = {"empty/notes.txt": "", "text.zip": "", "policy.py": "", "a.csv": trace()}
+    write_folder(tmp_path, files | {"course/submission.yaml": "policy_entry_point: no_such:Agent"})
+    with pytest.raises(InputError, match=cause):
+        list(record(str(tmp_path / name), [1]))
