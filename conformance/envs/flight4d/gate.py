@@ -102,5 +102,5 @@ def _masks(theirs: Transition, legal: Any) -> Iterator[tuple[str, str]]:
     # A wrapper that masks more may leave the observation as it was.
     if not any(np.array_equal(seen[-size:], either) for either in (mask, legal)):
         yield "observation.mask-tail", f"the observation's last {size} numbers are not the mask"
-    for action in np.flatnonzero((mask > 0) & ~legal):
+    for action in np.flatnonzero((mask > 0) & ~legal).tolist():
         yield "mask.lockstep", f"yours allows {name_action(action)}, which the scored one masks"

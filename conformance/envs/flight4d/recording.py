@@ -1,6 +1,7 @@
 """Flight4D's part in records and comparisons."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from flightspec.conformance.core.candidates.values import plain
@@ -20,6 +21,7 @@ from flightspec.conformance.episodes.task import (
 from flightspec.reference.flight4d import POLICIES, Controller, Flight4DEnv
 from flightspec.reference.flight4d.actions import IDLE, count_actions
 from flightspec.spec import InputError, load
+from flightspec.spec.records import LIMITS
 
 SPEC = load("flight4d")
 _STEP_INFO = ("clearances", "invalids", "congestion_events", "exit_miss")
@@ -89,6 +91,13 @@ class Flight4DTask(Task):
 
     def make_reference(self) -> Env:
         return Flight4DEnv(**self.config)
+
+    def replay_work(self, steps: Sequence[Json]) -> int:
+        """Every step looks at every pair. A false count of close pairs is rejected at its step."""
+        counts = (step.get("congestion_events") for step in steps)
+        close = sum(count for count in counts if type(count) is int and count > 0)
+        per_close_pair: int = LIMITS["close_pair_work"]
+        return len(steps) * math.comb(self.config["n_flights"], 2) + per_close_pair * close
 
     def reset_into(self, scenario: Any) -> Json:
         match scenario:

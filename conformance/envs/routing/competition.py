@@ -1,11 +1,13 @@
 """How routing agents are ranked: by what they earn on the same worlds."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from flightspec.conformance.episodes.competition import Competition, Figures
 from flightspec.conformance.episodes.loop import SEEDS
 from flightspec.conformance.episodes.task import Json, Task
+from flightspec.reference.routing import OverBudgetError
 from flightspec.spec import load
 
 SPEC = load("routing")
@@ -42,7 +44,9 @@ class RoutingCompetition(Competition):
         return {"reward": sum(SPEC.constants[name] for name in weights), "on_time": 1, "arrived": 1}
 
     def remarks(self, task: Task) -> list[str]:
-        exact = task.expected(task.policy(CEILING), [])
+        exact = None
+        with suppress(OverBudgetError):
+            exact = task.expected(task.policy(CEILING), [])
         if exact is None:
             return task.remarks()
         return [

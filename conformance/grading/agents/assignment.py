@@ -113,7 +113,9 @@ class Agents:
             self.hashes["settings"] = sha256(json.dumps(terms, sort_keys=True))
 
     @classmethod
-    def for_autograder(cls, files: Mapping[str, Path], published: bool, terms: Json) -> Self:
+    def for_autograder(
+        cls, files: Mapping[str, Path], published: bool, terms: Mapping[str, Any]
+    ) -> Self:
         """`files` may have seeds, a salt, points and a network. `terms` are keyword arguments."""
         network = {"network": str(files["network"])} if "network" in files else {}
         terms = {**terms, "config": terms.get("config", {}) | network}
@@ -212,7 +214,7 @@ class Agents:
         scorer = self._scorer
         episodes = play_all(scorer.task, self.seeds, policy, recorded=result.status != "baseline")
         scorer.enter(episodes, result)
-        scorer.add_extras(partial(nullcontext, policy), result)
+        scorer.add_extras(lambda: nullcontext(policy), result)
         return episodes
 
     def _read_weights(self, agent: AgentFiles) -> PolicyAdapter:
@@ -231,7 +233,7 @@ class Agents:
             result.flags += [TRACE_OUT_OF_PLACE] * bool(self.settings)
             if not self.secret:
                 return self._play_here(policy, result)
-            scorer.add_public(partial(nullcontext, policy), result)
+            scorer.add_public(lambda: nullcontext(policy), result)
         raise Stopped("not-gradable", NO_SECRET_TRACES)
 
     def _play_team(
