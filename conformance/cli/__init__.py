@@ -12,6 +12,7 @@ from flightspec.conformance.cli import (
     compare,
     grade,
     grade_agents,
+    handout,
     history,
     record,
     replay,
@@ -51,7 +52,7 @@ def _before_any_command(
 
 for _command in (
     *(check.check, rules.rules, record.record, verify.verify, compare.compare),
-    *(replay.replay, calibrate.calibrate, train.train),
+    *(replay.replay, calibrate.calibrate, train.train, handout.handout),
 ):
     app.command()(_command)
 grade.app.command()(grade_agents.agents)

@@ -1,0 +1,44 @@
+"""`flightspec handout`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def handout(
+    rubric: Annotated[
+        Path | None,
+        typer.Argument(metavar="RUBRIC", help="The rubric that you grade with. By default, ours."),
+    ] = None,
+    also_rubric: Annotated[
+        Path | None, typer.Option("--rubric", metavar="FILE", help="The same as RUBRIC.")
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder to give to students.")
+    ] = Path("handout"),
+) -> None:
+    """Write what students get: a starter, the rules with points, and a wheel that checks them."""
+    from flightspec.conformance.grading.envs.rubric import read_rubric
+    from flightspec.conformance.grading.handout.build import PAGE, make_handout, write_handout
+    from flightspec.conformance.output.terminal import say
+    from flightspec.spec import LEVELS, InputError
+    from flightspec.spec.support.words import counted
+
+    if rubric and also_rubric:
+        raise InputError("Name the rubric once.")
+    made = make_handout(read_rubric(rubric or also_rubric))
+    write_handout(made, out)
+
+    say(f"starter  {out / made.starter.file}")
+    say(f"rules    {out / PAGE}")
+    say(f"wheel    {out / made.wheel}")
+    visible = counted(len(made.checked) + len(made.withheld), "visible rule")
+    say(f"Students can check {len(made.checked)} of the {visible} with points.")
+    if exact := [rule for rule in made.withheld if rule.level == LEVELS[-1]]:
+        say(f"The grader's alone, as `exact`: {counted(len(exact), 'rule')}.")
+    if others := [rule.name for rule in made.withheld if rule not in exact]:
+        say(f"The grader's alone, as their checks need the engine: {', '.join(others)}.")
+    if names := ", ".join(rule.name for rule in made.unhidden):
+        why = "it could not otherwise tell a student that the code does not run"
+        say(f"warning: the wheel has {names}, though hidden: {why}.", "yellow", stderr=True)

@@ -1,0 +1,136 @@
+"""Make a handout from a rubric, and write it."""
+
+import ast
+import hashlib
+import importlib.metadata
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from flightspec.conformance.core.statuses import ENDS_PLAY
+from flightspec.conformance.grading.envs.rubric import Rubric
+from flightspec.conformance.grading.gradescope.wheel import pack_wheel
+from flightspec.conformance.grading.handout.code import CLI, PYTEST, Code, cut_code, plugin_module
+from flightspec.conformance.grading.handout.spec_files import listed_names, spec_files
+from flightspec.conformance.grading.handout.terms import Starter, make_starter, read_terms
+from flightspec.conformance.output.html import render
+from flightspec.conformance.plugins.registry import GROUP, get_plugin
+from flightspec.spec import LEVELS, TOPICS, InputError, Rule
+from flightspec.spec.support.files import read_file, write_file
+
+PAGE = "rules.html"
+WHEELS = "flightspec-*+handout.*.whl"
+
+
+@dataclass(frozen=True)
+class Handout:
+    """What students get. The lists have only rules that are visible and carry points."""
+
+    files: dict[str, bytes]
+    starter: Starter
+    wheel: str
+    checked: list[Rule]
+    """Those that the wheel checks."""
+    withheld: list[Rule]
+    """Those that are the grader's alone: of `exact`, or in need of the engine."""
+    unhidden: list[Rule]
+    """Hidden rules that the wheel has all the same, or it could not say that code does not run."""
+
+
+def make_handout(rubric: Rubric) -> Handout:
+    """The starter, the page and the wheel for `rubric`, from the installed flightspec."""
+    spec, terms = rubric.spec, read_terms(rubric.spec)
+    starter = make_starter(rubric, terms)
+    marked = [r for r in spec.rules.values() if rubric.worth[r.id] and r.id not in rubric.hidden]
+    if not marked:
+        raise InputError("The rubric hides every rule that carries points, so none can be listed.")
+    # A rule without points is still judged, since its failure may explain another's.
+    levels = LEVELS[: LEVELS.index(rubric.level) + 1][: len(LEVELS) - 1]
+    wanted = [
+        rule
+        for rule in (spec.rules | spec.advice).values()
+        if rule.level in levels and (rule.id not in rubric.hidden or rule.name in ENDS_PLAY)
+    ]
+    names = [rule.name for rule in wanted]
+    code = cut_code(get_plugin(spec.name), terms, names, starter.impl, listed_names(terms))
+    shipped = [rule for rule in wanted if rule.name in code.checked]
+    withheld = [rule for rule in marked if rule not in shipped]
+    # Whatever it is worth, a student must hear that the code does not run.
+    worth = rubric.worth | {rule.id: 1.0 for rule in shipped if rule.name in ENDS_PLAY}
+    data = spec_files(terms, code.reach, shipped, withheld, worth)
+    wheel, packed = _pack(code, data, spec.name)
+
+    beside = Path(starter.file).parent
+    files = {
+        starter.file: starter.text.encode(),
+        **{
+            (beside / name).as_posix(): path.read_bytes()
+            for name, path in terms.spec_files(terms.beside_starter).items()
+        },
+        PAGE: _page(rubric, marked, withheld, starter, wheel).encode(),
+        wheel: packed,
+    }
+    checked = [rule for rule in marked if rule in shipped]
+    unhidden = [rule for rule in shipped if rule.id in rubric.hidden]
+    return Handout(files, starter, wheel, checked, withheld, unhidden)
+
+
+def write_handout(handout: Handout, out: Path) -> None:
+    """Write it into the folder `out`, in place of an earlier page and wheel, but over no work."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"Cannot write the handout to {out}: it is not a folder.")
+    earlier = [path for path in out.glob(WHEELS) if path.name != handout.wheel]
+    is_ours = bool(earlier) or (out / handout.wheel).exists()
+    for name, data in handout.files.items():
+        path = out / name
+        if path.exists() and not (name == PAGE and is_ours) and read_file(path) != data:
+            raise InputError(f"{path} would be lost. Move it, or choose another --out.")
+    for name, data in handout.files.items():
+        write_file(out / name, data)
+    for path in earlier:  # it may hold a rule that is now hidden
+        path.unlink()
+
+
+def _page(
+    rubric: Rubric, marked: list[Rule], withheld: list[Rule], starter: Starter, wheel: str
+) -> str:
+    topics = {topic: [rule for rule in marked if rule.topic == topic] for topic in TOPICS}
+    return render(
+        Path(__file__).with_name(PAGE),
+        spec=rubric.spec,
+        worth={rule.id: rubric.worth[rule.id] for rule in marked},
+        total=sum(rubric.worth.values()),
+        topics={topic: rules for topic, rules in topics.items() if rules},
+        subtotals={t: sum(rubric.worth[rule.id] for rule in rules) for t, rules in topics.items()},
+        withheld=withheld,
+        starter=starter,
+        wheel=wheel,
+    )
+
+
+def _pack(code: Code, data: Mapping[str, bytes], spec: str) -> tuple[str, bytes]:
+    """Its version follows its contents, so that pip installs a changed one over the last."""
+    ours, files = importlib.metadata.distribution("flightspec"), code.files | dict(data)
+    version = f"{ours.version}+handout.h{hashlib.sha256(repr(files).encode()).hexdigest()[:8]}"
+    imported = set()
+    for node in (node for part in code.reach.parts for node in part.nodes):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            imported.add((getattr(node, "module", None) or node.names[0].name).partition(".")[0])
+    imported |= {"gymnasium"}  # for the starter
+    metadata = [
+        *("Metadata-Version: 2.1", "Name: flightspec", f"Version: {version}"),
+        f"Summary: The checks of a {spec} assignment",
+        f"Requires-Python: {ours.metadata['Requires-Python']}",
+        *(
+            f"Requires-Dist: {line}"
+            for line in ours.requires or ()
+            if "extra ==" not in line and re.split(r"\W", line)[0] in imported
+        ),
+    ]
+    entry_points = [
+        *("[console_scripts]", f"flightspec = {CLI}:main"),
+        *("[pytest11]", f"flightspec = {PYTEST}"),
+        *(f"[{GROUP}]", f"{spec} = {plugin_module(spec)}:PLUGIN"),
+    ]
+    return pack_wheel(version, files, "\n".join(metadata) + "\n", "\n".join(entry_points) + "\n")

@@ -1,0 +1,109 @@
+"""What students may have of an environment, and its starter."""
+
+import ast
+import tomllib
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from flightspec.conformance.core.candidates.names import parse_code_name
+from flightspec.conformance.grading.envs.rubric import Rubric
+from flightspec.conformance.grading.handout.source import REFERENCE, Part
+from flightspec.spec import LEVELS, InputError, Spec
+
+STARTERS = Path(__file__).with_name("starters")
+_NO_ENGINE = ("actions:*", "streams:*")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The file `starters/SPEC.toml`. What it does not allow is withheld."""
+
+    spec: Spec
+    entry_point: str
+    """The starter's file and class, unless the rubric names others."""
+    reference: list[str]
+    """Patterns, as `module:name`, for the definitions in `reference/` that are no engine."""
+    files: list[str]
+    """Patterns for the spec's files of data."""
+    trimmed: list[str]
+    """Those of them from which only the entries that the shipped code names are taken."""
+    exact_entries: dict[str, list[str]]
+    """By file, the entries that are never taken."""
+    exact_methods: list[str]
+    """The starter's methods that only `exact` rules of the surface ask for."""
+    beside_starter: list[str]
+    """Patterns for the spec's files that a student needs in order to write the environment."""
+
+    def spec_files(self, patterns: list[str]) -> dict[str, Path]:
+        paths = sorted(path for pattern in patterns for path in self.spec.folder.glob(pattern))
+        return {path.relative_to(self.spec.folder).as_posix(): path for path in paths}
+
+    def withholds(self, part: Part) -> bool:
+        """Whether `part` is of an engine, or reads what the spec has only for `exact`."""
+        if not part.module.knows_environment or part.is_import:
+            return False
+        if part.module.name.startswith(REFERENCE) and part in part.module.parts:
+            name = str(part).removeprefix(f"{REFERENCE}.")
+            if not any(fnmatchcase(name, pattern) for pattern in (*self.reference, *_NO_ENGINE)):
+                return True
+        for node in part.nodes:
+            match node:
+                case ast.Attribute(ast.Name("SPEC" | "_SPEC"), "cases" | "departures"):
+                    return True
+                case ast.Subscript(ast.Name("FORMULA"), ast.Constant(name)):
+                    if name in self.exact_entries.get("formulas.toml", ()):
+                        return True
+                case ast.Call(ast.Attribute(_, "file"), [ast.Constant(str(name)), *_]):
+                    if not any(fnmatchcase(name, pattern) for pattern in self.files):
+                        return True
+        return False
+
+
+def read_terms(spec: Spec) -> Terms:
+    offered = sorted(path.stem for path in STARTERS.glob("*.toml"))
+    if spec.name not in offered:
+        raise InputError(f"There is no handout for {spec.name}, only for {' and '.join(offered)}.")
+    return Terms(spec, **tomllib.loads((STARTERS / f"{spec.name}.toml").read_text("utf-8")))
+
+
+@dataclass(frozen=True)
+class Starter:
+    file: str
+    class_name: str
+    text: str
+
+    @property
+    def impl(self) -> str:
+        return f"{self.file}:{self.class_name}"
+
+
+def make_starter(rubric: Rubric, terms: Terms) -> Starter:
+    """With the file and the class that the rubric's entry point asks for."""
+    usual = parse_code_name(terms.entry_point)
+    module, name = asked = parse_code_name(rubric.entry_point or terms.entry_point)
+    module = module or usual.module
+    file = PurePosixPath(module if module.endswith(".py") else f"{module.replace('.', '/')}.py")
+    if not name.isidentifier() or file.is_absolute() or ".." in file.parts:
+        raise InputError(
+            f"A starter cannot define {':'.join(filter(None, asked))}. "
+            "Name a class as the rubric's entry_point, such as pkg.module:Class."
+        )
+    text = (STARTERS / f"{rubric.spec.name}.py").read_text("utf-8")
+    exact = [
+        r.id for r in rubric.spec.rules.values() if (r.level, r.topic) == (LEVELS[-1], "surface")
+    ]
+    if not any(rubric.worth[id] for id in exact):
+        text = _without(terms.exact_methods, text)
+    return Starter(str(file), name, text.replace(usual.attribute, name))
+
+
+def _without(methods: list[str], text: str) -> str:
+    """Each goes with the empty line above it."""
+    cut = {
+        line
+        for node in ast.walk(ast.parse(text))
+        if isinstance(node, ast.FunctionDef) and node.name in methods
+        for line in range(node.lineno - 1, (node.end_lineno or 0) + 1)
+    }
+    return "".join(line for n, line in enumerate(text.splitlines(True), 1) if n not in cut)
