@@ -32,7 +32,7 @@ def spec_files(
 ) -> dict[str, bytes]:
     """By their place in the wheel. Of a `withheld` rule there is only its id and its level."""
     spec = terms.spec
-    about = {key: spec.file("about.toml")[key] for key in ("title", "version", "traits")}
+    about = {k: v for k, v in spec.file("about.toml").items() if not k.startswith("cases_")}
     stubs = [
         {"name": r.name, "level": r.level, "topic": r.topic, "aspect": r.aspect}
         | {"statement": WITHHELD, "withheld": True}
