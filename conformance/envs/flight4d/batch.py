@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from flightspec.conformance.core.trace import Episode, Frame, Trace, Unreadable
-from flightspec.conformance.envs.flight4d.probes import STATE_COLUMNS
+from flightspec.conformance.envs.flight4d.probes import ABSENT, STATE_COLUMNS
 from flightspec.conformance.envs.flight4d.rows import FORMULA, Array, Rows
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,
@@ -17,6 +17,7 @@ from flightspec.reference.flight4d.constants import (
     N_CLEARANCES,
     N_FEATS,
     N_GLOBALS,
+    PARALLEL,
     SPEC,
 )
 from flightspec.spec import Tolerance
@@ -29,6 +30,7 @@ NO_CLEARANCE = -1
 _IS_KIND: dict[str, Array] = {
     c.kind: np.array([*(d.kind == c.kind for d in CLEARANCES), False]) for c in CLEARANCES
 }
+_PER_AIRCRAFT = {key: of["type"] == "array" for key, of in SPEC.info_schema["properties"].items()}
 _CHANGES = np.array([*(clearance.change for clearance in CLEARANCES), 0])
 
 
@@ -45,8 +47,25 @@ def distance_to_edge(x: Array, y: Array, ux: Array, uy: Array) -> Array:
     return distance
 
 
+def _distance_to_run(x: Array, y: Array, ux: Array, uy: Array) -> Array:
+    """The same from anywhere, as the original has it: to the nearest of four endless lines."""
+    with np.errstate(all="ignore"):
+        ahead = [
+            np.where(np.abs(u) < PARALLEL, np.inf, (side - p) / u)
+            for p, u in ((x, ux), (y, uy))
+            for side in (-AIRSPACE, AIRSPACE)
+        ]
+    nearest = np.where(np.greater(ahead, 0), ahead, np.inf).min(axis=0)
+    return np.where(nearest < np.inf, nearest, 2 * AIRSPACE)
+
+
 def _column(name: str) -> "cached_property[Array]":
-    return cached_property(lambda batch: batch.state[:, :, STATE_COLUMNS.index(name)])
+    def read(batch: "EpisodeBatch") -> Array:
+        if not batch.shows(name):
+            raise Unreadable("surface.state")
+        return batch.state[:, :, STATE_COLUMNS.index(name)]
+
+    return cached_property(read)
 
 
 def _is_lost(episode: Episode) -> bool | None:
@@ -89,19 +108,37 @@ class EpisodeBatch(Rows):
     hold_left, pulse_left = _column("hold_left"), _column("pulse_left")
     t_target, t_exit_actual = _column("t_target"), _column("t_exit_actual")
 
+    def shows(self, column: str) -> bool:
+        return bool(self.state[0, 0, STATE_COLUMNS.index(column)] != ABSENT)
+
+    def has(self, key: str) -> Array:
+        """Which frames have this key in their info."""
+        return np.array([key in frame.info for frame in self.frames])
+
     def info(self, key: str) -> Array:
+        """A reset that lacks the key reads as 0, so that its steps can still be judged."""
         if key not in self._info:
+            shape = (self.n_flights,) * _PER_AIRCRAFT[key]
+            zero = np.zeros(shape, bool)
             try:
-                values = np.array([frame.info[key] for frame in self.frames])
+                values = np.array(
+                    [f.info.get(key, zero) if f.action is None else f.info[key] for f in self.frames]
+                )
             except (KeyError, ValueError):
                 raise Unreadable("info.schema") from None
-            per_aircraft = SPEC.file("info.schema.json")["properties"][key]["type"] == "array"
-            if values.shape[1:] != (self.n_flights,) * per_aircraft:
-                raise Unreadable("info.arrays" if per_aircraft else "info.schema")
+            if values.shape[1:] != shape:
+                raise Unreadable("info.arrays" if shape else "info.schema")
             if values.dtype.kind not in "biuf":
                 raise Unreadable("info.schema")
             self._info[key] = values
         return self._info[key]
+
+    def info_or(self, key: str, otherwise: Array) -> Array:
+        """For a rule that is not about this key, and can do with what the state implies."""
+        try:
+            return self.info(key)
+        except Unreadable:
+            return otherwise
 
     @cached_property
     def reward(self) -> Array:
@@ -109,11 +146,13 @@ class EpisodeBatch(Rows):
 
     @cached_property
     def reward_tolerance(self) -> Tolerance:
-        return SINGLE if any(type(f.reward) is np.float32 for f in self.frames) else STATE
+        single = self.float32 or any(type(f.reward) is np.float32 for f in self.frames)
+        return SINGLE if single else STATE
 
     @cached_property
     def info_tolerance(self) -> Tolerance:
-        single = np.float32 in (self.info("dt_exit").dtype, self.info("exit_miss").dtype)
+        given = [self.frames[-1].info.get(key) for key in ("dt_exit", "exit_miss")]
+        single = self.float32 or any(getattr(v, "dtype", None) == np.float32 for v in given)
         return SINGLE if single else STATE
 
     @cached_property
@@ -141,6 +180,11 @@ class EpisodeBatch(Rows):
 
     def legal(self, clearance: int) -> Array:
         return self.masks[:, 1 + clearance :: N_CLEARANCES]
+
+    @cached_property
+    def any_legal(self) -> Array:
+        legal: Array = self.masks[:, 1:].reshape(-1, self.n_flights, N_CLEARANCES).any(axis=2)
+        return legal
 
     # What it was told
 
@@ -180,13 +224,15 @@ class EpisodeBatch(Rows):
     def received(self) -> Array:
         return self.so_far(self.given != NO_CLEARANCE)
 
+    def _age(self, kind: str) -> Array:
+        """Steps since each aircraft's latest clearance of a kind, or infinity."""
+        issued_at = self.latest(self.was_given(kind), self.step[:, None])
+        return np.where(issued_at > 0, self.step[:, None] - issued_at, np.inf)
+
     @cached_property
     def pulse(self) -> tuple[Array, Array]:
-        """Steps since each aircraft's latest pulse was issued (infinite if none), and its sign."""
-        told = self.was_given("pulse")
-        issued_at = self.latest(told, self.step[:, None])
-        age = np.where(issued_at > 0, self.step[:, None] - issued_at, np.inf)
-        return age, self.latest(told, self.change)
+        """The age of each aircraft's latest pulse, and its sign."""
+        return self._age("pulse"), self.latest(self.was_given("pulse"), self.change)
 
     # What follows
 
@@ -203,11 +249,37 @@ class EpisodeBatch(Rows):
 
     @cached_property
     def exited(self) -> Array:
-        return self.so_far(self.reach >= AIRSPACE - STATE.absolute) > 0
+        past = self.distance_left <= 0 if self.lost else self.reach >= AIRSPACE - STATE.absolute
+        return self.so_far(past) > 0
+
+    @cached_property
+    def exit_noted(self) -> Array:
+        """It has left, and the candidate knows it."""
+        if not self.shows("t_exit_actual"):
+            return self.exited
+        noted: Array = self.exited & ~np.isnan(self.t_exit_actual)
+        return noted
+
+    @cached_property
+    def holding(self) -> Array:
+        if self.shows("hold_left"):
+            return self.hold_left > 0
+        # Readings differ over the last step, so there the level and the mask decide.
+        age, held = self._age("hold"), self.latest(self.was_given("hold"), self.level)
+        lingers = (age < self.hold_steps) & (self.level == held) & ~self.any_legal
+        holding: Array = (age < self.hold_steps - 1) | lingers
+        return holding
+
+    @cached_property
+    def pulsing(self) -> Array:
+        if self.shows("pulse_left"):
+            return self.pulse_left > 0
+        pulsing: Array = self.pulse[0] < 2 * self.hold_steps
+        return pulsing
 
     @cached_property
     def busy(self) -> Array:
-        busy: Array = (self.hold_left > 0) | (self.pulse_left > 0)
+        busy: Array = self.holding | self.pulsing
         return busy
 
     @cached_property
@@ -245,12 +317,28 @@ class EpisodeBatch(Rows):
 
     @cached_property
     def distance_left(self) -> Array:
-        return distance_to_edge(self.x, self.y, self.ux, self.uy)
+        track = self.x, self.y, self.ux, self.uy
+        if not self.lost:
+            return distance_to_edge(*track)
+        left: Array = self.at_reset(_distance_to_run(*track)) - self.so_far(self.along_track)
+        return left
 
     @cached_property
     def slot(self) -> Array:
         """When each aircraft would leave if left alone."""
         return self.at_reset(self.distance_left / self.speed)
+
+    @cached_property
+    def time_left(self) -> Array:
+        seconds: Array = self.slot - self.now
+        return seconds
+
+    @cached_property
+    def late(self) -> Array:
+        """What `dt_exit` should be."""
+        projected = FORMULA["projected_exit"](self.now, self.distance_left, self.speed)
+        late: Array = np.where(self.exited, self.crossing_time, projected) - self.slot
+        return late
 
     @cached_property
     def crossing_time(self) -> Array:

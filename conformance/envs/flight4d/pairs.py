@@ -6,6 +6,7 @@ import numpy as np
 
 from flightspec.conformance.core.findings import cached_on_argument
 from flightspec.conformance.envs.flight4d.batch import EpisodeBatch
+from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
 from flightspec.reference.flight4d.constants import (
     ALT_MIN_SEP,
@@ -37,6 +38,12 @@ class Pairs:
         self.dx, self.dy = self._apart(batch.x), self._apart(batch.y)
         self.distance = np.hypot(self.dx, self.dy)
         self.gap = np.abs(self._apart(batch.level))
+        self.rounding = self._sum(rounding_of(batch).metres) if batch.float32 else 0.0
+        """How far float32 may have moved the distance."""
+
+    def _sum(self, values: Array) -> Array:
+        total: Array = values[:, self.i] + values[:, self.j]
+        return total
 
     def _apart(self, values: Array) -> Array:
         apart: Array = values[:, self.j] - values[:, self.i]
@@ -46,22 +53,31 @@ class Pairs:
         both: Array = flags[:, self.i] & flags[:, self.j]
         return both
 
-    def most(self, values: Array) -> Array:
-        """For each aircraft, the greatest value among its pairs, or 0."""
+    def by_aircraft(self, values: Array) -> Array:
+        """For each frame, a square with each aircraft's pairs in its row."""
         square = np.zeros((len(values), self.batch.n_flights, self.batch.n_flights))
         square[:, self.i, self.j] = square[:, self.j, self.i] = values
-        most: Array = square.max(axis=2)
+        return square
+
+    def most(self, values: Array) -> Array:
+        """For each aircraft, the greatest value among its pairs, or 0."""
+        most: Array = self.by_aircraft(values).max(axis=2)
         return most
 
-    @cached_property
-    def congested(self) -> Array:
-        congested: Array = (self.gap < ALT_MIN_SEP) & (self.distance <= D_SEP)
-        return congested
+    def _within(self, radius: float, gap: float) -> tuple[Array, Array]:
+        close = self.gap < gap
+        surely, maybe = radius - self.rounding, radius + self.rounding
+        return close & (self.distance <= surely), close & (self.distance <= maybe)
 
     @cached_property
-    def touching(self) -> Array:
-        touching: Array = (self.gap < DALT) & (self.distance <= COLLISION_RADIUS)
-        return touching
+    def congested(self) -> tuple[Array, Array]:
+        """The pairs that surely are, and those that may be. Only float32 tells them apart."""
+        return self._within(D_SEP, ALT_MIN_SEP)
+
+    @cached_property
+    def touching(self) -> tuple[Array, Array]:
+        """Likewise."""
+        return self._within(COLLISION_RADIUS, DALT)
 
     @cached_property
     def passed_close(self) -> Array:
@@ -70,7 +86,7 @@ class Pairs:
         length = np.maximum(back_x**2 + back_y**2, FORMATION)
         share = np.clip((self.dx * back_x + self.dy * back_y) / length, 0, 1)
         nearest = np.hypot(self.dx - share * back_x, self.dy - share * back_y)
-        passed: Array = nearest <= COLLISION_RADIUS
+        passed: Array = nearest <= COLLISION_RADIUS + self.rounding
         return passed
 
     @cached_property
@@ -92,6 +108,34 @@ class Pairs:
         return least
 
     @cached_property
+    def look_ahead(self) -> Array:
+        """The original's."""
+        seconds: Array = FORMULA["look_ahead"](self.batch.step, self.batch.config["max_steps"])
+        return seconds[:, None]
+
+    @cached_property
+    def rounding_ahead(self) -> Array:
+        """How far float32 may have moved the distance at closest approach."""
+        batch = self.batch
+        if not batch.float32:
+            return np.zeros_like(self.distance)
+        flown = self._sum(batch.speed) * np.clip(self.approach[0], 0, self.look_ahead)
+        metres: Array = self.rounding + rounding_of(batch).direction * flown
+        return metres
+
+    @cached_property
+    def rounding_at_radius(self) -> Array:
+        """The same, in the test for a conflict, which subtracts the squares of long distances."""
+        squares = rounding_of(self.batch).direction * self.distance**2 / (2 * D_SEP)
+        metres: Array = self.rounding_ahead + squares
+        return metres
+
+    @cached_property
+    def severity_rounding(self) -> Array:
+        """How far float32 may have moved the severity of each pair that can have one."""
+        return np.where(self.severity_bounds[1] > 0, self.rounding_ahead / D_SEP, 0)
+
+    @cached_property
     def severity_bounds(self) -> tuple[Array, Array]:
         """The least and the most that a faithful reading can charge for each pair.
 
@@ -100,13 +144,14 @@ class Pairs:
         """
         batch, (when, nearest, _) = self.batch, self.approach
         level_enough = self.gap < ALT_MIN_SEP
-        possible = level_enough & (self.distance_within(np.inf) <= D_SEP + HAIR)
+        hair = HAIR + self.rounding_at_radius
+        possible = level_enough & (self.distance_within(np.inf) <= D_SEP + hair)
 
         horizon = np.minimum(batch.config["max_steps"] - batch.step, PROMISED_STEPS)[:, None] * DT
         leaves_in = np.where(batch.exited, -np.inf, batch.distance_left / batch.speed)
         inside = np.maximum(when, 0) < np.minimum(leaves_in[:, self.i], leaves_in[:, self.j])
         soon = self.distance_within(horizon)
-        certain = level_enough & (soon < D_SEP - HAIR) & inside & (horizon > 0)
+        certain = level_enough & (soon < D_SEP - hair) & inside & (horizon > 0)
         least, most = severity(soon, self.gap, D_SEP), severity(nearest, self.gap, D_SEP)
         return np.where(certain, least, 0), np.where(possible, most, 0)
 

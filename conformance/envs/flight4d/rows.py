@@ -17,13 +17,27 @@ FORMULA = {name: formula.on_arrays for name, formula in SPEC.formulas.items()}
 _SETTINGS = [name for name, default in SPEC.defaults.items() if isinstance(default, int | float)]
 
 
+def within(actual: Array, expected: ArrayLike, tolerance: Tolerance, rounding: ArrayLike) -> Array:
+    """Element by element, with the tolerance widened by what float32 may have lost."""
+    if not np.any(rounding):
+        return agree(actual, expected, tolerance)
+    margin = tolerance.absolute + tolerance.relative * np.abs(expected) + rounding
+    close: Array = np.abs(actual - expected) <= margin
+    return close
+
+
 class Rows:
-    """Episodes with the same number of aircraft, end to end."""
+    """Episodes with the same number of aircraft, end to end.
+
+    A finding is broken anywhere in its `where`, but counts only those rows that are `main` too:
+    the situations in which a candidate without the feature would have been found out.
+    """
 
     def __init__(self, *episodes: Episode) -> None:
         self.episodes = episodes
         self.frames = [frame for episode in episodes for frame in episode.frames]
         self.n_flights: int = episodes[0].config["n_flights"]
+        self.float32 = self.frames[0].event.trace.model.precision == "float32"
         self.config = {name: self.each([e.config[name] for e in episodes]) for name in _SETTINGS}
         """Each frame's settings."""
         self.hold_steps = self.config["hold_steps"][:, None]
@@ -66,9 +80,15 @@ class Rows:
         latest: Array = np.broadcast_to(values, happened.shape)[rows, np.arange(self.n_flights)]
         return latest
 
-    def require(self, holds: ArrayLike, where: ArrayLike, explain: Callable[[Any], str]) -> Finding:
+    def require(
+        self,
+        holds: ArrayLike,
+        where: ArrayLike,
+        explain: Callable[[Any], str],
+        main: ArrayLike = True,
+    ) -> Finding:
         """`holds` is true wherever `where` is. `explain` gets the index of the first violation."""
-        return self._find(holds, where, lambda at: (explain(at), None, None))
+        return self._find(holds, where, main, lambda at: (explain(at), None, None))
 
     def expect(
         self,
@@ -77,12 +97,15 @@ class Rows:
         expected: ArrayLike,
         where: ArrayLike = True,
         tolerance: Tolerance = EXACT,
+        rounding: ArrayLike = 0.0,
+        main: ArrayLike = True,
     ) -> Finding:
         def explain(at: Any) -> tuple[str, Any, Any]:
             wanted = np.broadcast_to(expected, actual.shape)[at].item()
-            return str(Difference(what, actual[at].item(), wanted, tolerance)), wanted, actual[at]
+            allowed = _widened(tolerance, np.broadcast_to(rounding, actual.shape)[at])
+            return str(Difference(what, actual[at].item(), wanted, allowed)), wanted, actual[at]
 
-        return self._find(agree(actual, expected, tolerance), where, explain)
+        return self._find(within(actual, expected, tolerance, rounding), where, main, explain)
 
     def expect_between(
         self,
@@ -91,23 +114,30 @@ class Rows:
         bounds: tuple[Array, Array],
         where: ArrayLike = True,
         tolerance: Tolerance = EXACT,
+        rounding: ArrayLike = 0.0,
+        main: ArrayLike = True,
     ) -> Finding:
         def explain(at: Any) -> tuple[str, Any, Any]:
             low, high = (bound[at].item() for bound in bounds)
             if show(low) == show(high):
-                return str(Difference(what, actual[at], low, tolerance)), low, actual[at]
+                allowed = _widened(tolerance, np.broadcast_to(rounding, actual.shape)[at])
+                return str(Difference(what, actual[at], low, allowed)), low, actual[at]
             message = f"{what} is {show(actual[at])}, expected {show(low)} to {show(high)}"
             return message, [low, high], actual[at]
 
         nearest = np.minimum(np.maximum(actual, bounds[0]), bounds[1])
-        return self._find(agree(actual, nearest, tolerance), where, explain)
+        return self._find(within(actual, nearest, tolerance, rounding), where, main, explain)
 
     def _find(
-        self, holds: ArrayLike, where: ArrayLike, explain: Callable[[Any], tuple[str, Any, Any]]
+        self,
+        holds: ArrayLike,
+        where: ArrayLike,
+        main: ArrayLike,
+        explain: Callable[[Any], tuple[str, Any, Any]],
     ) -> Finding:
         kept, broken = np.logical_and(where, holds), np.greater(where, holds)
-        count, violations = np.count_nonzero(kept), np.count_nonzero(broken)
-        if not violations:
+        count = 0 if main is False else np.count_nonzero(kept if main is True else kept & main)
+        if not (violations := np.count_nonzero(broken)):
             return Finding(int(count))
         at = tuple(np.argwhere(broken)[0].tolist())
         message, expected, actual = explain(at)
@@ -116,4 +146,9 @@ class Rows:
         violation = Violation(
             event, message, subject, expected, actual, times=int(violations), focus=at[1:2]
         )
-        return Finding(int(count + violations), violation)
+        return Finding(int(count + violations * (main is not False)), violation)
+
+
+def _widened(tolerance: Tolerance, rounding: float) -> Tolerance:
+    """For a message, so to two digits."""
+    return Tolerance(float(f"{tolerance.absolute + rounding:.2g}")) if rounding else tolerance

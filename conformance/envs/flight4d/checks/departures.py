@@ -1,6 +1,7 @@
 """Where the original departs from its page. A faithful reader may well differ here."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from flightspec.conformance.core.findings import Finding
 from flightspec.conformance.envs.flight4d.batch import DIRECTION, SEEN, STATE, EpisodeBatch
 from flightspec.conformance.envs.flight4d.checks.dynamics import (
     in_second_half,
+    pulse_began,
     pulse_ends,
     pulse_halves,
 )
@@ -16,7 +18,7 @@ from flightspec.conformance.envs.flight4d.checks.mask import (
     expect_legal,
     has_room_to_pulse,
     of_kind,
-    time_left,
+    on_a_rail,
 )
 from flightspec.conformance.envs.flight4d.checks.registry import (
     checks,
@@ -24,11 +26,11 @@ from flightspec.conformance.envs.flight4d.checks.registry import (
     in_flight,
     in_sector,
 )
-from flightspec.conformance.envs.flight4d.checks.reward import deviating
+from flightspec.conformance.envs.flight4d.checks.reward import deviating, reward_rounding
 from flightspec.conformance.envs.flight4d.pairs import pairs_of
+from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
 from flightspec.reference.flight4d.constants import (
-    DT,
     FULL_TURN,
     SPD_DN_T,
     SPD_UP_T,
@@ -43,15 +45,19 @@ def _either(
     what: str,
     actual: Array,
     where: Array,
-    **expected: Array | float,
+    *,
+    original: Array | float,
+    page: Array | float,
+    rounding: Array | float = 0.0,
+    main: Array | bool = True,
 ) -> Finding:
     """Expect the `original` value, and say so if the candidate has the `page` one instead."""
-    finding = batch.expect(what, actual, expected["original"], where, STATE)
+    finding = batch.expect(what, actual, original, where, STATE, rounding, main)
     if finding.violation is None:
         return finding
     there = batch.episode_of(finding.violation)
     where = where & (there if actual.ndim > 1 else there[:, 0])
-    as_page = batch.expect(what, actual, expected["page"], where, STATE)
+    as_page = batch.expect(what, actual, page, where, STATE, rounding)
     return departing(departure, finding, follows_page=as_page.violation is None)
 
 
@@ -66,25 +72,28 @@ def short_hold(batch: EpisodeBatch) -> Iterator[Finding]:
         told,
         original=ticked,
         page=batch.hold_steps,
+        main=batch.holding,
+    )
+
+
+def _second_half(batch: EpisodeBatch, departure: str, beyond: Array, **speeds: Any) -> Finding:
+    where, metres = in_second_half(batch) & beyond, rounding_of(batch).metres
+    began = pulse_began(batch)
+    return _either(
+        batch, departure, "its speed", batch.flown, where, **speeds, rounding=metres, main=began
     )
 
 
 @in_flight("dynamics.floor-pulse")
 def floor_pulse(batch: EpisodeBatch) -> Iterator[Finding]:
     second = pulse_halves(batch)[1]
-    where = in_second_half(batch) & (second < VEL_MIN)
-    yield _either(
-        batch, "floor-pulse", "its speed", batch.flown, where, original=VEL_MIN, page=second
-    )
+    yield _second_half(batch, "floor-pulse", second < VEL_MIN, original=VEL_MIN, page=second)
 
 
 @in_flight("dynamics.ceiling-pulse")
 def ceiling_pulse(batch: EpisodeBatch) -> Iterator[Finding]:
     second = pulse_halves(batch)[1]
-    where = in_second_half(batch) & (second > VEL_MAX)
-    yield _either(
-        batch, "ceiling-pulse", "its speed", batch.flown, where, original=second, page=VEL_MAX
-    )
+    yield _second_half(batch, "ceiling-pulse", second > VEL_MAX, original=second, page=VEL_MAX)
 
 
 @in_flight("dynamics.pulse-resets-level")
@@ -96,52 +105,48 @@ def pulse_resets_level(batch: EpisodeBatch) -> Iterator[Finding]:
     )
 
 
-def _expect_unmasked(batch: EpisodeBatch, departure: str, clearance: int, where: Array) -> Finding:
+def _expect_unmasked(
+    batch: EpisodeBatch, departure: str, clearance: int, where: Array, main: Array | bool = True
+) -> Finding:
     """The original allows it. A reader of the page never does."""
-    finding = expect_legal(batch, clearance, True, where)
+    finding = expect_legal(batch, clearance, True, where, main)
     if finding.violation is None:
         return finding
     allowed = batch.legal(clearance) & where & batch.episode_of(finding.violation)
     return departing(departure, finding, follows_page=not allowed.any())
 
 
-def _rail_pulse(batch: EpisodeBatch, departure: str, clearance: int, rail: int) -> Finding:
-    """With time in hand, an untouched aircraft on a rail may pulse away from it."""
-    in_time = time_left(batch) > FORMULA["pulse_seconds"](batch.hold_steps) + DT
-    where = (batch.speed == rail) & (batch.received == 0) & in_time
-    return _expect_unmasked(batch, departure, clearance, where)
-
-
 @in_sector("mask.floor-pulse")
 def floor_pulse_legal(batch: EpisodeBatch) -> Iterator[Finding]:
-    yield _rail_pulse(batch, "floor-pulse", SPD_UP_T, VEL_MIN)
+    yield _expect_unmasked(batch, "floor-pulse", SPD_UP_T, on_a_rail(batch, VEL_MIN))
 
 
 @in_sector("mask.ceiling-pulse")
 def ceiling_pulse_legal(batch: EpisodeBatch) -> Iterator[Finding]:
-    yield _rail_pulse(batch, "ceiling-pulse", SPD_DN_T, VEL_MAX)
+    yield _expect_unmasked(batch, "ceiling-pulse", SPD_DN_T, on_a_rail(batch, VEL_MAX))
 
 
 @in_flight("mask.speed-after-exit")
 def speed_after_exit(batch: EpisodeBatch) -> Iterator[Finding]:
-    where = batch.exited & has_room_to_pulse(batch)
+    where = batch.exited & has_room_to_pulse(batch) & ~rounding_of(batch).at_exit
     for clearance in of_kind("pulse"):
-        yield _expect_unmasked(batch, "speed-after-exit", clearance, where)
+        yield _expect_unmasked(batch, "speed-after-exit", clearance, where, batch.exit_noted)
 
 
 @in_flight("info.level-after-exit")
 def level_after_exit(batch: EpisodeBatch) -> Iterator[Finding]:
     off = batch.info("d_alt_exit")
     live, frozen = batch.levels_off, frozen_at_exit(batch, off)
+    moved = batch.before(batch.exit_noted) & (live != batch.before(live))
     yield _either(
-        batch, "level-after-exit", "d_alt_exit", off, batch.exited, original=live, page=frozen
+        batch, "level-after-exit", "d_alt_exit", off, batch.exited, original=live, page=frozen, main=moved
     )
 
 
 @checks.episode("info.quiet-start")
 def quiet_start(batch: EpisodeBatch) -> Iterator[Finding]:
-    events, congested = batch.info("congestion_events"), pairs_of(batch).congested.sum(axis=1)
-    where = (batch.step == 0) & (congested > 0)
+    events, congested = batch.info("congestion_events"), pairs_of(batch).congested[0].sum(1)
+    where = (batch.step == 0) & (congested > 0) & batch.has("congestion_events")
     yield _either(
         batch, "quiet-start", "congestion_events", events, where, original=0, page=congested
     )
@@ -159,7 +164,8 @@ def last_observation(batch: EpisodeBatch) -> Iterator[Finding]:
             pairs_of(batch).most(pairs_of(batch).severity_bounds[1]) > 0
         )
         seen, none = batch.feature("severity"), FORMULA["feature_severity"](0.0)
-        finding = batch.expect("feature severity", seen, none, threatened, SEEN)
+        showed = batch.before(seen) > none
+        finding = batch.expect("feature severity", seen, none, threatened, SEEN, main=showed)
         yield departing("free-last-step", finding, follows_page=True)
 
 
@@ -168,7 +174,8 @@ def last_reward(batch: EpisodeBatch) -> Iterator[Finding]:
     if _last_step(batch).any():
         only_safety = _last_step(batch) & ~batch.issued & (deviating(batch) == 0)
         where = only_safety & pairs_of(batch).severity_bounds[1].any(axis=1)
-        finding = batch.expect("the reward", batch.reward, 0.0, where, STATE)
+        charged, noise = batch.before(batch.reward) < 0, reward_rounding(batch)
+        finding = batch.expect("the reward", batch.reward, 0.0, where, STATE, noise, charged)
         yield departing("free-last-step", finding, follows_page=True)
 
 
@@ -178,7 +185,7 @@ def heading_order(batch: EpisodeBatch) -> Iterator[Finding]:
     angle = heading * np.pi * 2 / FULL_TURN
     off = np.hypot(ux - np.cos(angle), uy - np.sin(angle))
     finding = batch.require(
-        (off <= DIRECTION.absolute) & (heading >= 0) & (heading < FULL_TURN),
+        (off <= DIRECTION.absolute + 2 * rounding_of(batch).direction) & (heading >= 0) & (heading < FULL_TURN),
         ~batch.stepped,
         lambda at: (
             f"heading {heading[at]:.6g} has direction ({ux[at]:.4f}, {uy[at]:.4f}), "

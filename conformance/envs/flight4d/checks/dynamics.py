@@ -7,55 +7,65 @@ import numpy as np
 from flightspec.conformance.core.findings import Finding
 from flightspec.conformance.envs.flight4d.batch import DIRECTION, STATE, EpisodeBatch
 from flightspec.conformance.envs.flight4d.checks.registry import in_flight, in_sector, within_rails
+from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
 from flightspec.reference.flight4d.constants import DALT, DT, DVEL, VEL_MAX, VEL_MIN
 
 
 @in_sector("dynamics.straight-track")
 def straight_track(batch: EpisodeBatch) -> Iterator[Finding]:
-    yield batch.expect("its direction's length", np.hypot(batch.ux, batch.uy), 1.0, True, DIRECTION)
-    yield batch.expect(
-        "its direction's x", batch.ux, batch.at_reset(batch.ux), batch.stepped, DIRECTION
-    )
-    yield batch.expect(
-        "its direction's y", batch.uy, batch.at_reset(batch.uy), batch.stepped, DIRECTION
-    )
+    length, turn = np.hypot(batch.ux, batch.uy), rounding_of(batch).direction
+    yield batch.expect("its direction's length", length, 1.0, True, DIRECTION, turn, main=False)
+    for axis, part in (("x", batch.ux), ("y", batch.uy)):
+        what, first = f"its direction's {axis}", batch.at_reset(part)
+        yield batch.expect(what, part, first, batch.stepped, DIRECTION, main=batch.along_track != 0)
+
+
+def expect_flown(
+    batch: EpisodeBatch, what: str, speed: Array | int, where: Array, main: Array | bool = True
+) -> Finding:
+    """The step was really flown at this speed."""
+    return batch.expect(what, batch.flown, speed, where, STATE, rounding_of(batch).metres, main)
 
 
 @in_flight("dynamics.motion")
 def motion(batch: EpisodeBatch) -> Iterator[Finding]:
-    moving = batch.stepped & ~batch.parked
+    moving, metres = batch.stepped & ~batch.parked, rounding_of(batch).metres
     drift = (batch.x - batch.before(batch.x)) * batch.uy - (
         batch.y - batch.before(batch.y)
     ) * batch.ux
-    yield batch.expect("its drift off its heading", drift, 0.0, moving, STATE)
+    yield batch.expect("its drift off its heading", drift, 0.0, moving, STATE, metres, main=False)
 
     unpulsed = moving & ~batch.was_given("pulse")  # a speed set and reset in one step is never seen
     for reading, speed, where in (
         ("counters tick, then aircraft move", batch.speed, moving),
         ("aircraft move, then counters tick", batch.before(batch.speed), unpulsed),
     ):
-        flown = batch.expect("the distance it flew", batch.along_track, speed * DT, where, STATE)
+        what = "the distance it flew"
+        flown = batch.expect(what, batch.along_track, speed * DT, where, STATE, metres)
         yield flown.under(reading, "order")
 
     gone = batch.before(batch.exited)
     for reading, parked in (("they fly on after the exit", False), ("they stop there", True)):
-        yield batch.expect("whether it stands still", batch.parked, parked, gone).under(
-            reading, "exit"
-        )
+        finding = batch.expect("whether it stands still", batch.parked, parked, gone, main=False)
+        yield finding.under(reading, "exit")
 
 
 def hold_ends(batch: EpisodeBatch) -> Array:
     """A hold of one step may end in the very step that issues it."""
-    ends: Array = ((batch.before(batch.hold_left) > 0) | batch.was_given("hold")) & (
-        batch.hold_left == 0
-    )
+    ends: Array = (batch.before(batch.holding) | batch.was_given("hold")) & ~batch.holding
     return ends
 
 
 def pulse_ends(batch: EpisodeBatch) -> Array:
-    ends: Array = (batch.before(batch.pulse_left) > 0) & (batch.pulse_left == 0)
+    ends: Array = batch.before(batch.pulsing) & ~batch.pulsing
     return ends
+
+
+def pulse_began(batch: EpisodeBatch) -> Array:
+    """Whether each aircraft's latest pulse did change its speed."""
+    told, changed = batch.was_given("pulse"), np.abs(batch.flown - batch.planned_speed) > 1
+    return batch.latest(told, told & changed)
 
 
 @in_flight("dynamics.level-change")
@@ -68,9 +78,7 @@ def level_change(batch: EpisodeBatch) -> Iterator[Finding]:
 
 @in_flight("dynamics.two-level-step")
 def two_level_step(batch: EpisodeBatch) -> Iterator[Finding]:
-    told = (
-        batch.was_given("hold") & ~batch.parked & ((batch.hold_left > 0) | (batch.hold_steps > 1))
-    )
+    told = batch.was_given("hold") & ~batch.parked & (batch.holding | (batch.hold_steps > 1))
     yield batch.expect(
         "its level", batch.level, batch.before(batch.level) + batch.change * DALT, told
     )
@@ -79,30 +87,32 @@ def two_level_step(batch: EpisodeBatch) -> Iterator[Finding]:
 def _counts_down(batch: EpisodeBatch, name: str, counter: Array, kind: str) -> Finding:
     """A counter starts at 0, and but for its own clearance only ever drops by one."""
     expected = np.where(batch.stepped, np.maximum(batch.before(counter) - 1, 0), 0)
-    return batch.expect(name, counter, expected, ~batch.was_given(kind) & ~batch.parked)
+    where = ~batch.was_given(kind) & ~batch.parked
+    return batch.expect(name, counter, expected, where, main=batch.before(counter) > 0)
 
 
 @in_flight("dynamics.hold-length")
 def hold_length(batch: EpisodeBatch) -> Iterator[Finding]:
     told = batch.was_given("hold") & ~batch.parked
     for reading, left in (("a hold is seen for hold_steps", 0), ("for one step fewer", 1)):
-        just_issued = batch.expect("hold_left", batch.hold_left, batch.hold_steps - left, told)
+        due = batch.hold_steps - left
+        just_issued = batch.expect("hold_left", batch.hold_left, due, told, main=False)
         yield just_issued.under(reading, "length")
     yield _counts_down(batch, "hold_left", batch.hold_left, "hold")
 
 
 @in_flight("dynamics.hold-returns")
 def hold_returns(batch: EpisodeBatch) -> Iterator[Finding]:
-    yield batch.expect(
-        "its level", batch.level, batch.planned_level, hold_ends(batch) & ~batch.parked
-    )
+    ended, was_off = hold_ends(batch) & ~batch.parked, batch.before(batch.levels_off) != 0
+    main = was_off & batch.before(batch.holding)
+    yield batch.expect("its level", batch.level, batch.planned_level, ended, main=main)
 
 
 @in_flight("dynamics.resume")
 def resume(batch: EpisodeBatch) -> Iterator[Finding]:
-    told = batch.was_given("resume") & ~batch.parked
-    yield batch.expect("its level", batch.level, batch.planned_level, told)
-    yield batch.expect("its speed", batch.speed, batch.planned_speed, told, STATE)
+    told, was_off = batch.was_given("resume") & ~batch.parked, batch.before(batch.levels_off) != 0
+    yield batch.expect("its level", batch.level, batch.planned_level, told, main=was_off)
+    yield batch.expect("its speed", batch.speed, batch.planned_speed, told, STATE, main=False)
 
 
 def pulse_halves(batch: EpisodeBatch) -> tuple[Array, Array]:
@@ -129,10 +139,11 @@ def in_second_half(batch: EpisodeBatch) -> Array:
 def pulse_neutral(batch: EpisodeBatch) -> Iterator[Finding]:
     age, (first, second) = batch.pulse[0], pulse_halves(batch)
     ended = pulse_ends(batch) & np.isfinite(age) & within_rails(first) & within_rails(second)
-    ended &= _pulsed_from_plan(batch)
+    ended &= _pulsed_from_plan(batch) & ~batch.parked
     delay = batch.so_far(batch.planned_speed - batch.flown) * DT / batch.planned_speed
     gained = delay - batch.latest(batch.was_given("pulse"), batch.before(delay))
-    yield batch.expect("its delay in seconds", gained, 0.0, ended & ~batch.parked, STATE)
+    seconds, began = rounding_of(batch).metres / VEL_MIN, pulse_began(batch)
+    yield batch.expect("its delay in seconds", gained, 0.0, ended, STATE, seconds, main=began)
 
 
 @in_flight("dynamics.pulse-length")
@@ -154,7 +165,7 @@ def pulse_shape(batch: EpisodeBatch) -> Iterator[Finding]:
         ("in the second half", second, possible & in_second_half(batch) & within_rails(second)),
         ("after the pulse", batch.planned_speed, ~batch.parked & (age == 2 * batch.hold_steps)),
     ):
-        yield batch.expect(f"its speed {half}", batch.flown, speed, where, STATE)
+        yield expect_flown(batch, f"its speed {half}", speed, where)
 
 
 @in_flight("dynamics.pulse-at-rail")
@@ -167,20 +178,21 @@ def pulse_at_rail(batch: EpisodeBatch) -> Iterator[Finding]:
     ):
         where = in_second_half(batch) & beyond & _pulsed_from_plan(batch)
         for reading, speed in (("a pulse stops at the rail", rail), ("it crosses it", second)):
-            yield batch.expect(what, batch.flown, speed, where, STATE).under(reading, name)
+            yield expect_flown(batch, what, speed, where, pulse_began(batch)).under(reading, name)
 
 
 @in_flight("dynamics.level-steady")
 def level_steady(batch: EpisodeBatch) -> Iterator[Finding]:
     told = batch.was_given("level") | batch.was_given("hold") | batch.was_given("resume")
     free, was = batch.stepped & ~told & ~hold_ends(batch) & ~batch.parked, batch.before(batch.level)
-    yield batch.expect("its level", batch.level, was, free & ~pulse_ends(batch))
+    off_plan = batch.levels_off != 0
+    yield batch.expect("its level", batch.level, was, free & ~pulse_ends(batch), main=off_plan)
     for reading, level in (
         ("a pulse leaves the level alone", was),
         ("it resets it", batch.planned_level),
     ):
         after_pulse = batch.expect(
-            "as its pulse ends, its level", batch.level, level, free & pulse_ends(batch)
+            "as its pulse ends, its level", batch.level, level, free & pulse_ends(batch), main=False
         )
         yield after_pulse.under(reading, "pulse")
 
@@ -189,15 +201,18 @@ def level_steady(batch: EpisodeBatch) -> Iterator[Finding]:
 def speed_steady(batch: EpisodeBatch) -> Iterator[Finding]:
     pulsing = (batch.pulse[0] <= 2 * batch.hold_steps) | batch.was_given("resume")
     free = batch.stepped & ~pulsing & ~batch.parked
-    yield batch.expect("its speed", batch.speed, batch.before(batch.speed), free, STATE)
+    was, commanded = batch.before(batch.speed), batch.received > 0
+    yield batch.expect("its speed", batch.speed, was, free, STATE, main=commanded)
 
 
 @in_sector("dynamics.exit-time")
 def exit_time(batch: EpisodeBatch) -> Iterator[Finding]:
-    recorded = batch.t_exit_actual
+    recorded, rounding = batch.t_exit_actual, rounding_of(batch)
     yield batch.require(
         np.isnan(recorded),
-        ~batch.exited,
+        ~batch.exited & ~rounding.at_exit,
         lambda at: f"t_exit_actual is {recorded[at]:g} while it is still inside, expected NaN",
+        main=False,
     )
-    yield batch.expect("t_exit_actual", recorded, batch.crossing_time, batch.exited, STATE)
+    left = batch.exited & ~rounding.at_exit
+    yield batch.expect("t_exit_actual", recorded, batch.crossing_time, left, STATE, rounding.seconds)

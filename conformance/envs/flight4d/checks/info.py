@@ -7,91 +7,111 @@ import numpy as np
 from flightspec.conformance.core.candidates.values import kind_of
 from flightspec.conformance.core.findings import Finding, require
 from flightspec.conformance.envs.flight4d.batch import EpisodeBatch
-from flightspec.conformance.envs.flight4d.checks.registry import checks, in_flight, in_sector
+from flightspec.conformance.envs.flight4d.checks.registry import READING, checks, in_flight, in_sector
 from flightspec.conformance.envs.flight4d.pairs import pairs_of
+from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
 
 ARRAYS = ("dt_exit", "d_alt_exit")
 
 
-def _arrays(batch: EpisodeBatch, dtype: str | None) -> Iterator[Finding]:
-    yield Finding(len(batch.frames))
+def _arrays(batch: EpisodeBatch, dtypes: tuple[str, ...] = ()) -> Iterator[Finding]:
+    """A missing key is the schema's business."""
+    yield Finding(int((batch.has(ARRAYS[0]) & batch.has(ARRAYS[1])).sum()))
     for frame in batch.frames:
-        for key in ARRAYS:
-            value = frame.info.get(key)
+        for key in [key for key in ARRAYS if key in frame.info]:
+            value = frame.info[key]
             fits = isinstance(value, np.ndarray) and value.shape == (batch.n_flights,)
-            if not fits or (dtype and value is not None and value.dtype != dtype):
-                wanted = (
-                    f"an array {f'of {dtype} ' if dtype else ''}with shape ({batch.n_flights},)"
-                )
+            if not fits or (dtypes and value.dtype not in dtypes):
+                kind = f"an array of {dtypes[0]}" if dtypes else "an array"
+                wanted = f"{kind} with shape ({batch.n_flights},)"
                 yield require(False, frame.event, f"{key} is {kind_of(value)}, expected {wanted}")
                 return
 
 
 @checks.episode("info.arrays")
 def arrays(batch: EpisodeBatch) -> Iterator[Finding]:
-    return _arrays(batch, None)
+    return _arrays(batch)
 
 
 @checks.episode("info.float64")
 def float64(batch: EpisodeBatch) -> Iterator[Finding]:
-    return _arrays(batch, "float64")
+    return _arrays(batch, ("float64", "float32") if batch.float32 else ("float64",))
 
 
 @in_sector("info.congestion-events")
 def congestion_events(batch: EpisodeBatch) -> Iterator[Finding]:
     pairs, events, what = pairs_of(batch), batch.info("congestion_events"), "congestion_events"
-    congested, stepped = pairs.congested.sum(axis=1), batch.step > 0
-    for reading, count in (("it is 0 at reset", 0), ("it counts pairs at reset too", congested)):
-        yield batch.expect(what, events, count, ~stepped).under(reading, "reset")
+    (surely, maybe), stepped = pairs.congested, batch.step > 0
+    anywhere = surely.sum(axis=1), maybe.sum(axis=1)
+    at_reset = ~stepped & batch.has(what)
+    for reading, bounds in (
+        ("it is 0 at reset", (0 * batch.step, 0 * batch.step)),
+        ("it counts pairs at reset too", anywhere),
+    ):
+        yield batch.expect_between(what, events, bounds, at_reset, main=False).under(reading, "reset")
 
-    yield batch.expect(what, events, congested, stepped).under("pairs count anywhere", "exit")
-    least, most = (
-        (pairs.congested & pairs.both(~gone)).sum(axis=1)
-        for gone in (batch.exited, batch.before(batch.exited))
+    inside = (
+        (surely & pairs.both(~batch.exited)).sum(axis=1),
+        (maybe & pairs.both(~batch.before(batch.exited))).sum(axis=1),
     )
-    inside = batch.expect_between(what, events, (least, most), stepped)
-    yield inside.under("pairs count inside the box only", "exit")
+    for reading, bounds in (
+        ("pairs count anywhere", anywhere),
+        ("pairs count inside the box only", inside),
+    ):
+        finding = batch.expect_between(what, events, bounds, stepped, main=bounds[0] > 0)
+        yield finding.under(reading, "exit")
 
 
 @checks.episode("info.congestion-total")
 def congestion_total(batch: EpisodeBatch) -> Iterator[Finding]:
-    events, total = batch.info("congestion_events"), batch.info("congestion_total")
+    what = "congestion_total"
+    events, total = batch.info("congestion_events"), batch.info(what)
+    opening = (batch.step <= 1) & batch.at_reset(batch.has(what) & batch.has("congestion_events"))
     for reading, start in (("the sum starts at reset", batch.at_reset(events)), ("at step 1", 0)):
-        yield batch.expect("congestion_total", total, start + batch.so_far(events)).under(reading)
+        due = start + batch.so_far(events)
+        yield batch.expect(what, total, due, opening, main=False).under(reading, "start")
+    earlier = batch.before(total).astype(float)
+    yield batch.expect(what, total, earlier + events, batch.step > 1, main=earlier > 0)
+
+
+def _counts(batch: EpisodeBatch, key: str, count: Array) -> Finding:
+    return batch.expect(key, batch.info(key), count, main=count > 0)
 
 
 @checks.episode("info.clearances")
 def clearances(batch: EpisodeBatch) -> Iterator[Finding]:
-    yield batch.expect("clearances", batch.info("clearances"), batch.so_far(batch.issued))
+    yield _counts(batch, "clearances", batch.so_far(batch.issued))
 
 
 @checks.episode("info.invalids")
 def invalids(batch: EpisodeBatch) -> Iterator[Finding]:
-    yield batch.expect("invalids", batch.info("invalids"), batch.so_far(~batch.was_legal))
+    yield _counts(batch, "invalids", batch.so_far(~batch.was_legal))
 
 
 @checks.episode("info.aircraft-involved")
 def aircraft_involved(batch: EpisodeBatch) -> Iterator[Finding]:
-    involved = (batch.received > 0).sum(axis=1)
-    yield batch.expect("aircraft_involved", batch.info("aircraft_involved"), involved)
+    yield _counts(batch, "aircraft_involved", (batch.received > 0).sum(axis=1))
 
 
 @checks.episode("info.collided")
 def collided(batch: EpisodeBatch) -> Iterator[Finding]:
-    yield batch.expect("collided", batch.info("collided"), batch.terminated)
+    yield _counts(batch, "collided", batch.terminated)
+
+
+def _dt_exit(batch: EpisodeBatch, where: Array, main: Array) -> Finding:
+    told, seconds = batch.info("dt_exit"), rounding_of(batch).seconds
+    return batch.expect("dt_exit", told, batch.late, where, batch.info_tolerance, seconds, main)
 
 
 @in_sector("info.dt-exit-projected")
 def dt_exit_projected(batch: EpisodeBatch) -> Iterator[Finding]:
-    late = FORMULA["projected_exit"](batch.now, batch.distance_left, batch.speed) - batch.slot
-    yield batch.expect("dt_exit", batch.info("dt_exit"), late, ~batch.exited, batch.info_tolerance)
+    yield _dt_exit(batch, ~batch.exited, main=np.abs(batch.late) > READING["material_delay"])
 
 
 @in_flight("info.dt-exit-frozen")
 def dt_exit_frozen(batch: EpisodeBatch) -> Iterator[Finding]:
-    late = batch.crossing_time - batch.slot
-    yield batch.expect("dt_exit", batch.info("dt_exit"), late, batch.exited, batch.info_tolerance)
+    yield _dt_exit(batch, batch.exited, main=batch.before(batch.exit_noted))
 
 
 def frozen_at_exit(batch: EpisodeBatch, off: Array) -> Array:
@@ -109,18 +129,20 @@ def frozen_at_exit(batch: EpisodeBatch, off: Array) -> Array:
 @in_sector("info.d-alt-exit")
 def d_alt_exit(batch: EpisodeBatch) -> Iterator[Finding]:
     off, tolerance = batch.info("d_alt_exit"), batch.info_tolerance
-    yield batch.expect("d_alt_exit", off, batch.levels_off, ~batch.exited, tolerance)
+    yield batch.expect("d_alt_exit", off, batch.levels_off, ~batch.exited, tolerance, main=off != 0)
     for reading, expected in (
         ("it follows the level after the exit", batch.levels_off),
         ("it stops at the exit", frozen_at_exit(batch, off)),
     ):
-        outside = batch.expect("after its exit, d_alt_exit", off, expected, batch.exited, tolerance)
+        what = "after its exit, d_alt_exit"
+        outside = batch.expect(what, off, expected, batch.exited, tolerance, main=False)
         yield outside.under(reading, "exit")
 
 
 @checks.episode("info.exit-miss")
 def exit_miss(batch: EpisodeBatch) -> Iterator[Finding]:
-    miss = FORMULA["miss"](batch.info("dt_exit"), batch.info("d_alt_exit"), batch.hold_steps).mean(
-        axis=1
-    )
-    yield batch.expect("exit_miss", batch.info("exit_miss"), miss, True, batch.info_tolerance)
+    late, off = batch.info("dt_exit"), batch.info("d_alt_exit")
+    miss = FORMULA["miss"](late, off, batch.hold_steps).mean(axis=1)
+    main = ((np.abs(late) > READING["material_delay"]) | (off != 0)).any(axis=1)
+    told = batch.info("exit_miss")
+    yield batch.expect("exit_miss", told, miss, True, batch.info_tolerance, main=main)

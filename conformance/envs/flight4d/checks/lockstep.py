@@ -1,4 +1,4 @@
-"""Fly the reference beside the candidate, from the candidate's own scenario.
+"""Compare the candidate with the reference, flown from the same aircraft with the same actions.
 
 It stops only when the state or the episode's end differs. Until then every other output is
 compared on its own, so that each mistake is named once.
@@ -6,192 +6,199 @@ compared on its own, so that each mistake is named once.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from flightspec.conformance.core.compare import agree
 from flightspec.conformance.core.findings import Finding, cached_on_argument
-from flightspec.conformance.core.trace import Episode, Unreadable
-from flightspec.conformance.envs.flight4d import probes
 from flightspec.conformance.envs.flight4d.batch import SEEN, STATE, EpisodeBatch
-from flightspec.conformance.envs.flight4d.checks.mask import expect_legal
-from flightspec.conformance.envs.flight4d.checks.registry import checks
+from flightspec.conformance.envs.flight4d.checks.mask import expect_legal, of_kind
+from flightspec.conformance.envs.flight4d.checks.observation import HIGH, LOW, feature_rounding
+from flightspec.conformance.envs.flight4d.checks.registry import checks, seen, within_rails
+from flightspec.conformance.envs.flight4d.checks.reward import reward_rounding
+from flightspec.conformance.envs.flight4d.checks.termination import require_both_flags
+from flightspec.conformance.envs.flight4d.pairs import pairs_of, severity
+from flightspec.conformance.envs.flight4d.rollout import STATE_FIELDS, rollout_of
+from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import Array
-from flightspec.reference.flight4d import Flight4DEnv
 from flightspec.reference.flight4d.constants import (
+    ALT_MIN_SEP,
+    CLEARANCES,
+    D_SEP,
+    DT,
+    DVEL,
     FEATURE_NAMES,
     GLOBAL_NAMES,
     N_CLEARANCES,
     N_FEATS,
     N_GLOBALS,
+    SPEC,
 )
-from flightspec.spec import InputError
 
-# In causal order, so that the first to differ is the nearest to the mistake.
-STATE_FIELDS = ("t_target", "hold_left", "pulse_left", "level", "speed", "x", "y", "t_exit_actual")
-_COLUMNS = [probes.STATE_COLUMNS.index(name) for name in STATE_FIELDS]
-
-
-@lru_cache(maxsize=64)
-def _engine(*config: tuple[str, Any]) -> Flight4DEnv:
-    return Flight4DEnv(**dict(config))
-
-
-def _state(env: Flight4DEnv) -> list[Any]:
-    """One list for each of STATE_FIELDS."""
-    sector = env.sector
-    motion = [(f.altitude, f.velocity, f.x, f.y) for f in sector.sim.flights]
-    counters = sector.t_target.tolist(), sector.hold_left.tolist(), sector.pulse_left.tolist()
-    return [*counters, *zip(*motion, strict=True), sector.t_exit_actual.tolist()]
-
-
-class ReferenceRollout:
-    """What the reference gives for the same starts and actions, row for row."""
-
-    def __init__(self, batch: EpisodeBatch) -> None:
-        self.mask_offset = N_FEATS * batch.n_flights + N_GLOBALS
-        heading = np.degrees(np.arctan2(batch.uy, batch.ux))
-        aircraft = np.stack([batch.x, batch.y, batch.level, batch.speed, heading], axis=2)
-        starts = zip(batch.episodes, aircraft[batch.step == 0].tolist(), strict=True)
-        rows = [row for episode, flights in starts for row in self._follow(episode, flights)]
-        flown, results, self.costs, states = zip(*rows, strict=True)
-        seen, reward, terminated, truncated, self.infos = zip(*results, strict=True)
-        self.seen, self.reward = np.array(seen), np.array(reward)
-        self.terminated, self.truncated = np.array(terminated), np.array(truncated)
-
-        self.state, theirs = np.array(states).transpose(0, 2, 1), batch.state[:, :, _COLUMNS]
-        agrees = agree(theirs, self.state, STATE) | (np.isnan(theirs) & np.isnan(self.state))
-        # A lost aircraft can be due out at the very end of a step, where rounding decides.
-        recorded = np.fmax(theirs[..., -1], self.state[..., -1])
-        only_one = np.isnan(theirs[..., -1] + self.state[..., -1])
-        agrees[..., -1] |= only_one & agree(recorded, batch.now, STATE)
-        self.differs = ~agrees & np.array(flown)[:, None, None]
-        astray = self.differs.any(axis=(1, 2))
-        self.in_step = np.array(flown) & (batch.so_far(astray) + batch.at_reset(astray) == 0)
-
-    def _follow(self, episode: Episode, flights: list[list[float]]) -> Iterator[tuple[Any, ...]]:
-        """One row a frame. Once the two cannot take the same step, the last row is repeated."""
-        env, flown = _engine(*episode.config.items()), True
-        try:
-            seen, info = env.reset(options={"scenario": flights})
-        except InputError:
-            raise Unreadable("scenario.levels") from None
-        result = (seen, 0.0, False, False, info)
-        yield flown, result, env.costs, _state(env)
-        for earlier, action in zip(episode.frames, episode.actions, strict=False):
-            seen, _, terminated, truncated, _ = result
-            legal = seen[env.mask_offset + action]
-            flown = flown and not (terminated or truncated)
-            flown = flown and (earlier.mask is None or earlier.mask[action] == legal)
-            if flown:
-                result = env.step(action)
-            yield flown, result, env.costs, _state(env)
-
-    def info(self, key: str) -> Array:
-        return np.array([info[key] for info in self.infos])
+LOST = (
+    "This episode is a lost scenario: its aircraft start outside the box. Each still has a distance\n"
+    "to run, to the nearest of the four endless lines that bound the box, or else 2*AIRSPACE.\n"
+    "It has left only when it has flown that far, wherever it is."
+)
+MANOEUVRES = ("a level change", "a hold", "a pulse", "an exit")
 
 
 @cached_on_argument
-def rollout_of(batch: EpisodeBatch) -> ReferenceRollout:
-    return ReferenceRollout(batch)
+def _situations(batch: EpisodeBatch) -> dict[str, Array]:
+    """The frames in which the two, still in step, met each of the main situations."""
+    rollout = rollout_of(batch)
+    by_aircraft = (batch.was_given("level"), batch.holding, batch.pulsing, batch.exit_noted)
+    met = {part: where.any(axis=1) for part, where in zip(MANOEUVRES, by_aircraft, strict=True)}
+    at_horizon = batch.step == batch.config["max_steps"]
+    met["a mid-air"] = batch.terminated & rollout.terminated
+    met["the horizon"] = batch.truncated & at_horizon
+    met["the budget"] = batch.truncated & rollout.truncated & ~at_horizon
+    return {part: where & rollout.in_step for part, where in met.items()}
 
 
-def _earliest(batch: EpisodeBatch, findings: list[Finding]) -> Finding:
-    """The first violation in time; of those in one step, the first listed."""
-    broken = [(batch.row_of(f.violation), place) for place, f in enumerate(findings) if f.violation]
-    return findings[min(broken)[1]] if broken else findings[0]
+def _judged(
+    batch: EpisodeBatch, parts: tuple[str, ...], findings: list[Finding]
+) -> Iterator[Finding]:
+    """Count the rule's parts, and give the first violation; of those in a step, the first listed."""
+    yield from (seen(_situations(batch)[part], part) for part in parts)
+    if broken := [finding.violation for finding in findings if finding.violation]:
+        first = min(broken, key=batch.row_of)
+        details = "\n".join(filter(None, [first.details, LOST * batch.lost]))
+        yield Finding(first.times, replace(first, details=details))
 
 
 @checks.episode("dynamics.lockstep")
 def dynamics(batch: EpisodeBatch) -> Iterator[Finding]:
     _ = batch.masks  # without them, a wrong mask would be taken for wrong dynamics
     rollout = rollout_of(batch)
-    yield Finding(int(rollout.in_step.sum()))
-    if (differs := rollout.differs).any():
-        yield _earliest(
-            batch,
-            [
-                batch.expect(
-                    name, getattr(batch, name), rollout.state[..., k], differs[..., k], STATE
-                )
-                for k, name in enumerate(STATE_FIELDS)
-            ],
-        )
+    findings = [
+        batch.expect(name, getattr(batch, name), rollout.state[..., k], where, STATE)
+        for k, name in enumerate(STATE_FIELDS)
+        if (where := rollout.differs[..., k]).any()
+    ]
+    return _judged(batch, MANOEUVRES, findings)
 
 
 @checks.episode("mask.lockstep")
 def mask(batch: EpisodeBatch) -> Iterator[Finding]:
-    rollout = rollout_of(batch)
+    rollout, findings = rollout_of(batch), []
     legal = rollout.seen[:, rollout.mask_offset :] > 0
-    yield Finding(int(rollout.in_step.sum()))
     if (batch.masks != legal)[rollout.in_step].any():
-        in_step = rollout.in_step[:, None]
-        each = [(c, legal[:, 1 + c :: N_CLEARANCES]) for c in range(N_CLEARANCES)]
-        yield _earliest(batch, [expect_legal(batch, c, expected, in_step) for c, expected in each])
+        for clearance in range(N_CLEARANCES):
+            where = rollout.in_step[:, None]
+            if clearance in of_kind("pulse"):
+                room = within_rails(batch.speed + CLEARANCES[clearance].change * DVEL)
+                where = where & ~(rounding_of(batch).slot_test & room & ~batch.busy)
+            due = legal[:, 1 + clearance :: N_CLEARANCES]
+            findings.append(expect_legal(batch, clearance, due, where))
+    return _judged(batch, MANOEUVRES, findings)
 
 
 @checks.episode("termination.lockstep")
 def termination(batch: EpisodeBatch) -> Iterator[Finding]:
+    require_both_flags(batch)
     rollout = rollout_of(batch)
-    yield batch.expect("terminated", batch.terminated, rollout.terminated, rollout.in_step)
-    yield batch.expect("truncated", batch.truncated, rollout.truncated, rollout.in_step)
+    decided = rollout.in_step
+    if batch.float32:
+        surely, maybe = pairs_of(batch).touching
+        decided = decided & (surely.any(axis=1) == maybe.any(axis=1))
+    findings = [
+        batch.expect("terminated", batch.terminated, rollout.terminated, decided),
+        batch.expect("truncated", batch.truncated, rollout.truncated, rollout.in_step),
+    ]
+    return _judged(batch, ("a mid-air", "the horizon", "the budget"), findings)
 
 
-def _same_ending(batch: EpisodeBatch, rollout: ReferenceRollout) -> Array:
+def _same_ending(batch: EpisodeBatch) -> Array:
     """The frames in step whose `terminated` agrees too, since much follows from it."""
+    rollout = rollout_of(batch)
     same: Array = rollout.in_step & (batch.terminated == rollout.terminated)
     return same
 
 
+def _info_rounding(batch: EpisodeBatch) -> dict[str, Array]:
+    if not batch.float32:
+        return {}
+    (surely, maybe), seconds = pairs_of(batch).congested, rounding_of(batch).seconds
+    undecided = (maybe & ~surely).sum(axis=1)
+    return {
+        "congestion_events": undecided,
+        "congestion_total": batch.so_far(undecided),
+        "dt_exit": seconds,
+        "exit_miss": (seconds / (batch.hold_steps * DT)).mean(axis=1),
+    }
+
+
 @checks.episode("info.lockstep")
 def info(batch: EpisodeBatch) -> Iterator[Finding]:
-    rollout = rollout_of(batch)
-    where, findings = _same_ending(batch, rollout), []
-    for key in rollout.infos[0]:
+    rollout, rounding, findings = rollout_of(batch), _info_rounding(batch), []
+    for key in SPEC.info_schema["properties"]:
         if key not in ("n", "m"):  # these belong to the scenario
-            actual, expected = batch.info(key), rollout.info(key)
-            rows = where[:, None] if actual.ndim > 1 else where
-            if expected.dtype.kind == "f":
-                findings.append(batch.expect(key, actual, expected, rows, batch.info_tolerance))
-            else:
-                findings.append(batch.expect(key, actual, expected, rows))
-    yield _earliest(batch, findings)
+            actual, expected = batch.info(key), rollout.info(key).astype(float)
+            where = _same_ending(batch)[:, None] if actual.ndim > 1 else _same_ending(batch)
+            margins = batch.info_tolerance, rounding.get(key, 0.0)
+            findings.append(batch.expect(key, actual, expected, where, *margins))
+    return _judged(batch, (*MANOEUVRES, "a mid-air"), findings)
+
+
+@cached_on_argument
+def _conflicts(batch: EpisodeBatch) -> tuple[Array, Array]:
+    """Under float32: the severity of each pair that may be in conflict, and which may as well not."""
+    pairs = pairs_of(batch)
+    nearest, hair = pairs.distance_within(pairs.look_ahead), pairs.rounding_at_radius
+    maybe = (pairs.gap < ALT_MIN_SEP) & (nearest < D_SEP + hair) & (pairs.look_ahead > 0)
+    return maybe * severity(nearest, pairs.gap, D_SEP), maybe & (nearest > D_SEP - hair)
+
+
+def _feature_rounding(batch: EpisodeBatch, name: str) -> Array | float:
+    """The original's conflict features jump as a conflict appears, or overtakes another."""
+    if not batch.float32 or name not in ("severity", "t_conflict"):
+        return feature_rounding(batch, name)
+    pairs, (severities, undecided) = pairs_of(batch), _conflicts(batch)
+    worst, blur = pairs.most(severities), pairs.most(pairs.severity_rounding)
+    rivals = pairs.by_aircraft(severities) > np.maximum(worst - 2 * blur, 0)[:, :, None]
+    jumps = (rivals & (pairs.by_aircraft(undecided) > 0)).any(axis=2)
+    if name == "severity":
+        return np.asarray((HIGH - LOW) * np.where(jumps, worst + blur, blur))
+    # The moment of closest approach is the less certain, the more slowly a pair closes.
+    closing = pairs.approach[2]
+    skew = pairs.distance * rounding_of(batch).direction * batch.speed.max() / closing
+    share = 2 * (pairs.rounding_ahead + skew) / closing / pairs.look_ahead
+    drift = np.where(rivals, pairs.by_aircraft(share), 0).max(axis=2)
+    return np.asarray((HIGH - LOW) * np.where(jumps | (rivals.sum(axis=2) > 1), 1, drift))
 
 
 @checks.episode("observation.lockstep")
 def observation(batch: EpisodeBatch) -> Iterator[Finding]:
     rollout = rollout_of(batch)
     expected, where = rollout.seen[:, : rollout.mask_offset].astype(float), rollout.in_step
-    yield Finding(int(where.sum()))
-    if not agree(batch.features, expected, SEEN)[where].all():
-        findings = [
-            batch.expect(
-                f"feature {name}",
-                batch.feature(name),
-                expected[:, k:-N_GLOBALS:N_FEATS],
-                where[:, None],
-                SEEN,
-            )
-            for k, name in enumerate(FEATURE_NAMES)
-        ]
-        findings += [
-            batch.expect(f"the {name} feature", batch.features[:, k], expected[:, k], where, SEEN)
-            for k, name in enumerate(GLOBAL_NAMES, start=-N_GLOBALS)
-        ]
-        yield _earliest(batch, findings)
+    findings = [
+        batch.expect(
+            f"feature {name}",
+            batch.feature(name),
+            expected[:, k:-N_GLOBALS:N_FEATS],
+            where[:, None],
+            SEEN,
+            _feature_rounding(batch, name),
+        )
+        for k, name in enumerate(FEATURE_NAMES)
+    ]
+    findings += [
+        batch.expect(f"the {name} feature", batch.features[:, k], expected[:, k], where, SEEN)
+        for k, name in enumerate(GLOBAL_NAMES, start=-N_GLOBALS)
+    ]
+    return _judged(batch, MANOEUVRES, findings)
 
 
 @checks.episode("reward.lockstep")
 def reward(batch: EpisodeBatch) -> Iterator[Finding]:
-    rollout = rollout_of(batch)
-    where = _same_ending(batch, rollout) & (batch.step > 0)
-    finding = batch.expect(
-        "the reward", batch.reward, rollout.reward, where, batch.reward_tolerance
-    )
+    rollout, rounding = rollout_of(batch), reward_rounding(batch)
+    if batch.float32:
+        severities, undecided = _conflicts(batch)
+        rounding = rounding + batch.config["w_safe"] * (severities * undecided).sum(axis=1)
+    where, tolerance = _same_ending(batch) & (batch.step > 0), batch.reward_tolerance
+    finding = batch.expect("the reward", batch.reward, rollout.reward, where, tolerance, rounding)
     if violation := finding.violation:
         costs = rollout.costs[batch.row_of(violation)]._asdict().items()
         terms = ", ".join(f"{name.replace('_', '-')} {cost:.7g}" for name, cost in costs)
         finding = replace(finding, violation=replace(violation, details=f"The costs due: {terms}."))
-    yield finding
+    return _judged(batch, (*MANOEUVRES, "a mid-air"), [finding])

@@ -3,16 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from flightspec.conformance.core.compare import show_apart
-from flightspec.conformance.core.findings import HELD, Finding, require
+from flightspec.conformance.core.findings import Finding, require
 from flightspec.conformance.core.trace import Frame, Trace
 from flightspec.conformance.envs.flight4d.batch import STATE, EpisodeBatch
 from flightspec.conformance.envs.flight4d.checks.registry import (
     checks,
     in_flight,
     in_sector,
+    seen,
     within_rails,
 )
+from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
 from flightspec.conformance.rules.determinism import frame_difference, pairs_with_one_start
 from flightspec.reference.flight4d.actions import IDLE, name_action
@@ -24,6 +28,8 @@ from flightspec.reference.flight4d.constants import (
     DT,
     DVEL,
     RESUME,
+    SPD_DN_T,
+    SPD_UP_T,
     VEL_MAX,
     VEL_MIN,
 )
@@ -38,36 +44,42 @@ def of_kind(*kinds: str) -> list[int]:
     return [index for index, clearance in enumerate(CLEARANCES) if clearance.kind in kinds]
 
 
-def expect_legal(batch: EpisodeBatch, clearance: int, legal: Array | bool, where: Array) -> Finding:
+def expect_legal(
+    batch: EpisodeBatch,
+    clearance: int,
+    legal: Array | bool,
+    where: Array,
+    main: Array | bool = True,
+) -> Finding:
     actual = batch.legal(clearance)
 
     def explain(at: tuple[int, int]) -> str:
-        facts = [f"at level {batch.level[at]:g} and speed {batch.speed[at]:g}"]
-        if batch.busy[at]:
-            facts = [
-                f"with hold_left {batch.hold_left[at]:g} and pulse_left {batch.pulse_left[at]:g}"
-            ]
-        elif batch.exited[at]:
-            facts.append("after its exit")
-        elif CLEARANCES[clearance].kind == "pulse":
-            facts.append(
-                f"{batch.distance_left[at]:.0f} m and {time_left(batch)[at]:.2f} s from its slot"
-            )
-        elif clearance == RESUME:
-            facts.append(
-                f"with a plan of {batch.planned_level[at]:g} and {batch.planned_speed[at]:g}"
-            )
         verdict = (
             "is legal, but should be masked" if actual[at] else "is masked, but should be legal"
         )
-        return f"{CLEARANCES[clearance].name} {verdict} {', '.join(facts)}"
+        return f"{CLEARANCES[clearance].name} {verdict} {_situation(batch, clearance, at)}"
 
-    return batch.require(actual == legal, where, explain)
+    return batch.require(actual == legal, where, explain, main)
 
 
-def time_left(batch: EpisodeBatch) -> Array:
-    seconds: Array = batch.slot - batch.now
-    return seconds
+def _situation(batch: EpisodeBatch, clearance: int, at: tuple[int, int]) -> str:
+    if batch.busy[at]:
+        counter, kind = ("hold_left", "hold") if batch.holding[at] else ("pulse_left", "pulse")
+        shown = f", with {counter} {getattr(batch, counter)[at]:g}" if batch.shows(counter) else ""
+        return f"in a {kind}{shown}"
+    facts = [f"at level {batch.level[at]:g} and speed {batch.speed[at]:g}"]
+    if batch.exited[at]:
+        facts.append("after its exit")
+    elif CLEARANCES[clearance].kind == "pulse":
+        facts.append(f"{batch.distance_left[at]:.0f} m and {batch.time_left[at]:.2f} s from its slot")
+    if clearance == RESUME:
+        facts.append(f"with a plan of {batch.planned_level[at]:g} and {batch.planned_speed[at]:g}")
+    return ", ".join(facts)
+
+
+def _is_offered(batch: EpisodeBatch, clearance: int) -> bool:
+    """A clearance that is never legal shows nothing by being masked."""
+    return bool((batch.legal(clearance) & ~batch.exited).any())
 
 
 def _has_room(batch: EpisodeBatch, clearance: int) -> Array:
@@ -85,7 +97,8 @@ def _off_plan(batch: EpisodeBatch) -> Array:
 
 def _legal_exactly_when(batch: EpisodeBatch, clearance: int, allowed: Array) -> Finding:
     """Inside the box. After the exit this asks only that what is not allowed stays masked."""
-    return expect_legal(batch, clearance, allowed, ~batch.busy & (~batch.exited | ~allowed))
+    where = ~batch.busy & (~batch.exited | ~allowed)
+    return expect_legal(batch, clearance, allowed, where, main=allowed)
 
 
 @checks.episode("mask.idle")
@@ -119,7 +132,13 @@ def masked_not_flown(trace: Trace) -> Iterator[Finding]:
             message = f"{difference.field} is {now}, but {idling} if masked actions are left out"
             yield require(False, mine.event, f"after {name_action(mine.action or IDLE)}, {message}")
         else:
-            yield HELD
+            yield Finding(int(_has_moved(twin)))
+
+
+def _has_moved(frame: Frame) -> bool:
+    """Where nothing ever changes, a masked action could not have shown."""
+    start = frame.event.episode.frames[0] if frame.event.episode else frame
+    return frame_difference(replace(frame, truncated=False), start, ()) is not None
 
 
 @in_flight("mask.up-to-date")
@@ -128,7 +147,8 @@ def up_to_date(batch: EpisodeBatch) -> Iterator[Finding]:
     clearance = of_kind("hold")[0]
     due = _has_room(batch, clearance) & ~batch.busy
     changed = (due != batch.before(due)) & ~batch.exited
-    yield Finding(int(changed.sum()))
+    kept_up = batch.legal(RESUME) != batch.before(batch.legal(RESUME))
+    yield seen(kept_up | (batch.any_legal != batch.before(batch.any_legal)))
     lags = (batch.legal(clearance) == batch.before(due)) | batch.exited
     if lags.all() and changed.sum() >= FEWEST_CHANGES:
         yield expect_legal(batch, clearance, due, changed)
@@ -136,7 +156,9 @@ def up_to_date(batch: EpisodeBatch) -> Iterator[Finding]:
 
 @in_sector("mask.busy")
 def busy(batch: EpisodeBatch) -> Iterator[Finding]:
-    if batch.busy.any():
+    yield seen(batch.holding, "a hold")
+    yield seen(batch.pulsing, "a pulse")
+    if (batch.busy & batch.any_legal).any():
         for clearance in range(len(CLEARANCES)):
             yield expect_legal(batch, clearance, False, batch.busy)
 
@@ -162,16 +184,18 @@ def speed_rails(batch: EpisodeBatch) -> Iterator[Finding]:
         at_rail = (
             batch.speed >= VEL_MAX if CLEARANCES[clearance].change > 0 else batch.speed <= VEL_MIN
         )
-        yield expect_legal(batch, clearance, False, at_rail & ~batch.busy)
+        offered = _is_offered(batch, clearance)
+        yield expect_legal(batch, clearance, False, at_rail & ~batch.busy, offered)
 
 
 @in_sector("mask.dead-end")
 def dead_end(batch: EpisodeBatch) -> Iterator[Finding]:
     """On any reading, a pulse misses the slot if the exit comes within its first step."""
     leaving = batch.distance_left < (batch.speed - DVEL) * DT - CLEAR_MARGIN
-    hopeless = leaving & (time_left(batch) > STATE.absolute) & (time_left(batch) < DT)
+    due = (batch.time_left > STATE.absolute + rounding_of(batch).seconds) & (batch.time_left < DT)
+    hopeless = leaving & due & ~batch.exited & ~batch.busy & ~rounding_of(batch).at_exit
     for clearance in of_kind("pulse"):
-        yield expect_legal(batch, clearance, False, hopeless & ~batch.exited & ~batch.busy)
+        yield expect_legal(batch, clearance, False, hopeless, _is_offered(batch, clearance))
 
 
 def has_room_to_pulse(batch: EpisodeBatch) -> Array:
@@ -183,11 +207,12 @@ def has_room_to_pulse(batch: EpisodeBatch) -> Array:
 def slot_reachable(batch: EpisodeBatch) -> Iterator[Finding]:
     """Legal for certain: the slot can be met after any part of the pulse, at either speed."""
     longest = FORMULA["pulse_seconds"](batch.hold_steps) + DT
-    roomy = has_room_to_pulse(batch) & ~batch.exited & (time_left(batch) > longest + DT)
+    roomy = has_room_to_pulse(batch) & ~batch.exited & (batch.time_left > longest + DT)
 
     def reachable(speed: Array, seconds: Array | float) -> Array:
-        distance, time = batch.distance_left - speed * seconds, time_left(batch) - seconds
-        low, high = VEL_MIN * time + CLEAR_MARGIN, VEL_MAX * time - CLEAR_MARGIN
+        distance, time = batch.distance_left - speed * seconds, batch.time_left - seconds
+        margin = CLEAR_MARGIN + 2 * rounding_of(batch).to_run
+        low, high = VEL_MIN * time + margin, VEL_MAX * time - margin
         within: Array = (low < distance) & (distance < high)
         return within
 
@@ -199,18 +224,38 @@ def slot_reachable(batch: EpisodeBatch) -> Iterator[Finding]:
 
 @in_sector("mask.after-exit")
 def after_exit(batch: EpisodeBatch) -> Iterator[Finding]:
-    gone = batch.exited & ~batch.busy
+    gone = batch.exited & ~batch.busy & ~rounding_of(batch).at_exit
+    yield Finding(0, question="a pulse")
     if not gone.any():
         return
     allowed = {c: _has_room(batch, c) for c in of_kind("level", "hold")} | {
         RESUME: _off_plan(batch)
     }
-    past_slot = has_room_to_pulse(batch) & (time_left(batch) < 0)
+    past_slot = has_room_to_pulse(batch) & (batch.time_left < -rounding_of(batch).seconds)
     for question, cases in (
         ("level", allowed),
         ("speed", dict.fromkeys(of_kind("pulse"), past_slot)),
     ):
         for clearance, where in cases.items():
+            if _is_offered(batch, clearance):
+                kind = CLEARANCES[clearance].kind
+                yield seen(gone & where & batch.exit_noted, "a pulse" if kind == "pulse" else "")
             for legal, word in ((True, "stay legal"), (False, "are masked")):
-                finding = expect_legal(batch, clearance, legal, gone & where)
+                finding = expect_legal(batch, clearance, legal, gone & where, main=False)
                 yield finding.under(f"{question} clearances {word} after the exit", question)
+
+
+def on_a_rail(batch: EpisodeBatch, rail: int) -> Array:
+    """Untouched and with time in hand, so that the slot test is an exact tie."""
+    in_time = batch.time_left > FORMULA["pulse_seconds"](batch.hold_steps) + DT
+    tied: Array = (batch.speed == rail) & (batch.received == 0) & in_time
+    return tied & ~rounding_of(batch).slot_test
+
+
+@in_sector("mask.slot-tie")
+def slot_tie(batch: EpisodeBatch) -> Iterator[Finding]:
+    """Name rounding as such: the tie falls one way here and the other there."""
+    for rail, clearance in ((VEL_MIN, SPD_UP_T), (VEL_MAX, SPD_DN_T)):
+        tied = on_a_rail(batch, rail)
+        if np.any(tied & batch.legal(clearance)):
+            yield expect_legal(batch, clearance, True, tied)

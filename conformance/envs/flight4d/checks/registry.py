@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+import numpy as np
+
 from flightspec.conformance.core.findings import Checks, Finding
 from flightspec.conformance.envs.flight4d.batch import EpisodeBatch, batches_of
 from flightspec.conformance.envs.flight4d.rows import Array
@@ -21,6 +23,11 @@ def in_sector(rule: str) -> Callable[[Check], Check]:
 def in_flight(rule: str) -> Callable[[Check], Check]:
     """The same, for a check that has nothing to say until a step has been taken."""
     return lambda check: in_sector(rule)(lambda batch: check(batch) if batch.step.any() else ())
+
+
+def seen(where: Array, part: str = "") -> Finding:
+    """Count the rule's main situation, or one named part of it that it cannot pass without."""
+    return Finding(int(np.count_nonzero(where)), question=part)
 
 
 def within_rails(speed: Array) -> Array:

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from flightspec.conformance.envs.flight4d.checks.registry import (
     in_sector,
     within_rails,
 )
+from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import Array
 from flightspec.conformance.rules.api import name_call, raised_nothing
 from flightspec.reference.flight4d.constants import AIRSPACE, ALTITUDES, DT, VEL_MAX, VEL_MIN
@@ -38,28 +40,34 @@ def range_is_valid(episode: Episode) -> bool:
     return bool(1 <= lo <= hi <= episode.config["n_flights"])
 
 
+def n_of(episode: Episode) -> Any:
+    """As first told, which is after a step if `reset` leaves it out. None if it never is."""
+    return next((frame.info["n"] for frame in episode.frames[:2] if "n" in frame.info), None)
+
+
 @checks.episode("scenario.split")
 def split(batch: EpisodeBatch) -> Iterator[Finding]:
-    n = batch.info("n")
-    yield batch.expect("n + m", n + batch.info("m"), batch.n_flights)
-    yield batch.expect("n", n, batch.at_reset(n))
+    n, told = batch.info("n"), batch.has("n")
+    yield batch.expect("n + m", n + batch.info("m"), batch.n_flights, told & batch.has("m"))
+    yield batch.expect("n", n, batch.before(n), batch.before(told), main=False)
 
 
 @checks.episode("scenario.n-range")
 def n_in_range(batch: EpisodeBatch) -> Iterator[Finding]:
     lo, hi, valid = batch.each([(*n_range_of(e), range_is_valid(e)) for e in batch.episodes]).T
-    yield batch.expect_between("n", batch.info("n"), (lo, hi), (valid > 0) & (batch.step == 0))
+    first_told = batch.has("n") & (batch.step == ~batch.at_reset(batch.has("n")))
+    yield batch.expect_between("n", batch.info("n"), (lo, hi), (valid > 0) & first_told)
 
 
 @checks.trace("scenario.n-uniform")
 def n_uniform(trace: Trace) -> Iterator[Finding]:
     draws: dict[tuple[int, int], dict[int, Episode]] = defaultdict(dict)
     for episode in trace.episodes:
-        if episode.seed is not None and range_is_valid(episode):
+        if episode.seed is not None and range_is_valid(episode) and n_of(episode) is not None:
             draws[n_range_of(episode)][episode.seed] = episode
     for (lo, hi), by_seed in draws.items():
         if len(by_seed) >= FEWEST_DRAWS and lo < hi:
-            counts = Counter(repr(episode.frames[0].info.get("n")) for episode in by_seed.values())
+            counts = Counter(repr(n_of(episode)) for episode in by_seed.values())
             tally = {n: counts[repr(n)] for n in range(lo, hi + 1)}
             risk = min(_tail(count, len(by_seed), 1 / len(tally)) for count in tally.values())
             plausible = 2 * len(tally) * risk > READING["false_alarm_rate"]
@@ -155,10 +163,11 @@ def converging(batch: EpisodeBatch) -> Iterator[Finding]:
     """The page does not say which aircraft converge, so any `n` of them will do."""
     normals = np.stack([-batch.uy, batch.ux], axis=2)
     offsets = batch.y * batch.ux - batch.x * batch.uy
-    for row in np.flatnonzero(batch.step == 0).tolist():
-        n = batch.info("n")[row].item()
+    for row, episode in zip(np.flatnonzero(batch.step == 0).tolist(), batch.episodes, strict=True):
+        n = n_of(episode)
         if (
-            n in range(3, batch.n_flights + 1)
+            isinstance(n, int | float)
+            and n in range(3, batch.n_flights + 1)
             and math.comb(batch.n_flights, int(n)) <= MOST_GROUPS_TRIED
         ):
             groups = map(list, combinations(range(batch.n_flights), int(n)))
@@ -177,10 +186,7 @@ def _miss(normals: Array, offsets: Array) -> float:
 
 @in_sector("scenario.exit-slot")
 def exit_slot(batch: EpisodeBatch) -> Iterator[Finding]:
-    known = ~np.isnan(batch.t_target) | batch.exited
-    yield batch.expect("t_target", batch.t_target, batch.slot, True, STATE).under(
-        "it is set at reset"
-    )
-    yield batch.expect("t_target", batch.t_target, batch.slot, known, STATE).under(
-        "NaN until the exit"
-    )
+    told, seconds = ~np.isnan(batch.t_target), rounding_of(batch).seconds
+    for reading, where in (("it is set at reset", True), ("NaN until the exit", told | batch.exited)):
+        finding = batch.expect("t_target", batch.t_target, batch.slot, where, STATE, seconds)
+        yield (finding if told.any() else finding.uncounted()).under(reading)

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from flightspec.conformance.core.compare import Difference, agree, first_difference
+from flightspec.conformance.core.compare import Difference, first_difference
 from flightspec.conformance.core.findings import (
     HELD,
     Finding,
@@ -21,8 +21,10 @@ from flightspec.conformance.envs.flight4d.checks.registry import (
     checks,
     departing,
 )
-from flightspec.conformance.envs.flight4d.checks.scenario import n_range_of, range_is_valid
+from flightspec.conformance.envs.flight4d.checks.scenario import n_of, n_range_of, range_is_valid
 from flightspec.conformance.envs.flight4d.probes import STATE_COLUMNS
+from flightspec.conformance.envs.flight4d.rounding import rounding_of
+from flightspec.conformance.envs.flight4d.rows import Array, within
 from flightspec.conformance.rules.determinism import frame_difference, info_keys
 from flightspec.reference.flight4d import CollisionCourseSimulator
 from flightspec.reference.flight4d.constants import AIRSPACE
@@ -81,15 +83,25 @@ def _true_scenarios(trace: Trace) -> list[tuple[Episode, CollisionCourseSimulato
     return found
 
 
+def _rounding(episode: Episode) -> Array | float:
+    """For each of `_SCENARIO_FIELDS`."""
+    if episode.frames[0].event.trace.model.precision != "float32":
+        return 0.0
+    rounding = rounding_of(EpisodeBatch(episode))
+    turn = [0, 0, rounding.direction, rounding.direction, 0, 0]
+    return np.asarray(np.outer(rounding.metres[0], [0, 0, 0, 0, 1, 1]) + turn)
+
+
 def _same_scenario(episode: Episode, sim: CollisionCourseSimulator) -> Finding:
     start = episode.frames[0]
-    if not readable_state(start, len(sim.flights)) or "n" not in start.info:
+    if not readable_state(start, len(sim.flights)):
         raise Unreadable("surface.state")
-    if difference := first_difference(start.info["n"], sim.n, "n"):
+    if (n := n_of(episode)) is not None and (difference := first_difference(n, sim.n, "n")):
         return unless(difference, start.event)
     true = np.array([(f.altitude, f.velocity, f.ux, f.uy, f.x, f.y) for f in sim.flights])
     actual = start.state[:, _SCENARIO_COLUMNS]
-    for aircraft, column in np.argwhere(~agree(actual, true, STATE)).tolist():
+    same = within(actual, true, STATE, _rounding(episode))
+    for aircraft, column in np.argwhere(~same).tolist():
         values = actual[aircraft, column].item(), true[aircraft, column].item()
         difference = Difference(list(_SCENARIO_FIELDS.values())[column], *values, STATE)
         violation = Violation.of(start.event, difference, f"aircraft {aircraft}")
