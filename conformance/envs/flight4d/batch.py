@@ -122,7 +122,10 @@ class EpisodeBatch(Rows):
             zero = np.zeros(shape, bool)
             try:
                 values = np.array(
-                    [f.info.get(key, zero) if f.action is None else f.info[key] for f in self.frames]
+                    [
+                        f.info.get(key, zero) if f.action is None else f.info[key]
+                        for f in self.frames
+                    ]
                 )
             except (KeyError, ValueError):
                 raise Unreadable("info.schema") from None

@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from flightspec.conformance.core.model import Config
 from flightspec.conformance.core.script import Script
+from flightspec.conformance.core.trace import Frame
 from flightspec.conformance.envs.flight4d.checks import checks
 from flightspec.conformance.envs.flight4d.competition import COMPETITION
 from flightspec.conformance.envs.flight4d.plays import PLAYS
@@ -13,7 +16,7 @@ from flightspec.conformance.envs.flight4d.recording import Flight4DTask, action_
 from flightspec.conformance.envs.flight4d.timeline import SectorViewer
 from flightspec.conformance.plugins import Plugin
 from flightspec.reference.flight4d.actions import count_actions, name_action
-from flightspec.reference.flight4d.constants import SPEC
+from flightspec.reference.flight4d.constants import N_GLOBALS, OBSERVATION, SPEC
 from flightspec.reference.streams import numpy_streams_changed
 
 if TYPE_CHECKING:
@@ -24,6 +27,16 @@ def _search() -> "SearchStrategy[Script]":
     from flightspec.conformance.envs.flight4d.strategies import scripts
 
     return scripts()
+
+
+def _shows_new_episode(before: Frame, last: Frame) -> bool:
+    """The observation's clock had been running, and is back at its start."""
+    start = last.event.episode.frames[0] if last.event.episode else before
+    clock = -N_GLOBALS - len(last.mask) if last.mask is not None else None
+    if clock is None or not all(np.shape(f.observation) > (-clock,) for f in (start, before, last)):
+        return False
+    first, previous, now = (frame.observation[clock] for frame in (start, before, last))
+    return bool(now == first == OBSERVATION["low"] and previous > first)
 
 
 def _is_edge(config: Config) -> bool:
@@ -45,6 +58,8 @@ PLUGIN = Plugin(
     probes=Path(__file__).with_name("probes.py"),
     find_lacks=lambda session: {"pinned-numpy-streams"} if numpy_streams_changed() else set(),
     is_edge=_is_edge,
+    split_done=lambda info: bool(info.get("collided")),
+    shows_new_episode=_shows_new_episode,
     task=Flight4DTask,
     writers={"csv": action_trace},
     viewer=SectorViewer(),

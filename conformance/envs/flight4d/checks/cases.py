@@ -8,9 +8,12 @@ from flightspec.conformance.core.compare import first_difference
 from flightspec.conformance.core.findings import Finding, unless
 from flightspec.conformance.core.trace import Episode, Trace
 from flightspec.conformance.envs.flight4d.batch import SINGLE, STATE, EpisodeBatch
+from flightspec.conformance.envs.flight4d.checks.lockstep import has_close_call
 from flightspec.conformance.envs.flight4d.checks.registry import checks
+from flightspec.conformance.envs.flight4d.rounding import FLOAT32, rounding_of
 from flightspec.conformance.rules.determinism import info_keys
 from flightspec.reference.flight4d.constants import SPEC
+from flightspec.spec import Tolerance
 
 
 def outcome(episode: Episode) -> dict[str, Any]:
@@ -42,7 +45,11 @@ def playing(
 def matches(episode: Episode, expected: dict[str, Any]) -> Finding:
     batch = EpisodeBatch(episode)
     tolerance = SINGLE if SINGLE in (batch.reward_tolerance, batch.info_tolerance) else STATE
+    if batch.float32:
+        tolerance = Tolerance(FLOAT32.absolute + rounding_of(batch).seconds.max(), FLOAT32.relative)
     difference = first_difference(outcome(episode), expected, "", tolerance)
+    if difference and batch.float32 and has_close_call(batch):
+        return Finding(0)
     return unless(difference, episode.frames[-1].event)
 
 

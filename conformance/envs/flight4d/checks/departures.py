@@ -139,7 +139,14 @@ def level_after_exit(batch: EpisodeBatch) -> Iterator[Finding]:
     live, frozen = batch.levels_off, frozen_at_exit(batch, off)
     moved = batch.before(batch.exit_noted) & (live != batch.before(live))
     yield _either(
-        batch, "level-after-exit", "d_alt_exit", off, batch.exited, original=live, page=frozen, main=moved
+        batch,
+        "level-after-exit",
+        "d_alt_exit",
+        off,
+        batch.exited,
+        original=live,
+        page=frozen,
+        main=moved,
     )
 
 
@@ -185,7 +192,9 @@ def heading_order(batch: EpisodeBatch) -> Iterator[Finding]:
     angle = heading * np.pi * 2 / FULL_TURN
     off = np.hypot(ux - np.cos(angle), uy - np.sin(angle))
     finding = batch.require(
-        (off <= DIRECTION.absolute + 2 * rounding_of(batch).direction) & (heading >= 0) & (heading < FULL_TURN),
+        (off <= DIRECTION.absolute + 2 * rounding_of(batch).direction)
+        & (heading >= 0)
+        & (heading < FULL_TURN),
         ~batch.stepped,
         lambda at: (
             f"heading {heading[at]:.6g} has direction ({ux[at]:.4f}, {uy[at]:.4f}), "

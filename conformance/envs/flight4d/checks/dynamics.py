@@ -215,4 +215,6 @@ def exit_time(batch: EpisodeBatch) -> Iterator[Finding]:
         main=False,
     )
     left = batch.exited & ~rounding.at_exit
-    yield batch.expect("t_exit_actual", recorded, batch.crossing_time, left, STATE, rounding.seconds)
+    yield batch.expect(
+        "t_exit_actual", recorded, batch.crossing_time, left, STATE, rounding.seconds
+    )

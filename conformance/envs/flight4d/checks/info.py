@@ -7,7 +7,12 @@ import numpy as np
 from flightspec.conformance.core.candidates.values import kind_of
 from flightspec.conformance.core.findings import Finding, require
 from flightspec.conformance.envs.flight4d.batch import EpisodeBatch
-from flightspec.conformance.envs.flight4d.checks.registry import READING, checks, in_flight, in_sector
+from flightspec.conformance.envs.flight4d.checks.registry import (
+    READING,
+    checks,
+    in_flight,
+    in_sector,
+)
 from flightspec.conformance.envs.flight4d.pairs import pairs_of
 from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
@@ -49,7 +54,9 @@ def congestion_events(batch: EpisodeBatch) -> Iterator[Finding]:
         ("it is 0 at reset", (0 * batch.step, 0 * batch.step)),
         ("it counts pairs at reset too", anywhere),
     ):
-        yield batch.expect_between(what, events, bounds, at_reset, main=False).under(reading, "reset")
+        yield batch.expect_between(what, events, bounds, at_reset, main=False).under(
+            reading, "reset"
+        )
 
     inside = (
         (surely & pairs.both(~batch.exited)).sum(axis=1),

@@ -149,6 +149,14 @@ def _conflicts(batch: EpisodeBatch) -> tuple[Array, Array]:
     return maybe * severity(nearest, pairs.gap, D_SEP), maybe & (nearest > D_SEP - hair)
 
 
+def has_close_call(batch: EpisodeBatch) -> bool:
+    """Whether float32 may have taken some comparison the other way."""
+    pairs = pairs_of(batch)
+    limits = [surely != maybe for surely, maybe in (pairs.congested, pairs.touching)]
+    pulses = np.roll(batch.action != 0, -1)[:, None] & rounding_of(batch).slot_test
+    return any(undecided.any() for undecided in (*limits, pulses, _conflicts(batch)[1]))
+
+
 def _feature_rounding(batch: EpisodeBatch, name: str) -> Array | float:
     """The original's conflict features jump as a conflict appears, or overtakes another."""
     if not batch.float32 or name not in ("severity", "t_conflict"):

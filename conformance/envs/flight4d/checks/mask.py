@@ -71,7 +71,9 @@ def _situation(batch: EpisodeBatch, clearance: int, at: tuple[int, int]) -> str:
     if batch.exited[at]:
         facts.append("after its exit")
     elif CLEARANCES[clearance].kind == "pulse":
-        facts.append(f"{batch.distance_left[at]:.0f} m and {batch.time_left[at]:.2f} s from its slot")
+        facts.append(
+            f"{batch.distance_left[at]:.0f} m and {batch.time_left[at]:.2f} s from its slot"
+        )
     if clearance == RESUME:
         facts.append(f"with a plan of {batch.planned_level[at]:g} and {batch.planned_speed[at]:g}")
     return ", ".join(facts)

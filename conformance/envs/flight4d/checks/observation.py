@@ -64,7 +64,9 @@ def feature_rounding(batch: EpisodeBatch, name: str) -> Array | float:
         case "dt_exit":
             return np.asarray(rounding_of(batch).seconds / (batch.hold_steps * DT))
         case "severity":
-            return np.asarray((HIGH - LOW) * pairs_of(batch).most(pairs_of(batch).severity_rounding))
+            return np.asarray(
+                (HIGH - LOW) * pairs_of(batch).most(pairs_of(batch).severity_rounding)
+            )
     return 0.0
 
 
@@ -80,7 +82,9 @@ def layout(trace: Trace) -> Iterator[Finding]:
         if space_of(instance, "observation_space").get("type") == "Box":
             low, high, length = space_bounds(instance)
             yield unless(first_difference(length, expected, what), instance.made)
-            bounds = f"observation_space runs from {low.min():g} to {high.max():g}, or not everywhere"
+            bounds = (
+                f"observation_space runs from {low.min():g} to {high.max():g}, or not everywhere"
+            )
             yield require((low == LOW).all() and (high == HIGH).all(), instance.made, bounds)
 
 
@@ -119,7 +123,9 @@ def _frozen_level(batch: EpisodeBatch) -> Array:
 
 @in_flight("observation.d-alt")
 def d_alt(batch: EpisodeBatch) -> Iterator[Finding]:
-    yield _encodes(batch, "d_alt", batch.levels_off, where=~batch.exited, main=batch.levels_off != 0)
+    yield _encodes(
+        batch, "d_alt", batch.levels_off, where=~batch.exited, main=batch.levels_off != 0
+    )
     for reading, off in (
         ("it follows the level after the exit", batch.levels_off),
         ("it follows d_alt_exit", batch.info_or("d_alt_exit", _frozen_level(batch))),
@@ -192,7 +198,9 @@ def t_conflict(batch: EpisodeBatch) -> Iterator[Finding]:
     pairs, feature = pairs_of(batch), batch.feature("t_conflict")
     least, most = pairs.severity_bounds
     clear = (batch.feature("severity") == LOW) & _shown(batch)
-    yield batch.expect("with no conflict, feature t_conflict", feature, HIGH, clear, SEEN, main=False)
+    yield batch.expect(
+        "with no conflict, feature t_conflict", feature, HIGH, clear, SEEN, main=False
+    )
     imminent = (pairs.most(least) > 0) & (pairs.most((most > 0) * pairs.approach[0]) < DT)
     message = "feature t_conflict is +1, which means none, though its conflict is at hand"
     yield batch.require(feature < HIGH, imminent & ~clear, lambda at: message)
@@ -206,7 +214,9 @@ def active(batch: EpisodeBatch) -> Iterator[Finding]:
         ("an aircraft stays active after its exit", True),
         ("it does not", False),
     ):
-        finding = batch.expect("whether it is active", feature == HIGH, stays, batch.exited, main=False)
+        finding = batch.expect(
+            "whether it is active", feature == HIGH, stays, batch.exited, main=False
+        )
         yield finding.under(reading, "exit")
 
 

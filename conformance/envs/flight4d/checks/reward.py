@@ -64,7 +64,11 @@ def _within_bounds(
     batch: EpisodeBatch, where: Array, main: Array | bool, what: str = "the reward"
 ) -> Finding:
     (cheapest, dearest), stepped = _cost_bounds(batch), where & (batch.step > 0)
-    bounds, tolerance, rounding = (-dearest, -cheapest), batch.reward_tolerance, reward_rounding(batch)
+    bounds, tolerance, rounding = (
+        (-dearest, -cheapest),
+        batch.reward_tolerance,
+        reward_rounding(batch),
+    )
     return batch.expect_between(what, batch.reward, bounds, stepped, tolerance, rounding, main)
 
 
@@ -114,9 +118,12 @@ def deviation(batch: EpisodeBatch) -> Iterator[Finding]:
 def terms_add(batch: EpisodeBatch) -> Iterator[Finding]:
     both = _idled(batch) & (deviating(batch) > 0) & ~_no_conflict(batch)
     yield _within_bounds(batch, both, main=False)
-    safety, off_level = _cost_bounds(batch)[0], ((batch.levels_off != 0) & ~batch.exited).any(axis=1)
+    safety, off_level = (
+        _cost_bounds(batch)[0],
+        ((batch.levels_off != 0) & ~batch.exited).any(axis=1),
+    )
     yield batch.require(
-        -batch.reward > safety * (1 + (0 if batch.float32 else STATE.relative)),
+        -batch.reward > safety * (1 + STATE.relative) - reward_rounding(batch),
         both & off_level & (safety > 0),
         lambda at: (
             f"the reward is {batch.reward[at]:.7g}, which is the safety cost alone, "

@@ -187,6 +187,9 @@ def _miss(normals: Array, offsets: Array) -> float:
 @in_sector("scenario.exit-slot")
 def exit_slot(batch: EpisodeBatch) -> Iterator[Finding]:
     told, seconds = ~np.isnan(batch.t_target), rounding_of(batch).seconds
-    for reading, where in (("it is set at reset", True), ("NaN until the exit", told | batch.exited)):
+    for reading, where in (
+        ("it is set at reset", True),
+        ("NaN until the exit", told | batch.exited),
+    ):
         finding = batch.expect("t_target", batch.t_target, batch.slot, where, STATE, seconds)
         yield (finding if told.any() else finding.uncounted()).under(reading)

@@ -11,9 +11,14 @@ from flightspec.conformance.core.compare import first_difference
 from flightspec.conformance.core.findings import HELD, Finding, require, unless
 from flightspec.conformance.core.trace import Event, Trace
 from flightspec.conformance.envs.flight4d import probes
-from flightspec.conformance.envs.flight4d.batch import STATE, EpisodeBatch
+from flightspec.conformance.envs.flight4d.batch import EpisodeBatch
 from flightspec.conformance.envs.flight4d.checks.registry import checks
-from flightspec.conformance.envs.flight4d.checks.surface import SURFACE, answers, reports
+from flightspec.conformance.envs.flight4d.checks.surface import (
+    SURFACE,
+    answers,
+    reports,
+    tolerance_for,
+)
 from flightspec.conformance.envs.flight4d.pairs import pairs_of
 from flightspec.conformance.envs.flight4d.rows import FORMULA
 from flightspec.conformance.rules.api import raised_nothing
@@ -86,7 +91,7 @@ def conflict_records(trace: Trace) -> Iterator[Finding]:
                 np.count_nonzero(most),
             )
             message = f"predict_conflicts() gave {count} records, expected {fewest} to {at_most}"
-            yield require(fewest <= count <= at_most, event, message)
+            yield require(fewest <= count <= at_most, event, message).uncounted()
             for record in event.value:
                 yield from _record_is_consistent(record, event)
 
@@ -100,8 +105,8 @@ def _record_is_consistent(record: dict[str, Any], event: Event) -> Iterator[Find
     for reading, unit in (("d_alt is in altitude units", 1), ("it is in levels", DALT)):
         due = float(FORMULA["severity"](record["d_cpa"], record["d_alt"] * unit, D_SEP))
         what = f"with d_cpa {record['d_cpa']:.1f} and d_alt {record['d_alt']:g}, severity"
-        difference = first_difference(record["severity"], due, what, STATE)
-        yield unless(difference, event).under(reading, "unit")
+        difference = first_difference(record["severity"], due, what, tolerance_for(event))
+        yield unless(difference, event).uncounted().under(reading, "unit")
 
 
 def _as_reference(trace: Trace, probe: str, parts: tuple[str, ...] = ()) -> Iterator[Finding]:
@@ -147,3 +152,15 @@ def original_scalings(trace: Trace) -> Iterator[Finding]:
 @checks.trace("surface.original-simulator")
 def original_simulator(trace: Trace) -> Iterator[Finding]:
     return _as_reference(trace, "new_simulator")
+
+
+@checks.trace("surface.original-edges")
+def original_edges(trace: Trace) -> Iterator[Finding]:
+    return _as_reference(trace, "simulator_edges")
+
+
+@checks.trace("surface.original-details")
+def original_details(trace: Trace) -> Iterator[Finding]:
+    """Only of a candidate whose simulator draws as the original's, and so means to be a copy."""
+    if any(not finding.violation for finding in original_simulator(trace)):
+        yield from _as_reference(trace, "simulator_details")

@@ -3,21 +3,31 @@
 from collections.abc import Iterator
 from typing import Any
 
-from flightspec.conformance.core.compare import first_difference
-from flightspec.conformance.core.findings import Finding, require, unless
+import numpy as np
+
+from flightspec.conformance.core.candidates.transition import watched
+from flightspec.conformance.core.compare import first_difference, show_apart
+from flightspec.conformance.core.findings import HELD, Finding, require, unless
 from flightspec.conformance.core.script import Get
 from flightspec.conformance.core.trace import Episode, Event, Trace
-from flightspec.conformance.envs.flight4d.batch import STATE, EpisodeBatch, readable_state
+from flightspec.conformance.envs.flight4d.batch import STATE
 from flightspec.conformance.envs.flight4d.checks.registry import checks
 from flightspec.conformance.envs.flight4d.checks.scenario import n_range_of
+from flightspec.conformance.envs.flight4d.probes import ABSENT, STATE_COLUMNS
+from flightspec.conformance.envs.flight4d.rounding import FLOAT32, SLOT_SLACK
 from flightspec.conformance.rules.api import raised_nothing
 from flightspec.reference.flight4d import constants
 from flightspec.reference.flight4d.constants import SPEC
+from flightspec.spec import Tolerance
 
 SURFACE: dict[str, list[str]] = {
     name: entry["names"] for name, entry in SPEC.file("surface.toml").items()
 }
 ATTRIBUTES = SURFACE["attributes"] + SURFACE["original_attributes"]
+_IN_INFO = {key: key for key in ("n", "m", "collided")} | {
+    "n_clearances": "clearances",
+    "n_invalids": "invalids",
+}
 PHYSICAL = [name for name, entry in SPEC.file("constants.toml").items() if entry.get("attribute")]
 
 
@@ -32,22 +42,39 @@ def reports(event: Event, expected: Any, what: str = "") -> Finding:
     """The probe raised nothing, and its answer holds everything that is expected."""
     if event.error:
         return raised_nothing(event, who=f"using {what or 'it'}")
-    return unless(first_difference(event.value, expected, "", STATE), event)
+    return unless(first_difference(event.value, expected, "", tolerance_for(event)), event)
 
 
-@checks.episode("surface.state")
-def state(batch: EpisodeBatch) -> Iterator[Finding]:
-    yield Finding(len(batch.frames))
-    for frame in batch.frames:
-        if not readable_state(frame, batch.n_flights):
-            reply = frame.event.reply.get("state")
-            if isinstance(reply, dict):
-                yield raised_nothing(frame.event, reply.get("error"), "reading the state")
-            found = len(frame.state) if getattr(frame.state, "ndim", 0) else "no"
-            yield require(
-                False, frame.event, f"it has {found} aircraft, expected {batch.n_flights}"
-            )
-            return
+def tolerance_for(event: Event) -> Tolerance:
+    """For a probe's answer, which may hold positions."""
+    single = event.trace.model.precision == "float32"
+    return Tolerance(SLOT_SLACK, FLOAT32.relative) if single else STATE
+
+
+@checks.trace("surface.state")
+def state(trace: Trace) -> Iterator[Finding]:
+    """As the candidate showed it, whatever has been filled in since."""
+    for episode in trace.episodes:
+        shape = (episode.config["n_flights"], len(STATE_COLUMNS))
+        for event in (frame.event for frame in episode.frames):
+            shown = watched(event.reply, "state")
+            if not isinstance(shown, np.ndarray) or shown.shape != shape:
+                if isinstance(reply := event.reply.get("state"), dict):
+                    yield raised_nothing(event, reply.get("error"), "reading the state")
+                found = len(shown) if getattr(shown, "ndim", 0) else "no"
+                yield require(False, event, f"it has {found} aircraft, expected {shape[0]}")
+                return
+            if event.step == 0 and (absent := np.compress(shown[0] == ABSENT, STATE_COLUMNS)).size:
+                yield require(False, event, f"it has no {' and no '.join(absent)}")
+                return
+    for event in trace.probes("own_names"):
+        names = event.value if isinstance(event.value, dict) else {}
+        wrong = [
+            f"{name} is named {own}" if own else f"it has no {name}"
+            for name, own in names.items()
+            if own != name
+        ]
+        yield require(not wrong, event, ", and ".join(wrong))
 
 
 def _attribute_values(event: Event, episode: Episode) -> dict[str, Any]:
@@ -56,8 +83,7 @@ def _attribute_values(event: Event, episode: Episode) -> dict[str, Any]:
     n_lo, n_hi = n_range_of(episode)
     return {
         **episode.config,
-        **{key: frame.info.get(key) for key in ("n", "m", "collided")},
-        **{"n_clearances": frame.info.get("clearances"), "n_invalids": frame.info.get("invalids")},
+        **{name: frame.info[key] for name, key in _IN_INFO.items() if key in frame.info},
         **{"n_actions": n_actions, "n_lo": n_lo, "n_hi": n_hi, "step_idx": event.step},
         "mask_offset": episode.observations.shape[1] - n_actions,
     }
@@ -66,7 +92,8 @@ def _attribute_values(event: Event, episode: Episode) -> dict[str, Any]:
 def _attributes(trace: Trace, group: str) -> Iterator[Finding]:
     for event, episode, _ in answers(trace, "attributes"):
         values = _attribute_values(event, episode)
-        yield reports(event, {name: values[name] for name in SURFACE[group]}, "an attribute")
+        due = {name: values[name] for name in SURFACE[group] if name in values}
+        yield reports(event, due, "an attribute")
 
 
 @checks.trace("surface.attributes")
@@ -100,3 +127,48 @@ def argument_order(trace: Trace) -> Iterator[Finding]:
         for names in whole[:1]:
             order = [name for name in names if name in published]
             yield unless(first_difference(order, published, "argument"), event)
+
+
+def _played_on(trace: Trace, refusal: bool, otherwise: str) -> Iterator[Finding]:
+    """Compare each run of `play_on` that meddles with an earlier one that does not."""
+    plain: dict[str, Any] = {}
+    for event, episode, (assigned, actions, refused) in answers(trace, "play_on"):
+        start = repr((episode.config | assigned, episode.seed, actions))
+        if episode.seed is None or event.step:
+            continue
+        if not assigned and refused is None:
+            plain[start] = event.value
+        elif plain.get(start) and refusal == (refused is not None):
+            if event.error:
+                yield raised_nothing(event, who="playing on")
+            elif event.value is None:
+                continue
+            elif difference := first_difference(
+                event.value, plain[start], "", tolerance_for(event)
+            ):
+                did = ", ".join(f"env.{name} = {value}" for name, value in assigned.items())
+                now, due = show_apart(difference.actual, difference.expected)
+                found = f"{difference.field} is {now}, but {due} {otherwise}"
+                yield require(False, event, f"after {did or f'step({refused}) raised'}, {found}")
+            else:
+                yield HELD
+
+
+@checks.trace("surface.assigned-settings")
+def assigned_settings(trace: Trace) -> Iterator[Finding]:
+    return _played_on(trace, False, "if the constructor is given that")
+
+
+@checks.trace("surface.refused-action")
+def refused_action(trace: Trace) -> Iterator[Finding]:
+    return _played_on(trace, True, "without that call")
+
+
+@checks.trace("surface.own-range")
+def own_range(trace: Trace) -> Iterator[Finding]:
+    for event, _, ((lo, hi), after) in answers(trace, "change_range_list"):
+        if isinstance(event.value, int):
+            message = (
+                f"n is {event.value}, after the list given as n_range=[{lo}, {hi}] became {after}"
+            )
+            yield require(lo <= event.value <= hi, event, message)

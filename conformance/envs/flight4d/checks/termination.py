@@ -56,7 +56,10 @@ def limits_truncate(batch: EpisodeBatch) -> Iterator[Finding]:
     require_both_flags(batch)
     # Whether a near miss was a mid-air is another rule's business.
     near_miss = pairs_of(batch).passed_close | (pairs_of(batch).distance <= D_SEP)
-    for part, reached in (("the horizon", _at_horizon(batch)), ("the budget", _budget_spent(batch))):
+    for part, reached in (
+        ("the horizon", _at_horizon(batch)),
+        ("the budget", _budget_spent(batch)),
+    ):
         at_limit = reached & ~near_miss.any(axis=1)
         yield batch.expect("terminated", batch.terminated, False, at_limit, main=False)
         yield seen(at_limit & batch.truncated & (_at_horizon(batch) != _budget_spent(batch)), part)
@@ -97,7 +100,9 @@ def _closest_pair(batch: EpisodeBatch, step: int) -> str:
 @in_flight("termination.horizon")
 def horizon(batch: EpisodeBatch) -> Iterator[Finding]:
     where = (_at_horizon(batch) | ~_budget_in_play(batch)) & ~batch.terminated
-    finding = batch.expect("truncated", batch.truncated, _at_horizon(batch), where, main=_at_horizon(batch))
+    finding = batch.expect(
+        "truncated", batch.truncated, _at_horizon(batch), where, main=_at_horizon(batch)
+    )
     if violation := finding.violation:
         max_steps = batch.config["max_steps"][batch.row_of(violation)]
         message = f"with max_steps {max_steps}, {violation.message}"

@@ -17,6 +17,7 @@ PLAYS: tuple[Play, ...] = (
     edges.coinciding_endings,
     edges.masked_against_idle,
     calls.read_the_surface,
+    calls.meddle_with_settings,
     calls.use_the_simulator,
     seeded.pinned_cases,
     seeded.pinned_worlds,

@@ -3,7 +3,7 @@
 import random
 from itertools import product
 
-from flightspec.conformance.core.session import RemoteEnv, Session
+from flightspec.conformance.core.session import RemoteEnv, Session, play
 from flightspec.conformance.envs.flight4d.checks.surface import ATTRIBUTES, PHYSICAL, SURFACE
 from flightspec.conformance.envs.flight4d.plays.steering import (
     LEVEL,
@@ -13,6 +13,7 @@ from flightspec.conformance.envs.flight4d.plays.steering import (
     sample_config,
 )
 from flightspec.conformance.rules.plays import SEEDS
+from flightspec.reference.flight4d.actions import IDLE, action_for
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,
     ALTITUDES,
@@ -20,16 +21,25 @@ from flightspec.reference.flight4d.constants import (
     DALT,
     DT,
     DVEL,
+    FL_DEC,
+    FL_INC,
     FULL_TURN,
+    SPD_DN_T,
+    SPD_UP_T,
     SPEEDS,
     VEL_MAX,
     VEL_MIN,
 )
 
 RESETS_TRIED = 20
+_ASSIGNED = {
+    **{"w_safe": 5.0, "w_clearance": 0.5, "collision_rate": 1.5},
+    **{"max_steps": 9, "hold_steps": 2, "max_clearances": 2},
+}
 FAR_HORIZON = 1000  # past any crossing, in seconds or in steps
 
 
+@play("scenario.*", "api.reset-forgets", "surface.original-attributes", weight=2)
 def change_range(session: Session) -> None:
     """Ranges set in the middle of an episode, refused ones among them."""
     for config in ({}, {"n_flights": 7, "n_range": (3, 3)}):
@@ -56,9 +66,11 @@ def change_range(session: Session) -> None:
         env = run.make()
         env.call("set_n_range", 1, 2)
         for seed in session.rng.sample(range(SEEDS), 32):
-            env.reset(seed)
+            if "n" not in env.reset(seed).info:
+                env.step(IDLE)
 
 
+@play("scenario.reset-seed-decides", "scenario.constructor-seed", weight=0.3)
 def seed_the_constructor(session: Session) -> None:
     with session.script() as run:
         seed = session.rng.randrange(SEEDS)
@@ -66,11 +78,13 @@ def seed_the_constructor(session: Session) -> None:
             run.make(seed=own_seed).reset(reset_seed)
 
 
+@play("surface.*", "reward.collision-charge-method", weight=2)
 def read_the_surface(session: Session) -> None:
     for config in ({}, {}, sample_config(session.rng), sample_config(session.rng)):
         with session.script() as run:
             env = run.make(**config)
             env.reset(session.rng.randrange(SEEDS))
+            env.get("own_names")
             env.get("constants", PHYSICAL)
             env.get("module_constants", SURFACE["module"])
             env.get("signatures")
@@ -81,6 +95,27 @@ def read_the_surface(session: Session) -> None:
                 env.call("collision_charge")
 
 
+@play("surface.assigned-settings", "surface.refused-action", "surface.own-range")
+def meddle_with_settings(session: Session) -> None:
+    """Play one episode as built, and again after an assignment or a refused action."""
+    seed, pulses = session.rng.randrange(SEEDS), (SPD_UP_T, SPD_DN_T)
+    actions = [IDLE, *(action_for(k % 2, c) for k, c in enumerate((*pulses, *pulses[::-1])))]
+    actions += [action_for(4, FL_INC), action_for(4, FL_DEC), *[IDLE] * 20]
+    for name, value in _ASSIGNED.items():
+        with session.script() as run:
+            for config, assigned in (({name: value}, {}), ({}, {name: value})):
+                env = run.make(**config)
+                env.reset(seed)
+                env.get("play_on", assigned, actions, None)
+    with session.script() as run:
+        for refuses in (False, True):
+            env = run.make()
+            env.reset(seed)
+            env.get("play_on", {}, actions, env.instance.n_actions if refuses else None)
+        env.get("change_range_list", [1, 1], [4, 4])
+
+
+@play("surface.simulator", "surface.flight", "surface.scalings", "surface.original-*", weight=2)
 def use_the_simulator(session: Session) -> None:
     rng, fields = session.rng, ["i", "j", *SURFACE["conflict"]]
     # The page gives no unit for a change: it may count levels and increments, or not.
@@ -88,7 +123,7 @@ def use_the_simulator(session: Session) -> None:
         ("drive_flight", [{"advance_clock": DT, "change_altitude": up, "change_velocity": faster}])
         for up, faster in product((DALT, 1), (DVEL, 1))
     ]
-    for probe, arguments in (("drive_simulator", []), *drives):
+    for probe, arguments in (("drive_simulator", []), ("simulator_edges", [6000]), *drives):
         with session.script() as run:
             env = run.make()
             for _ in range(RESETS_TRIED):
@@ -102,7 +137,8 @@ def use_the_simulator(session: Session) -> None:
         env.get("scalings", {"alt": ALTITUDES, "vel": SPEEDS})
         env.get("scalings", {"pos": [-AIRSPACE, 0, 1234.5], "heading": [0, 77.7, 359]})
         for horizon in (0.5, 3, 20, 100):
-            env.get("geometry", _FORMATIONS, horizon, fields)
+            if session.model.precision == "float64":  # their margins are below float32's reach
+                env.get("geometry", _FORMATIONS, horizon, fields)
             env.get("geometry", _FAR_APART, horizon, fields)
             for _ in range(6):
                 env.get("geometry", _cluster(rng), horizon, fields)
@@ -110,6 +146,7 @@ def use_the_simulator(session: Session) -> None:
             env.get("new_simulator", n, m, limit, rng.randrange(SEEDS), 3 * limit)
         for limit in (AIRSPACE * 2, 6000) * 2:
             env.get("geometry", _cluster(rng), 20, fields, limit)
+        env.get("simulator_details", 6000)
 
 
 def _has_headroom(env: RemoteEnv) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flightspec.conformance.core.session import RemoteEnv, Session
+from flightspec.conformance.core.session import RemoteEnv, Session, play
 from flightspec.conformance.envs.flight4d.plays.steering import (
     SPEED,
     aircraft_of,
@@ -32,6 +32,7 @@ LONGEST_CROSSING = 75
 RESETS_TRIED = 60
 
 
+@play("dynamics.*", "mask.*", "observation.*", "info.*", "reward.*")
 def level_rails(session: Session) -> None:
     """Walk an aircraft to each rail and push on it, which takes it past a seventh clearance."""
     for hold_steps, max_steps in ((2, 60), (3, 12)):
@@ -63,6 +64,11 @@ def _find_crossing(
     return None
 
 
+@play(
+    *("dynamics.*pulse*", "dynamics.exit-time", "mask.*pulse", "mask.*exit", "mask.dead-end"),
+    *("mask.slot-*", "info.*exit*", "observation.dt-exit", "*.lockstep"),
+    weight=5,
+)
 def around_the_exit(session: Session) -> None:
     """Pulses on the last legal step and after it, on and off the rails; then each clearance.
 
@@ -107,6 +113,11 @@ def _clear_across_exit(
             env.step(IDLE)
 
 
+@play(
+    *("termination.*", "*.free-last-step", "reward.mid-air-charge", "reward.lockstep"),
+    *("info.collided", "api.no-auto-reset"),
+    weight=2,
+)
 def coinciding_endings(session: Session) -> None:
     """Find when the sector collides, then put the horizon and the budget's end on that step."""
     for _ in range(4):
@@ -130,6 +141,7 @@ def coinciding_endings(session: Session) -> None:
                 ending.step(*[IDLE] * (min(crash, ending.config["max_steps"]) - 1), last, IDLE)
 
 
+@play("mask.masked-not-flown", "reward.masked-is-free", "mask.idle", "info.invalids", weight=2)
 def masked_against_idle(session: Session) -> None:
     """Play once with idle steps, then again with masked actions in their place."""
     for config in ({}, {}, {"hold_steps": 2, "max_clearances": 14}, QUIET | {"max_steps": 60}):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from flightspec.conformance.core.session import Session
+from flightspec.conformance.core.session import Session, play
 from flightspec.conformance.envs.flight4d.pairs import pair_indices
 from flightspec.conformance.envs.flight4d.plays.steering import (
     LEVEL,
@@ -43,6 +43,7 @@ SURVEYS: tuple[tuple[dict[str, Any], int], ...] = (
 )
 STEPS = DEFAULT["max_steps"]
 CLOSEST_CALL = 1e-3  # metres; nearer to a limit than this, rounding could decide
+CLOSEST_CALL_IN_FLOAT32 = 0.2
 CALLS_PER_SIDE = 3
 
 
@@ -61,6 +62,12 @@ class Scenario:
         return int(first[index]), int(second[index])
 
 
+@play(
+    *("scenario.n-*", "scenario.seed-for-seed", "scenario.starts-inside", "scenario.converging"),
+    *("scenario.levels", "scenario.speeds", "termination.mid-air", "termination.lockstep"),
+    *("info.congestion-events", "info.lockstep", "mask.slot-tie", "mask.lockstep"),
+    weight=8,
+)
 def survey_and_steer(session: Session) -> None:
     scenarios = [s for config, count in SURVEYS for s in _survey(session, config, count)]
     for radius in (COLLISION_RADIUS, D_SEP):
@@ -92,7 +99,8 @@ def _survey(session: Session, config: dict[str, Any], count: int) -> list[Scenar
 
 def _graze(session: Session, scenarios: list[Scenario], radius: float) -> None:
     """Pulse a pair so that, at the end of a step, it is a hair inside the radius, or outside."""
-    options = [option for scenario in scenarios for option in _grazes(scenario, radius)]
+    closest = CLOSEST_CALL_IN_FLOAT32 if session.model.precision == "float32" else CLOSEST_CALL
+    options = [option for scenario in scenarios for option in _grazes(scenario, radius, closest)]
     for side in (-1, 1):
         on_this_side = [option for option in options if option[0] * side > 0]
         for _, scenario, pair, step, plan in sorted(on_this_side, key=lambda o: abs(o[0]))[
@@ -110,7 +118,7 @@ _DISTINCT = (np.abs(_LEADS)[:, None] != np.abs(_LEADS)) | (_LEADS == 0)
 
 
 def _grazes(
-    scenario: Scenario, radius: float
+    scenario: Scenario, radius: float, closest: float
 ) -> Iterator[tuple[float, Scenario, tuple[int, int], int, dict[int, int]]]:
     """For the first pair on one level, the nearest miss of the radius from each side.
 
@@ -129,7 +137,7 @@ def _grazes(
     apart = scenario.apart[steps, pair, None, None] + _LEADS * nudge[j] - _LEADS[:, None] * nudge[i]
     for side in (-1, 1):
         margin = (np.abs(apart) - radius) * side
-        margin = np.where(_DISTINCT & (margin > CLOSEST_CALL), margin, np.inf)
+        margin = np.where(_DISTINCT & (margin > closest), margin, np.inf)
         when, *leads = np.unravel_index(margin.argmin(), margin.shape)
         step = int(steps[when])
         plan = {

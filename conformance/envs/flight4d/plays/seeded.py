@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flightspec.conformance.core.session import Session
+from flightspec.conformance.core.session import Session, play
 from flightspec.conformance.envs.flight4d.checks.surface import ATTRIBUTES
 from flightspec.conformance.envs.flight4d.plays.steering import play_at_random, sample_config
 from flightspec.conformance.rules.plays import SEEDS
@@ -31,6 +31,7 @@ EXTREMES: tuple[dict[str, Any], ...] = (
 MARATHON = {"n_flights": 3, "n_range": (1, 2), "max_steps": 140, "max_clearances": 1000}
 
 
+@play("*.lockstep", "observation.severity", "observation.t-conflict", "reward.safety", weight=11)
 def default_sector(session: Session) -> None:
     for _ in range(16):
         with session.script() as run:
@@ -40,6 +41,12 @@ def default_sector(session: Session) -> None:
                 play_at_random(env, session.rng)
 
 
+@play(
+    *("dynamics.*", "mask.*", "termination.*", "info.*", "observation.*", "reward.*"),
+    *("scenario.split", "scenario.exit-slot", "api.no-exceptions", "api.fresh-buffers"),
+    *("api.step-returns", "surface.state"),
+    weight=10,
+)
 def other_configurations(session: Session) -> None:
     for _ in range(40):
         with session.script() as run:
@@ -49,6 +56,12 @@ def other_configurations(session: Session) -> None:
                 play_at_random(env, session.rng)
 
 
+@play(
+    *("*.lockstep", "surface.whole-range", "surface.*attributes", "api.no-exceptions"),
+    *("observation.in-space", "info.schema", "reward.finite", "reward.quiet-is-free"),
+    *("reward.clearance", "reward.mid-air-charge", "termination.horizon", "termination.budget"),
+    weight=8,
+)
 def extreme_configurations(session: Session) -> None:
     for config in (*EXTREMES, MARATHON):
         with session.script() as run:
@@ -59,6 +72,11 @@ def extreme_configurations(session: Session) -> None:
             env.get("attributes", ATTRIBUTES)
 
 
+@play(
+    *("*.lockstep", "dynamics.level-change", "dynamics.*-length", "termination.*"),
+    *("info.clearances", "info.invalids", "observation.clock", "observation.clearance-count"),
+    weight=2,
+)
 def large_counts(session: Session) -> None:
     """Take each counter and the action past what a byte holds, and the horizon past 30 minutes."""
     climb, descend, hold, pulse = (action_for(0, c) for c in (FL_INC, FL_DEC, FL_INC2_T, SPD_UP_T))
@@ -77,6 +95,11 @@ def large_counts(session: Session) -> None:
         env.step(action_for(37, FL_INC), action_for(37, FL_DEC))
 
 
+@play(
+    *("*.lockstep", "scenario.*", "info.quiet-start", "info.congestion-*", "termination.mid-air"),
+    *("api.no-exceptions", "api.resets-differ", "observation.in-space", "reward.finite"),
+    weight=4,
+)
 def rare_scenarios(session: Session) -> None:
     """The original's rarest starts. To any other generator these are just seeds."""
     for rare in SPEC.file("rare-seeds.toml").values():
@@ -88,6 +111,7 @@ def rare_scenarios(session: Session) -> None:
                 play_at_random(env, session.rng, rare["steps"])
 
 
+@play(*(f"case.{name}" for name in SPEC.cases), weight=2)
 def pinned_cases(session: Session) -> None:
     for case in SPEC.cases.values():
         with session.script() as run:
@@ -99,6 +123,7 @@ def pinned_cases(session: Session) -> None:
             env.step(*case["actions"])
 
 
+@play("case.sixty-four-worlds", weight=18)
 def pinned_worlds(session: Session) -> None:
     pinned = SPEC.file("worlds.json")
     for worlds in pinned["policies"].values():
