@@ -140,6 +140,8 @@ def own_names(env: Any) -> dict[str, str | None]:
 def state(env: Any) -> Any:
     """One row an aircraft, in the order of STATE_COLUMNS."""
     found = _layout(env)
+    if not found.flights and hasattr(env, "aircraft_state"):
+        return env.aircraft_state()
     motion = [(*found.five_tuple(f), *found.direction(f)) for f in _flights(env)]
     rows = np.empty((len(motion), len(STATE_COLUMNS)))
     rows[:, :7] = motion

@@ -16,7 +16,7 @@ from flightspec.conformance.envs.flight4d.rows import Array, within
 from flightspec.reference.flight4d import Flight4DEnv
 from flightspec.reference.flight4d.actions import IDLE, split_action
 from flightspec.reference.flight4d.constants import CLEARANCES, N_FEATS, N_GLOBALS
-from flightspec.reference.flight4d.sector import issue
+from flightspec.reference.flight4d.phases import issue
 from flightspec.spec import InputError
 
 # In causal order, so that the first to differ is the nearest to the mistake.
@@ -43,7 +43,7 @@ def follow(env: Flight4DEnv, action: int, legal: bool) -> tuple[Any, float, bool
         return env.step(action)
     if legal:
         aircraft, clearance = split_action(action)
-        issue(env.sector, aircraft, CLEARANCES[clearance], env.hold_steps)
+        issue(env.sector, aircraft, CLEARANCES[clearance], env)
     else:
         env.n_invalids += 1
     seen, reward, terminated, truncated, info = env.step(IDLE)

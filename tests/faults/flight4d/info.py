@@ -129,3 +129,9 @@ class CongestedPairsInOneByte(Flight4D):
     def count_congestion(self, pairs):
         super().count_congestion(pairs)
         self.congestion_events %= 256
+
+
+@breaks("info.lockstep")
+class NoCongestionOnceAllHaveLeft(Flight4D):
+    def count_congestion(self, pairs):
+        super().count_congestion([] if all(plan.exited for plan in self.plans) else pairs)

@@ -93,6 +93,11 @@ class OnlyClimbsAfterTheExit(Flight4D):
         return legal
 
 
+@breaks("mask.slot-tie")
+class NoSlackInTheSlotTest(Flight4D):
+    distance_slack = 0.0
+
+
 @breaks("mask.floor-pulse")
 class FloorPulseMasked(Flight4D):
     def may_pulse(self, flight, plan):

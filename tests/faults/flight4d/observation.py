@@ -159,3 +159,9 @@ class LookAheadOfTenMinutesAtMost(Flight4D):
 class LookAheadCappedAtAnHour(Flight4D):
     def predict(self, seconds):
         return super().predict(min(seconds, 3600))
+
+
+@breaks("observation.lockstep")
+class NoConflictsOnceAllHaveLeft(Flight4D):
+    def predict(self, seconds):
+        return [] if all(plan.exited for plan in self.plans) else super().predict(seconds)

@@ -92,3 +92,9 @@ class DeviationOverTenLevels(Flight4D):
 @breaks("reward.deviation")
 class DeviationNotCapped(Flight4D):
     greatest_deviation = 1.001
+
+
+@breaks("reward.terms-add")
+class OnlyTheGreaterCost(Flight4D):
+    def timeliness_cost(self):
+        return max(super().timeliness_cost() - self.safety_cost(), 0.0)

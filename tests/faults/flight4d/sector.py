@@ -39,6 +39,7 @@ def column(name):
 class Sector:
     congestion_radius, congestion_gap = 1000.0, ALT_MIN_SEP
     mid_air_radius, mid_air_gap = 100.0, DALT
+    distance_slack = SLACK
 
     t_target, t_exit_actual = column("t_target"), column("t_exit")
     hold_left, pulse_left = column("hold_left"), column("pulse_left")
@@ -214,4 +215,5 @@ class Sector:
         if seconds <= 0:
             return seconds >= -SLACK
         metres = max(plan.distance_left - flight.velocity * pulse, 0)
-        return VEL_MIN * seconds - SLACK <= metres <= VEL_MAX * seconds + SLACK
+        slack = self.distance_slack
+        return VEL_MIN * seconds - slack <= metres <= VEL_MAX * seconds + slack

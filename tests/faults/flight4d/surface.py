@@ -178,3 +178,49 @@ class CongestionIgnoresTheLimit(Flight4D):
 class GammaOfZeroIsTheDefault(Flight4D):
     def __init__(self, gamma=None, **arguments):
         super().__init__(gamma=gamma or 0.99, **arguments)
+
+
+@breaks("surface.assigned-settings")
+class WeightReadAtReset(Flight4D):
+    def begin(self, sim):
+        super().begin(sim)
+        self.price = self.w_clearance
+
+    def clearance_cost(self, issued):
+        return self.price * issued
+
+
+@breaks("surface.refused-action")
+class RefusedActionIsCounted(Flight4D):
+    def command(self, action):
+        self.n_invalids += action >= self.n_actions
+        return super().command(action)
+
+
+@breaks("surface.own-range")
+class KeepsTheCallersRange(Flight4D):
+    def __init__(self, n_range=(2, 4), **arguments):
+        super().__init__(n_range=n_range, **arguments)
+        self.n_range = n_range
+
+    def set_n_range(self, lo, hi):
+        super().set_n_range(lo, hi)
+        self.n_range = lo, hi
+
+    def draw_n(self):
+        self.n_lo, self.n_hi = self.n_range
+        return super().draw_n()
+
+
+@breaks("surface.original-edges")
+class EmptyListMeansEveryFlight(Flight4D):
+    class Simulator(Flight4D.Simulator):
+        def predict_conflicts(self, horizon, flights=None):
+            return super().predict_conflicts(horizon, flights or None)
+
+
+@breaks("surface.original-edges")
+class PositionsOverTheDefaultLimit(Flight4D):
+    class Simulator(Flight4D.Simulator):
+        def norm_pos(self, pos):
+            return pos / 10_000

@@ -54,3 +54,9 @@ class MidAirHidesTruncation(Flight4D):
 class NoMidAirOutsideTheBox(Flight4D):
     def mid_airs(self):
         return [pair for pair in super().mid_airs() if not any(self.plans[i].exited for i in pair)]
+
+
+@breaks("termination.lockstep")
+class NoMidAirOnceAllHaveLeft(Flight4D):
+    def mid_airs(self):
+        return [] if all(plan.exited for plan in self.plans) else super().mid_airs()

@@ -6,10 +6,23 @@ import numpy as np
 
 from flightspec.conformance.core.findings import Finding
 from flightspec.conformance.envs.flight4d.batch import DIRECTION, STATE, EpisodeBatch
-from flightspec.conformance.envs.flight4d.checks.registry import in_flight, in_sector, within_rails
+from flightspec.conformance.envs.flight4d.checks.registry import (
+    in_flight,
+    in_sector,
+    seen,
+    within_rails,
+)
 from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
-from flightspec.reference.flight4d.constants import DALT, DT, DVEL, VEL_MAX, VEL_MIN
+from flightspec.reference.flight4d.constants import (
+    DALT,
+    DT,
+    DVEL,
+    SPD_DN_T,
+    SPD_UP_T,
+    VEL_MAX,
+    VEL_MIN,
+)
 
 
 @in_sector("dynamics.straight-track")
@@ -170,7 +183,14 @@ def pulse_shape(batch: EpisodeBatch) -> Iterator[Finding]:
 
 @in_flight("dynamics.pulse-at-rail")
 def pulse_at_rail(batch: EpisodeBatch) -> Iterator[Finding]:
-    """The page cannot be obeyed in full here, so a pulse may cross the rail or stop at it."""
+    """The page cannot be obeyed in full here, so a pulse may cross the rail or stop at it.
+
+    Or it may be masked, which shows only beside other pulses that are flown.
+    """
+    if pulse_began(batch).any():
+        for clearance, back in ((SPD_UP_T, -DVEL), (SPD_DN_T, DVEL)):
+            on_rail = ~within_rails(batch.speed + back) & ~batch.busy & ~batch.stepped
+            yield seen(on_rail & ~batch.legal(clearance))
     second, what = pulse_halves(batch)[1], "its speed in the second half"
     for name, rail, beyond in (
         ("floor", VEL_MIN, second < VEL_MIN),

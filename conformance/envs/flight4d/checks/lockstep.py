@@ -35,9 +35,9 @@ from flightspec.reference.flight4d.constants import (
 )
 
 LOST = (
-    "This episode is a lost scenario: its aircraft start outside the box. Each still has a distance\n"
-    "to run, to the nearest of the four endless lines that bound the box, or else 2*AIRSPACE.\n"
-    "It has left only when it has flown that far, wherever it is."
+    "This episode is a lost scenario: its aircraft start outside the box. Each still has a\n"
+    "distance to run, to the nearest of the four endless lines that bound the box, or else\n"
+    "2*AIRSPACE. It has left only when it has flown that far, wherever it is."
 )
 MANOEUVRES = ("a level change", "a hold", "a pulse", "an exit")
 
@@ -58,7 +58,7 @@ def _situations(batch: EpisodeBatch) -> dict[str, Array]:
 def _judged(
     batch: EpisodeBatch, parts: tuple[str, ...], findings: list[Finding]
 ) -> Iterator[Finding]:
-    """Count the rule's parts, and give the first violation; of those in a step, the first listed."""
+    """Count the rule's parts, and give the earliest violation, or the first listed of them."""
     yield from (seen(_situations(batch)[part], part) for part in parts)
     if broken := [finding.violation for finding in findings if finding.violation]:
         first = min(broken, key=batch.row_of)
@@ -142,7 +142,7 @@ def info(batch: EpisodeBatch) -> Iterator[Finding]:
 
 @cached_on_argument
 def _conflicts(batch: EpisodeBatch) -> tuple[Array, Array]:
-    """Under float32: the severity of each pair that may be in conflict, and which may as well not."""
+    """The severity of each pair that may be in conflict, and those that float32 may leave out."""
     pairs = pairs_of(batch)
     nearest, hair = pairs.distance_within(pairs.look_ahead), pairs.rounding_at_radius
     maybe = (pairs.gap < ALT_MIN_SEP) & (nearest < D_SEP + hair) & (pairs.look_ahead > 0)

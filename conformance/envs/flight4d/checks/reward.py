@@ -156,8 +156,9 @@ def mid_air_charge(batch: EpisodeBatch) -> Iterator[Finding]:
 def collision_charge_method(trace: Trace) -> Iterator[Finding]:
     for event in trace.invocations("collision_charge"):
         if event.episode:
-            yield raised_nothing(event)
+            yield raised_nothing(event).uncounted()
             due = float(_charge(event.episode.config, event.step))
             single = isinstance(event.value, np.float32) or trace.model.precision == "float32"
             tolerance = SINGLE if single else STATE
-            yield unless(first_difference(event.value, due, "collision_charge()", tolerance), event)
+            difference = first_difference(event.value, due, "collision_charge()", tolerance)
+            yield unless(difference, event) if event.step else unless(difference, event).uncounted()

@@ -48,7 +48,8 @@ def n_of(episode: Episode) -> Any:
 @checks.episode("scenario.split")
 def split(batch: EpisodeBatch) -> Iterator[Finding]:
     n, told = batch.info("n"), batch.has("n")
-    yield batch.expect("n + m", n + batch.info("m"), batch.n_flights, told & batch.has("m"))
+    both, drawn = told & batch.has("m"), len(np.unique(n[told])) > 1
+    yield batch.expect("n + m", n + batch.info("m"), batch.n_flights, both, main=drawn)
     yield batch.expect("n", n, batch.before(n), batch.before(told), main=False)
 
 

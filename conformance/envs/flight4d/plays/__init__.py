@@ -19,6 +19,7 @@ PLAYS: tuple[Play, ...] = (
     calls.read_the_surface,
     calls.meddle_with_settings,
     calls.use_the_simulator,
+    calls.compare_the_simulator,
     seeded.pinned_cases,
     seeded.pinned_worlds,
 )

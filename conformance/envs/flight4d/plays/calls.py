@@ -115,15 +115,15 @@ def meddle_with_settings(session: Session) -> None:
         env.get("change_range_list", [1, 1], [4, 4])
 
 
-@play("surface.simulator", "surface.flight", "surface.scalings", "surface.original-*", weight=2)
+@play("surface.simulator", "surface.flight", "surface.scalings", "surface.original-*")
 def use_the_simulator(session: Session) -> None:
-    rng, fields = session.rng, ["i", "j", *SURFACE["conflict"]]
+    rng = session.rng
     # The page gives no unit for a change: it may count levels and increments, or not.
     drives = [
         ("drive_flight", [{"advance_clock": DT, "change_altitude": up, "change_velocity": faster}])
         for up, faster in product((DALT, 1), (DVEL, 1))
     ]
-    for probe, arguments in (("drive_simulator", []), ("simulator_edges", [6000]), *drives):
+    for probe, arguments in (("drive_simulator", []), *drives):
         with session.script() as run:
             env = run.make()
             for _ in range(RESETS_TRIED):
@@ -135,6 +135,14 @@ def use_the_simulator(session: Session) -> None:
         env = run.make()
         env.reset(rng.randrange(SEEDS))
         env.get("scalings", {"alt": ALTITUDES, "vel": SPEEDS})
+
+
+@play("surface.original-*")
+def compare_the_simulator(session: Session) -> None:
+    rng, fields = session.rng, ["i", "j", *SURFACE["conflict"]]
+    with session.script() as run:
+        env = run.make()
+        env.reset(rng.randrange(SEEDS))
         env.get("scalings", {"pos": [-AIRSPACE, 0, 1234.5], "heading": [0, 77.7, 359]})
         for horizon in (0.5, 3, 20, 100):
             if session.model.precision == "float64":  # their margins are below float32's reach
@@ -146,7 +154,9 @@ def use_the_simulator(session: Session) -> None:
             env.get("new_simulator", n, m, limit, rng.randrange(SEEDS), 3 * limit)
         for limit in (AIRSPACE * 2, 6000) * 2:
             env.get("geometry", _cluster(rng), 20, fields, limit)
-        env.get("simulator_details", 6000)
+        for probe in ("simulator_edges", "simulator_details"):
+            env.reset(rng.randrange(SEEDS))
+            env.get(probe, 6000)
 
 
 def _has_headroom(env: RemoteEnv) -> bool:

@@ -125,7 +125,7 @@ def coinciding_endings(session: Session) -> None:
             env, seed = run.make(), session.rng.randrange(SEEDS)
             env.reset(seed)
             env.step(*[IDLE] * env.config["max_steps"])
-            crash, bystander = env.steps_taken, env.config["n_flights"] - 1
+            crash, bystander = max(env.steps_taken, 1), env.config["n_flights"] - 1
             env.reset(seed)
             options = [action_for(bystander, c) for c in (FL_INC, FL_DEC)]
             clearance = next((a for a in options if is_legal(env, a)), IDLE)

@@ -95,11 +95,7 @@ def large_counts(session: Session) -> None:
         env.step(action_for(37, FL_INC), action_for(37, FL_DEC))
 
 
-@play(
-    *("*.lockstep", "scenario.*", "info.quiet-start", "info.congestion-*", "termination.mid-air"),
-    *("api.no-exceptions", "api.resets-differ", "observation.in-space", "reward.finite"),
-    weight=4,
-)
+@play("*.lockstep", "scenario.seed-for-seed", "scenario.lost", "info.quiet-start", weight=4)
 def rare_scenarios(session: Session) -> None:
     """The original's rarest starts. To any other generator these are just seeds."""
     for rare in SPEC.file("rare-seeds.toml").values():
