@@ -33,10 +33,8 @@ class DeviationNotSharedOut(Flight4D):
 
 @breaks("reward.terms-add")
 class OnlyTheGreaterCost(Flight4D):
-    def reward(self, issued):
-        lesser, greater = sorted([self.safety_cost(), self.timeliness_cost()])
-        discount = 0.9 if lesser > 1e-6 else 1.0
-        return -greater * discount - self.clearance_cost(issued) - self.mid_air_cost()
+    def timeliness_cost(self):
+        return max(super().timeliness_cost() - self.safety_cost(), 0.0)
 
 
 @breaks("reward.clearance")
@@ -92,9 +90,3 @@ class DeviationOverTenLevels(Flight4D):
 @breaks("reward.deviation")
 class DeviationNotCapped(Flight4D):
     greatest_deviation = 1.001
-
-
-@breaks("reward.terms-add")
-class OnlyTheGreaterCost(Flight4D):
-    def timeliness_cost(self):
-        return max(super().timeliness_cost() - self.safety_cost(), 0.0)

@@ -18,7 +18,7 @@ from flightspec.conformance.envs.flight4d.checks.registry import (
 from flightspec.conformance.envs.flight4d.pairs import pairs_of
 from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
-from flightspec.conformance.rules.spaces import space_bounds, space_of
+from flightspec.conformance.rules.spaces import space_bounds
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,
     DT,
@@ -79,7 +79,7 @@ def layout(trace: Trace) -> Iterator[Finding]:
         for start in [episode.frames[0] for episode in instance.episodes[:1]]:
             if isinstance(start.observation, np.ndarray):
                 yield unless(first_difference(start.observation.size, expected, what), start.event)
-        if space_of(instance, "observation_space").get("type") == "Box":
+        if instance.space("observation_space").get("type") == "Box":
             low, high, length = space_bounds(instance)
             yield unless(first_difference(length, expected, what), instance.made)
             bounds = (

@@ -11,7 +11,7 @@ from flightspec.conformance.core.compare import first_difference
 from flightspec.conformance.core.findings import HELD, Finding, require, unless
 from flightspec.conformance.core.trace import Event, Trace
 from flightspec.conformance.envs.flight4d import probes
-from flightspec.conformance.envs.flight4d.batch import EpisodeBatch
+from flightspec.conformance.envs.flight4d.batch import STATE, EpisodeBatch
 from flightspec.conformance.envs.flight4d.checks.registry import checks
 from flightspec.conformance.envs.flight4d.checks.surface import (
     SURFACE,
@@ -109,12 +109,16 @@ def _record_is_consistent(record: dict[str, Any], event: Event) -> Iterator[Find
         yield unless(difference, event).uncounted().under(reading, "unit")
 
 
+def _reference() -> Flight4DEnv:
+    reference = Flight4DEnv()
+    reference.reset(seed=0)
+    return reference
+
+
 def _as_reference(trace: Trace, probe: str, parts: tuple[str, ...] = ()) -> Iterator[Finding]:
     """The same probe, run on the reference, gives the same answer, or the same in these parts."""
     for event, _, arguments in answers(trace, probe):
-        reference = Flight4DEnv()
-        reference.reset(seed=0)
-        expected = getattr(probes, probe)(reference, *arguments)
+        expected = getattr(probes, probe)(_reference(), *arguments)
         finding = reports(event, {key: expected[key] for key in parts or expected}, "the simulator")
         if finding.violation and probe == "geometry":
             details = f"{_question(*arguments)}\n{finding.violation.details}"
@@ -161,6 +165,9 @@ def original_edges(trace: Trace) -> Iterator[Finding]:
 
 @checks.trace("surface.original-details")
 def original_details(trace: Trace) -> Iterator[Finding]:
-    """Only of a candidate whose simulator draws as the original's, and so means to be a copy."""
-    if any(not finding.violation for finding in original_simulator(trace)):
-        yield from _as_reference(trace, "simulator_details")
+    """Only of a candidate that shares most of them, and so means to be a copy."""
+    for event, _, arguments in answers(trace, "simulator_details"):
+        due, told = probes.simulator_details(_reference(), *arguments), event.value or {}
+        shared = sum(not first_difference(told.get(key), due[key], "", STATE) for key in due)
+        if 2 * shared > len(due):
+            yield reports(event, due)
