@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from flightspec.conformance.grading.results import Mark, Result
 
-NEVER_AROSE = "their situation never arose"
+NEVER_AROSE = "the situation never arose, and another rule of the topic is not kept"
 
 
 @dataclass

@@ -1,9 +1,14 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 
-from flightspec.conformance.grading import Agents, Options, batch, grade, run
+from flightspec.conformance.core.selection import select
+from flightspec.conformance.core.verdicts import Evidence, Report, Verdict
+from flightspec.conformance.grading import Agents, Environments, Options, batch, grade, run
+from flightspec.conformance.grading.envs import assignment as envs
+from flightspec.spec import load
 from tests.grading.handing_in import SEEDS, grade_team, seeds_file, team
 
 
@@ -39,4 +44,36 @@ def grade_here(tmp_path, monkeypatch):
     monkeypatch.setattr(run, "open_workers", threads)
     monkeypatch.setattr(run, "setup_problem", lambda confinement: None)
     monkeypatch.setattr(batch, "grade_archive", counted)
+    return grade_class
+
+
+@pytest.fixture
+def grade_envs(tmp_path, monkeypatch, grade_here):
+    """Grade files made by `environment`, which say what their verdicts are, and are never run."""
+
+    def check(candidate, spec, level, salt=None, **how):
+        source = (candidate.folder / candidate.target.partition(":")[0]).read_text()
+        told = json.loads(source.rpartition("# ")[2])
+        spec = load(spec)
+        verdicts = {rule.name: Verdict(rule, "passed", 1) for rule in select(spec, level)}
+        for name, status in told.items():
+            if name in verdicts and (salt or status != "failed in secret"):
+                rule = verdicts[name].rule
+                if status.startswith("failed"):
+                    evidence = Evidence(f"wrong on {'secret' if salt else 'public'} seed")
+                    verdicts[name] = Verdict(rule, "failed", 1, evidence)
+                elif status == "unexercised":
+                    verdicts[name] = Verdict(rule, status)
+                else:
+                    cause = f"{spec.name}.{status.removeprefix('blocked by ')}"
+                    verdicts[name] = Verdict(rule, "blocked", reason=cause, blocked_by=(cause,))
+        return Report(spec, "", list(verdicts.values()))
+
+    def grade_class(source="class", rubric=None, salt=None, **how):
+        if rubric:
+            (tmp_path / "rubric.toml").write_text(rubric)
+        assignment = Environments(rubric and tmp_path / "rubric.toml", salt)
+        return grade_here(source=source, assignment=assignment, **how)
+
+    monkeypatch.setattr(envs, "check", check)
     return grade_class

@@ -1,6 +1,7 @@
 """Make submissions, and grade one at a time without a pool of workers."""
 
 import csv
+import json
 import sys
 import textwrap
 import zipfile
@@ -51,6 +52,11 @@ def policy(predict=LAST_LEGAL, top="", members=""):
 def team(source=None, manifest=MANIFEST, **others):
     modules = {f"{name}.py": textwrap.dedent(text) for name, text in others.items()}
     return {"submission.yaml": manifest, "policy.py": source or policy(), **modules}
+
+
+def environment(verdicts=None):
+    """A file for the fixture `grade_envs`. Every rule passes, but for these."""
+    return f"class Flight4DEnv: pass\n# {json.dumps(verdicts or {})}"
 
 
 def write_zip(path, files):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from flightspec.conformance.grading.envs.rubric import Rubric
 from flightspec.conformance.grading.losses import losses
-from flightspec.conformance.grading.results import EARNING, Result
+from flightspec.conformance.grading.results import EARNING, Mark, Result
 
 MOSTLY_BLOCKED = (
     "Most of the lost points are for rules that were only blocked, so the work may be better than "
@@ -20,13 +20,17 @@ def can_score(result: Result, rubric: Rubric) -> bool:
 
 def score(result: Result, rubric: Rubric) -> None:
     """Give the result's marks their points, and the result its score and message."""
-    # Beside a failure, a situation that never arose may be one that the failure kept away.
-    doubtful = rubric.version > 1 and any(mark.status == "failed" for mark in result.marks)
-    earning = ("passed",) if doubtful else EARNING
+    # Beside a fault in its topic, a situation that never arose may be one that the fault kept away.
+    faults = {mark.topic for mark in result.marks if mark.status in ("failed", "blocked")}
+    doubtful = faults if rubric.version > 1 else set()
+
+    def earns(mark: Mark) -> bool:
+        return mark.status == "passed" or (mark.status in EARNING and mark.topic not in doubtful)
+
     result.marks = [
         replace(
             mark,
-            points=rubric.worth.get(mark.rule, 0.0) * (mark.status in earning),
+            points=rubric.worth.get(mark.rule, 0.0) * earns(mark),
             max_points=rubric.worth.get(mark.rule, 0.0),
             hidden=mark.rule in rubric.hidden,
         )

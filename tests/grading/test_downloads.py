@@ -1,0 +1,194 @@
+"""Bulk downloads of course systems, and classes inside something else."""
+
+import zipfile
+
+import pytest
+
+from flightspec.conformance.grading.envs.entry import locate
+from flightspec.spec import InputError
+from tests.grading.handing_in import (
+    environment,
+    gradebook,
+    team,
+    trace,
+    write_folder,
+    write_zip,
+)
+
+GOOD, BAD = environment(), environment({"mask.busy": "failed"})
+METADATA = """---
+submission_8:
+  :submitters:
+  - :name: Ann Lee
+    :sid: '007'
+    :email: ann@example.edu
+  :created_at: 2026-03-02 00:10:00.500000000 -08:00
+submission_9:
+  :submitters:
+  - :name: Ann Lee
+    :sid: '007'
+    :email: ann@example.edu
+  :created_at: 2026-03-01 10:00:00.000000000 Z
+submission_10:
+  :submitters:
+  - {":name": Bo Ray, ":sid": '12', ":email": bo@example.edu}
+  :created_at: 2026-03-01 09:00:00.000000000 -08:00
+"""
+# In each, the first student's latest attempt is good, and the second student's is not.
+DOWNLOADS = {
+    "canvas": {
+        "leeann_101_998_env.py": BAD,
+        "leeann_LATE_101_1002_env-1.py": GOOD,
+        "leeann_101_999_sim.py": "",
+        "raybo_102_1000_my_env.py": BAD,
+    },
+    "moodle": {
+        "Ann Lee_101_assignsubmission_file/env.py": GOOD,
+        "Ann Lee_101_assignsubmission_onlinetext/onlinetext.html": "",
+        "Bo Ray_102_assignsubmission_file_/env.py": BAD,
+    },
+    "moodle, flat": {
+        "Ann Lee_101_assignsubmission_file_env.py": GOOD,
+        "Ann Lee_101_assignsubmission_file_sim.py": "",
+        "Bo Ray_102_assignsubmission_file_my_env.py": BAD,
+    },
+    "blackboard": {
+        "HW_1_a_lee_attempt_2026-02-27-09-00-00_old.py": BAD,
+        "HW_1_a_lee_attempt_2026-03-02-00-10-00_env.py": GOOD,
+        "HW_1_a_lee_attempt_2026-03-02-00-10-00.txt": "Name: Ann Lee (a_lee)\r\nAssignment: HW_1",
+        "HW_1_bray_attempt_2026-03-01-23-59-30_env.py": BAD,
+        "HW_1_bray_attempt_2026-03-01-23-59-30.txt": "",
+    },
+    "brightspace": {
+        "101-55 - Ann Lee - Feb 27, 2026 1130 PM/env.py": BAD,
+        "101-55 - Ann Lee - Mar 2, 2026 1210 AM/env.py": GOOD,
+        "102-55 - Bo Ray - Mar 1, 2026 905 PM/env.py": BAD,
+        "index.html": "",
+    },
+    "github": {
+        "hw-1-submissions/hw-1-ann-lee/env.py": GOOD,
+        "hw-1-submissions/hw-1-ann-lee/README.md": "",
+        "hw-1-submissions/hw-1-ann-ray/src/env.py": BAD,
+    },
+    "gradescope": {
+        "assignment_5_export/submission_metadata.yml": METADATA,
+        "assignment_5_export/submission_8/env.py": GOOD,
+        "assignment_5_export/submission_9/env.py": BAD,
+        "assignment_5_export/submission_10/env.py": BAD,
+    },
+}
+STUDENTS = {
+    "canvas": [("leeann", "101", "yes"), ("raybo", "102", "")],
+    "moodle": [("Ann Lee", "101", ""), ("Bo Ray", "102", "")],
+    "moodle, flat": [("Ann Lee", "101", ""), ("Bo Ray", "102", "")],
+    "blackboard": [("Ann Lee", "a_lee", "yes"), ("bray", "bray", "")],
+    "brightspace": [("Ann Lee", "101", "yes"), ("Bo Ray", "102", "")],
+    "github": [("ann-lee", "ann-lee", ""), ("ann-ray", "ann-ray", "")],
+    "gradescope": [("Ann Lee", "007", "yes"), ("Bo Ray", "12", "")],
+}
+
+
+@pytest.mark.parametrize("form", ["folder", "zip", "enclosed zip"])
+@pytest.mark.parametrize("system", DOWNLOADS)
+def test_a_download_gives_each_student_a_row_for_the_latest_attempt(
+    tmp_path, grade_envs, system, form
+):
+    if form == "folder":
+        write_folder(tmp_path / "class", DOWNLOADS[system])
+    else:
+        write_zip(tmp_path / "class" / "all.zip", DOWNLOADS[system])
+    grade_envs("class/all.zip" if form == "zip" else "class", due="2026-03-01 23:59")
+    rows = gradebook(tmp_path / "out").values()
+    assert [(row["student"], row["student_id"], row["late"]) for row in rows] == STUDENTS[system]
+    assert [(row["status"], row["score"] == "100") for row in rows] == [
+        ("graded", True),
+        ("graded", False),
+    ]
+
+
+def test_an_agents_files_get_their_names_back(tmp_path, grade_here, quiet):
+    files = {f"leeann_101_{n}_{name}": text for n, (name, text) in enumerate(team().items())}
+    write_zip(tmp_path / "all.zip", files | {"raybo_102_9_mine-2.csv": trace()})
+    ann, bo = grade_here(source="all.zip").results
+    assert (ann.figures, ann.student_id, bo.status) == (quiet, "101", "graded")
+
+
+def test_one_students_late_work_replaces_only_an_earlier_attempt(tmp_path, grade_envs, grade_here):
+    write_folder(tmp_path / "class", DOWNLOADS["canvas"])
+    write_folder(tmp_path, {"raybo_LATE_102_2000_env.py": GOOD})
+    grade_envs()
+    grade_envs("raybo_LATE_102_2000_env.py")
+    grade_envs()
+    rows = gradebook(tmp_path / "out")
+    assert [(name, row["score"]) for name, row in rows.items()] == [
+        ("leeann_101", "100"),
+        ("raybo_102", "100"),
+    ]
+    assert "raybo_102 keeps the later attempt that is graded here." in grade_here.said
+
+
+@pytest.mark.parametrize(
+    ("files", "status", "words"),
+    [
+        ({"a_101_1_env.py": GOOD, "a_101_2_env_final.py": GOOD}, "refused", "in env_final.py"),
+        ({"A_1_assignsubmission_onlinetext_/onlinetext.html": ""}, "refused", "No file"),
+        (
+            {f"1-2 - A - {day} März 2026 1130/env.py": GOOD for day in (1, 2)},
+            "refused",
+            "dates cannot be read",
+        ),
+    ],
+)
+def test_nothing_is_guessed(tmp_path, grade_envs, files, status, words):
+    write_folder(tmp_path / "class", files)
+    (result,) = grade_envs().results
+    assert (result.status, words in result.message) == (status, True)
+
+
+def test_a_year_in_every_name_is_no_canvas_id(tmp_path, grade_envs):
+    write_folder(tmp_path / "class", {"ann_2026_1_env.py": GOOD, "bo_2026_1_env.py": GOOD})
+    assert [result.origin for result in grade_envs().results] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("files", "rows"),
+    [
+        (["hw/ann.py", "hw/bo.py"], ["ann.py", "bo.py"]),
+        (["a/b/ann.py", "a/b/bo/env.py", "notes.txt"], ["ann.py", "bo", "notes.txt"]),
+        (["hw/ann/env.py", "hw/bo/src/env.py"], ["ann", "bo"]),
+        (["s1/ann_101_1_env.py", "s2/bo_102_2_env.py"], ["ann_101", "bo_102"]),
+        (["ann/env.py", "ann/test_env.py", "ann/README"], ["ann"]),
+    ],
+)
+def test_a_class_inside_an_enclosing_folder_is_a_class(tmp_path, grade_envs, files, rows):
+    write_folder(tmp_path / "class", dict.fromkeys(files, GOOD))
+    assert [result.submission for result in grade_envs().results] == rows
+
+
+def test_agents_inside_an_enclosing_folder_are_a_class(tmp_path, grade_here):
+    write_folder(tmp_path / "class" / "hw", {"ann.csv": trace(), "bo/trace.csv": trace()})
+    assert [result.submission for result in grade_here().results] == ["ann.csv", "bo"]
+
+
+def test_a_zip_of_two_is_refused_unless_it_is_called_a_class(tmp_path, grade_envs):
+    write_zip(tmp_path / "two.zip", {"ann.py": GOOD, "bo.py": GOOD})
+    (result,) = grade_envs("two.zip").results
+    assert (result.status, "--class" in result.message) == ("refused", True)
+    assert len(grade_envs("two.zip", single=False).results) == 2
+
+
+def test_two_equal_modules_are_refused_and_a_deeper_one_is_flagged(tmp_path, grade_envs):
+    write_folder(tmp_path / "tie", {"ann/env.py": GOOD, "bo/env.py": GOOD})
+    with pytest.raises(InputError, match=r"ann/env\.py and Flight4DEnv in bo/env\.py"):
+        locate(tmp_path / "tie", "env:Flight4DEnv")
+    write_zip(tmp_path / "a.zip", {"env.py": GOOD, "old/env.py": BAD})
+    (result,) = grade_envs("a.zip").results
+    assert result.flags == ["env.py:Flight4DEnv was graded, and not the class in old/env.py."]
+
+
+def test_one_students_link_does_not_stop_a_zipped_class(tmp_path, grade_envs):
+    with zipfile.ZipFile(write_zip(tmp_path / "all.zip", DOWNLOADS["github"]), "a") as archive:
+        link = zipfile.ZipInfo("hw-1-submissions/hw-1-ann-lee/data")
+        link.external_attr = 0o120777 << 16
+        archive.writestr(link, "../elsewhere")
+    assert [result.status for result in grade_envs("all.zip").results] == ["graded", "graded"]
