@@ -21,6 +21,7 @@ RULE_COLUMNS = (
     *("passed", "failed", "blocked", "skipped", "unexercised", "statement"),
 )
 STUDENT_COLUMNS = ("student", "student_id", "submitted", "late", "adjustment")
+OPTIONAL_TABLES = ("public-board.csv", "post-mortem.csv")
 MAX_CELL = 500
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 
@@ -39,6 +40,8 @@ def write_outputs(grades: Grades, out: Path) -> None:
     columns = (*scores, "message", "flags", "feedback", "sha256", *STUDENT_COLUMNS)
     _write_csv(out / "gradebook.csv", columns, map(row_of, grades.results))
     if grades.kind == "agents":
+        for name in OPTIONAL_TABLES:
+            (out / name).unlink(missing_ok=True)
         for name, table in agents_report.tables(grades).items():
             _write_csv(out / name, *table)
 

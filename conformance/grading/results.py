@@ -150,7 +150,7 @@ class Result:
         if any(mark.max_points for mark in self.marks):
             causes = {rule for mark in marks if mark.max_points for rule in mark.blocked_by}
             marks = [mark for mark in marks if mark.max_points or mark.rule in causes]
-        shown = {mark.rule for mark in marks}
+        shown = {mark.rule: mark for mark in marks}
         remarks = [replace(remark, withheld="") for remark in self.remarks]
         if any(m.hidden and m.max_points and m.status == "failed" for m in self.marks):
             remarks.append(Remark(HIDDEN_FAILED))
@@ -171,11 +171,13 @@ class Result:
         return cls(**data | parts)
 
 
-def _censor(mark: Mark, shown: set[str]) -> Mark:
+def _censor(mark: Mark, shown: dict[str, Mark]) -> Mark:
     if not mark.blocked_by:
         return replace(mark, remark=mark.remark and replace(mark.remark, withheld=""))
     causes = tuple(rule for rule in mark.blocked_by if rule in shown)
     reason = f"{causes[0]} failed" if causes else "a rule that is not shown failed"
+    if causes and mark.max_points and not shown[causes[0]].max_points:
+        reason = "something else must hold first"
     return replace(mark, remark=Remark(reason), blocked_by=causes)
 
 
@@ -229,7 +231,7 @@ class Grades:
         def order(result: Result) -> tuple[float, ...]:
             if result.figures:
                 return 0, *result.figures.standing()
-            return (1,) if result.score is None else (0, -result.score)
+            return (1,) if result.score is None or self.kind == "agents" else (0, -result.score)
 
         return sorted([*self.baselines, *self.results], key=order)
 

@@ -1,6 +1,6 @@
-import shutil
 import subprocess
 import time
+from itertools import cycle
 
 import psutil
 
@@ -43,15 +43,18 @@ def test_30_agent_zips(benchmark, tmp_path):
     benchmark.extra_info |= {"target": "40 s", "measured": f"{seconds:.1f} s"}
 
 
-def test_30_environments(benchmark, tmp_path, shared):
-    (tmp_path / "class").mkdir()
+def test_120_environments(benchmark, tmp_path, shared):
+    """A class made of the ladder, twelve times over."""
     reading = shared / "flight4d" / "candidates" / "page_reading.py"
-    for number in range(30):
-        shutil.copy(reading, tmp_path / "class" / f"student_{number}.py")
+    ladder = [reading, *sorted((shared / "grading" / "ladder").glob("*.py"))]
+    for number, work in zip(range(120), cycle(ladder)):
+        source = f"{work.read_text()}\n# {number}\n"
+        write_folder(tmp_path / "class", {f"{work.stem}.{number}.py": source})
     results, seconds, _ = benchmark.pedantic(grade, ("envs", tmp_path / "class"))
-    assert [(result.status, result.level) for result in results] == [("graded", "documented")] * 30
-    assert len({result.score for result in results}) == 1
-    benchmark.extra_info |= {"target": "300 s", "measured": f"{seconds:.0f} s"}
+    assert [result.status for result in results] == ["graded"] * 120
+    scores = {(result.submission.partition(".")[0], result.score) for result in results}
+    assert (len(scores), ("page_reading", 100) in scores) == (len(ladder), True)
+    benchmark.extra_info |= {"target": "600 s", "measured": f"{seconds:.0f} s"}
 
 
 def test_300_traces_against_30(benchmark, tmp_path):

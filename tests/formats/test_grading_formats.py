@@ -1,11 +1,13 @@
 """Rubrics and gradebooks of earlier releases must still open."""
 
+import gzip
 from pathlib import Path
 
 import pytest
 
-from flightspec.conformance.grading import load_grades
+from flightspec.conformance.grading import Agents, Environments, Options, grade, load_grades
 from flightspec.conformance.grading.envs.rubric import read_rubric
+from tests.grading.handing_in import seeds_file, trace, write_folder
 
 HERE = Path(__file__).parent
 
@@ -33,3 +35,38 @@ def test_environments_gradebook_v1_opens():
     assert (result.level, result.max_score) == ("interface", 100)
     assert [mark.status for mark in result.for_student().marks] == ["passed", "failed", "blocked"]
     assert grades.pass_rates()[0]["rule"] == "flight4d.dynamics.pulse-neutral"
+
+
+def test_rubric_v2_opens():
+    rubric = read_rubric(HERE / "rubric-v2.toml")
+    paid = [rule for rule in rubric.spec.rules.values() if rubric.worth[rule.id]]
+    assert {rule.level for rule in paid} == {"interface", "documented"}
+    assert (rubric.level, sum(rubric.worth.values())) == ("documented", pytest.approx(100))
+
+
+def join(tmp_path, gradebook, assignment, late_work):
+    """Grade late work into a folder of release 0.1.0's, whose spec has another digest."""
+    out = write_folder(tmp_path / "out", {"gradebook.json": gradebook})
+    before = load_grades(out / "gradebook.json")
+    assert before.spec["digest"] != assignment.spec.digest
+    grade(
+        assignment, write_folder(tmp_path / "late", late_work), out, Options(sandbox="off", jobs=1)
+    )
+    after = load_grades(out / "gradebook.json")
+    assert after.hashes == before.hashes
+    for old, new in zip(before.results, after.results, strict=False):
+        assert (old.score, old.figures, old.marks) == (new.score, new.figures, new.marks)
+    return after.results
+
+
+def test_late_work_joins_a_released_class_of_environments(tmp_path):
+    gradebook = gzip.decompress((HERE / "grades-v1-default.json.gz").read_bytes())
+    *_, late = join(tmp_path, gradebook, Environments(), {"cy.py": "x = ("})
+    exact = sum(mark.max_points for mark in late.marks if mark.level == "exact")
+    assert (late.submission, exact) == ("cy.py", pytest.approx(20))
+
+
+def test_late_work_joins_a_released_class_of_agents(tmp_path):
+    gradebook, agents = (HERE / "grades-v1-traces.json").read_bytes(), Agents(seeds_file(tmp_path))
+    results = join(tmp_path, gradebook, agents, {"cy.csv": trace()})
+    assert [result.rank for result in results] == [1, 3, 1]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import socket
 import sys
 import time
@@ -9,8 +10,15 @@ import time
 import psutil
 import pytest
 
-from flightspec.conformance.core.candidates import process
-from flightspec.conformance.grading import Agents, Environments, Options, grade, workspace
+from flightspec.conformance.core.candidates import confined, process
+from flightspec.conformance.grading import (
+    Agents,
+    Confinement,
+    Environments,
+    Options,
+    grade,
+    workspace,
+)
 from flightspec.spec import ROOT, InputError
 from tests.grading.handing_in import (
     LAST_LEGAL,
@@ -45,6 +53,45 @@ def test_memory_is_limited(tmp_path):
     result = grade_team(tmp_path, team(policy(hog)), memory_mib=200)
     assert result.status == "over-limit"
     assert "more than 200 MiB" in result.message
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+def test_pages_that_children_share_count_once(tmp_path):
+    top = """
+        import multiprocessing, time
+        hoard = np.ones(100 * 2**20, "u1")
+        with multiprocessing.get_context("fork").Pool(4):
+            time.sleep(1.2)
+    """
+    assert grade_team(tmp_path, team(policy(top=top)), memory_mib=300).status == "graded"
+
+
+@pytest.mark.parametrize("top_level", [{"course-1.dist-info/top_level.txt": "course_kit"}, {}])
+def test_an_editable_package_shows_in_the_sandbox_without_its_project(
+    tmp_path, monkeypatch, top_level
+):
+    need_sandbox()
+    project = write_folder(tmp_path / "project", {"course_kit/__init__.py": "", "solution.py": ""})
+    installed = {
+        "course.pth": str(project),
+        "course-1.dist-info/METADATA": "Name: course",
+        "course-1.dist-info/RECORD": "course.pth,,",
+        "course-1.dist-info/direct_url.json": '{"dir_info": {"editable": true}}',
+    }
+    monkeypatch.syspath_prepend(write_folder(tmp_path / "site-packages", installed | top_level))
+    monkeypatch.syspath_prepend(project)
+    monkeypatch.setattr(confined, "editable_packages", confined.editable_packages.__wrapped__)
+    write_folder(tmp_path, {"env.py": "import course_kit\nimport solution"})
+    result = grade_one(tmp_path / "env.py", Environments(), sandboxed=True)
+    assert "No module named 'solution'" in result.message
+
+
+def test_what_goes_to_a_worker_holds_no_path_of_this_system(tmp_path):
+    limits = Confinement(hidden=(tmp_path,))
+    for assignment in (Agents(), Environments()):
+        pickled = pickle.dumps(workspace.GradingConfig(assignment, limits, (), ""))
+        assert b"pathlib" not in pickled
+        assert pickle.loads(pickled).confinement == limits
 
 
 def test_output_is_limited(tmp_path, monkeypatch):
@@ -142,6 +189,13 @@ def test_require_runs_nothing_without_a_sandbox(tmp_path):
     with pytest.raises(InputError, match=r"no namespaces. Nothing was run"):
         grade(Agents(), path, tmp_path / "out", Options(sandbox="require", jobs=1))
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.usefixtures("broken_bubblewrap")
+@pytest.mark.parametrize("said", ["loopback: Failed RTM_NEWADDR", "setting up uid map"])
+def test_the_remedy_for_apparmor_is_named(tmp_path, said):
+    (tmp_path / "bin" / "bwrap").write_text(f"#!/bin/sh\necho bwrap: {said} >&2; exit 1")
+    assert "bwrap-userns-restrict" in workspace.setup_problem(Confinement(sandboxed=True))
 
 
 @pytest.mark.usefixtures("broken_bubblewrap")

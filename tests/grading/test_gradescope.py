@@ -12,6 +12,7 @@ import pytest
 
 from flightspec.conformance.grading import Confinement
 from flightspec.conformance.grading.gradescope.build import build_autograder
+from flightspec.conformance.grading.gradescope.smoke_test import image_problem
 from flightspec.conformance.grading.gradescope.wheel import build_wheel
 from flightspec.spec import InputError
 from tests.grading.handing_in import (
@@ -69,15 +70,23 @@ def test_an_environment_gets_a_test_for_each_rule(tmp_path):
     submission = {"mine.py": (EXAMPLES / "class" / "subtly_wrong.py").read_text()}
     results = run_autograder(tmp_path, submission, "envs", files, [COURSE])
     tests = {test["name"]: test for test in results["tests"]}
-    assert results["score"] == 75
-    assert sum(test["score"] for test in tests.values()) == pytest.approx(
-        results["score"], abs=0.02
-    )
+    assert sum(test["score"] for test in tests.values()) == pytest.approx(75)
     assert tests["flight4d.dynamics.pulse-neutral"]["status"] == "failed"
-    assert all(
-        name.endswith(".lockstep") == (t["visibility"] == "hidden") for name, t in tests.items()
-    )
-    assert ".lockstep" not in results["output"]
+    assert tests["Rules that are not shown"]["visibility"] == "after_published"
+    assert ".lockstep" not in json.dumps(results)
+
+
+@pytest.mark.slow
+def test_the_smoke_test_fails_on_an_image_that_loads_no_checkpoint(tmp_path):
+    pytest.importorskip("stable_baselines3")
+    if os.getuid() == 0:
+        need_sandbox()
+    for memory, words in ((2048, None), (128, "No checkpoint would load")):
+        limits, files = Confinement(60, memory_mib=memory), {"seeds": seeds_file(tmp_path)}
+        build_autograder("agents", tmp_path / "a.zip", files, limits=limits, sb3=True)
+        shutil.unpack_archive(tmp_path / "a.zip", tmp_path / "source")
+        problem = image_problem(tmp_path)
+        assert (problem and problem.partition(":")[0]) == words
 
 
 @pytest.mark.slow

@@ -53,5 +53,5 @@ def test_a_script_is_graded_before_its_notebook(tmp_path, grade_envs):
     write_folder(tmp_path / "class", files | {"c.ipynb": "[]"})
     a, b, c = grade_envs().results
     assert (a.message, b.score) == ("It fails flight4d.mask.busy.", 100)
-    assert "not the class in env.ipynb" in b.flags[0]
+    assert "not the class in b/env.ipynb" in b.flags[0]
     assert (c.status, "not a notebook" in c.message) == ("refused", True)

@@ -31,7 +31,8 @@ ROSTERS = {
     ),
     "blackboard": (
         "Last Name\tFirst Name\tUsername\tTotal [Total Pts: up to 50 Score] |1\t"
-        "HW [Total Pts: 50 Score] |2\nLee\tAnn\ta_lee\t\t{}\nRay\tBo\tBRAY\t\t{}\nCruz\tZoë\tzc\t\t\n",
+        "HW [Total Pts: 50 Score] |2\n"
+        "Lee\tAnn\ta_lee\t\t{}\nRay\tBo\tBRAY\t\t{}\nCruz\tZoë\tzc\t\t\n",
         ("50", "37.5"),
         "BRAY_feedback.html",
     ),

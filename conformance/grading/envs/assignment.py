@@ -179,8 +179,9 @@ def _merge(public: list[Mark], secret: list[Mark]) -> list[Mark]:
 
 
 def _never_ran(report: Report, redactor: Redactor) -> Stopped | None:
-    """Exceptions kept every rule from being seen to hold."""
-    for verdict in [] if report.counts["passed"] else report.failures:
+    """Exceptions kept it from so much as starting an episode."""
+    passed = {verdict.rule.name for verdict in report.verdicts if verdict.status == "passed"}
+    for verdict in [] if "api.reset-returns" in passed else report.failures:
         if verdict.rule.name in ("api.constructs", "api.no-exceptions") and verdict.evidence:
             return Stopped("crashed", tell_failure(verdict.evidence, redactor))
     return None
