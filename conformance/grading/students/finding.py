@@ -14,7 +14,7 @@ from flightspec.conformance.grading.submissions import Submission, by_name, list
 from flightspec.conformance.grading.workspace import Assignment
 from flightspec.spec import InputError
 
-AGENT_FILES = (".zip", ".csv", ".tsv")
+AGENT_FILES = (".zip", ".csv", ".tsv", ".json")
 LEAST_IN_FOLDER = 2
 LEAST_IN_ZIP = 3  # two are as likely one student's drafts, and are refused as such
 MOST_ZIPS_DEEP = 2
