@@ -135,6 +135,15 @@ def test_new_points_rescore_the_whole_class_and_run_no_code(
     assert capsys.readouterr().out == "\nScores that moved\n  bob.py: 90 -> 65\n  cy.py: 90 -> 65\n"
 
 
+def test_a_judge_that_trips_over_its_own_input_refuses_no_student(feedback, monkeypatch):
+    def check(*arguments, **how):
+        raise InputError("max_steps must be at least 1")
+
+    monkeypatch.setattr("flightspec.conformance.grading.envs.assignment.check", check)
+    result, *_ = feedback({})
+    assert (result.status, result.score) == ("grader-error", None)
+
+
 def test_late_work_without_the_classs_rubric_is_refused(tmp_path, grade_envs):
     write_folder(tmp_path, dict.fromkeys(["class/a.py", "class/b.py", "late/c.py"], environment()))
     before = grade_envs(rubric=RUBRIC)

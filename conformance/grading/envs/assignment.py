@@ -3,10 +3,10 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from flightspec.conformance.checks.run import check
+from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.candidates.names import parse_code_name
 from flightspec.conformance.core.script import script_text
 from flightspec.conformance.core.verdicts import Report
@@ -80,12 +80,8 @@ class Environments:
         candidate = workspace.candidate(
             entry.target, entry.folder, entry.path, hide_flightspec=True
         )
-        level = self.rubric.level
-        judge = partial(
-            check, candidate, self.spec.name, level=level, seeded_only=True, side_by_side=False
-        )
         # The public seeds come first and alone, so that what they show cannot spell a secret.
-        report, frank = judge(), workspace.redactor.without_secrecy()
+        report, frank = self._judge(candidate), workspace.redactor.without_secrecy()
         result.marks = mark_rules(report, frank, {})
         outcome.files = _scripts(report, file_stem(result.submission))
         if stopped := breakdown_in(report, frank) or _never_ran(report, frank):
@@ -95,7 +91,7 @@ class Environments:
                 # It may as well be a file that the student left out, so the grade stands.
                 result.flags.append(f"If `{package}` is the course's, add its folder with --path.")
         elif self.secret:
-            report = judge(salt=self.salt, shrinking=False)
+            report = self._judge(candidate, self.salt)
             result.marks = _merge(result.marks, mark_rules(report, workspace.redactor, {}))
             outcome.files = _scripts(report, file_stem(result.submission)) | outcome.files
             stopped = breakdown_in(report, workspace.redactor)
@@ -126,6 +122,20 @@ class Environments:
         as_then = copy.copy(self)
         as_then._use(version_1_default())
         return as_then
+
+    def _judge(self, candidate: Candidate, salt: str | None = None) -> Report:
+        try:
+            return check(
+                candidate,
+                self.spec.name,
+                level=self.rubric.level,
+                seeded_only=True,
+                salt=salt,
+                shrinking=salt is None,
+                side_by_side=False,
+            )
+        except InputError as error:  # the arguments are ours, so this must refuse no student
+            raise RuntimeError(str(error)) from error
 
     def _locate(self, workspace: Workspace, result: Result) -> Location:
         files, notebooks = workspace.files, workspace.notebooks
