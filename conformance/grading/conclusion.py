@@ -1,13 +1,15 @@
 """All that depends on the whole class, and so is worked out again in every run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from flightspec.conformance.grading.earlier import Plan
-from flightspec.conformance.grading.outputs import write_outputs
+from flightspec.conformance.grading.outputs import SIMILARITY_PAGE, write_outputs
 from flightspec.conformance.grading.results import Grades, Move, Result
+from flightspec.conformance.grading.similarity import find_similar
+from flightspec.conformance.grading.sources import course_sources, load_sources
 from flightspec.conformance.grading.students.adjustments import (
     ADJUSTMENTS,
     apply_adjustments,
@@ -19,6 +21,7 @@ from flightspec.conformance.grading.students.upload import UPLOAD, match_roster,
 from flightspec.conformance.grading.submissions import Submission, by_name
 from flightspec.conformance.grading.workspace import Comparative
 from flightspec.spec import InputError
+from flightspec.spec.support.files import write_file
 from flightspec.spec.support.words import counted
 
 LATE = "Handed in late."
@@ -80,6 +83,8 @@ def conclude(
 
     matches = match_roster(files.roster, grades) if files.roster else {}
     notes = apply_adjustments(grades, files.roster, matches)
+    if assignment.kind == "envs":
+        notes += _flag_similar(grades, plan.config.course, files.out)
     for result in results:
         _note_lateness(result, files.due)
         if (was := before.get(result.submission)) and was.score != result.score:
@@ -102,6 +107,19 @@ def _identify(result: Result, submission: Submission, earlier: Result | None) ->
     result.origin = origin
     result.student = "; ".join(student.name or student.id for student in origin.students)
     result.student_id = "; ".join(student.id or student.email for student in origin.students)
+
+
+def _flag_similar(grades: Grades, course: Sequence[bytes], out: Path) -> list[str]:
+    """Flag the rows and write the page of passages. Returns what was not compared."""
+    sources = load_sources(out, [result.submission for result in grades.results])
+    found = find_similar(sources, grades.spec["name"], course_sources(course))
+    for result in grades.results:
+        result.review += found.flags(result.submission)
+    if found.matches:
+        write_file(out / SIMILARITY_PAGE, found.page())
+    else:
+        (out / SIMILARITY_PAGE).unlink(missing_ok=True)
+    return found.notes if len(grades.results) > 1 else []
 
 
 def _note_lateness(result: Result, due: datetime | None) -> None:

@@ -22,6 +22,7 @@ RULE_COLUMNS = (
 )
 STUDENT_COLUMNS = ("student", "student_id", "submitted", "late", "adjustment")
 OPTIONAL_TABLES = ("public-board.csv", "post-mortem.csv")
+SIMILARITY_PAGE = "similarity.html"
 MAX_CELL = 500
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 
@@ -34,7 +35,8 @@ def write_outputs(grades: Grades, out: Path) -> None:
         write_file(out / feedback_path(result), text)
         write_file(out / feedback_path(result, ".html"), feedback_page(grades, result))
     links = {result.submission: feedback_path(result, ".html") for result in grades.results}
-    write_file(out / "index.html", overview_page(grades, links))
+    passages = SIMILARITY_PAGE if (out / SIMILARITY_PAGE).exists() else ""
+    write_file(out / "index.html", overview_page(grades, links, passages))
     _write_csv(out / "rules.csv", RULE_COLUMNS, grades.pass_rates())
     _write_csv(out / "board.csv", scores, map(row_of, grades.board()))
     columns = (*scores, "message", "flags", "feedback", "sha256", *STUDENT_COLUMNS)

@@ -13,13 +13,14 @@ from flightspec.conformance.output.html import render
 COMMON_FAILURES = 15
 
 
-def overview_page(grades: Grades, links: dict[str, str]) -> str:
-    """`links` holds the path of each submission's page, from this one."""
+def overview_page(grades: Grades, links: dict[str, str], passages: str = "") -> str:
+    """`links` leads to each submission's page, and `passages` to any page of similar code."""
     broken = [row for row in grades.pass_rates() if row["failed"]]
     return render(
         Path(__file__).with_name("overview.html"),
         grades=grades,
         links=links,
+        passages=passages,
         agents_board=partial(agents_report.board_html, grades),
         broken=broken,
         roster_lists=ROSTER_LISTS,

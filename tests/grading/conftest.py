@@ -6,8 +6,17 @@ import pytest
 
 from flightspec.conformance.core.selection import select
 from flightspec.conformance.core.verdicts import Evidence, Report, Verdict
-from flightspec.conformance.grading import Agents, Environments, Options, batch, grade, run
+from flightspec.conformance.grading import (
+    Agents,
+    Environments,
+    Options,
+    batch,
+    conclusion,
+    grade,
+    run,
+)
 from flightspec.conformance.grading.envs import assignment as envs
+from flightspec.conformance.grading.similarity import Similarity
 from flightspec.spec import load
 from tests.grading.handing_in import SEEDS, grade_team, seeds_file, team
 
@@ -76,4 +85,5 @@ def grade_envs(tmp_path, monkeypatch, grade_here):
         return grade_here(source=source, assignment=assignment, **how)
 
     monkeypatch.setattr(envs, "check", check)
+    monkeypatch.setattr(conclusion, "find_similar", lambda *given: Similarity())
     return grade_class

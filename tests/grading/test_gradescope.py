@@ -73,7 +73,7 @@ def test_an_environment_gets_a_test_for_each_rule(tmp_path):
     assert sum(test["score"] for test in tests.values()) == pytest.approx(75)
     assert tests["flight4d.dynamics.pulse-neutral"]["status"] == "failed"
     assert tests["Rules that are not shown"]["visibility"] == "after_published"
-    assert ".lockstep" not in json.dumps(results)
+    assert "dead-end" not in json.dumps(results)
 
 
 @pytest.mark.slow

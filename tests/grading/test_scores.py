@@ -2,13 +2,16 @@
 
 import json
 import shutil
+import textwrap
+from pathlib import Path
 
 import pytest
 
-from flightspec.conformance.grading import Environments, Options, grade, load_grades
+from flightspec.conformance.grading import Environments, Options, conclusion, grade, load_grades
 from flightspec.conformance.grading.envs.scoring import MOSTLY_BLOCKED
 from flightspec.conformance.grading.gradescope.autograder import gradescope_results
 from flightspec.conformance.grading.screen import show_changes
+from flightspec.conformance.grading.similarity import find_similar
 from flightspec.spec import InputError
 from tests.grading.handing_in import environment, grade_one, gradebook, write_folder
 
@@ -152,6 +155,27 @@ def test_late_work_without_the_classs_rubric_is_refused(tmp_path, grade_envs):
     with pytest.raises(InputError, match="under another rubric"):
         grade_envs("late", "version = 1")
     assert load_grades(tmp_path / "out" / "gradebook.json") == before
+
+
+def test_late_work_is_compared_with_the_class_and_only_the_instructor_is_told(
+    tmp_path, grade_envs, monkeypatch
+):
+    pytest.importorskip("copydetect")
+    monkeypatch.setattr(conclusion, "find_similar", find_similar)
+    copied = Path(textwrap.__file__).read_text("utf-8") + environment()
+    write_folder(tmp_path, {"class/a.py": copied, "class/b.py": environment(), "c.py": copied})
+    out = tmp_path / "out"
+    grade_envs()
+    assert not (out / "similarity.html").exists()
+    grade_envs("c.py")
+    rows = gradebook(out).values()
+    assert [(row["flags"][:17], row["score"]) for row in rows] == [
+        ("It resembles c.py", "100"),
+        ("", "100"),
+        ("It resembles a.py", "100"),
+    ]
+    assert 'href="similarity.html"' in (out / "index.html").read_text("utf-8")
+    assert not any("resembles" in page.read_text("utf-8") for page in (out / "feedback").iterdir())
 
 
 def test_gradescope_shows_no_total_with_hidden_points_in_it(tmp_path, grade_envs):

@@ -28,6 +28,7 @@ from flightspec.conformance.grading.marking import (
 from flightspec.conformance.grading.redactor import Redactor
 from flightspec.conformance.grading.results import Grades, Kind, Mark, Remark, Result, Stopped
 from flightspec.conformance.grading.seeds import read_salt
+from flightspec.conformance.grading.sources import pack_sources
 from flightspec.conformance.grading.submissions import file_stem, files_in
 from flightspec.conformance.grading.workspace import GradedSubmission, Workspace
 from flightspec.conformance.plugins.registry import get_plugin
@@ -76,6 +77,7 @@ class Environments:
 
     def grade(self, desk: Workspace, outcome: GradedSubmission) -> None:
         workspace, result = desk, outcome.result  # the argument keeps its released name
+        outcome.files = pack_sources(result.submission, workspace.files, workspace.notebooks)
         entry = self._locate(workspace, result)
         candidate = workspace.candidate(
             entry.target, entry.folder, entry.path, hide_flightspec=True
@@ -83,7 +85,7 @@ class Environments:
         # The public seeds come first and alone, so that what they show cannot spell a secret.
         report, frank = self._judge(candidate), workspace.redactor.without_secrecy()
         result.marks = mark_rules(report, frank, {})
-        outcome.files = _scripts(report, file_stem(result.submission))
+        outcome.files |= _scripts(report, file_stem(result.submission))
         if stopped := breakdown_in(report, frank) or _never_ran(report, frank):
             if not entry.defined and _lacks_the_class(report):
                 stopped = self._say_no_class(result)
