@@ -165,6 +165,12 @@ def test_a_class_inside_an_enclosing_folder_is_a_class(tmp_path, grade_envs, fil
     assert [result.submission for result in grade_envs().results] == rows
 
 
+@pytest.mark.parametrize("name", ["cs_101_2026_all.zip", "2025-2026 - CS 101 - Spring 2026"])
+def test_a_class_with_a_name_like_one_students_is_a_class(tmp_path, grade_envs, name):
+    (write_zip if name.endswith(".zip") else write_folder)(tmp_path / name, DOWNLOADS["moodle"])
+    assert len(grade_envs(name).results) == 2
+
+
 def test_agents_inside_an_enclosing_folder_are_a_class(tmp_path, grade_here):
     write_folder(tmp_path / "class" / "hw", {"ann.csv": trace(), "bo/trace.csv": trace()})
     assert [result.submission for result in grade_here().results] == ["ann.csv", "bo"]

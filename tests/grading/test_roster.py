@@ -95,6 +95,13 @@ def test_a_doubtful_match_is_listed_and_not_filled_in(tmp_path, grade_envs):
     assert gradebook(tmp_path / "out")["zoë.py"]["student"] == "Zoë Cruz"
 
 
+def test_a_repository_alone_finds_its_student(tmp_path, grade_envs):
+    people = "identifier,github_username\ns1,lee\ns2,ann-lee\n"
+    write_folder(tmp_path, {"late/hw-1-ann-lee/env.py": environment(), "list.csv": people})
+    (result,) = grade_envs("late", roster=tmp_path / "list.csv").results
+    assert result.student_id == "s2"
+
+
 def test_a_column_is_chosen_by_name_and_never_guessed(tmp_path):
     path = write_folder(tmp_path, {"r.csv": "Student,ID,HW 1 (5),HW 10 (6)\nAnn,1,,"}) / "r.csv"
     assert [Roster(path, name).column for name in ("hw 1", "HW 10 (6)")] == [2, 3]
@@ -106,7 +113,12 @@ def test_a_column_is_chosen_by_name_and_never_guessed(tmp_path):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"PK\x03\x04", "Save it as CSV"), ("a,b\n1,2", "needs a header"), ("ID\n", "no students")],
+    [
+        ("ID,Grade,Max Points\n1,,ten", "maximum grade 'ten'"),
+        (b"PK\x03\x04", "Save it as CSV"),
+        ("a,b\n1,2", "needs a header"),
+        ("ID\n", "no students"),
+    ],
 )
 def test_a_bad_roster_is_refused_before_anything_is_graded(tmp_path, grade_envs, data, cause):
     write_folder(tmp_path, {"r.csv": data, "class/a.py": environment()})

@@ -44,7 +44,7 @@ class Finder:
             if count > 1:
                 raise InputError(f"{source} has {count} submissions called {name!r}. Keep one.")
         # One student's folder out of a download, which holds files and not submissions.
-        if single is None and (own := read_download([source])):
+        if single is None and source.is_dir() and (own := read_download([source])):
             return own, True
         return sorted(found, key=lambda submission: by_name(submission.name)), False
 

@@ -58,6 +58,8 @@ class Roster:
             raise InputError(f"{path} lists no students.")
         self._index: dict[tuple[str, str], list[Enrolment]] = defaultdict(list)
         for enrolment in self.enrolments:
+            if (most := self.maximum(enrolment)) and read_number(most) is None:
+                raise InputError(f"{path}: the maximum grade {most!r:.40} is not a number.")
             for key in set(self._keys(enrolment)):
                 self._index[key].append(enrolment)
 
@@ -70,12 +72,16 @@ class Roster:
         if found := MAXIMUM_IN_TITLE.search(self.table.header[self.column]):
             return found[1]
         for cells in self.table.rows[self.table.header_row + 1 :][:5]:
-            if "pointspossible" in map(plain_title, cells) and read_number(cells[self.column]):
+            if "pointspossible" in map(plain_title, cells) and cells[self.column].strip():
                 return cells[self.column]
         return self.cell(enrolment.cells, *MAXIMA)
 
     def owners(self, result: Result) -> Iterator[list[Enrolment]]:
         """For each student who handed in this work, the lines that could be theirs."""
+        is_repository = result.origin is None or result.origin.system == "github"
+        if is_repository and (lines := self._find_repository(result.submission)):
+            yield lines
+            return
         if result.origin is None:
             yield self.find(result.submission) or self.find(Path(result.submission).stem)
             return
@@ -86,6 +92,12 @@ class Roster:
         """The lines that have this id, address or name."""
         by_id = (self._index.get((title, id_key(text))) for title in (*IDS, "email", "mailbox"))
         return next(filter(None, by_id), []) or self._index.get(("name", name_key(text)), [])
+
+    def _find_repository(self, name: str) -> list[Enrolment]:
+        """Both parts of `assignment-username` may hold hyphens, so the longest username wins."""
+        parts = name.split("-")
+        keys = (("githubusername", id_key("-".join(parts[n:]))) for n in range(1, len(parts)))
+        return next(filter(None, map(self._index.get, keys)), [])
 
     def _find_student(self, student: Student, system: str) -> list[Enrolment]:
         named = self._index.get(("name", name_key(student.name)), [])

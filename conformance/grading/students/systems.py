@@ -31,6 +31,8 @@ CANVAS = re.compile(
     r"(?P<prefix>(?P<name>\D.*?|)_(?:(?P<late>LATE|late)_)?(?P<id>\d+))_"
     r"(?:(?P<upload>\d+)_(?P<file>.+)|(?P<text>(?:text|link)\.html))"
 )
+CANVAS_AGAIN = re.compile(r"(?<=.)(-\d{1,2}|-[0-9a-f]{8}-[0-9a-f-]{27})+(?=\.\w+$)")
+"""What Canvas adds to the name of a file that is uploaded again."""
 MOODLE = re.compile(
     r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_(?P<plugin>[a-z]+)(?:_(?P<file>.*))?"
 )
@@ -39,8 +41,8 @@ BLACKBOARD = re.compile(
     r"(?:_(?P<file>.+)|\.txt)"
 )
 BRIGHTSPACE = re.compile(
-    r"(?P<prefix>(?P<id>\d+)-\d+) ?- (?P<name>.+?) ?- (?P<date>(?:(?! - ).)*\b20\d\d\b.*?)"
-    r"(?: - (?P<file>.+))?"
+    r"(?P<prefix>(?P<id>\d+)-\d+) ?- (?P<name>.+?) ?- "
+    r"(?P<date>(?:(?! - ).)*\b20\d\d\b.*?\d[:_ h]?\d\d(?:\s?[AaPp][.Mm ]+?)?)(?: - (?P<file>.+))?"
 )
 BRIGHTSPACE_DAYS = ("%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y", "%Y %m %d")
 GRADESCOPE_METADATA = "submission_metadata.yml"
@@ -105,7 +107,7 @@ def _canvas(entries: Sequence[Path]) -> Iterator[Upload]:
         prefix = f"{m['prefix']}_{m['upload'] or 0}_"
         student, attempt = Student(m["name"], m["id"]), (m["upload"] or "").zfill(20)
         origin = Origin("canvas", (student,), "", attempt, bool(m["late"]), prefix)
-        name = m["file"] and re.sub(r"(?<=.)(-\d{1,2})+(?=\.\w+$)", "", m["file"])
+        name = m["file"] and CANVAS_AGAIN.sub("", m["file"])
         yield Upload(f"{m['name']}_{m['id']}", origin, path, name)
 
 

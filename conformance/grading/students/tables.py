@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -51,9 +52,9 @@ def plain_title(title: str) -> str:
 
 def read_number(text: str) -> float | None:
     """A number with a decimal point or comma. `1,000` could be either, and is none."""
-    text = text.strip().lstrip("'").replace("−", "-").replace("–", "-").replace(" ", "")
-    is_number = re.fullmatch(r"[+-]?(\d{1,9}|\d{0,9}(\.\d+|,\d\d?|,\d{4,}))", text, re.ASCII)
-    return float(text.replace(",", ".")) if is_number else None
+    text = re.sub("[−–]", "-", unicodedata.normalize("NFKC", text)).lstrip("' ").replace(" ", "")
+    form = r"[+-]?(\d{1,9}|\d{0,9}(\.\d+|,\d\d?|,\d{4,}))([eE][+-]?0?\d)?"
+    return float(text.replace(",", ".")) if re.fullmatch(form, text, re.ASCII) else None
 
 
 def read_table(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Table:
