@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from flightspec.spec import InputError
-from flightspec.spec.support.files import decode, read_file
+from flightspec.spec.support.files import decode, read_file, read_head
 
 MAX_SEEDS = 10_000
 
@@ -18,6 +18,8 @@ def read_salt(path: str | Path) -> str:
 
 def read_seeds(path: str | Path) -> tuple[int, ...]:
     """One whole number a line, with `#` comments."""
+    if read_head(path).startswith(b"PK\x03\x04"):
+        raise InputError(f"{path} is a spreadsheet workbook. Save it as CSV or text.")
     lines: dict[int, int] = {}
     for number, line in enumerate(decode(read_file(path)).splitlines(), start=1):
         cell = line.partition("#")[0].strip().strip("\"',; \t")

@@ -149,6 +149,11 @@ def test_a_wrong_call_names_the_cause(tmp_path, source, out, cause):
         grade(Agents(), tmp_path / source, tmp_path / out)
 
 
+def test_a_workbook_of_seeds_is_named_as_one(tmp_path):
+    with pytest.raises(InputError, match="is a spreadsheet workbook"):
+        Agents(write_zip(tmp_path / "seeds.csv", {"xl/workbook.xml": ""}))
+
+
 @pytest.mark.slow
 def test_a_dry_run_prints_the_feedback(tmp_path):
     folder = write_folder(tmp_path / "mine", team(policy("return 1 / 0")))

@@ -1,13 +1,12 @@
-"""From verdicts to points and feedback, and the ladder of submissions under the default rubric."""
+"""From verdicts to points and feedback."""
 
 import json
-import shutil
 import textwrap
 from pathlib import Path
 
 import pytest
 
-from flightspec.conformance.grading import Environments, Options, conclusion, grade, load_grades
+from flightspec.conformance.grading import Environments, conclusion, load_grades
 from flightspec.conformance.grading.envs.scoring import MOSTLY_BLOCKED
 from flightspec.conformance.grading.gradescope.autograder import gradescope_results
 from flightspec.conformance.grading.screen import show_changes
@@ -190,17 +189,3 @@ def test_gradescope_shows_no_total_with_hidden_points_in_it(tmp_path, grade_envs
         shown.append(json.dumps(results))
     assert shown[0] == shown[1]
     assert "Score: 50 of 60." in shown[0]
-
-
-@pytest.mark.slow
-def test_the_ladder_is_in_its_bands(tmp_path, shared):
-    ladder = shutil.copytree(shared / "grading" / "ladder", tmp_path / "ladder")
-    shutil.copy(shared / "flight4d" / "candidates" / "page_reading.py", ladder)
-    results = grade(Environments(), ladder, tmp_path / "out", Options(jobs=2)).results
-    scores = {result.student: result.score for result in results}
-    bands = {"page": (100, 100), "bug": (85, 99), "slip": (80, 99)}
-    bands |= {"idle": (25, 60), "no": (15, 50), "hollow": (0, 20)}
-    for name, score in scores.items():
-        least, most = bands[name.partition("_")[0]]
-        assert least <= score <= most, scores
-    assert scores["hollow"] < scores["no_step"] < scores["idle_only"]

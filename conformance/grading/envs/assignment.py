@@ -135,6 +135,7 @@ class Environments:
                 salt=salt,
                 shrinking=salt is None,
                 side_by_side=False,
+                as_handout=True,
             )
         except InputError as error:  # the arguments are ours, so this must refuse no student
             raise RuntimeError(str(error)) from error

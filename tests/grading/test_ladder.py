@@ -1,0 +1,86 @@
+"""Under the default rubric, work of each kind scores in its band, whatever it was built on."""
+
+import shutil
+
+import pytest
+
+from flightspec.conformance.grading import Environments, Options, grade
+from tests.grading.handing_in import COURSE, write_folder
+
+BANDS = {
+    "page": (100, 100),
+    "bug": (85, 99),
+    "slip": (80, 99),
+    "idle": (25, 60),
+    "no": (15, 50),
+    "hollow": (0, 20),
+}
+# Each is the body of a subclass of the example course's environment.
+CHANGES = {
+    "bug_long_hold": """
+    def issue(self, i, clearance):
+        super().issue(i, clearance)
+        self.hold_left[i] += 2 * (clearance in (2, 3))
+    """,
+    "slip_four_values": """
+    def step(self, action):
+        observation, reward, terminated, truncated, info = super().step(action)
+        return observation, reward, terminated or truncated, info
+    """,
+    "idle_only": """
+    def action_masks(self):
+        return np.arange(self.n_actions) == 0
+    def _cost(self, issued):
+        severity = sum(c.severity for c in self.sim.predict_conflicts(self._look_ahead()))
+        return float(self.w_safe * severity + self.collided * self.collision_charge())
+    """,
+    "no_step": """
+    def step(self, action):
+        raise NotImplementedError
+    """,
+    "hollow": """
+    def action_masks(self):
+        return np.arange(self.n_actions) == 0
+    def reset(self, *, seed=None, options=None):
+        gymnasium.Env.reset(self, seed=seed)
+        self.t, self.x = 0, self.np_random.uniform(-1, 1, self.mask_offset)
+        return self._observe(), self._info()
+    def step(self, action):
+        self.t += 1
+        return self._observe(), 0.0, False, self.t >= self.max_steps, self._info()
+    def _observe(self):
+        return np.concatenate([self.x, self.action_masks()]).astype(np.float32)
+    def _info(self):
+        counts = "congestion_events congestion_total clearances invalids aircraft_involved"
+        info = dict.fromkeys(counts.split(), 0)
+        info |= {name: np.zeros(self.n_flights) for name in ("dt_exit", "d_alt_exit")}
+        n = self.n_lo
+        return info | {"n": n, "m": self.n_flights - n, "collided": False, "exit_miss": 0.0}
+    """,
+}
+
+
+def write_own_ladder(folder):
+    head = "import envs, gymnasium, numpy as np\nclass Flight4DEnv(envs.Flight4DEnv):"
+    return write_folder(folder, {f"{name}.py": head + body for name, body in CHANGES.items()})
+
+
+def assert_in_bands(ladder, out):
+    results = grade(Environments(), ladder, out, Options([COURSE], jobs=2)).results
+    scores = {result.student: result.score for result in results}
+    for name, score in scores.items():
+        least, most = BANDS[name.partition("_")[0]]
+        assert least <= score <= most, scores
+    assert scores["hollow"] < scores["no_step"] < scores["idle_only"], scores
+
+
+@pytest.mark.slow
+def test_a_ladder_on_the_example_course(tmp_path):
+    assert_in_bands(write_own_ladder(tmp_path / "ladder"), tmp_path / "out")
+
+
+@pytest.mark.slow
+def test_a_ladder_on_a_reading_of_the_page(tmp_path, shared):
+    ladder = shutil.copytree(shared / "grading" / "ladder", tmp_path / "ladder")
+    shutil.copy(shared / "flight4d" / "candidates" / "page_reading.py", ladder)
+    assert_in_bands(ladder, tmp_path / "out")
