@@ -45,6 +45,8 @@ def _play(
         ours = gate_probes.state(scored)
         rule = "dynamics.lockstep" if actions else "scenario.seed-for-seed"
         yield from ((rule, what) for what in _aircraft(theirs, ours["aircraft"], info))
+        if actions and theirs.info.get("collided") is True and not info["collided"]:
+            yield "termination.lockstep", "yours has a mid-air, and the scored one has none"
         if theirs.ended:
             return
         if ended:

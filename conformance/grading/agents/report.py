@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import dropwhile
+from operator import not_
 from pathlib import Path
 from textwrap import fill
 from typing import Any
@@ -21,8 +23,8 @@ TEMPLATE = Path(__file__).with_name("sections.html")
 WIDTH = 100
 WIDEST_NAME = 40
 RANGE_NOTE = (
-    f"A rank could be anywhere in its range, since these episodes cannot tell it from those "
-    f"ranks at {CONFIDENCE:.0%} confidence."
+    "A rank's range spans the teams that these episodes cannot tell from it, "
+    f"at {CONFIDENCE:.0%} confidence."
 )
 
 
@@ -94,6 +96,10 @@ def board_html(grades: Grades, name: Any, status: Any) -> Markup:
 
 
 def feedback_lines(grades: Grades, result: Result) -> Iterator[str]:
+    return dropwhile(not_, _feedback_lines(grades, result))
+
+
+def _feedback_lines(grades: Grades, result: Result) -> Iterator[str]:
     own = _in_full(grades, result)
     if own.rank and (ranked := _ranked(grades)) > 1:
         yield f"Rank {own.rank} of {ranked}."

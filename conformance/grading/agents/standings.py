@@ -88,8 +88,9 @@ def _flag_same_actions(grades: Grades, share: float) -> None:
             if not others:
                 continue
             most = same[others[0]]
-            names = " and ".join(played[i].submission for i in others if same[i] == most)
-            whose = f"the baseline {names}" if kind == "baseline" else "another submission"
+            names = [played[i].submission for i in others if same[i] == most]
+            baselines = f"the baseline{'s' * (len(names) > 1)} {', '.join(names)}"
+            whose = baselines if kind == "baseline" else "another submission"
             extent = "every episode" if most == episodes else f"{most} of {episodes} episodes"
             _flag(result, f"Same actions as {whose} in {extent}.")
             if kind == "graded":
