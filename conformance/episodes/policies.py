@@ -1,5 +1,6 @@
 """The one way to name a policy: built in, a user's class, or whatever a student may hand in."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -154,8 +155,9 @@ def _open_agent(
         if competition is None:
             raise InputError(f"{task.spec.title} takes no action traces.")
         return TracePolicy(competition.read_trace(read_file(agent.path), None, task), len(after))
-    # The current folder stands in for the course's, which `grade` is given by --path.
-    candidate = Candidate(entry_point_of(agent), None, agent.folder, (Path.cwd(),), seconds)
+    # These stand in for --path. The worker runs in another folder, and would miss them.
+    course = [".", *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+    candidate = Candidate(entry_point_of(agent), None, agent.folder, (*map(Path, course),), seconds)
     policy = SubmittedPolicy(agent, task, candidate)
     stack.enter_context(policy.client)
     try:

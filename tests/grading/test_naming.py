@@ -72,6 +72,14 @@ def test_a_teams_environment_and_a_trace_catch_up_with_a_branch(tmp_path):
     assert take_over(write_folder(tmp_path, {"a.csv": trace()}) / "a.csv", [0, 0])[:2] == [2, 3]
 
 
+def test_the_course_is_found_by_a_relative_pythonpath(tmp_path, monkeypatch):
+    write_folder(tmp_path, {"course/ours.py": policy("return 2, None")})
+    write_folder(tmp_path, {"team/submission.yaml": "policy_entry_point: ours:Policy"})
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", "course")
+    assert set(actions_of(next(record("team", [7])))) == {2}
+
+
 def test_calibrate_adds_a_named_policy(tmp_path):
     path = write_folder(tmp_path, {"a.csv": trace(action=lambda step: 0)}) / "a.csv"
     idle, *_, mine = calibrate(seeds=SEEDS, policies=[str(path)]).splits
