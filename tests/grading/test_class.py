@@ -266,7 +266,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path):
 def test_the_example_classes_are_graded_as_the_docs_show(tmp_path, kind, folder, options):
     command = [*COMMAND, kind, EXAMPLES / folder, "--path", COURSE, "--out", tmp_path, *options]
     done = subprocess.run([*command, "--timeout", "3"], capture_output=True, text=True, check=True)
-    page = (EXAMPLES.parent / "docs" / "grading.md").read_text(encoding="utf-8")
+    name = "grading.md" if kind == "envs" else "grading-agents.md"
+    page = (EXAMPLES.parent / "docs" / name).read_text(encoding="utf-8")
     shown = [line.split() for line in page.splitlines()]
     board = [line.split() for line in done.stdout.partition("\n\n")[0].splitlines()]
     assert len(json.loads((tmp_path / "gradebook.json").read_text())["results"]) == 5

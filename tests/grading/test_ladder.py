@@ -27,6 +27,10 @@ CHANGES = {
         observation, reward, terminated, truncated, info = super().step(action)
         return observation, reward, terminated or truncated, info
     """,
+    "slip_seed_ignored": """
+    def reset(self, *, seed=None, options=None):
+        return super().reset()
+    """,
     "idle_only": """
     def action_masks(self):
         return np.arange(self.n_actions) == 0

@@ -16,6 +16,7 @@ from flightspec.spec.support.files import decode, read_file
 from flightspec.spec.support.validation import schema_problem
 from flightspec.spec.support.words import did_you_mean
 
+Points = dict[str, dict[str, float]]
 DEFAULT = ROOT / "rubric.toml"
 VERSION_1_POINTS = {"level": {"interface": 30, "documented": 50, "exact": 20}}
 VERSION_1_DEFAULT_SHA256 = "2f827052140350089f9af66fbfa01264821599a67d9d4a85ee83a7ae8f2ec869"
@@ -65,7 +66,7 @@ def _build(entries: dict[str, Any], digest: str) -> Rubric:
     by_default = version > 1 and "points" not in entries
     level = entries.get("level", default["level"] if by_default else LEVELS[-1]).strip().lower()
     if by_default:
-        points = {"topic": _fit(default["points"]["topic"], select(spec, level))}
+        points = _fit(default["points"], select(spec, level))
     else:
         points = entries.get("points", VERSION_1_POINTS)
     hidden = {rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name)}
@@ -74,19 +75,24 @@ def _build(entries: dict[str, Any], digest: str) -> Rubric:
     return Rubric(spec, entry_point, worth, frozenset(hidden), digest, level, version)
 
 
-def _fit(weights: dict[str, float], rules: list[Rule]) -> dict[str, float]:
-    """The default weights, scaled to the topics that these rules have.
+def _fit(points: Points, rules: list[Rule]) -> Points:
+    """The default points, scaled to the topics and names that these rules have.
 
     A topic with nothing above `interface` is worth no more than `api`.
     """
-    above = {rule.topic for rule in rules if rule.level != LEVELS[0]}
+    present = {name for rule in rules for name in (rule.topic, rule.name)}
+    thin = {rule.topic for rule in rules} - {r.topic for r in rules if r.level != LEVELS[0]}
+    most = dict.fromkeys(thin, points["topic"]["api"])
     fitted = {
-        topic: weight if topic in above else min(weight, weights["api"])
-        for topic, weight in weights.items()
-        if any(rule.topic == topic for rule in rules)
+        by: {name: min(pot, most.get(name, pot)) for name, pot in pots.items() if name in present}
+        for by, pots in points.items()
     }
-    scale = sum(weights.values()) / sum(fitted.values())
-    return {topic: weight * scale for topic, weight in fitted.items()}
+    scale = _total(points) / _total(fitted)
+    return {by: {name: pot * scale for name, pot in pots.items()} for by, pots in fitted.items()}
+
+
+def _total(points: Points) -> float:
+    return sum(sum(pots.values()) for pots in points.values())
 
 
 def _quote(error: tomllib.TOMLDecodeError, data: bytes) -> str:
