@@ -72,6 +72,8 @@ def _earlier(episode: Episode) -> list[str]:
 def _start(episode: Episode | None, event: Event) -> str:
     if episode is None:
         return f"seed {event.call.seed}" if isinstance(event.call, Reset) else ""
+    if episode.options:
+        return f"a given {' and '.join(episode.options)}"
     seed, unseeded = episode.lineage[0].seed, len(episode.lineage) - 1
     if seed is None:
         return "no seed"

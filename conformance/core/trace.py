@@ -66,6 +66,8 @@ class Frame:
     """Whether the step gave only `done`, so that the two flags are our own reading of it."""
     has_info: bool = True
     """False if the call returned no info, and `info` is empty for that reason."""
+    inferred: bool = False
+    """Whether an adapter worked `state` out from the other fields, as the candidate shows none."""
 
     @property
     def ended(self) -> bool:

@@ -50,7 +50,7 @@ THE_TWIN = {
 
 def frame_difference(mine: Frame, twin: Frame, info_keys: Sequence[str]) -> Difference | None:
     """Where two frames first differ. Extra info keys are left out: one may hold the time of day."""
-    parts: list[tuple[Any, Any, str]] = [(mine.state, twin.state, "state")]
+    parts: list[tuple[Any, Any, str]] = [] if mine.inferred else [(mine.state, twin.state, "state")]
     if mine.mask is not None and twin.mask is not None:
         parts.append((mine.mask, twin.mask, "mask"))
     parts += [(mine.info.get(key), twin.info.get(key), f"info[{key!r}]") for key in info_keys]

@@ -7,11 +7,15 @@ import numpy as np
 
 from flightspec.conformance.core.model import Config
 from flightspec.conformance.core.script import Script
+from flightspec.conformance.core.session import Session
 from flightspec.conformance.core.trace import Frame
 from flightspec.conformance.envs.flight4d.checks import checks
 from flightspec.conformance.envs.flight4d.competition import COMPETITION
 from flightspec.conformance.envs.flight4d.plays import PLAYS
 from flightspec.conformance.envs.flight4d.plays.steering import sample_config
+from flightspec.conformance.envs.flight4d.ports.adapter import fit_to
+from flightspec.conformance.envs.flight4d.ports.rules import own_draws
+from flightspec.conformance.envs.flight4d.ports.scopes import judge_ports
 from flightspec.conformance.envs.flight4d.recording import Flight4DTask, action_trace
 from flightspec.conformance.envs.flight4d.timeline import SectorViewer
 from flightspec.conformance.plugins import Plugin
@@ -39,6 +43,11 @@ def _shows_new_episode(before: Frame, last: Frame) -> bool:
     return bool(now == first == OBSERVATION["low"] and previous > first)
 
 
+def _find_lacks(session: Session) -> set[str]:
+    fit_to(session)
+    return {"pinned-numpy-streams"} if numpy_streams_changed() else set()
+
+
 def _is_edge(config: Config) -> bool:
     weights = (config["w_safe"], config["w_clearance"], config["collision_rate"])
     return config["n_flights"] == 1 or 0 in weights or config["gamma"] in (0, 1)
@@ -52,11 +61,11 @@ PLUGIN = Plugin(
     step_limit=lambda config: config["max_steps"],
     name_action=name_action,
     sample_config=sample_config,
-    checks=checks,
-    plays=PLAYS,
+    checks=judge_ports(checks),
+    plays=(*PLAYS, own_draws),
     search=_search,
     probes=Path(__file__).with_name("probes.py"),
-    find_lacks=lambda session: {"pinned-numpy-streams"} if numpy_streams_changed() else set(),
+    find_lacks=_find_lacks,
     is_edge=_is_edge,
     split_done=lambda info: bool(info.get("collided")),
     shows_new_episode=_shows_new_episode,

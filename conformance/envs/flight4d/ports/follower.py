@@ -1,0 +1,316 @@
+"""Infer a hidden state: fly the reference beside the candidate, for as long as they agree.
+
+The observation shows each aircraft's motion, but a feature can be wrong while the state is right.
+So when a feature differs, a second output is asked. If that bears the reference out, the feature
+is to blame and the flight goes on. If not, the two have parted: the frame gets the state that the
+outputs show, for the rules of dynamics to name the mistake, and no later frame gets any.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from flightspec.conformance.core.trace import Frame
+from flightspec.conformance.envs.flight4d.ports import sighting
+from flightspec.conformance.envs.flight4d.ports.sighting import (
+    HIGH,
+    HOLD,
+    LEVEL,
+    PULSE,
+    QUANTITIES,
+    SAME_START,
+    SPEED,
+    T_EXIT,
+    T_TARGET,
+    UX,
+    UY,
+    X,
+    Y,
+    per_aircraft,
+)
+from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
+from flightspec.reference.flight4d import CollisionCourseSimulator, constants, phases
+from flightspec.reference.flight4d.actions import IDLE, split_action
+from flightspec.reference.flight4d.constants import (
+    AIRSPACE,
+    CLEARANCES,
+    DT,
+    FEATURE_NAMES,
+    N_CLEARANCES,
+    N_FEATS,
+)
+from flightspec.reference.flight4d.mask import legal_actions, legal_clearances
+from flightspec.reference.flight4d.observation import worst_conflicts
+from flightspec.reference.flight4d.sector import Sector, exit_deviations
+
+COUNTER, SEVERITY, T_CONFLICT, ACTIVE = map(
+    FEATURE_NAMES.index, ("hold_left", "severity", "t_conflict", "active")
+)
+# These decide only who is blamed. What stays within them is still judged, by a rule of the output.
+SAME_FEATURE = 2e-6
+SAME_SECONDS = {"float64": 1e-4, "float32": 1e-2}
+SAME_COUNT = 0.01
+FLOAT32_STEPS = 50  # over this many, float32's positions may drift by SAME_START again
+
+DYNAMICS, LOCKSTEP = ("dynamics.*",), ("dynamics.lockstep",)
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What trial episodes showed of how far a candidate's outputs can be taken at their word."""
+
+    trusted: frozenset[str] = frozenset(QUANTITIES.tolist())
+    """The quantities whose features are encoded as the original's are."""
+    trusted_at_reset: frozenset[str] = trusted
+    counts_down: bool = False
+    """Whether the feature `hold_left` gives the steps that a manoeuvre has left."""
+    long_holds: bool = False
+    """Whether a hold is seen for all of `hold_steps`, as the page has it."""
+
+
+@dataclass
+class _Settings:
+    hold_steps: int
+    DALT: int = constants.DALT
+    DVEL: int = constants.DVEL
+    vel_min: int = constants.VEL_MIN
+    vel_max: int = constants.VEL_MAX
+    D_SEP: float = constants.D_SEP
+    ALT_MIN_SEP: int = constants.ALT_MIN_SEP
+    COLLISION_RADIUS: float = constants.COLLISION_RADIUS
+
+
+class Parting(NamedTuple):
+    """The state that a frame's outputs show, and the rules that may judge the frame by it."""
+
+    state: Array
+    rules: tuple[str, ...]
+
+
+def busy_in(mask: Array) -> Array:
+    """Which aircraft have no legal clearance."""
+    busy: Array = ~mask[1:].reshape(-1, N_CLEARANCES).any(axis=1)
+    return busy
+
+
+def count_in(features: Array, hold_steps: int) -> Array:
+    """The steps that each aircraft's manoeuvre has left, by the original's encoding."""
+    none, one = (FORMULA["feature_hold_left"](left, 0, hold_steps) for left in (0, 1))
+    count: Array = (features[:, COUNTER] - none) / (one - none)
+    return count
+
+
+def state_of(sector: Sector) -> Array:
+    flights = sector.sim.flights
+    state = np.empty((len(flights), T_EXIT + 1))
+    state[:, :HOLD] = [(*flight.get_5_tuple(), flight.ux, flight.uy) for flight in flights]
+    state[:, HOLD], state[:, PULSE] = sector.hold_left, sector.pulse_left
+    state[:, T_TARGET], state[:, T_EXIT] = sector.t_target, sector.t_exit_actual
+    return state
+
+
+class Follower:
+    """The reference's state in one episode, and whether the candidate's outputs bear it out."""
+
+    def __init__(
+        self, sim: CollisionCourseSimulator, config: dict[str, int], habits: Habits, precision: str
+    ) -> None:
+        self.sector, self.settings = Sector(sim), _Settings(config["hold_steps"])
+        self.max_steps, self.n_flights = config["max_steps"], len(sim.flights)
+        self.habits, self.precision = habits, precision
+        self.start = self.state = self._before = state_of(self.sector)
+        self.unwitnessed = False
+        """Whether it has had to guess at a speed, which no output could show."""
+        self._trusted = np.array([name in habits.trusted for name in QUANTITIES.tolist()])
+        self._counter = np.full(self.n_flights, HOLD)
+        """The column of each aircraft's latest manoeuvre."""
+
+    def step(self, action: int, mask: Array | None) -> bool:
+        """Take the action if the candidate's `mask` allowed it, so that a tie may fall either way.
+
+        False if it allowed what no state does, since nothing says what it then flew.
+        """
+        sector, settings = self.sector, self.settings
+        if action != IDLE and (legal_actions(sector, settings) if mask is None else mask)[action]:
+            aircraft, number = split_action(action)
+            if not self._is_possible(aircraft, number):
+                return False
+            clearance = CLEARANCES[number]
+            phases.issue(sector, aircraft, clearance, settings)
+            if clearance.kind == "hold":
+                sector.hold_left[aircraft] += self.habits.long_holds
+            self._counter[aircraft] = PULSE if clearance.kind == "pulse" else HOLD
+        phases.tick_holds(sector)
+        phases.tick_pulses(sector, settings)
+        phases.move(sector)
+        self._before, self.state = self.state, state_of(sector)
+        self.unwitnessed = self.unwitnessed or self._meets_a_rail_outside()
+        return True
+
+    def _is_possible(self, aircraft: int, number: int) -> bool:
+        row, given = self.state[aircraft], self.settings
+        limits = given.DALT, given.DVEL, given.vel_min, given.vel_max
+        legal = legal_clearances(row[LEVEL], row[SPEED], True, True, limits)
+        return legal[number] and not (row[HOLD] or row[PULSE])
+
+    def _meets_a_rail_outside(self) -> bool:
+        """There the speed and the position are both clipped, and `dt_exit` is frozen."""
+        sector, given = self.sector, self.settings
+        for aircraft, left in enumerate(sector.pulse_left.tolist()):
+            if 0 < left <= given.hold_steps and self._has_left(aircraft):
+                second = sector.v0[aircraft] - sector.pulse_direction[aircraft] * given.DVEL
+                if not given.vel_min <= second <= given.vel_max:
+                    return True
+        return False
+
+    def _has_left(self, aircraft: int) -> bool:
+        return not np.isnan(self.state[aircraft, T_EXIT])
+
+    def parting_at_reset(self, frame: Frame) -> Parting | None:
+        """An aircraft that is late before it has moved has the wrong slot."""
+        late = per_aircraft(frame, "dt_exit", self.n_flights)
+        wrong = (np.abs(late) > SAME_SECONDS["float32"]) & (np.abs(late) < DT)
+        if not wrong.any() or (np.abs(self.state[:, [X, Y]]) >= AIRSPACE).any():
+            return None
+        state = self.state.copy()
+        state[wrong, T_TARGET] -= late[wrong]
+        return Parting(state, ("scenario.exit-slot",))
+
+    def parting(self, frame: Frame, earlier: Frame, features: Array) -> Parting | None:
+        """None if the frame of the latest step bears the state out."""
+        state, seen = self.state, sighting.motion_in(features)
+        off = (np.abs(seen - sighting.encode(state)) > self._tolerance) & self._trusted
+        count = count_in(features, self.settings.hold_steps)
+        miscounted = np.abs(count - state[:, HOLD] - state[:, PULSE]) > SAME_COUNT
+        suspects = off.any(axis=1) | (miscounted & self.habits.counts_down)
+        if not suspects.any() or self._is_stale(frame, earlier):
+            return None
+
+        shown, rules = state.copy(), set[str]()
+        evidence = _Evidence(self, frame, earlier, features)
+        for aircraft in np.flatnonzero(suspects).tolist():
+            if features[aircraft, ACTIVE] == HIGH or not self._has_left(aircraft):
+                wrong = set(QUANTITIES[off[aircraft]].tolist())
+                rules.update(self._correct(shown[aircraft], aircraft, wrong, evidence))
+        if DYNAMICS[0] in rules and (self.unwitnessed or LOCKSTEP[0] in rules):
+            rules = set(LOCKSTEP)
+        return Parting(shown, tuple(sorted(rules))) if rules else None
+
+    @property
+    def _tolerance(self) -> float:
+        if self.precision == "float64":
+            return SAME_FEATURE
+        return SAME_START * (1 + self.sector.step_idx / FLOAT32_STEPS)
+
+    def _is_stale(self, frame: Frame, earlier: Frame) -> bool:
+        """An observation whose clock has not moved says nothing of this step."""
+        clock = N_FEATS * self.n_flights
+        return bool(np.ravel(frame.observation)[clock] == np.ravel(earlier.observation)[clock])
+
+    def _correct(
+        self, row: Array, aircraft: int, wrong: set[str], evidence: "_Evidence"
+    ) -> tuple[str, ...]:
+        """Write into `row` what the outputs show of one aircraft, and say who may judge that."""
+        seen, left = evidence.decoded[aircraft], self._has_left(aircraft)
+        in_view = self._axes_in_view(aircraft, seen)
+        if "level" in wrong and not evidence.confirms_level(aircraft):
+            row[LEVEL] = seen[LEVEL]
+        if "heading" in wrong and "position" in wrong:
+            row[[UX, UY]] = seen[[UX, UY]]
+        on_time = evidence.on_time[aircraft]
+        if "speed" in wrong and ("position" in wrong or not (in_view if left else on_time)):
+            row[SPEED] = seen[SPEED]
+        changed = not np.array_equal(row, self.state[aircraft], equal_nan=True)
+
+        if "position" in wrong:
+            borne_out = evidence.conflict_agrees(aircraft)
+            if not (changed or left) and on_time and borne_out is not False:
+                return () if borne_out else ("observation.position",)
+            self._place(row, aircraft, seen, in_view)
+            changed = True
+        changed |= self._correct_counter(row, aircraft, evidence, changed)
+        if not changed:
+            return ()
+        # The page says nothing of flight after the exit, and little of it is in view.
+        return LOCKSTEP if left and wrong & {"position", "speed"} else DYNAMICS
+
+    def _axes_in_view(self, aircraft: int, seen: Array) -> list[int]:
+        if "position" not in self.habits.trusted:
+            return []
+        return [axis for axis in (X, Y) if abs(seen[axis]) < AIRSPACE]
+
+    def _place(self, row: Array, aircraft: int, seen: Array, in_view: list[int]) -> None:
+        """Move the aircraft to where it is seen: exactly, if a whole speed explains that."""
+        was, direction = self._before[aircraft, [X, Y]], row[[UX, UY]]
+        step, along = (seen[[X, Y]] - was)[in_view], direction[in_view]
+        if along @ along > 0:
+            flown = float(step @ along / (along @ along)) / DT
+            for speed in (row[SPEED], round(flown), flown):
+                if (np.abs(step - speed * DT * along) <= self._tolerance * AIRSPACE).all():
+                    row[[X, Y]] = was + speed * DT * direction
+                    if row[PULSE] and _past_one_rail(speed, row[SPEED], self.settings):
+                        row[SPEED] = speed
+                    if len(in_view) == 2 or self._has_left(aircraft):
+                        return
+        row[[X, Y]] = seen[[X, Y]]
+
+    def _correct_counter(
+        self, row: Array, aircraft: int, evidence: "_Evidence", moved_otherwise: bool
+    ) -> bool:
+        """The mask says whether a manoeuvre is under way, and the feature may say for how long."""
+        if evidence.busy is None:
+            return False
+        busy, due = bool(evidence.busy[aircraft]), row[HOLD] + row[PULSE]
+        count = evidence.count[aircraft]
+        if self.habits.counts_down and abs(count - count.round()) <= SAME_COUNT:
+            left = count.round() if busy == (count > SAME_COUNT) else due
+        elif moved_otherwise and busy != (due > 0) and not self._has_left(aircraft):
+            left = busy
+        else:
+            return False
+        row[self._counter[aircraft]] = left
+        return bool(left != due)
+
+
+def _past_one_rail(flown: float, shown: float, given: _Settings) -> bool:
+    """Whether the feature would be clipped alike at both speeds."""
+    return max(flown, shown) <= given.vel_min or min(flown, shown) >= given.vel_max
+
+
+class _Evidence:
+    """The second opinions that one frame offers."""
+
+    def __init__(self, follower: Follower, frame: Frame, earlier: Frame, features: Array) -> None:
+        self.follower, self.frames, self.features = follower, (earlier, frame), features
+        self.decoded = sighting.decode(sighting.motion_in(features))
+        self.count = count_in(features, follower.settings.hold_steps)
+        self.busy = None if frame.mask is None else busy_in(frame.mask)
+        late = per_aircraft(frame, "dt_exit", follower.n_flights)
+        due = exit_deviations(follower.sector)[0]
+        self.on_time = np.abs(late - due) <= SAME_SECONDS[follower.precision]
+
+    def confirms_level(self, aircraft: int) -> bool:
+        """Whether `d_alt_exit` has the reference's level, and had it a step ago too."""
+        follower = self.follower
+        levels = [state[aircraft, LEVEL] for state in (follower._before, follower.state)]
+        due = FORMULA["levels_off"](np.array(levels), follower.sector.alt0[aircraft])
+        told = [per_aircraft(f, "d_alt_exit", follower.n_flights)[aircraft] for f in self.frames]
+        return bool(np.allclose(told, due, atol=SAME_COUNT))
+
+    def conflict_agrees(self, aircraft: int) -> bool | None:
+        """Whether its worst conflict, which depends on its position, is the reference's.
+
+        None if neither has one.
+        """
+        follower = self.follower
+        look_ahead = FORMULA["look_ahead"](follower.sector.step_idx, follower.max_steps)
+        conflicts = follower.sector.sim.predict_conflicts(look_ahead) if look_ahead > 0 else []
+        worst, near = (
+            v[aircraft] for v in worst_conflicts(conflicts, look_ahead, follower.n_flights)
+        )
+        due = FORMULA["feature_severity"](worst), FORMULA["feature_t_conflict"](near)
+        seen = self.features[aircraft, [SEVERITY, T_CONFLICT]]
+        if not np.allclose(seen, due, rtol=0, atol=follower._tolerance * 10):
+            return False
+        return True if worst else None

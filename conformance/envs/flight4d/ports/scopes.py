@@ -1,0 +1,177 @@
+"""Let each rule read only what is evidence for it.
+
+A scenario that we gave says nothing of the candidate's generator. An inferred state says nothing
+of its Python surface, and nothing at all once the outputs have parted from it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cache, partial
+
+import numpy as np
+
+from flightspec.conformance.core.candidates.transition import watched
+from flightspec.conformance.core.findings import Checks, Finding, TraceCheck
+from flightspec.conformance.core.trace import Episode, Trace, Unreadable
+from flightspec.conformance.envs.flight4d.batch import EpisodeBatch, readable_state
+from flightspec.conformance.envs.flight4d.ports import rules
+from flightspec.conformance.envs.flight4d.ports.knowledge import (
+    Knowledge,
+    given_scenario_of,
+    knowledge_of,
+)
+from flightspec.conformance.envs.flight4d.ports.sighting import X, Y
+from flightspec.reference.flight4d.constants import AIRSPACE
+
+BatchCheck = Callable[[EpisodeBatch], Iterable[Finding]]
+OF_EACH_AIRCRAFT = ("scenario.levels", "scenario.speeds")
+OF_THE_START = (*OF_EACH_AIRCRAFT, "scenario.starts-inside", "scenario.converging")
+OF_SEEDS = ("scenario.seed-for-seed", "scenario.lost")
+OF_THE_GENERATOR = (
+    *(*OF_THE_START, *OF_SEEDS, "scenario.n-range", "scenario.n-uniform", "traffic.*"),
+    *("scenario.reset-seed-decides", "scenario.constructor-seed", "case.*"),
+)
+WITNESSES = {
+    "scenario.exit-slot": "info.dt-exit-projected",
+    "dynamics.exit-time": "info.dt-exit-frozen",
+    "dynamics.motion": "observation.position",
+    "dynamics.straight-track": "observation.heading",
+    "dynamics.level-change": "observation.level",
+    "dynamics.pulse-shape": "observation.speed",
+}
+"""An inferred state keeps the first rule by itself, so it earns nothing where the second fails."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which rules judge some episodes, by patterns of their names."""
+
+    rules: tuple[str, ...] = ("*",)
+    but: tuple[str, ...] = ()
+    inferred: bool = False
+    no_state: str | None = "surface.state"
+    """The rule to blame when a check finds no state; None if other episodes will have one."""
+
+
+@dataclass
+class View:
+    batch: EpisodeBatch
+    scope: Scope
+
+
+def judge_ports(checks: Checks[EpisodeBatch]) -> Checks[View]:
+    """The same checks, each kept to its scope, and the rules that are about ports."""
+    of_episodes = {rule: partial(_in_scope, checks, rule) for rule in checks.of_episodes}
+    of_traces = dict(checks.of_traces) | rules.checks.of_traces
+    for rule in OF_SEEDS:
+        of_traces[rule] = partial(_of_seed, rule, of_traces[rule])
+    for rule, check in of_traces.items():
+        if _matches(rule, OF_THE_GENERATOR):
+            of_traces[rule] = partial(_of_own_draws, check)
+    of_traces |= rules.OF_ESTIMATES
+    return Checks(dict(of_episodes), of_traces, partial(_views, checks))
+
+
+@cache
+def _matches(rule: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(rule, pattern) for pattern in patterns)
+
+
+def _of_own_draws(check: TraceCheck, trace: Trace) -> Iterator[Finding]:
+    if all(given_scenario_of(episode) is None for episode in trace.episodes):
+        try:
+            yield from check(trace)
+        except Unreadable as unreadable:
+            if unreadable.rule != "surface.state" or not any(map(knowledge_of, trace.episodes)):
+                raise
+
+
+def _of_seed(rule: str, check: TraceCheck, trace: Trace) -> Iterable[Finding]:
+    """With a hidden state, the adapter has compared each start with its seed's."""
+    if not (known := [k for k in map(knowledge_of, trace.episodes) if k]):
+        return check(trace)
+    return [k.seed_finding[1] for k in known if k.seed_finding and k.seed_finding[0] == rule]
+
+
+def _views(checks: Checks[EpisodeBatch], traces: Sequence[Trace]) -> Iterator[View]:
+    by_scope: dict[Scope, list[Trace]] = defaultdict(list)
+    for trace in traces:
+        parts: dict[Scope, list[Episode]] = defaultdict(list)
+        for episode in trace.episodes:
+            for scope, part in _parts(episode):
+                parts[scope].append(part)
+        for scope, episodes in parts.items():
+            by_scope[scope].append(narrowed := copy(trace))
+            narrowed.episodes = episodes
+    for scope, narrowed_traces in by_scope.items():
+        yield from (View(batch, scope) for batch in checks.views(narrowed_traces))
+
+
+def _parts(episode: Episode) -> Iterator[tuple[Scope, Episode]]:
+    """The episode, or some runs of its first frames, each with the rules that judge it."""
+    but = () if given_scenario_of(episode) is None else OF_THE_GENERATOR
+    start, known = episode.frames[0], knowledge_of(episode)
+    if known and not known.obstacle:
+        yield from _inferred_parts(episode, known, (*but, "surface.*"))
+    elif not readable_state(start, episode.config["n_flights"]):
+        yield Scope(but=(*but, "surface.*"), no_state=rules.KNOWN_STATE), episode
+    elif start.state is watched(start.event.reply, "state"):
+        yield Scope(but=but), episode
+    else:
+        yield Scope(but=(*but, "surface.*")), episode
+
+
+def _inferred_parts(
+    episode: Episode, known: Knowledge, but: tuple[str, ...]
+) -> Iterator[tuple[Scope, Episode]]:
+    frames, scope = episode.frames, Scope(but=but, inferred=True)
+
+    def first(count: int) -> Episode:
+        return episode if count == len(frames) else replace(episode, frames=frames[:count])
+
+    if known.witnessed is not None:
+        yield replace(scope, but=(*but, "dynamics.*")), first(known.followed)
+        yield replace(scope, rules=("dynamics.*",)), first(known.witnessed)
+    elif known.followed:
+        yield scope, first(known.followed)
+    if known.parted_for:
+        yield Scope(known.parted_for, but), first(known.followed + 1)
+    if known.followed < len(frames):
+        blind = [replace(frames[0], state=None), *frames[1:]]
+        yield Scope(but=but, no_state=None), replace(episode, frames=blind)
+    if known.estimate is not None and np.isfinite(known.estimate[:, :4]).all():
+        in_view = (np.abs(known.estimate[:, [X, Y]]) < AIRSPACE).all()
+        estimated = replace(episode, frames=[replace(frames[0], state=known.estimate)])
+        yield Scope(OF_THE_START if in_view else OF_EACH_AIRCRAFT), estimated
+
+
+def _in_scope(checks: Checks[EpisodeBatch], rule: str, view: View) -> Iterable[Finding]:
+    scope = view.scope
+    if not _matches(rule, scope.rules) or _matches(rule, scope.but):
+        return
+    try:
+        witness = WITNESSES.get(rule) if scope.inferred else None
+        if witness and any(f.violation for f in checks.of_episodes[witness](view.batch)):
+            raise Unreadable(witness)
+        findings = checks.of_episodes[rule](view.batch)
+        yield from map(_repeatable, findings) if scope.inferred else findings
+    except Unreadable as unreadable:
+        if unreadable.rule == "surface.state":
+            raise Unreadable(scope.no_state) from None
+        raise
+
+
+def _repeatable(finding: Finding) -> Finding:
+    """A script ends at its violation, so it must hold the step that showed what the start was."""
+    violation = finding.violation
+    if violation is None or violation.event.step or not (episode := violation.event.episode):
+        return finding
+    if (known := knowledge_of(episode)) is None or not known.confirmed_late:
+        return finding
+    message = f"at the reset before it, {violation.message}"
+    return replace(
+        finding, violation=replace(violation, event=episode.frames[1].event, message=message)
+    )
