@@ -52,7 +52,9 @@ class Rows:
 
     def episode_of(self, violation: Violation) -> Array:
         """A column that is true in the frames of the violation's episode."""
-        return self.each([episode is violation.event.episode for episode in self.episodes])[:, None]
+        reset_row = self._reset_row[self.row_of(violation)]
+        its_frames: Array = self._reset_row == reset_row
+        return its_frames[:, None]
 
     def each(self, values: ArrayLike) -> Array:
         """A value for each episode, repeated for each of its frames."""

@@ -12,7 +12,7 @@ import importlib
 PACKAGE = "tests.faults.flight4d"
 MODULES = (
     *("api", "surface", "sorted_names", "scenario", "dynamics"),
-    *("mask", "observation", "reward", "termination", "info"),
+    *("mask", "observation", "reward", "termination", "info", "ports"),
 )
 UNLOADABLE = f"{PACKAGE}.unloadable:MissingImport"
 _FAULTS = {UNLOADABLE: "flight4d.api.loads"}

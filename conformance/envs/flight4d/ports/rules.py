@@ -11,14 +11,17 @@ from flightspec.conformance.core.findings import (
     HELD,
     Checks,
     Finding,
-    TraceCheck,
     Violation,
     require,
     unless,
 )
 from flightspec.conformance.core.session import RemoteEnv, Session, play
 from flightspec.conformance.core.trace import Episode, Frame, Trace
-from flightspec.conformance.envs.flight4d.batch import distance_to_edge, readable_state
+from flightspec.conformance.envs.flight4d.batch import (
+    EpisodeBatch,
+    distance_to_edge,
+    readable_state,
+)
 from flightspec.conformance.envs.flight4d.checks.registry import READING
 from flightspec.conformance.envs.flight4d.plays.steering import is_legal, sample_config
 from flightspec.conformance.envs.flight4d.ports import sighting
@@ -105,16 +108,17 @@ def known_state(trace: Trace) -> Iterator[Finding]:
             yield HELD
 
 
-def _estimated(trace: Trace) -> Iterator[tuple[Episode, Array]]:
+def _estimated(batch: EpisodeBatch) -> Iterator[tuple[Episode, Array]]:
     """Episodes of the candidate's own drawing, with the start that the observation shows."""
-    for episode in trace.episodes:
-        if (known := knowledge_of(episode)) and known.estimate is not None:
+    for episode in batch.episodes:
+        whole = episode.frames[0].event.episode or episode
+        if (known := knowledge_of(whole)) and known.estimate is not None:
             yield episode, known.estimate
 
 
-def comes_inside_later(trace: Trace) -> Iterator[Finding]:
+def comes_inside_later(batch: EpisodeBatch) -> Iterator[Finding]:
     """An aircraft outside the box is clipped to its edge, so only later steps show the mistake."""
-    for episode, start in _estimated(trace):
+    for episode, start in _estimated(batch):
         if not _is_inside(start).all() and not any(episode.actions):
             aircraft = int(_is_inside(start).argmin())
             for frame in episode.frames[1:]:
@@ -125,9 +129,9 @@ def comes_inside_later(trace: Trace) -> Iterator[Finding]:
                     break
 
 
-def own_slots(trace: Trace) -> Iterator[Finding]:
+def own_slots(batch: EpisodeBatch) -> Iterator[Finding]:
     """The first step's `dt_exit` shows whether a drawn start got its plan as a given one does."""
-    for episode, start in _estimated(trace):
+    for episode, start in _estimated(batch):
         if not any(episode.actions[:1]) or not _is_inside(start).all():
             continue
         frame, aircraft = episode.frames[1], split_action(episode.actions[0])[0]
@@ -143,11 +147,11 @@ def own_slots(trace: Trace) -> Iterator[Finding]:
             yield unless(difference, frame.event, f"aircraft {aircraft}").uncounted()
 
 
-OF_ESTIMATES: dict[str, TraceCheck] = {
+OF_ESTIMATES = {
     "scenario.starts-inside": comes_inside_later,
     "info.lockstep": own_slots,
 }
-"""Further checks of rules whose main checks need a state."""
+"""What stands in for these rules' checks where there is no state."""
 
 
 def _start_of(episode: Episode) -> Array | None:

@@ -66,12 +66,11 @@ def judge_ports(checks: Checks[EpisodeBatch]) -> Checks[View]:
     """The same checks, each kept to its scope, and the rules that are about ports."""
     of_episodes = {rule: partial(_in_scope, checks, rule) for rule in checks.of_episodes}
     of_traces = dict(checks.of_traces) | rules.checks.of_traces
-    for rule in OF_SEEDS:
+    for rule in of_traces.keys() & OF_SEEDS:
         of_traces[rule] = partial(_of_seed, rule, of_traces[rule])
     for rule, check in of_traces.items():
         if _matches(rule, OF_THE_GENERATOR):
             of_traces[rule] = partial(_of_own_draws, check)
-    of_traces |= rules.OF_ESTIMATES
     return Checks(dict(of_episodes), of_traces, partial(_views, checks))
 
 
@@ -151,6 +150,9 @@ def _inferred_parts(
 def _in_scope(checks: Checks[EpisodeBatch], rule: str, view: View) -> Iterable[Finding]:
     scope = view.scope
     if not _matches(rule, scope.rules) or _matches(rule, scope.but):
+        return
+    if scope.no_state is None and rule in rules.OF_ESTIMATES:
+        yield from rules.OF_ESTIMATES[rule](view.batch)
         return
     try:
         witness = WITNESSES.get(rule) if scope.inferred else None

@@ -1,4 +1,4 @@
-"""Trial episodes, judged by no rule, that find out what a port offers."""
+"""Trial episodes, judged only on whether they are answered, that find out what a port offers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from flightspec.conformance.core.candidates.transition import watched
 from flightspec.conformance.core.candidates.values import kind_of
 from flightspec.conformance.core.script import Make, Reset, Script, Step
 from flightspec.conformance.core.session import RemoteEnv, Session
+from flightspec.conformance.core.statuses import ENDS_RUN
 from flightspec.conformance.core.trace import Episode, Frame, Trace
 from flightspec.conformance.envs.flight4d.batch import readable_state
 from flightspec.conformance.envs.flight4d.ports import sighting
@@ -90,7 +91,7 @@ def scenario_of(sim: CollisionCourseSimulator) -> dict[str, Any]:
 def try_out(session: Session) -> Offer | None:
     """None if the candidate cannot even be reset."""
     trace = _idle(session, SEEDS, steps=0)
-    if len(trace.episodes) < len(SEEDS):
+    if not trace.episodes:
         return None
     first = trace.episodes[0]
     shows = readable_state(first.frames[0], first.config["n_flights"])
@@ -105,7 +106,7 @@ def try_out(session: Session) -> Offer | None:
             return Offer(shows, same, takes_scenario=not refusal)
         seeded = [_trial(episode) for episode in _idle(session, SEEDS).episodes]
         habits = _trust_by_outcome(seeded) if refusal else _trust(given)
-        same = sum(_is_recognised(trial, habits) for trial in seeded) / len(SEEDS)
+        same = sum(_is_recognised(trial, habits) for trial in seeded) / max(len(seeded), 1)
     if refusal and same < 1 / 2:
         return Offer(shows, same, False, obstacle=_obstacle(first, refusal))
     return Offer(shows, same, same < 1 and not refusal, _time_manoeuvres(session, habits))
@@ -124,7 +125,9 @@ def _idle(
     for number, seed in enumerate(seeds):
         script += [Reset("env", seed, options=options[number] if options else None)]
         script += [Step("env", IDLE)] * steps
-    return session.run(script, judged=False)
+    with session.script(only=ENDS_RUN) as run:
+        run.play(script)
+    return run.trace
 
 
 def _trial(episode: Episode) -> _Trial:
@@ -208,7 +211,7 @@ def _obstacle(episode: Episode, refusal: str) -> str:
 
 def _time_manoeuvres(session: Session, habits: Habits) -> Habits:
     """Fly a hold and a pulse, and see whether the feature counts the steps that the mask does."""
-    with session.script(judged=False) as run:
+    with session.script(only=ENDS_RUN) as run:
         env = run.make(**TIMED)
         hold, pulse = (
             list(_counts(env, pair)) for pair in ((FL_DEC2_T, FL_INC2_T), (SPD_DN_T, SPD_UP_T))
