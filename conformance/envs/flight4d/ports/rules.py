@@ -44,7 +44,6 @@ from flightspec.reference.flight4d.constants import (
 )
 from flightspec.spec import Tolerance
 
-KNOWN_STATE = "dynamics.known-state"
 DRAWS = 400
 FEWEST_DRAWS = 150
 OTHER_CONFIGURATIONS = 12
@@ -92,7 +91,7 @@ def _is_inside(state: Array) -> Array:
     return inside
 
 
-@checks.trace(KNOWN_STATE)
+@checks.trace("dynamics.known-state")
 def known_state(trace: Trace) -> Iterator[Finding]:
     for episode in trace.episodes:
         start, known = episode.frames[0], knowledge_of(episode)

@@ -116,7 +116,7 @@ def _parts(episode: Episode) -> Iterator[tuple[Scope, Episode]]:
     if known and not known.obstacle:
         yield from _inferred_parts(episode, known, (*but, "surface.*"))
     elif not readable_state(start, episode.config["n_flights"]):
-        yield Scope(but=(*but, "surface.*"), no_state=rules.KNOWN_STATE), episode
+        yield Scope(but=(*but, "surface.*"), no_state="dynamics.known-state"), episode
     elif start.state is watched(start.event.reply, "state"):
         yield Scope(but=but), episode
     else:
