@@ -10,6 +10,7 @@ from flightspec.conformance.cli import (
     calibrate,
     check,
     compare,
+    diff,
     grade,
     grade_agents,
     handout,
@@ -51,7 +52,7 @@ def _before_any_command(
 
 
 for _command in (
-    *(check.check, rules.rules, record.record, verify.verify, compare.compare),
+    *(check.check, diff.diff, rules.rules, record.record, verify.verify, compare.compare),
     *(replay.replay, calibrate.calibrate, train.train, handout.handout),
 ):
     app.command()(_command)

@@ -53,10 +53,7 @@ def check(
     timeout: options.Timeout = None,
     json: options.Json = None,
     html: options.Html = None,
-    path: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="DIR", help="A folder for the import path. May be repeated."),
-    ] = None,
+    path: options.ImportPath = None,
 ) -> None:
     """Judge an implementation against the spec, rule by rule."""
     from flightspec.conformance.checks import run

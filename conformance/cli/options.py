@@ -41,3 +41,7 @@ Arguments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="A constructor argument. May be repeated."),
 ]
+ImportPath = Annotated[
+    list[Path] | None,
+    typer.Option("--path", metavar="DIR", help="A folder for the import path. May be repeated."),
+]

@@ -50,9 +50,17 @@ def agree(actual: ArrayLike, expected: ArrayLike, tolerance: Tolerance) -> NDArr
 
 
 def first_difference(
-    actual: Any, expected: Any, field: str = "", tolerance: Tolerance = EXACT
+    actual: Any,
+    expected: Any,
+    field: str = "",
+    tolerance: Tolerance = EXACT,
+    both_ways: bool = False,
 ) -> Difference | None:
-    """Compare nested values. Extra keys in `actual` are ignored, and NaN equals NaN."""
+    """Compare nested values, of which `field` names the whole. NaN equals NaN.
+
+    Extra keys in `actual` are ignored, and `tolerance` applies where a float is expected, unless
+    the comparison goes `both_ways`.
+    """
     if isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray):
         alike = actual.shape == expected.shape and actual.dtype == expected.dtype
         if alike and actual.tobytes() == expected.tobytes():
@@ -66,7 +74,10 @@ def first_difference(
 
     if isinstance(actual, dict) and isinstance(expected, dict):
         prefix = f"{field}." if field else ""
-        parts = [(actual.get(key, MISSING), part, prefix + key) for key, part in expected.items()]
+        keys = expected | actual if both_ways else expected
+        parts = [
+            (actual.get(key, MISSING), expected.get(key, MISSING), prefix + key) for key in keys
+        ]
     elif isinstance(actual, list) and isinstance(expected, list):
         if len(actual) != len(expected):
             return Difference(f"the length of {field}", len(actual), len(expected))
@@ -74,18 +85,11 @@ def first_difference(
         parts = [(mine, theirs, f"{field}[{index}]") for index, (mine, theirs) in pairs]
     else:
         same = _same_leaf(actual, expected, tolerance)
+        same = same or (both_ways and _same_leaf(expected, actual, tolerance))
         return None if same else Difference(field, actual, expected, tolerance)
-    return next(filter(None, (first_difference(*part, tolerance) for part in parts)), None)
-
-
-def either_difference(
-    actual: Any, expected: Any, field: str = "", tolerance: Tolerance = EXACT
-) -> Difference | None:
-    """As `first_difference`, but a key that only `actual` has is a difference too."""
-    if found := first_difference(actual, expected, field, tolerance):
-        return found
-    back = first_difference(expected, actual, field, tolerance)
-    return back and Difference(back.field, back.expected, back.actual, tolerance)
+    return next(
+        filter(None, (first_difference(*part, tolerance, both_ways) for part in parts)), None
+    )
 
 
 def _first_in_arrays(

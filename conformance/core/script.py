@@ -124,10 +124,15 @@ def script_text(script: Script, spec: str) -> str:
 def load_script(path: Path, spec_named: Callable[[str], Spec] = load) -> tuple[str, Script]:
     """The name of a saved script's spec, which `spec_named` finds, and its calls."""
     data = read_json_file(path, schema("script"))
+    return data["spec"], read_calls(data["calls"], spec_named(data["spec"]), path)
+
+
+def read_calls(calls: list[dict[str, Any]], spec: Spec, path: Path) -> Script:
+    """The script in some JSON from the file `path`, which its schema has vouched for."""
     script: Script = []
     made: set[str] = set()
-    for number, fields in enumerate(data["calls"], start=1):
-        call = _read_call(fields, spec_named(data["spec"]))
+    for number, fields in enumerate(calls, start=1):
+        call = _read_call(fields, spec)
         if isinstance(call, Make):
             made.add(call.on)
         elif isinstance(call, Restart):
@@ -135,7 +140,7 @@ def load_script(path: Path, spec_named: Callable[[str], Spec] = load) -> tuple[s
         elif call.on not in made:
             raise InputError(f"{path}: call {number} uses {call.on!r} before it is made.")
         script.append(call)
-    return data["spec"], script
+    return script
 
 
 def _read_call(fields: dict[str, Any], spec: Spec) -> Call:

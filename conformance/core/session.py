@@ -36,6 +36,9 @@ class ScriptStopped(Exception):
 class RunStopped(Exception):
     """The candidate hung, flooded or kept crashing, so nothing more is asked of it."""
 
+    def __init__(self, error: WorkerError | None = None) -> None:
+        self.error = error
+
 
 class Adapter:
     """Fits a plug-in's plays to one candidate. This one changes nothing."""
@@ -234,7 +237,7 @@ class ScriptRun:
     def _break_down(self, call: Call, breakdown: WorkerError) -> None:
         self.trace.record_breakdown(call, breakdown)
         if not breakdown.died or self.session.client.breakdowns >= MAX_BREAKDOWNS:
-            raise RunStopped from None
+            raise RunStopped(breakdown) from None
         raise ScriptStopped from None
 
 

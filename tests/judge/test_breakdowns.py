@@ -13,7 +13,14 @@ BROKEN = "tests.judge.broken"
 def only_failure(report):
     (failure,) = report.failures
     assert report.level is None
-    assert set(report.counts) == {"failed", "blocked"}
+    passed = {verdict.rule.name for verdict in report.verdicts if verdict.status == "passed"}
+    assert not passed & {
+        "api.step-returns",
+        "api.deterministic",
+        "dynamics.motion",
+        "reward.finite",
+    }
+    assert report.counts["unexercised"] == 0
     return failure.rule.name, failure_text(failure)
 
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import list2cmdline
 from typing import Any
 
 from flightspec.conformance.core.candidates.process import WORKER, Process
@@ -24,6 +25,11 @@ def require_name(name: object) -> str:
             f"or 'file.py:MyClass', and not {name!r:.80}."
         )
     return name
+
+
+def shell_line(words: list[str]) -> str:
+    """A command as this system's shell takes it."""
+    return list2cmdline(words) if WINDOWS else shlex.join(words)
 
 
 def require_timeout(seconds: float | None) -> None:
@@ -49,6 +55,8 @@ class Candidate:
     """Constructor arguments that every instance gets: Python literals."""
     python: str | None = None
     """The interpreter that runs a target, if not ours. It needs NumPy, and not flightspec."""
+    path_first: bool = False
+    """Whether `path` comes before `folder`, to reach another release of the same code."""
 
     def __post_init__(self) -> None:
         if (self.target is None) == (self.command is None):
@@ -90,7 +98,9 @@ class Candidate:
         return []
 
     def import_path(self) -> list[str]:
-        return [str(Path(folder).resolve()) for folder in (self.folder or Path.cwd(), *self.path)]
+        home = self.folder or Path.cwd()
+        folders = (*self.path, home) if self.path_first else (home, *self.path)
+        return [str(Path(folder).resolve()) for folder in folders]
 
 
 def as_candidate(

@@ -44,6 +44,10 @@ class WorkerClient:
         for spare in self._spares:
             spare.close()
 
+    def announce(self, spec: str) -> None:
+        """Name another spec to the processes that are started from now on."""
+        self._start["spec"] = spec
+
     def make(
         self, on: str, kwargs: Message, target: str | None = None, seconds: float | None = None
     ) -> Replies:

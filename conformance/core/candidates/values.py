@@ -36,6 +36,12 @@ def packed(array: NDArray[Any]) -> dict[str, Any]:
     return {"$packed": (data, array.dtype.str, *array.shape)}
 
 
+def _tag_received(value: Any) -> Any:
+    if isinstance(value, Opaque):
+        return {"$type": "object", "name": value.name}
+    return packed(value) if isinstance(value, np.ndarray) else _tag(value)
+
+
 @lru_cache(maxsize=64)
 def _numeric(name: str) -> np.dtype[Any]:
     dtype = np.dtype(name)
@@ -58,6 +64,8 @@ def _untag(value: dict[str, Any]) -> Any:
 
 
 encode = json.JSONEncoder(default=_tag, separators=(",", ":")).encode
+encode_received = json.JSONEncoder(default=_tag_received, separators=(",", ":")).encode
+"""For values that `decode` gave, so that it gives them again."""
 decode = json.JSONDecoder(object_hook=_untag).decode
 
 

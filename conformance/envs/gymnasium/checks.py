@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from flightspec.conformance.core.candidates.transition import watched
-from flightspec.conformance.core.compare import either_difference, show_apart
+from flightspec.conformance.core.compare import first_difference, show_apart
 from flightspec.conformance.core.findings import HELD, Checks, Finding, Violation, require
 from flightspec.conformance.core.trace import Episode, Trace, Unreadable
 from flightspec.conformance.rules.determinism import frame_difference, pairs_with_one_start
@@ -49,7 +49,7 @@ def _compare_infos(first: Episode, second: Episode) -> Finding:
     for twin, mine in zip(first.frames, second.frames, strict=False):
         if twin.action != mine.action:
             break
-        if difference := either_difference(mine.info, twin.info, "info"):
+        if difference := first_difference(mine.info, twin.info, "info", both_ways=True):
             if frame_difference(mine, twin, ()):
                 break
             now, then = show_apart(difference.actual, difference.expected)

@@ -16,7 +16,8 @@ PLAY_SECONDS = 25
 """For each of the two shards. With loading and shrinking, a check stays within a minute."""
 TWIN_STEPS, TWIN_SECONDS = 100, 0.3
 LONG_STEPS, LONG_SECONDS = 300, 2.0
-LONG_SEEDS = 12
+LONG_SEEDS, MANY_SEEDS = 8, 60
+MOST_UNSEEDED = 15
 RESETS_SECONDS = 3.0
 TIMED_STEPS = 4
 
@@ -59,34 +60,38 @@ def _seconds(call: Any, *arguments: Any) -> float:
     return time.monotonic() - started
 
 
-def play_long_twins(session: Session) -> None:
-    """Many seeds, each played twice for hundreds of steps, in as many episodes as that takes."""
-    for _ in range(LONG_SEEDS // 2):
+@play(weight=12)
+def long_twins(session: Session) -> None:
+    """Each seed twice for hundreds of steps, in as many episodes as that takes."""
+    steps = int(session.effort.longest)
+    for _ in range(LONG_SEEDS):
         with session.script() as run:
-            first, played = run.make("first"), list[tuple[int | None, list[Any]]]()
-            seed: int | None = session.rng.randrange(1, SEEDS)
-            left = int(session.effort.longest)
-            while left > 0 and len(played) < LONG_SEEDS:
-                first.reset(seed)
-                played.append((seed, wander(first, session.rng, left)))
-                seed, left = None, left - len(played[-1][1])
+            first, played, left = run.make("first"), list[tuple[int | None, list[Any]]](), steps
+            for start in (session.rng.randrange(1, SEEDS), *[None] * MOST_UNSEEDED):
+                if left > 0:
+                    first.reset(start)
+                    played.append((start, wander(first, session.rng, left)))
+                    left -= len(played[-1][1])
             second = run.make("second")
-            for seed, actions in played:
-                second.reset(seed)
+            for start, actions in played:
+                second.reset(start)
                 second.step(*actions)
         if not session.effort.has_time():
             return
 
 
-@play(weight=8)
-def first_long_twins(session: Session) -> None:
-    play_long_twins(session)
-
-
-@play(weight=8)
-def more_long_twins(session: Session) -> None:
-    """The same on other seeds, so that each shard can take half."""
-    play_long_twins(session)
+@play(weight=6)
+def many_twins(session: Session) -> None:
+    """Short episodes on small seeds and large, for faults that show on one seed in several."""
+    with session.script() as run:
+        first, played = run.make("first"), []
+        while len(played) < MANY_SEEDS and (not played or session.effort.has_time()):
+            first.reset(seed := session.rng.choice([len(played), session.rng.randrange(SEEDS)]) + 1)
+            played.append((seed, wander(first, session.rng, min(session.effort.steps, 16))))
+        second = run.make("second")
+        for seed, actions in played:
+            second.reset(seed)
+            second.step(*actions)
 
 
 def name_action(action: Any) -> str:
@@ -100,7 +105,7 @@ PLUGIN = Plugin(
     step_limit=lambda config: LONG_STEPS,
     name_action=name_action,
     checks=checks,
-    plays=[first_long_twins, more_long_twins],
+    plays=[long_twins, many_twins],
     probes=Path(__file__).with_name("probes.py"),
     find_lacks=fit_to_candidate,
 )

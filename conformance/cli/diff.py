@@ -1,0 +1,124 @@
+"""`flightspec diff`"""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from flightspec.conformance.cli import options
+
+SCRIPT = Path(".flightspec", "diff.json")
+
+
+def _of_side(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
+def diff(
+    impls: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="A B", help="Two implementations, named as for check."),
+    ] = None,
+    spec: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Add this spec's directed play.")
+    ] = None,
+    tolerance: Annotated[
+        float, typer.Option(metavar="X", help="How far two floats may lie apart.")
+    ] = 1e-6,
+    ignore_info: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY", help="Leave out this key of info, or '*'. May be repeated."),
+    ] = None,
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="How many random episodes. 40 by default.")
+    ] = None,
+    steps: Annotated[int, typer.Option(metavar="N", help="The most steps of one.")] = 300,
+    seed: Annotated[int, typer.Option(metavar="S", help="The first seed.")] = 0,
+    script: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Rerun one saved script.")
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep one implementation's outputs.")
+    ] = None,
+    against: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Outputs that --save kept, in place of A.")
+    ] = None,
+    set_: options.Arguments = None,
+    path: options.ImportPath = None,
+    set_a: Annotated[list[str] | None, _of_side("NAME=VALUE", "An argument for A alone.")] = None,
+    set_b: Annotated[list[str] | None, _of_side("NAME=VALUE", "An argument for B alone.")] = None,
+    path_a: Annotated[list[Path] | None, _of_side("DIR", "First on A's import path.")] = None,
+    path_b: Annotated[list[Path] | None, _of_side("DIR", "First on B's import path.")] = None,
+    python_a: Annotated[str | None, _of_side("PYTHON", "The interpreter that runs A.")] = None,
+    python_b: Annotated[str | None, _of_side("PYTHON", "The interpreter that runs B.")] = None,
+    cmd_a: Annotated[str | None, _of_side("COMMAND", "A program in place of A.")] = None,
+    cmd_b: Annotated[
+        str | None,
+        typer.Option("--cmd-b", "--cmd", metavar="COMMAND", help="A program in place of B."),
+    ] = None,
+    timeout: options.Timeout = None,
+    json: options.Json = None,
+) -> None:
+    """Play the same seeds and actions on two implementations, and show where they first differ."""
+    import flightspec.conformance.diff as diffing
+    from flightspec.conformance.core.candidates import Candidate
+    from flightspec.conformance.core.candidates.arguments import read_arguments
+    from flightspec.conformance.core.candidates.candidate import CALL_SECONDS, shell_line
+    from flightspec.conformance.core.script import script_text
+    from flightspec.conformance.output.destinations import protect
+    from flightspec.conformance.output.terminal import say
+    from flightspec.spec import InputError
+    from flightspec.spec.support.files import write_file, write_json
+    from flightspec.spec.support.words import counted
+
+    protect([script, against], outputs=[save], reports=[json])
+    names, alone = list(impls or ()), save or against
+    if len(names) + bool(cmd_a) + bool(cmd_b) != (1 if alone else 2) or (save and against):
+        raise InputError("Name two implementations, or one with either --save or --against.")
+    own = [(cmd_a, set_a, path_a, python_a), (cmd_b, set_b, path_b, python_b)]
+    if alone:  # whichever side's options were given, they are for the one implementation
+        own = [(cmd_a or cmd_b, set_a or set_b, path_a or path_b, python_a or python_b)]
+    sides = []
+    for command, sets, first, python in own:
+        folders = [*(first or ()), *(path or ())]
+        for folder in folders:
+            if not folder.is_dir():
+                raise InputError(f"There is no folder {folder} to import from.")
+        sides.append(
+            Candidate(
+                None if command else names.pop(0),
+                command,
+                path=tuple(folders),
+                timeout=CALL_SECONDS if timeout is None else timeout,
+                arguments=read_arguments(set_) | read_arguments(sets),
+                python=python,
+                path_first=bool(first),
+            )
+        )
+    effort: dict[str, Any] = {"episodes": episodes, "steps": steps, "seed": seed}
+    if save:
+        count = diffing.save_outputs(sides[0], save, spec, **effort)
+        say(f"Saved {counted(count, 'episode')} of {sides[0].name} in {save}.")
+        return
+
+    result = diffing.diff(
+        None if against else sides[0],
+        sides[-1],
+        spec,
+        tolerance=tolerance,
+        ignore_info=ignore_info or (),
+        script=script,
+        against=against,
+        **effort,
+    )
+    if json:
+        write_json(json, result.to_json())
+    rerun = None
+    if result.evidence and result.episodes and not (script or against):
+        with suppress(InputError):  # a read-only folder costs the rerun line, not the result
+            write_file(SCRIPT, script_text(result.evidence.script, result.spec))
+            rerun = shell_line(["flightspec", *sys.argv[1:], "--script", SCRIPT.as_posix()])
+    say(result.text(rerun))
+    raise typer.Exit(0 if result.same else 1)

@@ -1,0 +1,108 @@
+"""`--spec gymnasium`: no false alarm on a valid environment, and few failures for one fault."""
+
+import re
+
+import pytest
+
+from flightspec.conformance.checks import Candidate, check
+from flightspec.conformance.testing import assert_conforms
+from flightspec.spec import InputError
+from tests.anyenv import envs
+from tests.judge.commands import flightspec, pytest_in
+
+ENVS = "tests.anyenv.envs"
+
+
+def judge(name, **options):
+    return check(f"{ENVS}:{name}", "gymnasium", side_by_side=False, shrinking=False, **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", ["EverySpace", "SameStartManyRewards", "MaskInInfo", "MaskMethod", "CopyCrashes"]
+)
+def test_a_valid_environment_passes_every_rule(name):
+    assert set(judge(name).counts) == {"passed"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["CartPole-v1", "gymnasium:Pendulum-v1", "Blackjack-v1"])
+def test_gymnasiums_own_environments_pass(name):
+    assert_conforms(name, side_by_side=False)
+
+
+@pytest.mark.slow
+def test_advice_is_given_and_fails_nothing():
+    report = judge("OnlyAdvice")
+    assert (report.passed, report.level) == (True, "exact")
+    assert {advice["id"].partition(".api.")[2] for advice in report.to_json()["advice"]} == {
+        *("closes-twice", "copies", "render-keeps-generator", "steady-memory")
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "rule", "words"),
+    [
+        ("SeedZero", "api.seed-zero", "seed 0"),
+        ("SeedIgnored", "api.deterministic", "at reset"),
+        ("GlobalNoise", "api.isolated", "no other instance"),
+        ("LateChance", "api.deterministic", "step 171"),
+        ("OneSeedInSeveral", None, "at reset"),
+        ("SetOrder", "api.same-in-any-process", "another process"),
+        ("Momentum", "api.reset-forgets", "step 1"),
+        ("ClockInInfo", "info.deterministic", "info.tick"),
+        ("NestedBuffer", "api.fresh-buffers", "wrote into the info"),
+        ("JustOutside", "observation.in-space", "step 80: observation[1] is 1.000000"),
+        ("Float64", "observation.in-space", "float64"),
+        ("NoSpaces", "api.spaces", "observation_space is missing"),
+    ],
+)
+def test_a_fault_leads_the_report_and_fails_few_rules(name, rule, words):
+    failures = judge(name).failures
+    assert 1 <= len(failures) <= (1 if name == "ClockInInfo" else 3)
+    assert rule in (None, failures[0].rule.name)
+    assert words in failures[0].evidence.summary
+
+
+@pytest.mark.slow
+def test_a_slow_environment_is_played_less_and_says_so():
+    report = check(f"{ENVS}:Slow", "gymnasium")
+    assert report["gymnasium.api.deterministic"].status == "passed"
+    assert report.notes == (
+        f"played {report.steps} steps, fewer than usual to stay within a minute",
+    )
+
+
+def test_a_failure_is_shrunk_and_reruns_with_its_arguments(tmp_path):
+    options = ("--spec", "gymnasium", "--set", "stride=0.25", "--rule", "api.seed-zero")
+    code, said = flightspec(tmp_path, "check", f"{ENVS}:SeedZero", *options)
+    rerun = re.search("rerun: +flightspec (.*)", said)[1]
+    assert (code, "--set stride=0.25" in rerun) == (1, True)
+    assert "FAILED gymnasium.api.seed-zero" in flightspec(tmp_path, *rerun.split())[1]
+
+
+def test_pytest_takes_the_spec_and_arguments(tmp_path):
+    options = ("--impl", f"{ENVS}:Walk", "--impl-spec", "gymnasium", "-k", "api.constructs")
+    code, said = pytest_in(tmp_path, "conformance", *options, "--impl-set", "strides=1")
+    assert code == 1
+    assert "unexpected keyword argument 'strides'" in said
+
+
+def test_the_assertion_takes_a_class_and_fails_with_the_report():
+    with pytest.raises(AssertionError, match=r"(?s)FAILED gymnasium.observation.in-space.*hint"):
+        assert_conforms(envs.Float64, rules=["observation.*"], exitfirst=True)
+    with pytest.raises(InputError, match="top level of a file"):
+        assert_conforms(lambda: envs.Walk())
+
+
+def test_the_wrong_spec_gets_a_hint():
+    with pytest.raises(InputError, match="add `--spec gymnasium`"):
+        check("CartPole-v1", rules=["api.loads"])
+    report = check("flightspec.reference:Flight4DEnv", "gymnasium", rules=["api.constructs"])
+    assert "use `--spec flight4d`" in report.notes[0]
+
+
+def test_an_argument_that_the_spec_varies_cannot_be_set():
+    with pytest.raises(InputError, match="varies max_steps itself"):
+        check(Candidate("flightspec.reference:Flight4DEnv", arguments={"max_steps": 3}))

@@ -1,0 +1,113 @@
+"""`flightspec diff` finds the first difference between any two implementations, or none."""
+
+import gzip
+import json
+import re
+import shutil
+import sys
+
+import pytest
+
+from flightspec.conformance.checks import Candidate
+from flightspec.conformance.core.script import Step
+from flightspec.conformance.diff import diff, save_outputs
+from flightspec.conformance.testing import assert_same
+from flightspec.spec import InputError
+from tests.anyenv import envs
+from tests.judge.commands import ROOT, flightspec
+
+ENVS = "tests.anyenv.envs"
+WALK, BONUS = f"{ENVS}:Walk", f"{ENVS}:BonusAfterTwoRights"
+BRIEF = {"episodes": 8, "steps": 12}
+
+
+def test_the_first_difference_is_shrunk_and_counted():
+    result = diff(WALK, BONUS, **BRIEF)
+    assert result.difference.field == "reward"
+    assert result.difference.expected - result.difference.actual == pytest.approx(1e-4)
+    assert [call.action for call in result.evidence.script if isinstance(call, Step)] == [1, 1]
+    assert result.episodes == 8 > result.differing["reward"] > 0
+
+
+def test_the_tolerance_and_ignored_keys_are_honoured():
+    assert_same(envs.Walk, envs.BonusAfterTwoRights, tolerance=1e-3, **BRIEF)
+    with pytest.raises(AssertionError, match=r"info.steps differs\n +A: +0\n +B: +missing"):
+        assert_same(envs.Walk, envs.ClockInInfo, ignore_info=["tick"], **BRIEF)
+
+
+def test_nested_actions_reach_both_sides_alike():
+    result = diff(f"{ENVS}:EverySpace", f"{ENVS}:EverySpace", **BRIEF)
+    assert (result.same, result.steps) == (True, 8 * 12)
+
+
+def test_spaces_are_compared_first():
+    result = diff("CartPole-v1", "MountainCar-v0")
+    assert (result.difference.field, result.episodes) == ("action_space.n", 0)
+
+
+def test_an_exception_on_one_side_is_a_difference():
+    result = diff(WALK, f"{ENVS}:RaisesLate", **BRIEF)
+    assert (result.evidence.step, result.difference.expected) == (5, "raised ZeroDivisionError")
+    assert "in reward" in result.evidence.details
+
+
+def test_a_side_that_differs_from_itself_is_named():
+    assert "A differs from itself" in diff(f"{ENVS}:SeedIgnored", WALK, **BRIEF).text()
+
+
+def test_each_side_has_its_own_import_path_arguments_and_python(tmp_path):
+    (tmp_path / "old").mkdir()
+    for folder, stride in ((tmp_path, 0.1), (tmp_path / "old", 0.2)):
+        source = f"from {ENVS} import Walk\ndef make(stride={stride}):\n    return Walk(stride)"
+        (folder / "mine.py").write_text(source)
+    line = ("diff", "mine:make", "mine:make", "--path-a", "old", "--episodes", "2", "--steps", "9")
+    code, said = flightspec(tmp_path, *line, "--python-a", sys.executable, "--json", "out.json")
+    first = json.loads((tmp_path / "out.json").read_text())["first"]
+    assert (code, first["field"], first["step"]) == (1, "observation[0]", 1)
+    assert flightspec(tmp_path, *re.search("rerun: +flightspec (.*)", said)[1].split())[0] == 1
+    assert flightspec(tmp_path, *line, "--set-b", "stride=0.2")[0] == 0
+
+
+def test_saved_outputs_stand_for_a_side(tmp_path):
+    assert save_outputs(WALK, tmp_path / "walk.gz", **BRIEF) == 8
+    assert diff(None, WALK, against=tmp_path / "walk.gz").steps == 8 * 12
+    assert diff(None, BONUS, against=tmp_path / "walk.gz").difference.field == "reward"
+    lines = gzip.decompress((tmp_path / "walk.gz").read_bytes()).splitlines(keepends=True)
+    for damaged in (b"", lines[0] + lines[1][:99], lines[0] + b'{"calls": [{"op": "x"}]}', b"[1]"):
+        (tmp_path / "walk.gz").write_bytes(gzip.compress(damaged))
+        with pytest.raises(InputError, match=r"damaged|not a file of"):
+            diff(None, WALK, against=tmp_path / "walk.gz")
+
+
+def test_the_frozen_outputs_still_open():
+    assert diff(None, WALK, against=ROOT / "tests" / "formats" / "outputs-v1.jsonl.gz").same
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        (f"{WALK}", "Name two implementations"),
+        (f"{WALK} nowhere:Env", "No module named 'nowhere'"),
+        (f"{WALK} {WALK} --set-b pace=1", "unexpected keyword argument 'pace'"),
+        (f"{WALK} {WALK} --tolerance -1", "from 0"),
+    ],
+)
+def test_a_wrong_call_exits_2(tmp_path, line, words):
+    code, said = flightspec(tmp_path, "diff", *line.split())
+    assert (code, words in said) == (2, True), said
+
+
+@pytest.mark.slow
+def test_directed_play_finds_what_a_variant_changed():
+    variant = f"{ROOT}/examples/late_pulse.py:Flight4DEnv"
+    result = diff("flightspec.reference:Flight4DEnv", variant, "flight4d", episodes=1)
+    assert re.fullmatch(r"SPD_(UP|DN)_T\(\d+\)", result.evidence.actions)
+    assert 0 < sum(result.differing.values()) < result.episodes
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
+def test_a_program_may_be_a_side():
+    program = Candidate(command=f"node {ROOT}/examples/routing-js/adapter.js")
+    result = diff(program, "flightspec.reference:FlightRoutingEnv", "routing", episodes=4)
+    assert (result.same, result.episodes > 100) == (True, True), result.text()
