@@ -21,6 +21,7 @@ class ActionSpace:
             self.space: Any = build_space(description)
         except (AssertionError, AttributeError, LookupError, TypeError, ValueError):
             self.space = None  # the rule on spaces reports it
+        self._seeded_from: random.Random | None = None
         discrete = isinstance(self.space, spaces.Discrete)
         self.sizes: list[int] = np.ravel(
             getattr(self.space, "n" if discrete else "nvec", [])
@@ -32,7 +33,9 @@ class ActionSpace:
         if not self.sizes:
             if self.space is None:
                 return None
-            self.space.seed(rng.getrandbits(32))
+            if rng is not self._seeded_from:  # seeding takes longer than sampling
+                self._seeded_from = rng
+                self.space.seed(rng.getrandbits(32))
             return plain(self.space.sample())
         parts = self._parts(np.ones(sum(self.sizes), bool) if mask is None else mask)
         if not all(part.any() for part in parts):

@@ -1,6 +1,6 @@
 """Where two traces of one script differ."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import zip_longest
@@ -34,6 +34,8 @@ class Comparer:
     ignore_info: tuple[str, ...] = ()
     """Keys of `info`, or patterns for them."""
     observations: bool = True
+    unseeded: bool = True
+    """Whether to compare unseeded episodes, which follow from Gymnasium's generator."""
 
     def spaces(self, a: Instance, b: Instance) -> Difference | None:
         """A side that shows no space, or not some detail of one, is not held to it."""
@@ -60,7 +62,10 @@ class Comparer:
             if episode is None or twin is None:
                 yield self._stopped(a, b)
                 return
-            yield self._episode(episode, twin)
+            yield self._episode(episode, twin) if self.covers(episode) else None
+
+    def covers(self, episode: Episode) -> bool:
+        return self.unseeded or episode.seed is not None
 
     @property
     def _of_observations(self) -> Tolerance:
@@ -88,10 +93,18 @@ class Comparer:
         parts.append(
             ("reward", np.asarray(a.reward, float), np.asarray(b.reward, float), tolerance)
         )
-        for key in a.info | b.info:
+        infos, required = (a.info, b.info), a.event.trace.model.spec.info_schema.get("required")
+        if required:  # a spec leaves any other key to the implementation
+            infos = _shared(a.info, b.info, required), _shared(b.info, a.info, required)
+        for key in infos[0] | infos[1]:
             if not any(fnmatchcase(key, pattern) for pattern in self.ignore_info):
                 parts.append(
-                    (f"info.{key}", a.info.get(key, MISSING), b.info.get(key, MISSING), tolerance)
+                    (
+                        f"info.{key}",
+                        infos[0].get(key, MISSING),
+                        infos[1].get(key, MISSING),
+                        tolerance,
+                    )
                 )
         if a.mask is not None and b.mask is not None:
             parts.append(("mask", a.mask, b.mask, tolerance))
@@ -105,6 +118,17 @@ class Comparer:
         done = min(len(a.episodes), len(b.episodes))
         ours, theirs = (_next_start(trace, done) for trace in (a, b))
         return Mismatch(ours, "errors", Difference("the call", _outcome(ours), _outcome(theirs)))
+
+
+def _shared(value: Any, other: Any, required: Collection[str] = ()) -> Any:
+    """`value` without the keys, at any depth, that `other` lacks."""
+    if isinstance(value, dict) and isinstance(other, dict):
+        return {
+            k: _shared(v, other.get(k)) for k, v in value.items() if k in other or k in required
+        }
+    if isinstance(value, list) and isinstance(other, list) and len(value) == len(other):
+        return list(map(_shared, value, other))
+    return value
 
 
 def _in_full(space: dict[str, Any], key: str) -> Any:

@@ -35,7 +35,7 @@ class Follower:
         for episode, found in zip(
             trace.episodes, self.comparer.episodes(trace, theirs), strict=False
         ):
-            if found is None or found.part != "spaces":
+            if found.part != "spaces" if found else self.comparer.covers(episode):
                 self.episodes += 1
                 self.steps += found.event.step if found else len(episode.frames) - 1
                 self.differing.update([found.part] if found else [])

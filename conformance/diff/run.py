@@ -79,7 +79,12 @@ def diff(
     with ExitStack() as stack:
         sessions = [stack.enter_context(open_side(side, plugin, spec)) for side in sides]
         lacks = {*(saved.lacks if saved else ()), *(lack for s in sessions for lack in s.lacks)}
-        comparer = Comparer(tolerance, tuple(as_list(ignore_info)), "observation" not in lacks)
+        comparer = Comparer(
+            tolerance,
+            tuple(as_list(ignore_info)),
+            "observation" not in lacks,
+            "python" not in lacks,
+        )
         follower = Follower(sessions[-1], comparer, saved.impl if saved else sides[0].name)
         if saved:
             for trace in saved.traces(sessions[-1].model):

@@ -12,6 +12,7 @@ from flightspec.conformance.core.trace import Frame, Trace, Unreadable
 from flightspec.conformance.rules.api import raised_nothing
 
 checks: Checks[Any] = Checks()
+ENOUGH_RESETS = 300  # to tell a leak from a cache that is still filling
 
 
 @checks.trace("api.global-generators")
@@ -94,7 +95,7 @@ def closes_twice(trace: Trace) -> Iterator[Finding]:
 def steady_memory(trace: Trace) -> Iterator[Finding]:
     """Caches fill and then stop, so it must grow between every two looks."""
     looks = [event for event in trace.probes("allocated_blocks") if type(event.value) is int]
-    if len(looks) > 2:
+    if len(looks) > 2 and len(trace.episodes) >= ENOUGH_RESETS:
         starts = [episode.frames[0].event.index for episode in trace.episodes]
         growth = min(
             (b.value - a.value) / max(sum(a.index < start < b.index for start in starts), 1)

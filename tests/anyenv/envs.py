@@ -88,7 +88,7 @@ class MaskInInfo(Walk):
     """It refuses what its mask forbids."""
 
     def mask(self):
-        return np.array([self.x > 0, self.steps % 2, self.x <= 0], np.int8)
+        return np.array([self.x > 0, abs(self.x) < 0.3, self.x <= 0], np.int8)
 
     def push(self, action):
         assert self.mask()[action + 1]

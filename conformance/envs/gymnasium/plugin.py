@@ -60,7 +60,15 @@ def _seconds(call: Any, *arguments: Any) -> float:
     return time.monotonic() - started
 
 
-@play(weight=12)
+@play(
+    "api.deterministic",
+    "api.unseeded-resets",
+    "api.no-exceptions",
+    "info.*",
+    "observation.*",
+    "reward.*",
+    weight=12,
+)
 def long_twins(session: Session) -> None:
     """Each seed twice for hundreds of steps, in as many episodes as that takes."""
     steps = int(session.effort.longest)
@@ -80,7 +88,7 @@ def long_twins(session: Session) -> None:
             return
 
 
-@play(weight=6)
+@play("api.deterministic", "api.reset-forgets", "info.*", "observation.*", weight=6)
 def many_twins(session: Session) -> None:
     """Short episodes on small seeds and large, for faults that show on one seed in several."""
     with session.script() as run:
