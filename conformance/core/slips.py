@@ -78,7 +78,9 @@ def misspellings(info: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str
     """The candidate's own spelling of each required key that its info lacks."""
     if not (missing := [key for key in schema.get("required", ()) if key not in info]):
         return {}
-    return _match(tuple(missing), tuple(key for key in info if key not in schema["properties"]))
+    return _match(
+        tuple(missing), tuple(key for key in info if key not in schema.get("properties", ()))
+    )
 
 
 @lru_cache(maxsize=64)

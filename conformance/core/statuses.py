@@ -71,7 +71,11 @@ class Statuses:
         else:
             ids = [f"{self.spec.name}.{name}" for name in sorted(tally.unreadable - {rule.name})]
             unreadable = [self.spec.rules[id] for id in ids if id in self.spec.rules]
-            causes = unreadable * (tally.unread > tally.read) if count else [*unreadable, *needs]
+            causes = (
+                unreadable * (tally.unread > tally.read)
+                if count
+                else [*self._no_step(rule), *unreadable, *needs]
+            )
             verdict = Verdict(rule, "passed" if count else "unexercised", count)
         explained = [self.of(cause) for cause in causes]
         if roots := [root for cause in explained for root in _roots(cause)]:
@@ -101,6 +105,15 @@ class Statuses:
             ]
             suspects += [v for v in failed if v.rule.name == "surface.arguments"]
         return list(_roots(suspects[0])) if suspects else []
+
+    def _no_step(self, rule: Rule) -> list[Rule]:
+        """If every step raised, that comes before any other cause."""
+        raising, returning = (
+            self.spec.rules[f"{self.spec.name}.api.{name}"]
+            for name in ("no-exceptions", "step-returns")
+        )
+        never = self._tally(raising).failure() and not self._tally(returning).count
+        return [raising] if never and rule.id not in raising.needs else []
 
     def _tally(self, rule: Rule) -> Tally:
         return self.tallies.get(rule.name) or Tally()

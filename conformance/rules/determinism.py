@@ -225,7 +225,8 @@ def resets_differ(trace: Trace) -> Iterator[Finding]:
             if distinct or after.seed is None:
                 differs = frame_difference(after.frames[0], before.frames[0], keys)
                 message = f"reset(seed={after.seed}) began just as reset(seed={before.seed}) had"
-                yield require(differs, after.frames[0].event, message)
+                if differs or after.frames[0].has_info:
+                    yield require(differs, after.frames[0].event, message)
 
 
 for _rule in [rule for rule in THE_TWIN if rule not in checks.of_traces]:

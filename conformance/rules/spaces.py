@@ -159,7 +159,12 @@ def info_problem(info: Mapping[str, Any], spec: Spec) -> str | None:
     if shape not in valid_shapes:
         error = jsonschema.exceptions.best_match(validator.iter_errors(plain(info)))
         if error is not None:
-            return f"info{''.join(f'[{key!r}]' for key in error.path)}: {error.message[:200]}"
+            place = f"info{''.join(f'[{key!r}]' for key in error.absolute_path)}"
+            if error.validator == "required" and isinstance(error.schema, dict):
+                given: Any = error.instance
+                for right, wrong in misspellings(given, error.schema).items():
+                    return f"{place} has the key {wrong!r} in place of {right!r}"
+            return f"{place}: {error.message[:200]}"
         valid_shapes.add(shape)
     return None
 
