@@ -87,8 +87,9 @@ def award_points(grades: Grades, points: Points | None) -> None:
 def read_points(path: str | Path, competition: Competition, task: Task) -> Points:
     """The awards in a TOML file. They may name the figures and baselines of this competition."""
     data = read_file(path)
+    text = decode(data).replace("\xa0", " ")  # as pasted from a web page
     try:
-        return Points(*_read(_folded(tomllib.loads(decode(data))), competition, task), sha256(data))
+        return Points(*_read(_folded(tomllib.loads(text)), competition, task), sha256(data))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: it is not TOML: {error}. Write {EXAMPLE}.") from None
     except InputError as error:
@@ -102,7 +103,7 @@ def _read(
 ) -> tuple[tuple[Award, ...], bool]:
     _require_known(entries, ["version", "use_best_rank", "award"])
     if entries.get("version", VERSION) != VERSION:
-        raise InputError(f"Its version is {entries['version']!r:.20}, and this reads {VERSION}.")
+        raise InputError(f"Its version is {entries['version']!r:.20}. Write `version = {VERSION}`.")
     if not isinstance(use_best_rank := entries.get("use_best_rank", False), bool):
         raise InputError("`use_best_rank` is true or false, without quotes.")
     tables = entries.get("award")
