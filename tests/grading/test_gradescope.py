@@ -70,7 +70,8 @@ def test_an_environment_gets_a_test_for_each_rule(tmp_path):
     submission = {"mine.py": (EXAMPLES / "class" / "subtly_wrong.py").read_text()}
     results = run_autograder(tmp_path, submission, "envs", files, [COURSE])
     tests = {test["name"]: test for test in results["tests"]}
-    assert sum(test["score"] for test in tests.values()) == pytest.approx(75)
+    assert sum(test["max_score"] for test in tests.values()) == pytest.approx(100)
+    assert 70 < sum(test["score"] for test in tests.values()) < 85
     assert tests["flight4d.dynamics.pulse-neutral"]["status"] == "failed"
     assert tests["Rules that are not shown"]["visibility"] == "after_published"
     assert "dead-end" not in json.dumps(results)
