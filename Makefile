@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint format docs picture bench mutation
+.PHONY: demo test test-slow lint format docs vectors picture bench mutation
 
 demo: .venv/base  ## run the conformance suite on the reference engines
 	$(BIN)/pytest conformance
@@ -24,6 +24,9 @@ format: .venv/dev
 
 docs: .venv/dev  ## regenerate the pages that come from the spec
 	$(BIN)/python -m tools.spec_pages
+
+vectors: .venv/dev  ## regenerate the test vectors from the references
+	$(BIN)/python -m tools.vectors
 
 picture: .venv/dev-slow  ## the README's picture; needs Chromium
 	$(BIN)/python tools/picture.py

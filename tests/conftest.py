@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -11,3 +12,17 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the recordings of the original environments are not beside this checkout")
     return SHARED
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """CI provides the shared folder and every program, so there a skip is a hole in the suite.
+
+    The quick tests run before the slow extras are installed, so a missing package still skips.
+    """
+    report = yield
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        if "could not import" not in reason or item.get_closest_marker("slow"):
+            report.outcome, report.longrepr = "failed", f"Under CI nothing may skip. {reason}"
+    return report

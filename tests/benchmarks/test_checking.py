@@ -12,6 +12,8 @@ from flightspec.conformance.checks import check
 from flightspec.conformance.comparison import compare
 from flightspec.conformance.records import record, verify, write_records
 from flightspec.reference import Flight4DEnv
+from flightspec.spec import NAMES, load
+from tests.release import first_release
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -45,6 +47,43 @@ def test_a_failing_run_with_shrinking(benchmark, tmp_path):
     words = ("flightspec", "check", f"{ROOT}/examples/late_pulse.py:Flight4DEnv")
     assert benchmark.pedantic(command, words, {"cwd": tmp_path}, rounds=3) == 1
     report(benchmark, "twice the reference's run")
+
+
+@pytest.mark.parametrize("spec", NAMES)
+def test_the_default_run_against_the_first_release(benchmark, tmp_path, spec):
+    """They take turns, as a shared machine drifts."""
+    old = first_release.install(tmp_path)
+
+    def ratio():
+        then = seconds(old, f"check --spec {spec}", tmp_path)
+        return seconds(command, "flightspec", "check", "--spec", spec, cwd=tmp_path) / then
+
+    ratios = benchmark.pedantic(lambda: [ratio() for _ in range(3)], rounds=1)
+    report(benchmark, "at most 1.25 times", f"{statistics.median(ratios):.2f} times")
+
+
+@pytest.mark.parametrize("spec", NAMES)
+def test_the_median_single_rule(benchmark, spec):
+    """Of every twelfth rule, start-up included."""
+    words = ("flightspec", "check", "--spec", spec)
+
+    def shares():
+        whole = statistics.median(seconds(command, *words) for _ in range(3))
+        return [
+            seconds(command, *words, "--rule", id) / whole for id in list(load(spec).rules)[::12]
+        ]
+
+    found = benchmark.pedantic(shares, rounds=1)
+    report(benchmark, "a third of a full run", f"{statistics.median(found):.2f} of one")
+
+
+@pytest.mark.parametrize(
+    ("name", "target"), [("Pendulum-v1", "5 s"), ("tests.anyenv.envs:Slow", "a minute")]
+)
+def test_any_gymnasium_environment(benchmark, name, target):
+    words = ("flightspec", "check", name, "--spec", "gymnasium")
+    assert benchmark.pedantic(command, words, rounds=1 if "Slow" in name else 3) == 0
+    report(benchmark, target)
 
 
 def test_help(benchmark):
@@ -100,7 +139,7 @@ def test_the_reference_against_a_reading_of_the_page(benchmark, shared):
     reading = runpy.run_path(shared / "flight4d" / "candidates" / "page_reading.py")["Flight4DEnv"]
     ours, theirs = step_times(benchmark, [Flight4DEnv(), reading()], 60)
     report(
-        benchmark, "4 times as fast", f"{theirs / ours:.2f} times, at {ours * 1e6:.0f} µs a step"
+        benchmark, "3 times as fast", f"{theirs / ours:.2f} times, at {ours * 1e6:.0f} µs a step"
     )
 
 

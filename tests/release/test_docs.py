@@ -25,8 +25,6 @@ def commands_of(page):
 
 
 def programs_of(page):
-    if page.name == "code.md":  # it shows a part of a module
-        return []
     return re.findall(r"^```python\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
 
 

@@ -1,0 +1,38 @@
+"""Release 0.1.0, installed from the repository's history, to be run beside this one."""
+
+import io
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+COMMIT = "1dd64d4"
+
+
+def install(folder):
+    """Install it under `folder`, on our libraries. Returns a function that runs its command."""
+    archive = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip("this copy of the project has no git history")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder / "source", filter="data")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
+    (packages,) = (folder / "venv").glob("lib/*/site-packages")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", packages]
+    subprocess.run([*pip, folder / "source"], check=True, capture_output=True)
+    ours = [entry for entry in sys.path if entry.endswith("site-packages")]
+    (packages / "libraries.pth").write_text("\n".join(ours))
+
+    def flightspec(line, cwd):
+        command = [folder / "venv/bin/python", "-m", "flightspec.conformance.cli", *line.split()]
+        environ = {
+            k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "PYTHONPATH"))
+        }
+        return subprocess.run(command, cwd=cwd, env=environ, capture_output=True, text=True)
+
+    assert "diff" not in flightspec("--help", folder).stdout.split()
+    return flightspec
