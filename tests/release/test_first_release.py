@@ -15,6 +15,7 @@ from tests.release import first_release
 
 pytestmark = pytest.mark.slow
 TRIP = "--from DTW --to ROC --date 2019-01-22"
+COURSE = "--rubric examples/rubric.toml --path examples/course"
 WRITTEN = (
     "record --policy controller --worlds 3 --out flights.jsonl.gz",
     "record --policy greedy --format lab --worlds 1 --out export.json",
@@ -28,7 +29,7 @@ WRITTEN = (
     "verify flights.jsonl.gz --json verification.json",
     "check examples/late_pulse.py:Flight4DEnv --level documented --json check.json",
     "grade agents agents --out agent-grades",
-    "grade envs class --rubric examples/rubric.toml --path examples/course --out env-grades",
+    f"grade envs class {COURSE} --out env-grades",
 )
 
 
@@ -73,9 +74,7 @@ def test_every_file_of_the_first_release_opens(tmp_path):
         for name in ("env-grades", "agent-grades")
     }
     (home / "late" / "late.py").write_text("")
-    new(
-        "grade envs late --class --rubric examples/rubric.toml --path examples/course --out env-grades"
-    )
+    new(f"grade envs late --class {COURSE} --out env-grades")
     shutil.copy(home / "agents" / "idle.csv", home / "late.csv")
     new("grade agents late.csv --out agent-grades")
     for name, rows in before.items():
