@@ -13,7 +13,7 @@ import pytest
 from flightspec.conformance.grading import Confinement
 from flightspec.conformance.grading.gradescope.build import build_autograder
 from flightspec.conformance.grading.gradescope.smoke_test import image_problem
-from flightspec.conformance.grading.gradescope.wheel import build_wheel
+from flightspec.conformance.grading.wheel import build_wheel
 from flightspec.spec import InputError
 from tests.grading.handing_in import (
     COURSE,
