@@ -18,6 +18,8 @@ from flightspec.spec.support.words import did_you_mean
 ROOT = Path(__file__).parent
 NAMES = ("flight4d", "routing")
 
+SINGLE_ENV = "single-env"
+"""The feature that a vector environment lacks."""
 _IMPLIED_TRAITS = {"parameters": "parameters.toml", "info-schema": "info.schema.json"}
 
 
@@ -143,7 +145,28 @@ class Spec:
         return {rule.id: rule for rule in self._catalogue.values() if rule.advice}
 
     @cached_property
+    def for_vectors(self) -> "Spec":
+        """This spec as a vector environment is held to it, with the vector rules in `rules`."""
+        return VectorSpec(self.name, self.folder)
+
+    @cached_property
+    def vector_rules(self) -> dict[str, Rule]:
+        """The rules and advice that only a vector environment gets, by id."""
+        every = self.for_vectors._catalogue
+        return {id: rule for id, rule in every.items() if id not in self._catalogue}
+
+    @property
+    def vector_file(self) -> dict[str, Any]:
+        found: dict[str, Any] = _read(ROOT / "common" / "vector.toml")
+        return found
+
+    @cached_property
     def _catalogue(self) -> dict[str, Rule]:
+        advice = self.file("about.toml").get("advice", ())
+        entries = [e | {"advice": True} if e["name"] in advice else e for e in self._entries()]
+        return read_rules(self.name, entries, self.traits)
+
+    def _entries(self) -> list[dict[str, Any]]:
         paths = [ROOT / "common" / "rules.toml", *sorted((self.folder / "rules").glob("*.toml"))]
         entries = [entry for path in paths for entry in _read(path)["rule"]]
         entries += [
@@ -162,11 +185,7 @@ class Spec:
             }
             for name, case in self.cases.items()
         ]
-        advice = self.file("about.toml").get("advice", ())
-        entries = [
-            entry | {"advice": True} if entry["name"] in advice else entry for entry in entries
-        ]
-        return read_rules(self.name, entries, self.traits)
+        return entries
 
     def configure(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The whole configuration: `given` over the defaults, checked against every limit."""
@@ -188,6 +207,26 @@ class Spec:
                 found = ", ".join(f"{name}={value}" for name, value in values.items())
                 raise InputError(f"{limit.meaning} Got {found}.")
         return config
+
+
+class VectorSpec(Spec):
+    """A spec with the vector rules, whose other rules judge one lane."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return VectorSpec, (self.name, self.folder)
+
+    def _entries(self) -> list[dict[str, Any]]:
+        vector = self.vector_file
+
+        def for_a_lane(entry: dict[str, Any]) -> dict[str, Any]:
+            requires = list(entry.get("requires", ()))
+            if entry["name"] in vector["also_for_lanes"]:
+                requires = [feature for feature in requires if feature != "python"]
+            requires += [SINGLE_ENV] * (entry["name"] in vector["single_only"])
+            return entry | {"requires": requires}
+
+        added = [vector["defaults"] | entry for entry in vector["rule"]]
+        return [*map(for_a_lane, super()._entries()), *added]
 
 
 @cache

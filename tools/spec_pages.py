@@ -70,6 +70,12 @@ def page(spec: Spec) -> str:
             [(f"`{r.name}`", r.statement) for r in spec.advice.values()],
             "These are reported, and never fail a run.",
         ),
+        table(
+            "Rules for a vector environment",
+            "Rule, Aspect, Statement",
+            [(f"`{r.name}`", r.aspect, r.statement) for r in spec.vector_rules.values()],
+            "They count in nothing for a single environment. [vector.md](vector.md) explains them.",
+        ),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 

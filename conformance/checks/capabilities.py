@@ -1,5 +1,8 @@
 """First contact: does the candidate load, which arguments does it take, and what does it lack?"""
 
+from contextlib import suppress
+
+from flightspec.conformance.checks.vector import probing_the_lane
 from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.worker import AIDS
 from flightspec.conformance.core.findings import HELD, Finding, Violation
@@ -29,7 +32,8 @@ def detect_capabilities(session: Session, plugin: Plugin) -> None:
         session.refused.update(session.model.spec.parameters)
     elif session.model.arguments:
         _find_refused_arguments(session)
-    session.lacks.update(plugin.find_lacks(session))
+    with probing_the_lane(session):
+        session.lacks.update(plugin.find_lacks(session))
     _find_seeding_aid(session)
 
 
@@ -56,6 +60,7 @@ def _look_for_other_spec(session: Session) -> None:
     trace = session.run([Make("env"), Reset("env", seed=1, unaided=True)])
     if not trace.made:
         raise RunStopped
+    _refuse_batch_of_fixed_size(session)
     keys = trace.episodes[0].frames[0].info.keys() if trace.episodes else set()
     model, other = session.model, choose_plugin(info_keys=keys)
     own, theirs = (plugin.spec.info_schema["properties"].keys() for plugin in (model, other))
@@ -70,6 +75,18 @@ def _look_for_other_spec(session: Session) -> None:
         and trace.made[0].space("action_space").get("n") != trace.made[0].n_actions
     ):
         session.likelier_spec = GENERAL_SPEC
+
+
+def _refuse_batch_of_fixed_size(session: Session) -> None:
+    """Ask the instance `env` whether it is a vector environment that was not recognised."""
+    if "python" not in session.lacks and not session.client.breakdowns:
+        with suppress(WorkerError):
+            [reply] = session.client.probe("env", "vector_size")
+            if reply.get("value") is not None:
+                raise InputError(
+                    f"{session.client.candidate.name} builds a vector environment, but takes no "
+                    "num_envs. Give it that argument, as in `def make(num_envs, **kwargs)`."
+                )
 
 
 def other_spec_hint(session: Session) -> str:

@@ -8,7 +8,7 @@ MOST_NEEDS_NAMED = 6
 
 
 def list_rules(spec: Spec) -> str:
-    width = max(map(len, spec.rules))
+    width = max(map(len, spec.rules | spec.vector_rules))
     lines = [f"{spec.name} {spec.version}: {spec.title}"]
     for level in LEVELS:
         lines += ["", level]
@@ -16,6 +16,11 @@ def list_rules(spec: Spec) -> str:
             f"  {r.id:<{width}}  {r.statement}" for r in spec.rules.values() if r.level == level
         ]
     lines += ["", "advice", *(f"  {r.id:<{width}}  {r.statement}" for r in spec.advice.values())]
+    lines += ["", "for a vector environment"]
+    lines += [
+        f"  {r.id:<{width}}  {'(advice) ' * r.advice}{r.statement}"
+        for r in spec.vector_rules.values()
+    ]
     return "\n".join(lines)
 
 

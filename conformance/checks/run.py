@@ -10,6 +10,12 @@ from pathlib import Path
 from flightspec.conformance.checks.capabilities import other_spec_hint
 from flightspec.conformance.checks.focus import names_to_judge, play_widening
 from flightspec.conformance.checks.shards import Round, Shard, open_session
+from flightspec.conformance.checks.vector import (
+    blame_the_batch,
+    is_vector,
+    play_batches,
+    without_echoes,
+)
 from flightspec.conformance.core.background import count_cores
 from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.candidates.candidate import as_candidate
@@ -17,12 +23,15 @@ from flightspec.conformance.core.script import SAMPLED, Get, Make, Reset, Script
 from flightspec.conformance.core.selection import accept_known, known_ids, select
 from flightspec.conformance.core.session import Play, RunStopped, Session
 from flightspec.conformance.core.shrink import replay_rule, shrink_failures
-from flightspec.conformance.core.statuses import narrow, stop_early
+from flightspec.conformance.core.statuses import Statuses, narrow, stop_early
 from flightspec.conformance.core.verdicts import Report, Verdict
 from flightspec.conformance.plugins.choice import choose_plugin
 from flightspec.conformance.plugins.plugin import Plugin
 from flightspec.conformance.plugins.registry import blaming_plugins, get_plugin, source_of
 from flightspec.conformance.rules.plays import COMMON_PLAYS, LAST_PLAYS
+from flightspec.conformance.rules.vector.judge import VectorJudge
+from flightspec.conformance.rules.vector.shrink import shrink_trials
+from flightspec.conformance.rules.vector.trial import is_trial, read_trial
 from flightspec.spec import LEVELS, InputError, Spec
 from flightspec.spec.support.progress import Progress, unwatched
 from flightspec.spec.support.words import counted
@@ -74,16 +83,20 @@ def check(
         shrinking: Whether to shorten the script of each failure.
         side_by_side: Whether to use two cores. The verdicts are the same on one.
         progress: Called with how much is done, and the total.
-        behaviour: Let only the rules of behaviour decide `passed`. A `command` implies it.
+        behaviour: Let only the rules of behaviour decide `passed`. A `command` implies it, and
+            so does a vector environment.
         precision: `float32` judges with the spec's tolerances for that arithmetic.
         exitfirst: Stop at the first failure that is not a known one.
         as_handout: Judge the levels below `exact` only on the plays that a handout has too.
     """
     plugin, script = plugin_and_script(spec, script, network)
-    selected = select(plugin.spec, level, topics, rules)
+    asked = select(plugin.spec.for_vectors, level, topics, rules)
+    selected = [plugin.spec.rules[rule.id] for rule in asked if rule.id in plugin.spec.rules]
     candidate = candidate_for(plugin, impl)
     behaviour = behaviour or candidate.command is not None
     _require_playable(script or [], plugin)
+    if script and is_trial(script):
+        read_trial(script)
     for name in candidate.arguments.keys() & {*plugin.arguments, *plugin.optional_arguments}:
         raise InputError(f"A check of {plugin.name} varies {name} itself, so it cannot be set.")
     if thorough and seed is None:
@@ -93,7 +106,7 @@ def check(
     judged = names_to_judge(plugin.spec, select(plugin.spec, level, rules=["*"]))
     whole = replace(whole, rules=judged, as_handout=as_handout)
     if script is not None:
-        whole = replace(whole, plays=[_rerunning(script)])
+        whole = replace(whole, plays=[] if is_trial(script) else [_rerunning(script)])
     else:
         plays = _plays(plugin, seed, thorough, salt)
         plays += [_on_network(plugin, network)] if network else []
@@ -114,18 +127,35 @@ def check(
         )
         if session.likelier_spec and spec is None:
             raise InputError(other_spec_hint(session))
+        judge = VectorJudge(session) if is_vector(session) else None
+        if judge:
+            suspect = any(verdict.status == "failed" for verdict in statuses.all(False))
+            wanted = suspect or len(asked) > len(selected)
+            if wanted and not (played.stopped or played.stopped_early):
+                before, rounds = session.steps, _rounds(seed, thorough, salt)
+                play_batches(judge, script, rounds, played.tallies)
+                played.steps += session.steps - before
+                played.breakdowns += session.client.breakdowns
+                played.out_of_time |= session.effort.cut_short
+            selected = asked
+            statuses = Statuses(plugin.spec.for_vectors, played.tallies, session.lacks, True)
+        elif not played.stopped and (not selected or is_trial(script or [])):
+            raise InputError(f"{candidate.name} is no vector environment, so has no vector rules.")
         verdicts = statuses.all(whole_suite=script is None)
+        verdicts = blame_the_batch(judge, verdicts) if judge else verdicts
         verdicts = stop_early(verdicts) if played.stopped_early else verdicts
         verdicts, notes = narrow(verdicts, {rule.id for rule in selected}), []
         if shrinking and not played.breakdowns:
-            verdicts = verdicts if script else shrink_failures(session, verdicts)
+            verdicts = verdicts if script else _shrink(session, judge, verdicts)
             notes = _suggest_float32(session, verdicts)
         notes += [other_spec_hint(session)] if session.likelier_spec else []
         if session.effort.deadline < math.inf:
             shortened = ", fewer than usual to stay within a minute" * played.out_of_time
             notes.append(f"played {counted(played.steps, 'step')}{shortened}")
+        if judge and judge.tallies:
+            notes.append(f"autoreset modes checked: {', '.join(judge.player.modes)}")
     report = Report(
-        plugin.spec,
+        statuses.spec,
         candidate.name,
         verdicts,
         played.steps,
@@ -133,19 +163,32 @@ def check(
         notes=tuple(notes),
         whole_suite=script is None,
         thorough=thorough,
-        advice=statuses.advice(),
+        advice=without_echoes(statuses.advice()),
         lacks=tuple(sorted(session.lacks)),
         precision=whole.precision,
     )
     return accept_known(report, known_failures)
 
 
-def _plays(
-    plugin: Plugin, seed: int | None, thorough: bool, salt: str | None
-) -> list[tuple[Round, Play]]:
+def _shrink(session: Session, judge: VectorJudge | None, verdicts: list[Verdict]) -> list[Verdict]:
+    of_batches = [v for v in verdicts if v.evidence and is_trial(v.evidence.script)]
+    shrunk = shrink_trials(judge, of_batches) if judge else []
+    shrunk += shrink_failures(session, [v for v in verdicts if v not in of_batches])
+    by_id = {verdict.rule.id: verdict for verdict in shrunk}
+    return [by_id[verdict.rule.id] for verdict in verdicts]
+
+
+def _rounds(seed: int | None, thorough: bool, salt: str | None) -> list[Round]:
     rounds: list[Round] = [0] if salt is None else [0, f"salt {salt}"]
     if seed is not None:
         rounds += [f"seed {seed} {n}" for n in range(THOROUGH_ROUNDS if thorough else 1)]
+    return rounds
+
+
+def _plays(
+    plugin: Plugin, seed: int | None, thorough: bool, salt: str | None
+) -> list[tuple[Round, Play]]:
+    rounds = _rounds(seed, thorough, salt)
     plays = [(name, play) for name in rounds for play in (*COMMON_PLAYS, *plugin.plays)]
     return plays + [(rounds[0], play) for play in LAST_PLAYS]
 

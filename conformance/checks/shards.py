@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from flightspec.conformance.checks.capabilities import detect_capabilities
+from flightspec.conformance.checks.vector import is_vector
 from flightspec.conformance.core.background import BackgroundCall
 from flightspec.conformance.core.candidates import Candidate, WorkerClient
 from flightspec.conformance.core.evaluator import RuleEvaluator
@@ -22,6 +23,7 @@ from flightspec.conformance.core.statuses import ENDS_PLAY, Statuses
 from flightspec.conformance.core.tallies import Tally
 from flightspec.conformance.plugins.registry import get_plugin, load_plugin
 from flightspec.conformance.rules import probes as common_probes
+from flightspec.conformance.rules.vector.probes.files import VECTOR_PROBES
 from flightspec.spec import LEVELS, Spec
 from flightspec.spec.support.progress import Progress
 
@@ -119,7 +121,7 @@ def _split_by_level(whole: Shard) -> list[Shard]:
 @contextmanager
 def open_session(shard: Shard) -> Iterator[Session]:
     plugin = replace(load_plugin(shard.spec), precision=shard.precision)
-    probes = [path for path in (COMMON_PROBES, plugin.probes) if path]
+    probes = [path for path in (COMMON_PROBES, *VECTOR_PROBES, plugin.probes) if path]
     with WorkerClient(shard.candidate, plugin.name, probes) as client:
         yield Session(plugin, client, RuleEvaluator(plugin.all_checks, shard.rules))
 
@@ -159,8 +161,10 @@ def play_on(
 
     def move_on() -> None:
         if shard.stop_on:
-            statuses = Statuses(plugin.spec, session.evaluator.tallies(), session.lacks)
-            if any(statuses.of(plugin.spec.rules[id]).status == "failed" for id in shard.stop_on):
+            spec = plugin.spec.for_vectors if (batched := is_vector(session)) else plugin.spec
+            statuses = Statuses(spec, session.evaluator.tallies(), session.lacks, batched)
+            verdicts = (statuses.of(spec.rules[id]) for id in shard.stop_on)
+            if any(verdict.status == "failed" and verdict.decides for verdict in verdicts):
                 raise _FailureFound
         advance()
 

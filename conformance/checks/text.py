@@ -1,20 +1,19 @@
 """A check's report in words, for the command line and for pytest alike."""
 
-import shlex
 import textwrap
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from subprocess import list2cmdline
 from typing import get_args
 
 from flightspec.conformance.core.candidates import Candidate
-from flightspec.conformance.core.candidates.candidate import CALL_SECONDS, WINDOWS
+from flightspec.conformance.core.candidates.candidate import CALL_SECONDS, shell_line
 from flightspec.conformance.core.script import script_text
 from flightspec.conformance.core.verdicts import Report, Status, Verdict
 from flightspec.conformance.output.terminal import escape_control_chars
 from flightspec.conformance.plugins.registry import source_of
 from flightspec.spec import LEVELS, InputError
+from flightspec.spec.loader import SINGLE_ENV
 from flightspec.spec.support.files import write_file
 from flightspec.spec.support.words import counted
 
@@ -35,7 +34,7 @@ def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
             with suppress(InputError):  # a read-only folder costs the rerun line, not the verdict
                 write_file(path, script_text(verdict.evidence.script, report.spec.name))
                 words = ["flightspec", "check", *who, "--script", path.as_posix()]
-                commands[verdict.rule.id] = list2cmdline(words) if WINDOWS else shlex.join(words)
+                commands[verdict.rule.id] = shell_line(words)
     return commands
 
 
@@ -85,7 +84,7 @@ def summary_lines(report: Report, dashes: str = "--") -> list[str]:
     if others := [v.rule.id for v in report.failures if not v.decides and not _blocks(v, report)]:
         lines.append(f"failed, but not about behaviour: {', '.join(others)}")
     for status in ("blocked", "skipped"):
-        reasons = Counter(verdict.reason for verdict in asked if verdict.status == status)
+        reasons = Counter(_reason(v, report) for v in asked if v.status == status)
         lines += [
             f"{counted(count, 'rule')} {status}: {reason}" for reason, count in reasons.items()
         ]
@@ -105,6 +104,12 @@ def summary_lines(report: Report, dashes: str = "--") -> list[str]:
             lines.append(f"{level:<11}{tally}")
     lines += [behaviour_line(report)] if covers_a_level(report) else []
     return [escape_control_chars(line) for line in (*lines, _conclusion(report))]
+
+
+def _reason(verdict: Verdict, report: Report) -> str:
+    if SINGLE_ENV in report.lacks and {SINGLE_ENV, "python"} & set(verdict.lacking):
+        return "only a single environment can keep them"
+    return verdict.reason
 
 
 def failures_to_show(report: Report) -> list[Verdict]:
@@ -129,7 +134,11 @@ def covers_a_level(report: Report) -> bool:
 
 def behaviour_line(report: Report) -> str:
     """`behaviour: exact, without observation; same seeds: yes`"""
-    without = f", without {', '.join(report.lacks)}" if report.lacks else ""
+    lacks, without = list(report.lacks), ""
+    if SINGLE_ENV in lacks:
+        lacks = [feature for feature in lacks if feature not in (SINGLE_ENV, "python")]
+        without = ", as a vector environment"
+    without += f", without {', '.join(lacks)}" if lacks else ""
     precision = f" in {report.precision}" * (report.precision != "float64")
     seeds = {True: "yes", False: "no", None: "unknown"}[report.same_seeds]
     return f"behaviour: {report.behaviour or 'none'}{precision}{without}; same seeds: {seeds}"
@@ -154,6 +163,8 @@ def _conclusion(report: Report) -> str:
         return f"{who}: this script breaks {broken}. One script proves no level."
     if not covers_a_level(report):
         return f"{who}: {partial_scope(report)}"
+    if SINGLE_ENV in report.lacks:
+        return f"{who}: behaviour {report.behaviour or 'none'}, as a vector environment"
     if not all(verdict.decides for verdict in report.verdicts):
         reached = f"behaviour {report.behaviour or 'none'}"
         return f"{who}: {reached} (with Python's surface and the seeds: {report.level or 'none'})"

@@ -14,12 +14,14 @@ from flightspec.conformance.checks.run import (
     plugin_and_script,
     read_precision,
 )
+from flightspec.conformance.checks.shards import Shard, open_session
 from flightspec.conformance.checks.text import summary_lines
+from flightspec.conformance.checks.vector import starts_as_vector
 from flightspec.conformance.core.candidates.arguments import read_arguments
 from flightspec.conformance.core.selection import read_known_failures, select
 from flightspec.conformance.output.destinations import protect
 from flightspec.conformance.plugins.plugin import Plugin
-from flightspec.conformance.plugins.registry import get_plugin
+from flightspec.conformance.plugins.registry import get_plugin, source_of
 from flightspec.conformance.pytest_plugin.items import CheckRun, Rules
 from flightspec.spec import LEVELS, NAMES, InputError
 from flightspec.spec.support.files import write_file, write_json
@@ -56,14 +58,19 @@ class Suite:
         level, topics = option.impl_level or LEVELS[-1], option.impl_topic or ()
         known = option.impl_known_failures
         candidate = candidate_for(plugin, option.impl, option.impl_cmd, option.impl_timeout)
+        candidate = replace(
+            candidate,
+            path=tuple(self.config.getini("pythonpath")),
+            arguments=read_arguments(option.impl_set),
+        )
+        spec = plugin.spec
+        if option.impl is not None:  # its items depend on what it is
+            with open_session(Shard(source_of(plugin.name), candidate)) as session:
+                spec = spec.for_vectors if starts_as_vector(session) else spec
         return CheckRun(
-            replace(
-                candidate,
-                path=tuple(self.config.getini("pythonpath")),
-                arguments=read_arguments(option.impl_set),
-            ),
+            candidate,
             plugin.name,
-            select(plugin.spec, level, topics),
+            select(spec, level, topics),
             level=level,
             topics=topics,
             network=option.impl_network,

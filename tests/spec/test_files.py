@@ -43,6 +43,12 @@ def test_rule_files_keep_their_schema_and_repeat_no_name(name):
     assert len(spec.rules | spec.advice) == len(written) + len(spec.cases)
 
 
+def test_vector_rules_keep_the_schema_of_rules():
+    file = load("flight4d").vector_file
+    rules = [file["defaults"] | rule for rule in file["rule"]]
+    jsonschema.validate({"rule": rules}, EVERY_SPEC["rules"])
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_rules_need_real_rules_of_no_higher_level_and_in_no_circle(name):
     rules = load(name).rules

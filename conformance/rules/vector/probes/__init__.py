@@ -1,0 +1,5 @@
+"""What the worker runs to drive a vector environment.
+
+It loads these files into one namespace, which has no `__file__`. There they import nothing from
+flightspec, and find each other's names all the same.
+"""

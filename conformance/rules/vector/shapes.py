@@ -1,0 +1,108 @@
+"""Checks of a batch's spaces, and of the form of what it returns."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from flightspec.conformance.core.candidates.values import kind_of
+from flightspec.conformance.core.compare import first_difference
+from flightspec.conformance.rules.vector.player import BatchPlayer
+from flightspec.conformance.rules.vector.probes.lanes import Layout, has_lanes, is_info_mask
+from flightspec.conformance.rules.vector.runs import BatchRun, Outcome, differs
+from flightspec.conformance.rules.vector.starts import Starts
+
+
+def check_shapes(player: BatchPlayer, run: BatchRun, starts: Starts) -> Iterator[Outcome]:
+    count, layout = run.trial.num_envs, run.facts["observation_space"]["single"]
+    yield Outcome("vector.no-exceptions", count=len(run.calls))
+    yield Outcome("vector.spaces", next(_space_problems(run, player), ""))
+    for call in run.calls:
+        returned = call.returned
+        problems = {
+            "vector.spaces": _value_problems(returned["observation"], layout, count, "observation"),
+            "vector.returns": _row_problems(returned, count, "any-reward" in player.spec.traits),
+            "vector.info-masks": _info_problems(returned["info"], count, "info"),
+        }
+        for rule, found in problems.items():
+            yield Outcome(rule, next(found, ""), call.move)
+
+
+def check_buffers(player: BatchPlayer, run: BatchRun, starts: Starts) -> Iterator[Outcome]:
+    """Playing it again, to watch the buffers, also shows whether it repeats."""
+    again = player.open(run.trial, watching=True).play(run.trial)
+    for call in again.calls:
+        names = list(dict.fromkeys(call.returned.get("overwritten", ())))
+        who, message = "step()" if "reward" in call.returned else "reset()", ""
+        if names:
+            message = f"{who} wrote into the {' and '.join(names)} that an earlier call returned"
+        elif call.returned.get("actions_changed"):
+            message = "step() wrote into the caller's actions"
+        yield Outcome("vector.fresh-buffers", message, call.move)
+    for lane, (mine, twin) in enumerate(zip(again.lanes, run.lanes, strict=True)):
+        found = player.compare.lanes(mine, twin)
+        rule = "vector.deterministic"
+        yield differs(rule, lane, *found, "the first time") if found else Outcome(rule)
+
+
+def _space_problems(run: BatchRun, player: BatchPlayer) -> Iterator[str]:
+    facts, count = run.facts, run.trial.num_envs
+    if facts["num_envs"] != count:
+        yield f"num_envs is {facts['num_envs']!r} in a batch of {count}"
+    for name in ("action_space", "observation_space"):
+        space, single = facts[name], name if facts["is_vec_env"] else f"single_{name}"
+        if space["single"] is None:
+            if name == "action_space" or "observation" not in player.session.lacks:
+                yield f"the batch has no {single}"
+        elif found := first_difference(space["single"], space["alone"], single):
+            yield f"{found}, as in a batch of one"
+        elif space["batched"] is None:
+            yield f"the batch has no {name}"
+        elif not facts["is_vec_env"] and space["repeated"] is not None:
+            shapes = _shapes(space["batched"]), _shapes(space["repeated"])
+            if shapes[0] != shapes[1]:
+                yield f"{name} has shape {shapes[0]}, but {count} of {single} have {shapes[1]}"
+
+
+def _shapes(layout: Layout) -> Any:
+    parts = layout.get("parts")
+    if isinstance(parts, dict):
+        return {key: _shapes(part) for key, part in parts.items()}
+    return tuple(layout.get("shape", ())) if parts is None else [_shapes(part) for part in parts]
+
+
+def _value_problems(value: Any, layout: Layout | None, count: int, name: str) -> Iterator[str]:
+    layout = layout or {}
+    parts = layout.get("parts", ())
+    for key in parts if isinstance(parts, dict) else range(len(parts)):
+        yield from _value_problems(value[key], parts[key], count, f"{name}[{key!r}]")
+    if "shape" in layout:
+        shape, dtype = (count, *layout["shape"]), layout["dtype"]
+        fits = isinstance(value, np.ndarray) and value.shape == shape
+        if not fits or not np.can_cast(value.dtype, dtype):
+            yield f"{name} is {kind_of(value)}, but its space has {dtype} with shape {shape}"
+
+
+def _row_problems(returned: Mapping[str, Any], count: int, any_reward: bool) -> Iterator[str]:
+    kinds = {"reward": "biuf" if any_reward else "iuf"}
+    for name in ("reward", "terminated", "truncated", "done") if "reward" in returned else ():
+        if name in returned:
+            value = returned[name]
+            fits = isinstance(value, np.ndarray) and value.dtype.kind in kinds.get(name, "b")
+            if not fits or not (value.ndim == 1 or (name == "reward" and any_reward)):
+                wanted = f"{'numbers' if name in kinds else 'bool'} with shape ({count},)"
+                yield f"{name} is {kind_of(value)}, expected an array of {wanted}"
+
+
+def _info_problems(info: Any, count: int, name: str) -> Iterator[str]:
+    for key, value in info.items() if isinstance(info, Mapping) else ():
+        path = f"{name}[{key!r}]"
+        if is_info_mask(key, info):
+            if not (
+                isinstance(value, np.ndarray) and (value.dtype, value.shape) == ("?", (count,))
+            ):
+                yield f"{path} is {kind_of(value)}, expected an array of bool with shape ({count},)"
+        elif isinstance(value, Mapping):
+            yield from _info_problems(value, count, path)
+        elif not has_lanes(value, count):
+            yield f"{path} is {kind_of(value)}, expected an entry for each of {count} lanes"

@@ -1,0 +1,118 @@
+"""What an episode's start looks like, learnt from the candidate's own seeded resets.
+
+A port may draw its autoresets from any stream, so they cannot always be compared with a `reset`.
+But a value that is the same at every start, such as a clock, must be the same after an autoreset.
+And values that differ at every start tell whether two episodes are one draw.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flightspec.conformance.core.compare import Difference
+from flightspec.conformance.rules.vector.player import BatchPlayer
+from flightspec.conformance.rules.vector.runs import LaneFrame
+from flightspec.conformance.rules.vector.trial import Trial
+
+SAMPLES = (12, 60, 400)
+"""More starts are drawn only while a suspicion stands."""
+SEED_STRIDE = 7919
+Answer = TypeVar("Answer")
+Leaves = dict[str, NDArray[Any]]
+
+
+class Starts:
+    """The starts of one configuration."""
+
+    def __init__(self, player: BatchPlayer, trial: Trial) -> None:
+        self.player = player
+        self.trial = Trial(trial.config, 1, player.default_mode, 0, trial.idle)
+        self.samples: list[Leaves] = []
+        self.fixed: dict[str, NDArray[np.bool_]] = {}
+        """For each array, the elements that are the same in all samples."""
+        self.unique: dict[str, NDArray[np.bool_]] = {}
+        """The elements that are the same in no two."""
+
+    def confirmed(self, suspicion: Callable[[], Answer]) -> Answer | None:
+        """The answer, if it stands however many starts are drawn."""
+        for count in SAMPLES:
+            if not self._draw(count) or not (answer := suspicion()):
+                return None
+        return answer
+
+    def oddities(self, frame: LaneFrame) -> dict[str, Difference]:
+        """By field, where a frame is as no start is. Ask within `confirmed`."""
+        found = {}
+        for path, values, fixed in self._comparable(frame, self.fixed):
+            usual = self.samples[0][path]
+            for at in map(tuple, np.argwhere(fixed & ~_close(values, usual))):
+                name = path + "".join(f"[{index}]" for index in at)
+                found[name] = Difference(name, values[at].item(), usual[at].item())
+        return found
+
+    def same_draw(self, one: LaneFrame, other: LaneFrame) -> bool:
+        """Whether two frames share most of what tells starts apart. Ask within `confirmed`."""
+        theirs = {path: values for path, values, _ in self._comparable(other, self.unique)}
+        shared = [
+            (values == theirs[path])[unique]
+            for path, values, unique in self._comparable(one, self.unique)
+            if path in theirs
+        ]
+        total = sum(part.size for part in shared)
+        return total > 0 and bool(2 * sum(part.sum() for part in shared) >= total)
+
+    def is_same_draw(self, one: LaneFrame, other: LaneFrame) -> bool:
+        return bool(self.confirmed(lambda: self.same_draw(one, other)))
+
+    def tells_apart(self) -> bool:
+        """Whether the few starts that are always drawn all differ."""
+        return self._draw(SAMPLES[0]) and any(part.any() for part in self.unique.values())
+
+    def _comparable(
+        self, frame: LaneFrame, chosen: Mapping[str, NDArray[np.bool_]]
+    ) -> Iterator[tuple[str, NDArray[Any], NDArray[np.bool_]]]:
+        for path, values in self._leaves(frame).items():
+            if path in chosen and values.shape == chosen[path].shape:
+                yield path, values, chosen[path]
+
+    def _leaves(self, frame: LaneFrame) -> Leaves:
+        found = dict(_flatten(frame.observation, "observation"))
+        found.update(_flatten(frame.mask, "mask"))
+        for key in self.player.compare.keys:
+            found.update(_flatten((frame.info or {}).get(key), f"info[{key!r}]"))
+        return found
+
+    def _draw(self, count: int) -> bool:
+        """Whether there are that many samples, or was time to draw them."""
+        if len(self.samples) >= count:
+            return True
+        batch = self.player.open(self.trial)
+        while len(self.samples) < count and self.player.has_time():
+            trial = replace(self.trial, seed=SEED_STRIDE * (len(self.samples) + 1))
+            self.samples.append(self._leaves(batch.play(trial).lanes[0][0]))
+        self.fixed, self.unique = {}, {}
+        for path, first in self.samples[0].items() if self.samples else ():
+            if all(path in s and s[path].shape == first.shape for s in self.samples):
+                rows = np.sort([sample[path] for sample in self.samples], axis=0)
+                self.fixed[path] = np.asarray(rows[0] == rows[-1])
+                self.unique[path] = np.asarray((rows[1:] > rows[:-1]).all(axis=0))
+        return len(self.samples) >= count
+
+
+def _close(values: NDArray[Any], usual: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.asarray(np.abs(np.subtract(values, usual, dtype=float)) <= 1e-6 * (1 + np.abs(usual)))
+
+
+def _flatten(value: Any, path: str) -> Iterator[tuple[str, NDArray[Any]]]:
+    """The numbers in a value, as arrays."""
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from _flatten(item, f"{path}[{key!r}]")
+    elif isinstance(value, list | tuple):
+        for index, item in enumerate(value):
+            yield from _flatten(item, f"{path}[{index}]")
+    elif (array := np.asarray(value)).dtype.kind in "biuf":
+        yield path, array

@@ -1,0 +1,127 @@
+"""Each vector rule fails its faults, and no valid variety."""
+
+import pytest
+
+from flightspec.conformance.checks import check
+from flightspec.conformance.rules.vector.judge import CHECKS
+from flightspec.conformance.rules.vector.trial import read_trial
+from flightspec.spec import load
+
+FAULTS = {
+    "RaisesWhenTwoEnd": "no-exceptions",
+    "RewardMissing": "returns",
+    "IntegerFlags": "returns",
+    "UnbatchedSpace": "spaces",
+    "IntegerInfoMasks": "info-masks",
+    "ReusedRewards": "fresh-buffers",
+    "UnseededAutoreset": "deterministic",
+    "Early": "autoreset-timing",
+    "Late": "autoreset-timing",
+    "HeedsIgnoredAction": "ignored-action",
+    "FinalIsNextFirst": "final-observation",
+    "OnlyFinalIsNextFirst": "final-observation",
+    "NoFinals": "final-observation",
+    "FinalInfoIsNextFirst": "final-info",
+    "OnlyFinalInfoIsNextFirst": "final-info",
+    "AutoresetKeepsHolds": "autoreset-forgets",
+    "AutoresetRepeatsSeed": "autoreset-forgets",
+    "ResetLeavesAutoresetDue": "reset-forgets",
+    "DeclaresOneMode": "modes-agree",
+    "OverlooksResetMask": "partial-reset",
+}
+ADVISED = {
+    "ResetClearsAllHolds": "independent",
+    "SumsOverLanes": "independent",
+    "SharedGenerator": "independent",
+    "OneSeedForAll": "lanes-differ",
+    "FirstOfTheList": "seed-list",
+    "DividesBySize": "batch-size",
+    "SpawnedAndDividesBySize": "batch-size",
+    "WrongPastThirtyTwo": "batch-size",
+    "NarrowInfo": "info-values",
+    "SpawnedSeeds": "seed-offsets",
+    "SeedsBySize": "seed-offsets",
+    "OwnAutoresetStream": "autoreset-seeds",
+}
+"""Faults under a spec of their own, and advice under `gymnasium`."""
+QUICK = {"RaisesWhenTwoEnd", "Early", "OnlyFinalIsNextFirst", "DenseFinals", "SumsOverLanes"}
+
+
+def cases(names):
+    return [pytest.param(name, marks=[] if name in QUICK else pytest.mark.slow) for name in names]
+
+
+def check_batches(name, spec="gymnasium", shrinking=False):
+    impl = f"tests.vector.batches:{name}"
+    return check(impl, spec, rules=["vector.*"], shrinking=shrinking, side_by_side=False)
+
+
+def names(verdicts):
+    return [verdict.rule.name.removeprefix("vector.") for verdict in verdicts]
+
+
+def test_every_rule_has_a_check_and_a_fault():
+    rules = {rule.name.removeprefix("vector.") for rule in load("routing").vector_rules.values()}
+    assert rules == {rule for judged in CHECKS.values() for rule in judged}
+    assert rules == {*FAULTS.values(), *ADVISED.values()}
+
+
+def test_vector_rules_are_no_part_of_a_single_environments_spec():
+    spec = load("flight4d")
+    assert spec.vector_rules.keys().isdisjoint(spec.rules | spec.advice)
+    assert spec.for_vectors.rules.keys() == {*spec.rules, *spec.vector_rules}
+    needs = {need for rule in spec.vector_rules.values() for need in rule.needs}
+    assert needs <= spec.for_vectors.rules.keys()
+
+
+@pytest.mark.parametrize("name", cases(FAULTS))
+def test_a_fault_fails_its_rule_alone(name):
+    report = check_batches(name)
+    assert names(report.failures) == [FAULTS[name]]
+    assert not report.passed
+
+
+@pytest.mark.parametrize("name", cases(ADVISED))
+def test_what_gymnasium_does_not_demand_is_advice(name):
+    report = check_batches(name)
+    assert not report.failures
+    assert set(names(report.advice)) - {"seed-offsets"} == {ADVISED[name]} - {"seed-offsets"}
+    assert ADVISED[name] in names(report.advice)
+
+
+@pytest.mark.parametrize("name", cases(["Port", "DenseFinals", "NoPartialResets", "sync_strict"]))
+def test_valid_variety_gets_not_even_advice(name):
+    report = check_batches(name)
+    assert (report.failures, report.advice, report.counts["unexercised"]) == ([], (), 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "rule", "lanes"),
+    [
+        ("ResetClearsAllHolds_flight4d", "independent", 2),
+        ("SharedGenerator_routing", "independent", 2),
+        ("SumsOverLanes_routing", "independent", 2),
+        ("Early_routing", "autoreset-timing", 1),
+        ("Late_routing", "autoreset-timing", 1),
+        ("OnlyFinalIsNextFirst_routing", "final-observation", 1),
+    ],
+)
+def test_a_fault_in_a_port_is_shrunk_to_the_fewest_lanes_and_reruns(name, rule, lanes):
+    spec = name.rpartition("_")[2]
+    report = check_batches(name, spec, shrinking=True)
+    [failure] = [verdict for verdict in report.failures if verdict.decides]
+    assert names([failure]) == [rule]
+    assert "lane " in failure.evidence.message
+    assert read_trial(failure.evidence.script).num_envs == lanes
+    for impl, passes in ((name, False), (f"Port_{spec}", True)):
+        again = check(f"tests.vector.batches:{impl}", spec, script=failure.evidence.script)
+        assert (again[failure.rule.id].status == "failed") != passes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["SeedsBySize_routing", "OwnAutoresetStream_routing"])
+def test_seeds_of_its_own_fail_no_behaviour(name):
+    report = check_batches(name, "routing")
+    assert report.passed
+    assert {verdict.rule.aspect for verdict in report.failures} == {"seeds"}
