@@ -75,7 +75,7 @@ class PortAdapter(PlainState):
     def __init__(self, session: Session, offer: Offer) -> None:
         self.session, self.offer = session, offer
         self.given_in: Collection[Play] = ()
-        if offer.takes_scenario:
+        if offer.give_scenarios:
             every = [play for play in PLAYS if play not in OF_OWN_DRAWS]
             self.given_in = OF_RARE_STARTS if offer.shows_state else every
         self.needs_own_draws = not (offer.shows_state or offer.obstacle)

@@ -6,7 +6,9 @@ is to blame and the flight goes on. If not, the two have parted: the frame gets 
 outputs show, for the rules of dynamics to name the mistake, and no later frame gets any.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +55,17 @@ SAME_SECONDS = {"float64": 1e-4, "float32": 1e-2}
 SAME_COUNT = 0.01
 FLOAT32_STEPS = 50  # over this many, float32's positions may drift by SAME_START again
 
-DYNAMICS, LOCKSTEP = ("dynamics.*",), ("dynamics.lockstep",)
+
+class _Blame(IntEnum):
+    """What a difference in one aircraft is put down to. Of several, the last listed counts."""
+
+    FEATURE = 0
+    """Its state is the reference's."""
+    POSITION = 1
+    """Its position or that feature: nothing else in the frame depends on it."""
+    DYNAMICS = 2
+    OUTSIDE = 3
+    """Its flight outside the box, of which the page says nothing and little is in view."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +135,7 @@ class Follower:
         self.unwitnessed = False
         """Whether it has had to guess at a speed, which no output could show."""
         self._trusted = np.array([name in habits.trusted for name in QUANTITIES.tolist()])
+        self._past_a_rail: list[int] = []
         self._counter = np.full(self.n_flights, HOLD)
         """The column of each aircraft's latest manoeuvre."""
 
@@ -145,7 +158,8 @@ class Follower:
         phases.tick_pulses(sector, settings)
         phases.move(sector)
         self._before, self.state = self.state, state_of(sector)
-        self.unwitnessed = self.unwitnessed or self._meets_a_rail_outside()
+        self._past_a_rail = list(self._pulsing_past_a_rail())
+        self.unwitnessed = self.unwitnessed or any(map(self._has_left, self._past_a_rail))
         return True
 
     def _is_possible(self, aircraft: int, number: int) -> bool:
@@ -154,15 +168,14 @@ class Follower:
         legal = legal_clearances(row[LEVEL], row[SPEED], True, True, limits)
         return legal[number] and not (row[HOLD] or row[PULSE])
 
-    def _meets_a_rail_outside(self) -> bool:
-        """There the speed and the position are both clipped, and `dt_exit` is frozen."""
+    def _pulsing_past_a_rail(self) -> Iterator[int]:
+        """The aircraft in a second half that asks for a speed which the feature would clip."""
         sector, given = self.sector, self.settings
         for aircraft, left in enumerate(sector.pulse_left.tolist()):
-            if 0 < left <= given.hold_steps and self._has_left(aircraft):
+            if 0 < left <= given.hold_steps:
                 second = sector.v0[aircraft] - sector.pulse_direction[aircraft] * given.DVEL
                 if not given.vel_min <= second <= given.vel_max:
-                    return True
-        return False
+                    yield aircraft
 
     def _has_left(self, aircraft: int) -> bool:
         return not np.isnan(self.state[aircraft, T_EXIT])
@@ -183,19 +196,21 @@ class Follower:
         off = (np.abs(seen - sighting.encode(state)) > self._tolerance) & self._trusted
         count = count_in(features, self.settings.hold_steps)
         miscounted = np.abs(count - state[:, HOLD] - state[:, PULSE]) > SAME_COUNT
-        suspects = off.any(axis=1) | (miscounted & self.habits.counts_down)
+        suspects = off.any(axis=1) | miscounted
+        suspects[self._past_a_rail] = True
         if not suspects.any() or self._is_stale(frame, earlier):
             return None
 
-        shown, rules = state.copy(), set[str]()
+        shown, blame = state.copy(), _Blame.FEATURE
         evidence = _Evidence(self, frame, earlier, features)
         for aircraft in np.flatnonzero(suspects).tolist():
             if features[aircraft, ACTIVE] == HIGH or not self._has_left(aircraft):
                 wrong = set(QUANTITIES[off[aircraft]].tolist())
-                rules.update(self._correct(shown[aircraft], aircraft, wrong, evidence))
-        if DYNAMICS[0] in rules and (self.unwitnessed or LOCKSTEP[0] in rules):
-            rules = set(LOCKSTEP)
-        return Parting(shown, tuple(sorted(rules))) if rules else None
+                blame = max(blame, self._correct(shown[aircraft], aircraft, wrong, evidence))
+        if blame == _Blame.FEATURE:
+            return None
+        sure = blame == _Blame.DYNAMICS and not self.unwitnessed
+        return Parting(shown, ("dynamics.*",) if sure else ("dynamics.lockstep",))
 
     @property
     def _tolerance(self) -> float:
@@ -208,32 +223,32 @@ class Follower:
         clock = N_FEATS * self.n_flights
         return bool(np.ravel(frame.observation)[clock] == np.ravel(earlier.observation)[clock])
 
-    def _correct(
-        self, row: Array, aircraft: int, wrong: set[str], evidence: "_Evidence"
-    ) -> tuple[str, ...]:
-        """Write into `row` what the outputs show of one aircraft, and say who may judge that."""
+    def _correct(self, row: Array, aircraft: int, wrong: set[str], evidence: "_Evidence") -> _Blame:
+        """Write into `row` what the outputs show of one aircraft."""
         seen, left = evidence.decoded[aircraft], self._has_left(aircraft)
-        in_view = self._axes_in_view(aircraft, seen)
+        in_view, on_time = self._axes_in_view(aircraft, seen), evidence.on_time[aircraft]
         if "level" in wrong and not evidence.confirms_level(aircraft):
             row[LEVEL] = seen[LEVEL]
         if "heading" in wrong and "position" in wrong:
-            row[[UX, UY]] = seen[[UX, UY]]
-        on_time = evidence.on_time[aircraft]
+            row[[UX, UY]] = seen[[UX, UY]] / np.hypot(seen[UX], seen[UY])
         if "speed" in wrong and ("position" in wrong or not (in_view if left else on_time)):
             row[SPEED] = seen[SPEED]
+        elif aircraft in self._past_a_rail and not (in_view or left or on_time):
+            row[SPEED] = evidence.speed_by_lateness(aircraft)
         changed = not np.array_equal(row, self.state[aircraft], equal_nan=True)
 
         if "position" in wrong:
-            borne_out = evidence.conflict_agrees(aircraft)
-            if not (changed or left) and on_time and borne_out is not False:
-                return () if borne_out else ("observation.position",)
+            alone = on_time and not (changed or left)
+            borne_out = evidence.conflict_agrees(aircraft) if alone else False
+            if borne_out:
+                return _Blame.FEATURE
             self._place(row, aircraft, seen, in_view)
+            if borne_out is None:
+                return _Blame.POSITION
             changed = True
-        changed |= self._correct_counter(row, aircraft, evidence, changed)
-        if not changed:
-            return ()
-        # The page says nothing of flight after the exit, and little of it is in view.
-        return LOCKSTEP if left and wrong & {"position", "speed"} else DYNAMICS
+        if not self._correct_counter(row, aircraft, evidence, changed) and not changed:
+            return _Blame.FEATURE
+        return _Blame.OUTSIDE if left and wrong & {"position", "speed"} else _Blame.DYNAMICS
 
     def _axes_in_view(self, aircraft: int, seen: Array) -> list[int]:
         if "position" not in self.habits.trusted:
@@ -246,7 +261,7 @@ class Follower:
         step, along = (seen[[X, Y]] - was)[in_view], direction[in_view]
         if along @ along > 0:
             flown = float(step @ along / (along @ along)) / DT
-            for speed in (row[SPEED], round(flown), flown):
+            for speed in (row[SPEED], round(flown), round(flown, 1), flown):
                 if (np.abs(step - speed * DT * along) <= self._tolerance * AIRSPACE).all():
                     row[[X, Y]] = was + speed * DT * direction
                     if row[PULSE] and _past_one_rail(speed, row[SPEED], self.settings):
@@ -265,8 +280,8 @@ class Follower:
         count = evidence.count[aircraft]
         if self.habits.counts_down and abs(count - count.round()) <= SAME_COUNT:
             left = count.round() if busy == (count > SAME_COUNT) else due
-        elif moved_otherwise and busy != (due > 0) and not self._has_left(aircraft):
-            left = busy
+        elif (moved_otherwise or busy == (count > SAME_COUNT)) and not self._has_left(aircraft):
+            left = due if busy == (due > 0) else busy
         else:
             return False
         row[self._counter[aircraft]] = left
@@ -286,9 +301,18 @@ class _Evidence:
         self.decoded = sighting.decode(sighting.motion_in(features))
         self.count = count_in(features, follower.settings.hold_steps)
         self.busy = None if frame.mask is None else busy_in(frame.mask)
-        late = per_aircraft(frame, "dt_exit", follower.n_flights)
+        self.late = per_aircraft(frame, "dt_exit", follower.n_flights)
         due = exit_deviations(follower.sector)[0]
-        self.on_time = np.abs(late - due) <= SAME_SECONDS[follower.precision]
+        self.on_time = np.abs(self.late - due) <= SAME_SECONDS[follower.precision]
+
+    def speed_by_lateness(self, aircraft: int) -> float:
+        """The whole speed past the rail that explains its `dt_exit`, or else the reference's."""
+        follower = self.follower
+        sector, due = follower.sector, float(follower.state[aircraft, SPEED])
+        seconds = self.late[aircraft] + sector.t_target[aircraft] - (sector.now - DT)
+        speed = (sector.distances_left()[aircraft] + due * DT) / seconds if seconds > 0 else due
+        whole = abs(speed - round(speed)) <= SAME_COUNT
+        return round(speed) if whole and _past_one_rail(speed, due, follower.settings) else due
 
     def confirms_level(self, aircraft: int) -> bool:
         """Whether `d_alt_exit` has the reference's level, and had it a step ago too."""

@@ -49,6 +49,7 @@ FEWEST_DRAWS = 150
 OTHER_CONFIGURATIONS = 12
 DRAWS_IN_EACH = 6
 ENTRY_STEPS = 40
+MOST_WAITS = 8
 HEADING_BINS, SPEED_BINS = 8, 5
 FROM_THE_OBSERVATION = Tolerance(absolute=0.05)
 """Seconds by which a lateness worked out from float32 features may be off."""
@@ -65,18 +66,27 @@ def own_draws(session: Session) -> None:
     for config, draws in [({}, DRAWS), *others]:
         with session.script() as run:
             env = run.make(**config)
+            waits = MOST_WAITS
             for seed in session.rng.sample(range(SEEDS), draws):
                 env.reset(seed)
-                _look_closer(env, session.rng.randrange(env.config["n_flights"]))
+                if waits and _may_yet_enter(env):
+                    env.step(*[IDLE] * ENTRY_STEPS)
+                    waits -= 1
+                else:
+                    _pulse(env, session.rng.randrange(env.config["n_flights"]))
 
 
-def _look_closer(env: RemoteEnv, aircraft: int) -> None:
-    """A pulse shows the distance to the exit. Waiting shows whether all do come inside."""
+def _may_yet_enter(env: RemoteEnv) -> bool:
+    """Whether some aircraft is outside the box, and none is flying away from it."""
     seen = _sight(env.frame, env.config["n_flights"])
-    if seen is not None and not _is_inside(seen).all():
-        inbound = (seen[:, [X, Y]] * seen[:, [UX, UY]] < 0) | (abs(seen[:, [X, Y]]) < AIRSPACE)
-        env.step(*[IDLE] * (ENTRY_STEPS if inbound.all() else 1))
-        return
+    if seen is None or _is_inside(seen).all():
+        return False
+    position = seen[:, [X, Y]]
+    return bool(((position * seen[:, [UX, UY]] < 0) | (abs(position) < AIRSPACE)).all())
+
+
+def _pulse(env: RemoteEnv, aircraft: int) -> None:
+    """Its `dt_exit` then shows the distance to the exit."""
     pulses = [action_for(aircraft, clearance) for clearance in (SPD_DN_T, SPD_UP_T)]
     env.step(next((action for action in pulses if is_legal(env, action)), IDLE))
 

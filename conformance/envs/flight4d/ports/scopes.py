@@ -43,6 +43,9 @@ WITNESSES = {
     "dynamics.pulse-shape": "observation.speed",
 }
 """An inferred state keeps the first rule by itself, so it earns nothing where the second fails."""
+READ_FROM_OUTPUTS = (
+    "The state is hidden, so this is read from the observation, the mask and the info."
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Scope:
     rules: tuple[str, ...] = ("*",)
     but: tuple[str, ...] = ()
     inferred: bool = False
+    parted: bool = False
+    """Whether the last frame's state is read from outputs that differ from the reference's."""
     no_state: str | None = "surface.state"
     """The rule to blame when a check finds no state; None if other episodes will have one."""
 
@@ -137,7 +142,7 @@ def _inferred_parts(
     elif known.followed:
         yield scope, first(known.followed)
     if known.parted_for:
-        yield Scope(known.parted_for, but), first(known.followed + 1)
+        yield Scope(known.parted_for, but, parted=True), first(known.followed + 1)
     if known.followed < len(frames):
         blind = [replace(frames[0], state=None), *frames[1:]]
         yield Scope(but=but, no_state=None), replace(episode, frames=blind)
@@ -159,11 +164,20 @@ def _in_scope(checks: Checks[EpisodeBatch], rule: str, view: View) -> Iterable[F
         if witness and any(f.violation for f in checks.of_episodes[witness](view.batch)):
             raise Unreadable(witness)
         findings = checks.of_episodes[rule](view.batch)
+        if scope.parted:
+            findings = map(_read_from_outputs, findings)
         yield from map(_repeatable, findings) if scope.inferred else findings
     except Unreadable as unreadable:
         if unreadable.rule == "surface.state":
             raise Unreadable(scope.no_state) from None
         raise
+
+
+def _read_from_outputs(finding: Finding) -> Finding:
+    if (violation := finding.violation) is None:
+        return finding
+    details = f"{violation.details}\n{READ_FROM_OUTPUTS}".strip()
+    return replace(finding, violation=replace(violation, details=details))
 
 
 def _repeatable(finding: Finding) -> Finding:

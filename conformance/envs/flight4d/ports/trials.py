@@ -24,6 +24,7 @@ from flightspec.conformance.envs.flight4d.ports.follower import (
     state_of,
 )
 from flightspec.conformance.envs.flight4d.ports.sighting import QUANTITIES
+from flightspec.conformance.envs.flight4d.probes import ABSENT
 from flightspec.conformance.envs.flight4d.rows import Array
 from flightspec.reference.flight4d import CollisionCourseSimulator, Flight4DEnv
 from flightspec.reference.flight4d.actions import IDLE, action_for
@@ -49,9 +50,8 @@ class Offer:
     """The ways in which a port lets its aircraft be known."""
 
     shows_state: bool
-    same_seeds: float
-    """The share of the trial seeds that gave the original's aircraft."""
-    takes_scenario: bool
+    give_scenarios: bool
+    """Whether it takes a scenario, and needs one since its seeds give other aircraft."""
     habits: Habits = Habits()  # noqa: RUF009
     obstacle: str = ""
     """What stands in the way of each, if it offers none."""
@@ -72,7 +72,7 @@ class _Trial:
         if step >= min(len(self.frames), len(self.states)):
             return EVERY_QUANTITY
         frame, due = self.frames[step], self.states[step]
-        if readable_state(frame, len(due)):
+        if _shows_all(frame, len(due)):
             off = ~(
                 np.abs(sighting.encode(frame.state) - sighting.encode(due)) <= sighting.SAME_START
             )
@@ -81,6 +81,10 @@ class _Trial:
         else:
             return EVERY_QUANTITY
         return frozenset(QUANTITIES[off[:aircraft].any(axis=0)].tolist())
+
+
+def _shows_all(frame: Frame, n_flights: int) -> bool:
+    return readable_state(frame, n_flights) and not (frame.state == ABSENT).any()
 
 
 def scenario_of(sim: CollisionCourseSimulator) -> dict[str, Any]:
@@ -94,22 +98,24 @@ def try_out(session: Session) -> Offer | None:
     if not trace.episodes:
         return None
     first = trace.episodes[0]
-    shows = readable_state(first.frames[0], first.config["n_flights"])
+    shows = _shows_all(first.frames[0], first.config["n_flights"])
     same = float(np.mean([not _trial(episode).wrong(0) for episode in trace.episodes]))
     if shows and same == 1:
-        return Offer(shows, same, takes_scenario=False)
+        return Offer(shows, give_scenarios=False)
 
     habits, refusal = Habits(), ""
     if same < 1:
-        given, refusal = _try_scenarios(session)
+        given, refusal = _try_scenarios(session, first.frames[0])
         if shows:
-            return Offer(shows, same, takes_scenario=not refusal)
+            return Offer(shows, give_scenarios=not refusal)
         seeded = [_trial(episode) for episode in _idle(session, SEEDS).episodes]
         habits = _trust_by_outcome(seeded) if refusal else _trust(given)
         same = sum(_is_recognised(trial, habits) for trial in seeded) / max(len(seeded), 1)
     if refusal and same < 1 / 2:
-        return Offer(shows, same, False, obstacle=_obstacle(first, refusal))
-    return Offer(shows, same, same < 1 and not refusal, _time_manoeuvres(session, habits))
+        if readable_state(first.frames[0], first.config["n_flights"]):
+            return Offer(True, False)  # the part that it shows is judged
+        return Offer(shows, False, obstacle=_obstacle(first, refusal))
+    return Offer(shows, same < 1 and not refusal, _time_manoeuvres(session, habits))
 
 
 def _idle(
@@ -153,8 +159,11 @@ def _levels_open(mask: Array | None) -> list[bool]:
     )
 
 
-def _try_scenarios(session: Session) -> tuple[list[_Trial], str]:
-    """Trials from given scenarios, and what the candidate did if it did not take them."""
+def _try_scenarios(session: Session, ungiven: Frame) -> tuple[list[_Trial], str]:
+    """Trials from given scenarios, and what the candidate did if it did not take them.
+
+    `ungiven` is the reset with the first seed alone.
+    """
     options, env = [], Flight4DEnv()
     for seed in GIVEN_SEEDS:
         env.reset(seed=seed)
@@ -166,7 +175,10 @@ def _try_scenarios(session: Session) -> tuple[list[_Trial], str]:
     trials = [_trial(episode) for episode in trace.episodes]
     telling = {"position", "heading"}
     taken = [t.same_outcome or not telling <= t.wrong(0) & t.wrong(1) for t in trials]
-    return trials, "" if trials and all(taken) else "ignored it, or started from other aircraft"
+    if trials and all(taken):
+        return trials, ""
+    ignored = trials and np.array_equal(trials[0].frames[0].observation, ungiven.observation)
+    return trials, "ignored it" if ignored else "started from other aircraft"
 
 
 def _trust(trials: list[_Trial], converging_only: bool = False) -> Habits:
