@@ -1,0 +1,88 @@
+"""Ports are judged on their outputs, and blamed for the right thing."""
+
+import shutil
+
+import pytest
+
+from flightspec.conformance.checks import check
+from flightspec.conformance.core.candidates import Candidate
+from flightspec.conformance.core.script import Make, Reset, Step
+
+PORTS = "tests.faults.flight4d.ports:"
+HIDDEN = "tests.faults.flight4d.hidden:"
+JAVASCRIPT = "node examples/flight4d-js/adapter.js"
+SCRIPT = [Make("env"), Reset("env", 1000), *(Step("env", a) for a in (6, 10, 16, *[0] * 12))]
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
+
+
+def failures(report):
+    """Of behaviour and seeds."""
+    return [v.rule.name for v in report.failures if v.rule.aspect != "surface"]
+
+
+@pytest.mark.parametrize("port", ["Bare", "PlainState"])
+def test_a_correct_port_keeps_the_rules_that_need_a_state(port):
+    report = check(PORTS + port, script=SCRIPT, behaviour=True)
+    assert report.passed, failures(report)
+    assert report["flight4d.dynamics.lockstep"].status == "passed"
+    assert report["flight4d.surface.state"].status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("port", "rule"),
+    [
+        ("WrongAtReset", "observation.position"),
+        ("WrongAtOneReset", "observation.position"),
+        ("WrongForOneSeed", "scenario.seed-for-seed"),
+    ],
+)
+def test_a_wrong_observation_is_told_from_another_scenario(port, rule):
+    report = check(PORTS + port, script=SCRIPT)
+    assert failures(report) == [rule]
+    again = check(PORTS + port, script=report[f"flight4d.{rule}"].evidence.script)
+    assert failures(again) == [rule]
+
+
+def test_a_port_that_offers_nothing_is_told_what_to_add():
+    report = check(PORTS + "NothingToGoBy", script=SCRIPT, behaviour=True)
+    assert failures(report) == ["dynamics.known-state", "scenario.seed-for-seed"]
+    assert "ignored it" in report["flight4d.dynamics.known-state"].evidence.message
+    assert report["flight4d.dynamics.motion"].blocked_by == ("flight4d.dynamics.known-state",)
+
+
+def test_the_references_own_state_earns_a_port_nothing():
+    script = [Make("env", {"n_range": (1, 1)}), Reset("env", 1), *[Step("env", 0)] * 50]
+    report = check(HIDDEN + "ExitRoundedToTheStep", script=script)
+    assert failures(report) == ["info.dt-exit-frozen"]
+    assert report["flight4d.dynamics.exit-time"].status == "blocked"
+
+
+def test_a_mistake_in_a_given_scenario_gets_a_short_script_that_reruns():
+    rule = "flight4d.dynamics.hold-returns"
+    report = check(PORTS + "GivenAndWrong", behaviour=True, exitfirst=True, side_by_side=False)
+    evidence = report[rule].evidence
+    assert evidence.place.startswith("a given scenario")
+    assert evidence.focus
+    assert all(state is not None for state in evidence.states)
+    assert len(evidence.script) < 20
+    again = check(PORTS + "GivenAndWrong", script=evidence.script)
+    assert again[rule].status == "failed"
+    nothing_played = check(PORTS + "GivenAndWrong", script=[Make("env")])
+    levels = "flight4d.scenario.levels"
+    assert again[levels].count == nothing_played[levels].count  # we drew those aircraft
+
+
+@pytest.mark.slow
+def test_a_port_with_three_methods_and_the_originals_seeds_is_exact():
+    report = check(PORTS + "Bare", behaviour=True, seeded_only=True, shrinking=False)
+    assert (report.behaviour, report.same_seeds, report.passed) == ("exact", True, True)
+
+
+@needs_node
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["", " --state"])
+def test_the_javascript_port_is_exact_with_its_own_generator(option):
+    report = check(Candidate(command=JAVASCRIPT + option), seeded_only=True, shrinking=False)
+    assert (report.behaviour, report.same_seeds, report.passed) == ("exact", False, True)
+    of_behaviour = [v for v in report.verdicts if v.rule.aspect == "behaviour" and not v.lacking]
+    assert [v.rule.name for v in of_behaviour if v.status != "passed"] == []
