@@ -24,7 +24,7 @@ IN_NO_OUTPUT = {
     ],
     "it takes a call of collision_charge": ["ChargeAsAReward"],
     "the class that hides it has spaces, a generator and a reset of its own": [
-        *("SpaceBuiltAtEachLook", "GeneratorOfItsOwn", "UnderATimeLimit"),
+        *("SpaceBuiltAtEachLook", "GeneratorOfItsOwn", "UnderATimeLimit", "ResetTakesNoOptions"),
     ],
 }
 UNSEEN = {name for names in IN_NO_OUTPUT.values() for name in names}
@@ -40,6 +40,7 @@ def test_a_hidden_fault_is_caught(name, record_property):
     candidate, rule = FAULTS[name]
     # A fault in the draw gives other scenarios, so that port must take the original's.
     draws = rule.topic == "scenario" and rule.aspect == "behaviour"
+    draws = draws or rule.name == "api.same-in-any-process"
     port = candidate if candidate == UNLOADABLE else hidden_name(candidate, scenario=draws)
     if rule.aspect == "behaviour":
         failures = [v for v in check(port, behaviour=True, **CHEAPLY).failures if v.decides]

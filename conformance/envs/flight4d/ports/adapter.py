@@ -97,7 +97,8 @@ class PortAdapter(PlainState):
             return call
         if call.seed is not None or instance not in self._to_give:
             self._to_give[instance] = np.random.default_rng(call.seed or 0)
-        sim = draw_scenario(self._to_give[instance], *config["n_range"], config["n_flights"])
+        lo, hi = config["n_range"]
+        sim = draw_scenario(self._to_give[instance], lo, hi, config["n_flights"])
         return replace(call, options=scenario_of(sim))
 
     def complete(self, frame: Frame) -> None:
@@ -140,9 +141,7 @@ class PortAdapter(PlainState):
         flight = _Flight(knowledge, follower)
         off = _differing(features, follower.state, habits.trusted_at_reset)
         wrong = set(QUANTITIES[off.any(axis=0)].tolist())
-        # Another speed or heading would have been rewound to another position.
-        pinned = "position" in habits.trusted_at_reset and not _is_lost(follower.state)
-        if not wrong or (pinned and wrong <= {"speed", "heading"}):
+        if not wrong:
             self._recognise(flight, episode)
             return
         flight.doubt = _first_difference(frame, features, follower.state, off)
@@ -188,7 +187,10 @@ class PortAdapter(PlainState):
             return
         if doubt := flight.doubt:
             flight.doubt = None
-            if _differing(features, follower.state, self.offer.habits.trusted).any():
+            trusted = self.offer.habits.trusted
+            if "position" in trusted and not _is_lost(follower.state):
+                trusted -= {"speed", "heading"}  # the step that was flown shows them
+            if _differing(features, follower.state, trusted).any():
                 if knowledge.seed_finding is None:
                     message = f"at reset, {doubt.message}"
                     self._disown(

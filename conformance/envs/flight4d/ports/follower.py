@@ -102,8 +102,7 @@ class Parting(NamedTuple):
 
 def busy_in(mask: Array) -> Array:
     """Which aircraft have no legal clearance."""
-    busy: Array = ~mask[1:].reshape(-1, N_CLEARANCES).any(axis=1)
-    return busy
+    return np.asarray(~mask[1:].reshape(-1, N_CLEARANCES).any(axis=1))
 
 
 def count_in(features: Array, hold_steps: int) -> Array:

@@ -97,8 +97,7 @@ def _sight(frame: Frame, n_flights: int) -> Array | None:
 
 
 def _is_inside(state: Array) -> Array:
-    inside: Array = (np.abs(state[:, [X, Y]]) < AIRSPACE).all(axis=1)
-    return inside
+    return np.asarray((np.abs(state[:, [X, Y]]) < AIRSPACE).all(axis=1))
 
 
 @checks.trace("dynamics.known-state")

@@ -83,7 +83,8 @@ def decode(motion: Array) -> Array:
 
 def differing(features: Array, state: Array) -> Array:
     """Which features of motion show something other than this state."""
-    return ~(np.abs(motion_in(features) - encode(state)) <= SAME_START)
+    off: Array = ~(np.abs(motion_in(features) - encode(state)) <= SAME_START)
+    return off
 
 
 def per_aircraft(frame: Frame, key: str, n_flights: int) -> Array:
