@@ -48,4 +48,6 @@ def test_a_hidden_fault_is_caught(name, record_property):
         assert failures
         assert failures[0].rule.name != "dynamics.known-state" or failures[0].rule == rule
     else:
-        assert check(port, rules=[rule.id], **CHEAPLY)[rule.id].status == "failed"
+        # A refused argument shows at first contact, before any play.
+        rules = [] if rule.name == "surface.arguments" else [rule.id]
+        assert check(port, rules=rules, **CHEAPLY)[rule.id].status == "failed"

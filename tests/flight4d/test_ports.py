@@ -43,6 +43,13 @@ def test_a_wrong_observation_is_told_from_another_scenario(port, rule):
     assert failures(again) == [rule]
 
 
+def test_another_speed_through_the_same_point_is_another_scenario():
+    """With this seed, the last aircraft reaches the point that was drawn for it on step 1."""
+    script = [Make("env"), Reset("env", 61), Step("env", 0), Step("env", 0)]
+    report = check(HIDDEN + "BackgroundNeverAtTopSpeed", script=script)
+    assert failures(report) == ["scenario.seed-for-seed"]
+
+
 def test_a_port_that_offers_nothing_is_told_what_to_add():
     report = check(PORTS + "NothingToGoBy", script=SCRIPT, behaviour=True)
     assert failures(report) == ["dynamics.known-state", "scenario.seed-for-seed"]

@@ -67,6 +67,8 @@ class _Flight:
     follower: Follower
     doubt: Violation | None = None
     """How the reset differed from the start that was due, until the first step decides."""
+    placed: bool = False
+    """Whether it did show every aircraft in its place."""
 
 
 class PortAdapter(PlainState):
@@ -144,6 +146,7 @@ class PortAdapter(PlainState):
         if not wrong:
             self._recognise(flight, episode)
             return
+        flight.placed = "position" in habits.trusted_at_reset - wrong
         flight.doubt = _first_difference(frame, features, follower.state, off)
         self._flights[episode.instance] = flight
         if len(wrong) > 1:
@@ -188,8 +191,8 @@ class PortAdapter(PlainState):
         if doubt := flight.doubt:
             flight.doubt = None
             trusted = self.offer.habits.trusted
-            if "position" in trusted and not _is_lost(follower.state):
-                trusted -= {"speed", "heading"}  # the step that was flown shows them
+            if flight.placed and not _is_lost(follower.state):
+                trusted -= {"speed", "heading"}  # two positions show them
             if _differing(features, follower.state, trusted).any():
                 if knowledge.seed_finding is None:
                     message = f"at reset, {doubt.message}"
