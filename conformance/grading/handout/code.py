@@ -1,6 +1,8 @@
 """The code of a student's wheel: two commands, the pytest plugin, and the checks of some rules."""
 
 import ast
+import fnmatch
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -72,7 +74,7 @@ def cut_code(
             reach = reach.plus(registrations.get(name, ()))
             checked.add(name)
 
-    _blank_names(reach, [name for name in every if name not in wanted])
+    _blank_names(reach, every, wanted)
     files = dict(_files(reach))
     registering = sorted({part.module.name for part in statements if part in reach.parts})
     imports = "".join(f"import {name}\n" for name in registering)
@@ -111,9 +113,12 @@ def _drop_plays(modules: list[Module], plugin: Plugin) -> None:
                 listed.elts = [each for each, play in named if play not in dropped]
 
 
-def _blank_names(reach: Reach, names: list[str]) -> None:
-    """Plays and other checks name rules that are not shipped."""
-    blanks = {name: f"withheld-{number}" for number, name in enumerate(names)}
+def _blank_names(reach: Reach, every: list[str], shipped: Collection[str]) -> None:
+    """Plays and other checks have names and patterns that stand only for rules left out."""
+    blanks = {}
+    for text in sorted(text for text in reach.strings if re.fullmatch(r"[\w*-]+\.[\w*-]+", text)):
+        if fnmatch.filter(every, text) and not fnmatch.filter(shipped, text):
+            blanks[text] = f"withheld-{len(blanks)}"
     for node in (node for part in reach.parts for node in part.nodes):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             node.value = blanks.get(node.value, node.value)
