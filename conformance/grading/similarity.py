@@ -35,7 +35,10 @@ MOST_CHARACTERS = 300_000
 REFERENCE, COURSE = "flightspec's reference", "examples/course"
 COURSE_FOLDERS = (Path(__file__).with_name("course_example"), ROOT.parent / COURSE / "envs")
 """Where an install has it, and where a checkout does."""
-NO_LIBRARY = "Submissions were not compared for similarity: pip install 'flightspec[similarity]'."
+NO_LIBRARY = (
+    "Submissions were not compared for similarity, which needs copydetect: "
+    'in flightspec\'s folder, run pip install ".[similarity]".'
+)
 
 
 class Passage(NamedTuple):

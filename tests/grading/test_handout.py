@@ -74,11 +74,10 @@ def test_students_can_check_every_visible_flight4d_rule_below_exact(made):
     assert [rule.name for rule in handout.unhidden] == ["api.loads"]
 
 
-def test_the_page_of_docs_names_the_routing_rules_that_need_the_engine(made):
-    page = (Path(__file__).parents[2] / "docs" / "handout.md").read_text()
-    listed = re.findall(r"`(\w+\.[\w-]+)`", page.partition("## Routing")[2].partition("\n## ")[0])
-    needing = {rule.name for rule in made("routing").withheld if rule.level != "exact"}
-    assert needing == {r.name for r in load("routing").rules.values() if r.name in listed}
+def test_students_can_check_routing_but_for_what_needs_its_engine(made):
+    checked = {rule.name for rule in made("routing").checked}
+    assert {"scenario.start", "dynamics.whole-row", "mask.buffer", "reward.deadline"} <= checked
+    assert "termination.stranded" not in checked
 
 
 @pytest.mark.parametrize("spec", NAMES)

@@ -52,7 +52,7 @@ class Student:
         self.handout = make_handout(read_rubric(self.rubric))
         write_handout(self.handout, self.folder)
         venv.create(home / "venv")
-        self.python = next((home / "venv").glob("*/python*"))
+        self.python = home / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
         pip = [sys.executable, "-m", "pip", "--python", self.python, "install", "--no-index"]
         subprocess.run([*pip, "-q", "--no-deps", self.folder / self.handout.wheel], check=True)
         libraries = next((home / "venv").rglob("site-packages")) / "libraries.pth"

@@ -102,4 +102,4 @@ def test_it_says_what_it_could_not_compare(monkeypatch, tmp_path):
     [note] = find_similar({"a": {"x.py": ONE}}, "flight4d").notes
     assert note.startswith("Nothing was compared with examples/course")
     monkeypatch.setattr(similarity.importlib.util, "find_spec", lambda name: None)
-    assert "flightspec[similarity]" in find_similar({"a": {"x.py": ONE}}, "flight4d").notes[0]
+    assert ".[similarity]" in find_similar({"a": {"x.py": ONE}}, "flight4d").notes[0]

@@ -51,7 +51,7 @@ class Terms:
             match node:
                 case ast.Attribute(ast.Name("SPEC" | "_SPEC"), "cases" | "departures"):
                     return True
-                case ast.Subscript(ast.Name("FORMULA"), ast.Constant(name)):
+                case ast.Subscript(ast.Name("FORMULA"), ast.Constant(str(name))):
                     if name in self.exact_entries.get("formulas.toml", ()):
                         return True
                 case ast.Call(ast.Attribute(_, "file"), [ast.Constant(str(name)), *_]):
