@@ -60,6 +60,8 @@ def cut_code(
     _narrow_front_ends(modules, plugin.name)
     _narrow_plugin(entry, impl)
     _drop_plays(own, plugin)
+    for name, source in terms.stand_ins.items():
+        _replace_functions(modules[f"{PLUGINS}{plugin.name}.{name}"], source)
 
     registrations = find_registrations(plugin.all_checks, own)
     statements = {part for parts in registrations.values() for part in parts}
@@ -100,6 +102,17 @@ def _narrow_plugin(module: Module, impl: str) -> None:
                 k for k in node.keywords if k.arg not in (*NOT_HANDED_OUT, "reference")
             ]
             node.keywords.append(ast.keyword("reference", ast.Constant(impl)))
+
+
+def _replace_functions(module: Module, source: str) -> None:
+    """Put the functions in `source` in place of those that the module defines or imports."""
+    new = ast.parse(source).body
+    names = {node.name for node in new if isinstance(node, ast.FunctionDef)}
+    body = [node for node in module.tree.body if getattr(node, "name", None) not in names]
+    for node in body:
+        if isinstance(node, ast.ImportFrom):
+            node.names = [alias for alias in node.names if alias.name not in names]
+    module.tree.body = body + new
 
 
 def _drop_plays(modules: list[Module], plugin: Plugin) -> None:

@@ -2,7 +2,7 @@
 
 import ast
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
@@ -34,6 +34,10 @@ class Terms:
     """The starter's methods that only `exact` rules of the surface ask for."""
     beside_starter: list[str]
     """Patterns for the spec's files that a student needs in order to write the environment."""
+    stand_ins: dict[str, str] = field(default_factory=dict)
+    """By module of the plug-in, the source of functions that replace its uses of the engine."""
+    engine_fields: list[str] = field(default_factory=list)
+    """The attributes that those leave empty. A check that reads one is withheld."""
 
     def spec_files(self, patterns: list[str]) -> dict[str, Path]:
         paths = sorted(path for pattern in patterns for path in self.spec.folder.glob(pattern))
@@ -43,6 +47,8 @@ class Terms:
         """Whether `part` is of an engine, or reads what the spec has only for `exact`."""
         if not part.module.knows_environment or part.is_import:
             return False
+        if not part.attributes.isdisjoint(self.engine_fields):
+            return True
         if part.module.name.startswith(REFERENCE) and part in part.module.parts:
             name = str(part).removeprefix(f"{REFERENCE}.")
             if not any(fnmatchcase(name, pattern) for pattern in (*self.reference, *_NO_ENGINE)):
