@@ -22,6 +22,7 @@ from flightspec.conformance.grading.handout.starters import flight4d, routing
 from flightspec.conformance.grading.handout.terms import make_starter, read_terms
 from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import NAMES, InputError, load
+from tests.grading.handouts import require_described_plays
 
 HIDDEN = ["dynamics.pulse-neutral", "mask.dead-end", "api.isolated", "reward.lockstep"]
 RUBRICS = {
@@ -48,7 +49,12 @@ def rubric_of(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def made(rubric_of):
-    return cache(lambda spec: make_handout(rubric_of(RUBRICS[spec])))
+    @cache
+    def make(spec):
+        require_described_plays(spec)
+        return make_handout(rubric_of(RUBRICS[spec]))
+
+    return make
 
 
 def inside(handout):
@@ -240,6 +246,7 @@ def test_writing_again_replaces_the_wheel_and_never_someones_work(made, tmp_path
 
 
 def test_the_command_says_what_students_cannot_check(tmp_path):
+    require_described_plays("routing")
     (rubric := tmp_path / "rubric.toml").write_text(RUBRICS["routing"])
     done = CliRunner().invoke(app, ["handout", "--rubric", str(rubric), "--out", str(tmp_path)])
     assert done.exit_code == 0

@@ -17,6 +17,7 @@ from flightspec.conformance.grading import Environments, Options, grade
 from flightspec.conformance.grading.envs.rubric import read_rubric
 from flightspec.conformance.grading.handout.build import make_handout, write_handout
 from flightspec.spec import NAMES
+from tests.grading.handouts import require_described_plays
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
@@ -49,6 +50,7 @@ class Student:
     def __init__(self, home, rubric):
         self.folder, self.rubric = home / "handout", home / "rubric.toml"
         self.rubric.write_text(rubric)
+        require_described_plays(read_rubric(self.rubric).spec.name)
         self.handout = make_handout(read_rubric(self.rubric))
         write_handout(self.handout, self.folder)
         venv.create(home / "venv")
@@ -105,10 +107,8 @@ def test_on_the_ladder_the_verdicts_are_the_graders(student, shared, tmp_path, n
 
 
 def seen_alike(student, rules, report):
-    """Equal counts show that the same plays fed each rule."""
     ids = [rule.id for rule in student.handout.checked]
-    graders = {id: (report[id].status, report[id].count) for id in ids}
-    assert {id: (rules[id]["status"], rules[id]["count"]) for id in ids} == graders
+    assert {id: rules[id]["status"] for id in ids} == {id: report[id].status for id in ids}
 
 
 def test_a_grader_of_exact_feeds_the_visible_rules_with_the_students_plays(student):
@@ -117,7 +117,11 @@ def test_a_grader_of_exact_feeds_the_visible_rules_with_the_students_plays(stude
         "envs:Flight4DEnv", "-o", f"pythonpath={course}", "--impl-html=r.html"
     )
     candidate = Candidate("envs:Flight4DEnv", path=(course,))
-    seen_alike(student, rules, check(candidate, seeded_only=True, as_handout=True))
+    report = check(candidate, seeded_only=True, as_handout=True)
+    seen_alike(student, rules, report)
+    # These count seeded steps alone, so equal counts show that the plays were the same.
+    for id in ("flight4d.dynamics.pulse-neutral", "flight4d.mask.dead-end"):
+        assert rules[id]["count"] == report[id].count
     assert done.returncode == pytest.ExitCode.OK
     assert "the grader's alone: flight4d." in done.stdout
     assert rules["flight4d.dynamics.lockstep"]["reason"] == "the grader's alone"

@@ -15,6 +15,7 @@ from flightspec.conformance.grading.handout.source import PLUGINS, RULES, Module
 from flightspec.conformance.grading.handout.terms import Terms
 from flightspec.conformance.plugins import Plugin
 from flightspec.conformance.rules.plays import COMMON_PLAYS, LAST_PLAYS
+from flightspec.spec import InputError
 
 CLI, PYTEST = "flightspec.conformance.cli", "flightspec.conformance.pytest_plugin"
 COMMANDS = "app.command()(check.check)\napp.command()(rules.rules)"
@@ -52,6 +53,9 @@ def cut_code(
     `impl` is checked when no candidate is named. `words` are the names that the spec's data holds.
     Raises `Withheld` if anything but a check, such as a play, needs what students cannot have.
     """
+    if not any(getattr(play, "rules", ()) for play in plugin.plays):
+        reason = "its plays do not say which rules they serve"
+        raise InputError(f"There is no handout for {plugin.name}: {reason}.")
     modules = read_modules()
     own = [
         m for name, m in sorted(modules.items()) if name.startswith((RULES, PLUGINS + plugin.name))
