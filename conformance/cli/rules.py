@@ -31,6 +31,7 @@ def rules(
     if rule is None:
         say("\n\n".join(map(list_rules, specs)))
     else:
-        owners = {id: each for each in specs for id in each.rules | each.advice}
-        found = find_rules({id: (s.rules | s.advice)[id] for id, s in owners.items()}, rule)
+        owned = [(r, s) for s in specs for r in (s.rules | s.advice | s.vector_rules).values()]
+        owners = {each.id: owner for each, owner in owned}
+        found = find_rules({each.id: each for each, _ in owned}, rule)
         say("\n\n".join(explain_rule(one, owners[one.id]) for one in found))

@@ -103,7 +103,7 @@ def _is_seeded(script: Script) -> bool:
     return True
 
 
-def _halves(length: int) -> Iterator[slice]:
+def halves(length: int) -> Iterator[slice]:
     """All of a list, then its halves, its quarters, and so on down to each item."""
     size = length
     while size:
@@ -114,7 +114,7 @@ def _halves(length: int) -> Iterator[slice]:
 def _without_episodes(session: Session, script: Script) -> Iterator[Script]:
     """Drop runs of episodes, with any instance that is then never used."""
     resets = [index for index, call in enumerate(script) if isinstance(call, Reset)]
-    for part in islice(_halves(len(resets)), MOST_ATTEMPTS):
+    for part in islice(halves(len(resets)), MOST_ATTEMPTS):
         dropped, silenced, kept = set(resets[part]), set(), []
         for index, call in enumerate(script):
             if index in dropped:
@@ -145,7 +145,7 @@ def _with_defaults(session: Session, script: Script) -> Iterator[Script]:
     defaults = session.complete({})
     makes = [call for call in script if isinstance(call, Make)]
     names = [n for n, v in defaults.items() if any(m.kwargs.get(n, v) != v for m in makes)]
-    for part in _halves(len(names)):
+    for part in halves(len(names)):
         yield [
             replace(c, kwargs=c.kwargs | {n: defaults[n] for n in names[part] if n in c.kwargs})
             if isinstance(c, Make)
@@ -158,7 +158,7 @@ def _with_simplest_actions(session: Session, script: Script) -> Iterator[Script]
     """Simplify by step number, in every episode at once, so that twins stay twins."""
     numbers = _step_numbers(script)
     busy = sorted({n for n, c in zip(numbers, script, strict=True) if _is_busy(c)})
-    for part in _halves(len(busy)):
+    for part in halves(len(busy)):
         chosen = set(busy[part])
         yield [
             replace(call, action=SIMPLEST_ACTION)
@@ -171,10 +171,10 @@ def _with_simplest_actions(session: Session, script: Script) -> Iterator[Script]
 def _without_calls(session: Session, script: Script) -> Iterator[Script]:
     """Drop method calls and probes, then steps."""
     extras = [i for i, call in enumerate(script[:-1]) if not isinstance(call, Make | Reset | Step)]
-    for part in _halves(len(extras)):
+    for part in halves(len(extras)):
         yield [call for index, call in enumerate(script) if index not in extras[part]]
     numbers = _step_numbers(script)
-    for part in _halves(max(numbers, default=0)):
+    for part in halves(max(numbers, default=0)):
         gone = range(part.start + 1, part.stop + 1)
         yield [call for n, call in zip(numbers, script, strict=True) if n not in gone]
 

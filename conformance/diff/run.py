@@ -12,8 +12,8 @@ from flightspec.conformance.core.script import load_script
 from flightspec.conformance.core.session import Play, Session
 from flightspec.conformance.core.trace import Trace
 from flightspec.conformance.diff.compare import Comparer
-from flightspec.conformance.diff.follower import Follower
 from flightspec.conformance.diff.result import DiffResult
+from flightspec.conformance.diff.second_side import SecondSide
 from flightspec.conformance.diff.sides import (
     SavedSide,
     lead,
@@ -85,13 +85,13 @@ def diff(
             "observation" not in lacks,
             "python" not in lacks,
         )
-        follower = Follower(sessions[-1], comparer, saved.impl if saved else sides[0].name)
+        second = SecondSide(sessions[-1], comparer, saved.impl if saved else sides[0].name)
         if saved:
             for trace in saved.traces(sessions[-1].model):
-                follower.follow(trace)
+                second.follow(trace)
         elif calls is not None:
             with stopping_for(sessions[0]):
-                follower.follow(sessions[0].run(calls, judged=False))
+                second.follow(sessions[0].run(calls, judged=False))
         else:
             # Only what both can do is played.
             sessions[0].refused |= sessions[1].refused
@@ -100,14 +100,12 @@ def diff(
                 sessions[0],
                 _plays(sessions[0], plugin, episodes, steps, seed),
                 seed,
-                follower.follow,
+                second.follow,
             )
-        result = DiffResult(follower.leader_name, sides[-1].name, plugin.name, tolerance)
+        result = DiffResult(second.leader_name, sides[-1].name, plugin.name, tolerance)
         notes = ["One side gives no observation, so none was compared."] * ("observation" in lacks)
         notes += ["Less was played than usual, to save time."] * sessions[0].effort.cut_short
-        return follower.conclude(
-            replace(result, notes=tuple(notes)), None if saved else sessions[0]
-        )
+        return second.conclude(replace(result, notes=tuple(notes)), None if saved else sessions[0])
 
 
 def save_outputs(

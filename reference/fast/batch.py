@@ -37,7 +37,7 @@ PER_AIRCRAFT = frozenset(AIRCRAFT.names or ())
 PLACEMENT = ["x", "y", "level", "speed", "heading", "ux", "uy"]
 
 
-class Batch:
+class LaneBatch:
     """`num_envs` lanes that start with the settings of `single`, a reference environment.
 
     `single` also supplies the spaces, and reads the scenarios that callers give.

@@ -9,7 +9,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector.utils import batch_space
 
 from flightspec.reference.fast.arguments import read_reset_mask, read_seeds
-from flightspec.reference.fast.batch import Batch
+from flightspec.reference.fast.batch import LaneBatch
 from flightspec.reference.fast.lanes import read_lanes, write_lanes
 from flightspec.reference.fast.state import Array
 from flightspec.reference.flight4d import Flight4DEnv
@@ -50,7 +50,7 @@ class Flight4DVectorEnv(gymnasium.vector.VectorEnv[Array, Any, Array]):
         given = locals()
         self.autoreset_mode = _read_mode(autoreset_mode)
         single = Flight4DEnv(**{name: given[name] for name in (*SPEC.parameters, "render_mode")})
-        self._batch = Batch(single, num_envs, threads)
+        self._batch = LaneBatch(single, num_envs, threads)
         self.num_envs, self.render_mode = self._batch.num_envs, render_mode
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.single_action_space = single.action_space

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from flightspec.reference.fast.batch import SETTINGS, Batch
+from flightspec.reference.fast.batch import SETTINGS, LaneBatch
 from flightspec.reference.fast.state import Array
 from flightspec.reference.flight4d import CollisionCourseSimulator, Conflict, Flight, Flight4DEnv
 from flightspec.reference.flight4d.constants import SPEC
@@ -27,7 +27,7 @@ SHARED = (
 class LaneView:
     """One lane of a batch, read as a `Flight4DEnv` is. What it gives are copies."""
 
-    def __init__(self, batch: Batch, index: int) -> None:
+    def __init__(self, batch: LaneBatch, index: int) -> None:
         self._batch, self._index = batch, index
 
     def __getattr__(self, name: str) -> Any:
@@ -91,12 +91,12 @@ class LaneView:
         return sim
 
 
-def read_lanes(batch: Batch, indices: Iterable[int], name: str) -> list[Any]:
+def read_lanes(batch: LaneBatch, indices: Iterable[int], name: str) -> list[Any]:
     """An attribute or a method of each of these lanes."""
     return [getattr(LaneView(batch, index), name) for index in indices]
 
 
-def write_lanes(batch: Batch, name: str, values: Mapping[int, Any]) -> None:
+def write_lanes(batch: LaneBatch, name: str, values: Mapping[int, Any]) -> None:
     """Change one constructor argument in these lanes, from their next step on."""
     if name not in WRITABLE:
         raise InputError(

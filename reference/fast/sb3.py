@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from flightspec.reference.fast.arguments import read_seeds
-from flightspec.reference.fast.batch import Batch
+from flightspec.reference.fast.batch import LaneBatch
 from flightspec.reference.fast.lanes import read_lanes, write_lanes
 from flightspec.reference.fast.state import Array
 from flightspec.reference.flight4d import Flight4DEnv
@@ -32,7 +32,7 @@ class Flight4DVecEnv(VecEnv):  # type: ignore[misc]
 
     def __init__(self, num_envs: int = 1, *args: Any, threads: int = 1, **kwargs: Any) -> None:
         single = Flight4DEnv(*args, **kwargs)
-        self._batch = Batch(single, num_envs, threads)
+        self._batch = LaneBatch(single, num_envs, threads)
         super().__init__(self._batch.num_envs, single.observation_space, single.action_space)
         self.metadata = dict(single.metadata)
 

@@ -92,7 +92,7 @@ def long_twins(session: Session) -> None:
 def many_twins(session: Session) -> None:
     """Short episodes on small seeds and large, for faults that show on one seed in several."""
     with session.script() as run:
-        first, played = run.make("first"), []
+        first, played = run.make("first"), list[tuple[int, list[Any]]]()
         while len(played) < MANY_SEEDS and (not played or session.effort.has_time()):
             first.reset(seed := session.rng.choice([len(played), session.rng.randrange(SEEDS)]) + 1)
             played.append((seed, wander(first, session.rng, min(session.effort.steps, 16))))

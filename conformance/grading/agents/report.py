@@ -12,7 +12,7 @@ from typing import Any
 from markupsafe import Markup
 
 from flightspec.conformance.grading.agents import tables as boards
-from flightspec.conformance.grading.agents.tables import Table
+from flightspec.conformance.grading.agents.tables import BoardTable
 from flightspec.conformance.grading.agents.uncertainty import CONFIDENCE
 from flightspec.conformance.grading.results import Grades, Result
 from flightspec.conformance.output.html import artist_for
@@ -185,7 +185,7 @@ def _own_notes(grades: Grades, own: Result) -> Iterator[str]:
         yield from _terms(grades)
 
 
-def _own_tables(grades: Grades, own: Result) -> Iterator[Table]:
+def _own_tables(grades: Grades, own: Result) -> Iterator[BoardTable]:
     few = replace(grades, results=[own])
     for table in (boards.totals(few), *boards.further_tables(few)):
         if any(result is own for result, _ in table.rows):
@@ -201,7 +201,7 @@ def _failed(result: Result) -> str:
     return f"Failed episodes, by their place in the seed list: {numbers}."
 
 
-def _table_lines(table: Table, name: Callable[[Result], str]) -> list[str]:
+def _table_lines(table: BoardTable, name: Callable[[Result], str]) -> list[str]:
     rows = [["", *table.headings], *([name(result), *row] for result, row in table.rows)]
     words = (0, 1) if table.headings[0] == "actions" else (0,)
     return [*fill(f"{table.title}. {table.note}", WIDTH).splitlines(), *aligned(rows, words)]

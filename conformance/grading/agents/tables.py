@@ -11,7 +11,7 @@ Texts = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Table:
+class BoardTable:
     """A table in which each row is about one submission or baseline."""
 
     title: str
@@ -66,13 +66,13 @@ def post_mortem_rows(grades: Grades) -> list[tuple[Result, str, Texts]]:
     ]
 
 
-def totals(grades: Grades) -> Table:
+def totals(grades: Grades) -> BoardTable:
     columns = figures_of(grades).columns()
     rows = [(r, [*texts(columns, asdict(r.figures)).values()]) for r in grades.board() if r.figures]
-    return Table("Your totals", order_note(grades), [column.label for column in columns], rows)
+    return BoardTable("Your totals", order_note(grades), [column.label for column in columns], rows)
 
 
-def further_tables(grades: Grades) -> Iterator[Table]:
+def further_tables(grades: Grades) -> Iterator[BoardTable]:
     """The public board and the post-mortem, where the run had them."""
     labels = [column.label for column in figures_of(grades).columns()]
     if public := public_rows(grades):
@@ -85,11 +85,11 @@ def further_tables(grades: Grades) -> Iterator[Table]:
             (result, [str(result.details.get("public_rank", "")), *_with_change(figures, change)])
             for result, figures, change in public
         ]
-        yield Table("On the public seeds", note, ["rank", *labels], rows)
+        yield BoardTable("On the public seeds", note, ["rank", *labels], rows)
     if disturbed := post_mortem_rows(grades):
         note = "Under noise, each action is replaced at that chance by a uniform legal one."
         rows = [(result, [actions, *figures.values()]) for result, actions, figures in disturbed]
-        yield Table("Post-mortem", note, ["actions", *labels], rows)
+        yield BoardTable("Post-mortem", note, ["actions", *labels], rows)
 
 
 def _with_change(figures: Texts, change: Texts) -> list[str]:

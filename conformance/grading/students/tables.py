@@ -19,7 +19,7 @@ WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass
-class Table:
+class Sheet:
     rows: list[list[str]]
     """Every row of the file, with any title above the header."""
     header_row: int
@@ -57,7 +57,7 @@ def read_number(text: str) -> float | None:
     return float(text.replace(",", ".")) if re.fullmatch(form, text, re.ASCII) else None
 
 
-def read_table(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Table:
+def read_table(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Sheet:
     """`is_header` is given a row's plain titles, and `wanted` says what it looks for."""
     data = read_file(path)
     if data.startswith(WORKBOOKS):
@@ -66,7 +66,7 @@ def read_table(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -
     try:
         text = data.decode(encoding, "surrogateescape")  # so that any byte is written back
         tables = [
-            Table([], number, separator, encoding)
+            Sheet([], number, separator, encoding)
             for separator in SEPARATORS
             for number, row in enumerate(islice(_rows(text, separator), HEADER_WITHIN))
             if is_header(set(map(plain_title, row)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import combinations, islice
 
 from flightspec.conformance.core.shrink import NOT_REPEATABLE
-from flightspec.conformance.core.shrink import _halves as halves
+from flightspec.conformance.core.shrink import halves as halves
 from flightspec.conformance.core.verdicts import Evidence, Verdict
 from flightspec.conformance.rules.vector.judge import CHECKS, VectorJudge
 from flightspec.conformance.rules.vector.runs import Outcome

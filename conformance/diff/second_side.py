@@ -17,7 +17,7 @@ from flightspec.conformance.diff.sides import failure_of, stopping_for
 from flightspec.spec import InputError
 
 
-class Follower:
+class SecondSide:
     """B's side of a diff. It counts the episodes that differ, and keeps the earliest difference."""
 
     def __init__(self, session: Session, comparer: Comparer, leader_name: str) -> None:
