@@ -1,32 +1,60 @@
 """An episode as the candidate tells it: the states that it claims, and the moves between them."""
 
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
-from flightspec.conformance.core.candidates.values import plain
 from flightspec.conformance.core.compare import EXACT, first_difference
 from flightspec.conformance.core.findings import HELD, Finding, cached_on_argument, unless
 from flightspec.conformance.core.trace import Episode, Event, Frame, Trace, Unreadable
-from flightspec.conformance.envs.routing.arguments import SPEC, features_of, request_of
-from flightspec.conformance.rules.spaces import info_problem
-from flightspec.reference.routing import Flight, Reward, Row, Trip, bookable, take, trip_from_info
+from flightspec.conformance.envs.routing.arguments import features_of, request_of
+from flightspec.conformance.envs.routing.infos import read_info
+from flightspec.reference.routing import Flight, Row, Trip, bookable, drawn_row, start, take
+from flightspec.reference.routing.trip import fly
+from flightspec.reference.routing.views import describe_leg
+from flightspec.reference.routing.worlds import WORLDS
 from flightspec.spec import Tolerance
 
-_NO_TERMS = {"reward_terms": Reward()._asdict()}
+BARE = "bare"  # the name of an instance that is made without arguments, to try the defaults
+_STATE = ("world", "airport", "clock", "attempts", "reason")
+_NO_EVIDENCE = Finding(0)
 
 
 class Stop(NamedTuple):
     """The state that a reset or step reported."""
 
     frame: Frame
+    info: dict[str, Any]
+    """What could be read of its info."""
+    gaps: set[str]
+    """The paths of what could not."""
     trip: Trip
+    """Where the info has a gap, this has what was due."""
     offered: list[str]
     """The ids of the bookable flights, in the candidate's order."""
 
     @property
     def event(self) -> Event:
         return self.frame.event
+
+    def lacks(self, *paths: str) -> bool:
+        """Whether there is a gap at, above or below any of these paths of the info."""
+        return bool(self.gaps) and any(
+            f"{gap}.".startswith(f"{path}.") or path.startswith(f"{gap}.")
+            for gap in self.gaps
+            for path in paths
+        )
+
+    def need(self, *paths: str) -> None:
+        """A rule that judges these parts of the info cannot be judged without them."""
+        if self.lacks(*paths):
+            asked = "api.reset-returns" if self.frame.action is None else "api.step-returns"
+            raise Unreadable("info.schema" if self.frame.has_info else asked)
+
+    def shows(self, *paths: str) -> bool:
+        """As `need`, but a reset with a gap is passed over, since its steps may have none."""
+        if self.frame.action is not None:
+            self.need(*paths)
+        return not self.lacks(*paths)
 
 
 class Move(NamedTuple):
@@ -47,62 +75,107 @@ class Move(NamedTuple):
     def event(self) -> Event:
         return self.after.frame.event
 
+    @property
+    def subject(self) -> str:
+        return f"row {self.row.id:.60}" if self.row else "an empty slot"
+
 
 class Journey:
-    """The view that routing's checks read."""
+    """The view that routing's checks read.
+
+    The lab's rules read `stops`, `standing` and `moves`. These are empty if the trip uses an
+    optional feature, which must cost no lower level, or tries the defaults, which have their rule.
+    """
 
     def __init__(self, episode: Episode) -> None:
         self.episode = episode
         self.request = request_of(episode.instance.kwargs)
         self.features = features_of(episode.config)
+        self.world = None if episode.seed is None else episode.seed % WORLDS
+        """The world that its seed names."""
+        self._in_the_lab = not self.features and episode.instance.made.call.on != BARE
 
-    @cached_property
-    def _readable(self) -> bool:
-        """The reward's terms are left out, so that no rule on the state depends on them."""
-        infos = (frame.info | _NO_TERMS for frame in self.episode.frames)
-        return not any(info_problem(info, SPEC) for info in infos)
+    @property
+    def all_stops(self) -> list[Stop]:
+        return self._walk[0]
 
-    @cached_property
-    def frames(self) -> list[Frame]:
-        if not self._readable:
-            raise Unreadable("info.schema")
-        return self.episode.frames
+    @property
+    def all_moves(self) -> list[Move]:
+        return self._walk[1]
 
     @cached_property
     def stops(self) -> list[Stop]:
-        """Empty if the trip uses an optional feature, which must cost no lower level."""
-        return [] if self.features else [self._stop(frame) for frame in self.frames]
+        return self.all_stops if self._in_the_lab else []
+
+    @cached_property
+    def moves(self) -> list[Move]:
+        return self.all_moves if self._in_the_lab else []
 
     @cached_property
     def standing(self) -> list[Stop]:
         """The stops at which the trip is in progress, at an airport of the network."""
-        airports = self.request.network.airports
-        return [s for s in self.stops if not s.trip.finished and s.trip.airport in airports]
+        return [stop for stop in self.stops if _stands(stop.trip)]
 
     @cached_property
-    def moves(self) -> list[Move]:
-        standing = {stop.event.index for stop in self.standing}
-        moves = (
-            self._move(*pair) for pair in pairwise(self.stops) if pair[0].event.index in standing
-        )
-        return [move for move in moves if move is not None]
+    def _walk(self) -> tuple[list[Stop], list[Move]]:
+        first, *later = self.episode.frames
+        stops = [_stop(first, *read_info(first.info), start(self.request, self.world or 0))]
+        moves = []
+        for frame in later:
+            before, (info, gaps) = stops[-1], read_info(frame.info)
+            known, flight = _chosen(before, frame, info)
+            row = flight and _revealed(before.trip, flight, info, gaps)
+            due = _due(before, flight, row) if known else None
+            if due is None and not gaps.isdisjoint(_STATE[1:]):
+                raise Unreadable("info.schema" if frame.has_info else "api.step-returns")
+            stops.append(_stop(frame, info, gaps, due or before.trip))
+            if known:
+                moves.append(Move(before, stops[-1], flight, row, due))
+        return stops, moves
 
-    def _stop(self, frame: Frame) -> Stop:
-        info = frame.info
-        trip = trip_from_info(self.request, info | {"booked": ()})
-        return Stop(frame, trip, [flight["id"] for flight in info["bookable"]])
 
-    def _move(self, before: Stop, after: Stop) -> Move | None:
-        """None for a flight that the network lacks, which the rule on the schedule reports."""
-        slot, row = after.frame.action, revealed_row(after.frame)
-        if slot is None or slot >= len(before.offered):
-            reason = "invalid_action" if before.offered else "no_candidates"
-            return Move(before, after, None, None, before.trip._replace(reason=reason))
-        flight = self.request.network.flights.get(before.offered[slot])
-        if flight is None:
-            return None
-        due = take(before.trip, flight, row) if row and flight in bookable(before.trip) else None
-        return Move(before, after, flight, row, due)
+def _stands(trip: Trip) -> bool:
+    return not trip.finished and trip.airport in trip.request.network.airports
+
+
+def _stop(frame: Frame, info: dict[str, Any], gaps: set[str], due: Trip) -> Stop:
+    trip = due._replace(leg=None, **{name: info[name] for name in _STATE if name in info})
+    if "reason" in gaps and frame.ended and not trip.finished:
+        trip = trip._replace(reason="no_candidates")
+    if gaps.isdisjoint(("bookable", "bookable.id")):
+        offered = [flight["id"] for flight in info["bookable"]]
+    else:
+        offered = [flight.id for flight in bookable(trip)] if _stands(trip) else []
+    return Stop(frame, info, gaps, trip, offered)
+
+
+def _chosen(before: Stop, frame: Frame, info: dict[str, Any]) -> tuple[bool, Flight | None]:
+    """Whether the step can be followed, and its flight, which is None for an empty slot."""
+    slot, leg = frame.action or 0, info.get("leg", {})
+    name = before.offered[slot] if slot < len(before.offered) else None
+    if before.lacks("bookable.id") and (leg is None or "flight" in leg):
+        name = leg and leg["flight"]
+    flight = before.trip.request.network.flights.get(name or "")
+    return _stands(before.trip) and (name is None or flight is not None), flight
+
+
+def _revealed(trip: Trip, flight: Flight, info: dict[str, Any], gaps: set[str]) -> Row | None:
+    """The row shown or, if some of it is missing, one that fits the rest of it and the leg."""
+    shown = info.get("outcome", {})
+    if not any(gap.startswith("outcome") for gap in gaps):
+        return None if shown is None else Row._make(map(shown.get, Row._fields))
+    leg, untimed = info.get("leg") or {}, trip.request.network.untimed_diversion
+    for row in (drawn_row(trip.world, flight), *flight.pool.rows) if leg or "id" in shown else ():
+        flown = describe_leg(fly(flight, row, untimed))
+        if shown.items() <= row._asdict().items() and ("id" in shown or leg == flown):
+            return row
+    return None
+
+
+def _due(before: Stop, flight: Flight | None, row: Row | None) -> Trip | None:
+    if flight is None:
+        return before.trip._replace(reason="invalid_action" if before.offered else "no_candidates")
+    return take(before.trip, flight, row) if row and flight in bookable(before.trip) else None
 
 
 @cached_on_argument
@@ -115,9 +188,18 @@ def journeys(*traces: Trace) -> list[Journey]:
     return [view(episode) for trace in traces for episode in trace.episodes]
 
 
-def revealed_row(frame: Frame) -> Row | None:
-    outcome = frame.info["outcome"]
-    return None if outcome is None else Row._make(map(plain(outcome).get, Row._fields))
+def shows_new_episode(before: Frame, last: Frame) -> bool:
+    """Whether a step that ended a trip returned the info, or else the view, of a new one."""
+    info, first = last.info, before.event.episode and before.event.episode.frames[0]
+    if first is None or first.mask is None or last.mask is None or not first.mask.any():
+        return False
+    if first_difference(last.mask, first.mask) or first_difference(
+        last.observation, first.observation
+    ):
+        return False
+    fresh = {"reason": "in_progress", "attempts": 0, "leg": None}
+    over = last.observation is not None and not first_difference(info, {"bookable": []})
+    return over or not first_difference(info, fresh)
 
 
 def same(
@@ -132,3 +214,15 @@ def same(
     if actual == expected:
         return HELD
     return unless(first_difference(actual, expected, field, tolerance), event, subject)
+
+
+def counts_if(main: object, finding: Finding) -> Finding:
+    """A finding that is evidence for its rule only in the rule's `main` situation."""
+    return finding if main or finding.violation else _NO_EVIDENCE
+
+
+def parts(finding: Finding, **arose: bool) -> list[Finding]:
+    """A finding for a rule with several main situations, each of which must arise somewhere."""
+    if finding.violation:
+        return [finding]
+    return [Finding(int(seen), question=name) for name, seen in arose.items()]

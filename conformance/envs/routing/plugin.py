@@ -33,6 +33,8 @@ PLUGIN = Plugin(
     count_actions=lambda config: arguments.request_of(config).network.slots,
     step_limit=lambda config: config["max_attempts"],
     name_action=lambda slot: f"slot {slot}",
+    split_done=lambda info: str(info.get("reason")) != "in_progress",
+    shows_new_episode=journey.shows_new_episode,
     sample_config=arguments.sample_config,
     checks=checks | Checks(views=lambda traces: journey.journeys(*traces)),
     plays=PLAYS,

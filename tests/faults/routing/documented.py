@@ -3,6 +3,8 @@
 import json
 from typing import ClassVar
 
+import numpy as np
+
 from tests.faults.routing.bank import breaks, renaming
 from tests.faults.routing.engine import DEFAULTS, NO_TERMS, Routing
 
@@ -245,3 +247,25 @@ class RoundsEarliness(Routing):
 class PenalisesAnEmptySlot(Routing):
     def reward(self):
         return super().reward() - (self.reason == "invalid_action")
+
+
+@breaks("scenario.world")
+class SeedMustFit32Bits(Routing):
+    def seeded_world(self, seed):
+        return int(np.uint32(seed)) % 2**31
+
+
+@breaks("dynamics.keyed-by-flight")
+class NoAvalanche(Routing):
+    def hash(self, key):
+        value = 0x811C9DC5
+        for byte in key:
+            value = ((value ^ byte) * 0x01000193) & 0xFFFFFFFF
+        return value
+
+
+@breaks("dynamics.even-rows")
+class DrawsAgainAfterAnUnresolvedDiversion(Routing):
+    def draw(self, flight):
+        row = super().draw(flight)
+        return self.pool(flight)[-1] if row["diverted"] and not row["reached"] else row

@@ -118,3 +118,52 @@ class RankInSinglePrecision(Routing):
         return min(
             int(np.float32(self.hash(self.key(flight)) / 2**32) * np.float32(rows)), rows - 1
         )
+
+
+@breaks("scenario.hash")
+class RankToFourPlaces(Routing):
+    def place(self, flight, rows):
+        return min(int(round(self.hash(self.key(flight)) / 2**32, 4) * rows), rows - 1)
+
+
+@breaks("scenario.hash")
+class RankOfSixteenBits(Routing):
+    def place(self, flight, rows):
+        return (self.hash(self.key(flight)) >> 16) * rows >> 16
+
+
+@breaks("scenario.hash")
+class RowsOfEqualWholeWidth(Routing):
+    def place(self, flight, rows):
+        return min(self.hash(self.key(flight)) // (2**32 // rows), rows - 1)
+
+
+@breaks("scenario.hash")
+class AnEdgeBelongsToTheRowBelow(Routing):
+    def place(self, flight, rows):
+        return max(-(-self.hash(self.key(flight)) * rows // 2**32) - 1, 0)
+
+
+@breaks("scenario.hash")
+class LosesTheZerosOfARoundWorld(Routing):
+    def key(self, flight):
+        return super().key(flight).replace(b"0000:", b":")
+
+
+@breaks("scenario.hash")
+class OneWorldInTenThousand(Routing):
+    def key(self, flight):
+        return super().key(flight) + b"!" * (self.world % 10_000 == 4321)
+
+
+@breaks("observation.length")
+class OneValueTooMany(Routing):
+    def size(self):
+        return super().size() + 1
+
+
+@breaks("api.copies")
+class APickleStartsAgain(Routing):
+    def __setstate__(self, state):
+        vars(self).update(state)
+        self.attempts = 0

@@ -33,7 +33,7 @@ class DrawsFromThePlanningPool(Routing):
         return self.planning_pool(flight) or super().pool(flight)
 
 
-@breaks("scenario.network-rows")
+@breaks("scenario.network-hash")
 class HashesCharacters(Routing):
     def key(self, flight):
         return super().key(flight).decode().encode("latin-1")
@@ -163,3 +163,9 @@ class LimitsOnlyWiden(Routing):
 class SlotInOneByte(Routing):
     def slot(self, action):
         return super().slot(np.asarray(action).astype(np.uint8))
+
+
+@breaks("scenario.network-rows")
+class OnlyTheFirstTenRows(Routing):
+    def place(self, flight, rows):
+        return super().place(flight, min(rows, 10))

@@ -1,5 +1,7 @@
 """Faults in prebooking and rebooking."""
 
+import copy
+
 from tests.faults.routing.bank import breaks
 from tests.faults.routing.engine import Routing
 
@@ -77,3 +79,31 @@ class StepsOnAfterAMissedConnection(Routing):
     def refuse_if_ended(self):
         if self.reason != "missed_connection":
             super().refuse_if_ended()
+
+
+@breaks("surface.rebooking")
+class RebookedFlightsDrawAgain(Routing):
+    def key(self, flight):
+        rebooked = self.rebook_delay and self.attempts and flight["origin"] == self.origin
+        return super().key(flight) + b"again" * bool(rebooked)
+
+
+@breaks("api.copies")
+class CopiesShareTheItinerary(Routing):
+    def __deepcopy__(self, memo):
+        twin = copy.copy(self)
+        twin.np_random = copy.deepcopy(self.np_random)
+        return twin
+
+    def take(self, flight):
+        booked = self.booked
+        super().take(flight)
+        booked[:] = self.booked
+        self.booked = booked
+
+
+@breaks("api.caller-writes")
+class GivesAwayItsItinerary(Routing):
+    def info(self):
+        self.booked = list(self.booked)
+        return super().info() | {"booked": self.booked}

@@ -2,6 +2,7 @@
 
 from flightspec.conformance.envs.routing.checks import (
     cases,
+    draws,
     dynamics,
     features,
     lockstep,
@@ -15,6 +16,7 @@ from flightspec.conformance.envs.routing.checks import (
 
 checks = (
     scenario.checks
+    | draws.checks
     | dynamics.checks
     | mask.checks
     | termination.checks

@@ -5,43 +5,53 @@ from itertools import combinations, pairwise
 
 from flightspec.conformance.core.findings import HELD, Checks, Finding, require
 from flightspec.conformance.core.trace import Event, Trace
-from flightspec.conformance.envs.routing.journey import Journey, Stop, journeys, same
-from flightspec.reference.routing import Flight
+from flightspec.conformance.envs.routing.journey import Journey, Stop, counts_if, journeys, same
+from flightspec.reference.routing import Flight, bookable
 
 checks: Checks[Journey] = Checks()
 
 
 @checks.episode("mask.matches-bookable")
 def matches_bookable(journey: Journey) -> Iterator[Finding]:
-    for frame in journey.frames:
-        if frame.mask is not None:
-            count, mask = len(frame.info["bookable"]), frame.mask.tolist()
+    for stop in journey.all_stops:
+        if stop.frame.mask is not None and stop.shows("bookable.id"):
+            count, mask = len(stop.offered), stop.frame.mask.tolist()
             if mask == [True] * count + [False] * (len(mask) - count):
-                yield HELD
+                yield counts_if(count, HELD)
             else:
                 shown = "".join("01"[slot] for slot in mask)
                 message = f"the mask is {shown}, but info lists {count} bookable flights"
-                yield require(False, frame.event, message)
+                yield require(False, stop.event, message)
 
 
 @checks.episode("mask.never-flown")
 def empty_slot_flies_nothing(journey: Journey) -> Iterator[Finding]:
-    for before, after in pairwise(journey.frames):
-        if after.action is not None and after.action >= len(before.info["bookable"]):
-            unmoved = {"leg": None, "outcome": None, "airport": before.info["airport"]}
-            yield same(after.info, unmoved, "", after.event, "an empty slot")
+    for before, after in pairwise(journey.all_stops):
+        if (after.frame.action or 0) >= len(before.offered):
+            before.need("bookable.id")
+            unmoved = {"leg": None, "outcome": None, "airport": before.trip.airport}
+            after.need(*unmoved)
+            finding = same(after.info, unmoved, "", after.event, "an empty slot")
+            yield counts_if(before.offered, finding)
+
+
+def _offering(journey: Journey) -> Iterator[Stop]:
+    """The stops in progress whose bookable flights can be read."""
+    return (stop for stop in journey.standing if stop.shows("bookable.id"))
 
 
 @checks.episode("mask.from-airport")
 def leaves_from_the_airport(journey: Journey) -> Iterator[Finding]:
-    for stop in journey.standing:
+    flights = journey.request.network.flights
+    for stop in _offering(journey):
         airport = stop.trip.airport
-        for shown in stop.frame.info["bookable"]:
-            if shown["origin"] != airport:
-                message = f"{shown['id']:.60} from {shown['origin']:.60} is bookable at {airport}"
+        for flight in filter(None, map(flights.get, stop.offered)):
+            if flight.origin != airport:
+                message = f"{flight.id} from {flight.origin} is bookable at {airport}"
                 yield require(False, stop.event, message)
         repeats = len(set(stop.offered)) < len(stop.offered)
-        yield require(not repeats, stop.event, "a flight fills two slots")
+        away = stop.offered and airport != journey.request.origin
+        yield counts_if(away, require(not repeats, stop.event, "a flight fills two slots"))
 
 
 def _board(stop: Stop) -> list[Flight]:
@@ -62,29 +72,37 @@ def _offered_if(due: bool, stop: Stop, flight: Flight) -> Finding:
     )
 
 
-def _keeps_the_buffer(journey: Journey, at_start: bool) -> Iterator[Finding]:
-    for stop in journey.standing:
-        if (stop.frame.action is None) == at_start:
-            for flight in _board(stop):
-                in_reach = _in_reach(stop, flight)
-                if flight.depart < journey.request.horizon or not in_reach:
-                    yield _offered_if(in_reach, stop, flight)
+def _keeps_the_buffer(stop: Stop, main: object) -> Iterator[Finding]:
+    """The evidence is a flight that is out of reach while a later one is offered."""
+    stop.need("bookable.id")
+    for flight in _board(stop):
+        in_reach = _in_reach(stop, flight)
+        if flight.depart < stop.trip.request.horizon or not in_reach:
+            telling = main and stop.offered and not in_reach
+            yield counts_if(telling, _offered_if(in_reach, stop, flight))
 
 
 @checks.episode("mask.buffer")
 def buffer_at_the_start(journey: Journey) -> Iterator[Finding]:
-    return _keeps_the_buffer(journey, at_start=True)
+    for stop in journey.standing[:1]:
+        if stop.frame.action is None:
+            yield from _keeps_the_buffer(stop, main=True)
 
 
 @checks.episode("mask.after-landing")
 def buffer_after_a_landing(journey: Journey) -> Iterator[Finding]:
-    return _keeps_the_buffer(journey, at_start=False)
+    for stop in journey.standing:
+        if stop.frame.action is not None:
+            flights = [move.flight for move in journey.moves if move.after is stop]
+            late = any(flight and stop.trip.clock > flight.arrive for flight in flights)
+            yield from _keeps_the_buffer(stop, main=late)
 
 
 def _at_or_after_the_horizon(journey: Journey) -> Iterator[tuple[Stop, Flight]]:
     for stop in journey.standing:
         for flight in _board(stop):
             if flight.depart >= journey.request.horizon and _in_reach(stop, flight):
+                stop.need("bookable.id")
                 yield stop, flight
 
 
@@ -93,10 +111,11 @@ def nothing_after_the_horizon(journey: Journey) -> Iterator[Finding]:
     question = "a departure on the horizon"
     for stop, flight in _at_or_after_the_horizon(journey):
         if flight.depart > journey.request.horizon:
-            yield _offered_if(False, stop, flight)
+            yield counts_if(stop.offered, _offered_if(False, stop, flight))
         else:
-            yield _offered_if(True, stop, flight).under(f"{question} is bookable", question)
-            yield _offered_if(False, stop, flight).under(f"{question} is too late", question)
+            for offered, reading in ((True, "is bookable"), (False, "is too late")):
+                finding = _offered_if(offered, stop, flight).uncounted()
+                yield finding.under(f"{question} {reading}", question)
 
 
 @checks.episode("mask.on-the-horizon")
@@ -109,7 +128,7 @@ def on_the_horizon(journey: Journey) -> Iterator[Finding]:
 @checks.trace("mask.fixed-order")
 def fixed_order(trace: Trace) -> Iterator[Finding]:
     """Each pair's order is a reading of the page, which the whole run must keep to."""
-    stops = (stop for journey in journeys(trace) for stop in journey.standing)
+    stops = (stop for journey in journeys(trace) for stop in _offering(journey))
     distinct: dict[tuple[str, ...], Stop] = {}
     for stop in stops:
         distinct.setdefault((stop.trip.request.network.name, *stop.offered), stop)
@@ -124,7 +143,7 @@ def fixed_order(trace: Trace) -> Iterator[Finding]:
 
 @checks.episode("mask.order")
 def published_order(journey: Journey) -> Iterator[Finding]:
-    for stop in journey.standing:
+    for stop in _offering(journey):
         if len(stop.offered) > 1:
             ordered = [id_ for id_ in journey.request.network.flights if id_ in stop.offered]
             yield same_ids(stop.offered, ordered, stop.event)
@@ -134,7 +153,11 @@ def published_order(journey: Journey) -> Iterator[Finding]:
 def empty_at_the_end(journey: Journey) -> Iterator[Finding]:
     for stop in journey.stops:
         if stop.trip.finished:
-            yield same_ids(stop.offered, [], stop.event)
+            stop.need("bookable.id")
+            at_an_airport = stop.trip.airport in journey.request.network.airports
+            onward = at_an_airport and bookable(stop.trip._replace(reason="in_progress"))
+            main = onward and journey.stops[0].offered
+            yield counts_if(main, same_ids(stop.offered, [], stop.event))
 
 
 def same_ids(actual: list[str], due: list[str], event: Event, field: str = "bookable") -> Finding:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flightspec.conformance.core.candidates.values import kind_of
 from flightspec.conformance.core.compare import Difference, agree, first_difference, show_apart
-from flightspec.conformance.core.findings import HELD, Checks, Finding, Violation, unless
+from flightspec.conformance.core.findings import HELD, Checks, Finding, Violation, require, unless
 from flightspec.conformance.core.trace import Frame, Trace, Unreadable
 from flightspec.conformance.envs.routing.arguments import SPEC, features_of
-from flightspec.conformance.envs.routing.journey import Journey, journeys, revealed_row
+from flightspec.conformance.envs.routing.journey import Journey, Stop, counts_if, journeys
 from flightspec.reference.routing import Trip, observe
 from flightspec.reference.routing.views import (
     OBSERVATION,
@@ -28,23 +29,27 @@ TOLERANCE = SPEC.tolerances["observation"]
 @checks.trace("observation.no-peeking")
 def no_peeking(trace: Trace) -> Iterator[Finding]:
     """The first trip to reach each history stands for all the others."""
-    first: dict[object, Frame] = {}
+    first: dict[object, tuple[Frame, str]] = {}
     for journey in journeys(trace):
+        seed = journey.episode.seed
         history: tuple[object, ...] = (journey.episode.instance,)
-        for frame in journey.frames:
-            leg, flights = frame.info["leg"], [shown["id"] for shown in frame.info["bookable"]]
-            history += (frame.action, leg and leg["flight"], revealed_row(frame), *flights)
-            twin = first.setdefault(history, frame)
-            if twin.info["world"] != frame.info["world"]:
-                yield _looks_the_same(frame, twin)
+        for stop in journey.all_stops:
+            leg, outcome = stop.info.get("leg") or {}, stop.info.get("outcome") or {}
+            if stop.frame.action is not None and stop.lacks("outcome.id"):
+                break
+            history += (stop.frame.action, leg.get("flight"), *outcome.values(), *stop.offered)
+            world = f"in world {stop.trip.world}" if seed is None else f"under seed {seed}"
+            twin, other_world = first.setdefault(history, (stop.frame, world))
+            if other_world != world:
+                yield _looks_the_same(stop.frame, twin, other_world)
 
 
-def _looks_the_same(frame: Frame, twin: Frame) -> Finding:
+def _looks_the_same(frame: Frame, twin: Frame, where: str) -> Finding:
     difference = first_difference(frame.observation, twin.observation, "observation")
     if difference is None:
         return HELD
     now, then = show_apart(difference.actual, difference.expected)
-    message = f"{difference.field} is {now}, but {then} in world {twin.info['world']}"
+    message = f"{difference.field} is {now}, but {then} {where}"
     return Finding(1, replace(Violation.of(frame.event, difference), message=message))
 
 
@@ -52,10 +57,9 @@ def _looks_the_same(frame: Frame, twin: Frame) -> Finding:
 def published_layout(trace: Trace) -> Iterator[Finding]:
     for instance in trace.made:
         if not features_of(instance.config):
-            space, size = (
-                instance.space("observation_space"),
-                observation_size(instance.n_actions),
-            )
+            if not (space := instance.space("observation_space")).get("shape"):
+                raise Unreadable("observation.space")
+            size = observation_size(instance.n_actions)
             due: dict[str, Any] = {"shape": [size]}
             for end in ("low", "high"):
                 bound = OBSERVATION[end]
@@ -65,6 +69,19 @@ def published_layout(trace: Trace) -> Iterator[Finding]:
             yield unless(first_difference(space, due, "observation_space"), instance.made)
 
 
+@checks.episode("observation.length")
+def published_length(journey: Journey) -> Iterator[Finding]:
+    for stop in journey.stops:
+        yield _has_its_length(stop.frame, journey.request.network.slots)
+
+
+def _has_its_length(frame: Frame, slots: int) -> Finding:
+    seen, size = frame.observation, observation_size(slots)
+    if isinstance(seen, np.ndarray) and seen.shape == (size,):
+        return HELD
+    return require(False, frame.event, f"it is {kind_of(seen)}, expected one row of {size} values")
+
+
 @lru_cache(maxsize=4096)
 def _observed(trip: Trip) -> NDArray[np.float32]:
     return observe(trip)
@@ -72,11 +89,9 @@ def _observed(trip: Trip) -> NDArray[np.float32]:
 
 def same_features(frame: Frame, trip: Trip, part: slice = slice(None)) -> Finding:
     """Compare part of an observation with the reference's view of the trip."""
+    if (length := _has_its_length(frame, trip.request.network.slots)).violation:
+        return length
     seen, due = frame.observation, _observed(trip._replace(world=0, leg=None))
-    if not isinstance(seen, np.ndarray):
-        raise Unreadable("observation.in-space")
-    if seen.shape != due.shape:
-        return unless(Difference("the observation's shape", seen.shape, due.shape), frame.event)
     if seen.tobytes() == due.tobytes():
         return HELD
     for index in np.arange(len(due))[part][~agree(seen[part], due[part], TOLERANCE)].tolist():
@@ -91,18 +106,23 @@ def _feature_name(index: int, slots: int) -> str:
     return [*TRIP_FEATURES, *of_slots, *["the mask"] * slots][index]
 
 
-def _part_is_published(journey: Journey, part: slice) -> Iterator[Finding]:
-    airports = journey.request.network.airports
-    return (
-        same_features(s.frame, s.trip, part) for s in journey.stops if s.trip.airport in airports
-    )
+def _observed_stops(journey: Journey) -> Iterator[Stop]:
+    for stop in journey.stops:
+        if _has_its_length(stop.frame, journey.request.network.slots).violation:
+            raise Unreadable("observation.length")
+        if stop.trip.airport in journey.request.network.airports:
+            yield stop
 
 
 @checks.episode("observation.trip")
 def trip_features(journey: Journey) -> Iterator[Finding]:
-    return _part_is_published(journey, slice(len(TRIP_FEATURES)))
+    for stop in _observed_stops(journey):
+        finding = same_features(stop.frame, stop.trip, slice(len(TRIP_FEATURES)))
+        yield counts_if(stop.trip.clock, finding)
 
 
 @checks.episode("observation.slots")
 def slot_features(journey: Journey) -> Iterator[Finding]:
-    return _part_is_published(journey, slice(len(TRIP_FEATURES), -journey.request.network.slots))
+    of_slots = slice(len(TRIP_FEATURES), -journey.request.network.slots)
+    for stop in _observed_stops(journey):
+        yield counts_if(stop.offered, same_features(stop.frame, stop.trip, of_slots))

@@ -8,7 +8,7 @@ from flightspec.conformance.core.findings import Checks, Finding, require
 from flightspec.conformance.core.script import Get, Invoke
 from flightspec.conformance.core.trace import Event, Trace
 from flightspec.conformance.envs.routing.arguments import is_valid
-from flightspec.conformance.envs.routing.journey import Journey
+from flightspec.conformance.envs.routing.journey import Journey, counts_if
 
 checks: Checks[Journey] = Checks()
 
@@ -22,9 +22,11 @@ def _steps_by_call(trace: Trace) -> Iterator[tuple[Event, Any, bool]]:
 
 @checks.trace("api.bad-slot")
 def bad_slot(trace: Trace) -> Iterator[Finding]:
+    """An error is a refusal only from a `step` that takes other slots."""
+    steps = any(len(episode.frames) > 1 for episode in trace.episodes)
     for event, slot, _ in _steps_by_call(trace):
         if event.episode and slot not in range(event.episode.instance.n_actions):
-            yield require(event.error, event, f"step({slot}) raised no error")
+            yield counts_if(steps, require(event.error, event, f"step({slot}) raised no error"))
 
 
 @checks.trace("api.step-after-end")

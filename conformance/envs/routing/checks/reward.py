@@ -6,45 +6,57 @@ from typing import Any
 
 import numpy as np
 
-from flightspec.conformance.core.candidates.transition import is_reward
-from flightspec.conformance.core.findings import Checks, Finding
-from flightspec.conformance.core.trace import Event, Frame, Unreadable
+from flightspec.conformance.core.findings import Checks, Finding, cached_on_argument
+from flightspec.conformance.core.trace import Event, Trace
 from flightspec.conformance.envs.routing.arguments import SPEC
-from flightspec.conformance.envs.routing.journey import Journey, same
+from flightspec.conformance.envs.routing.journey import Journey, Stop, counts_if, same
 from flightspec.reference.routing import Reward, reward
 
 checks: Checks[Journey] = Checks()
 
 
-def terms_of(frame: Frame) -> list[Any]:
-    terms = frame.info.get("reward_terms")
-    values = [terms.get(name) for name in Reward._fields] if isinstance(terms, dict) else [None]
-    if not all(map(is_reward, values)):
-        raise Unreadable("info.schema")
-    return values
+def term_of(stop: Stop, name: str) -> Any:
+    """A term of the reward, still a float32 if it came as one."""
+    stop.need(f"reward_terms.{name}")
+    given = stop.frame.info["reward_terms"].values()
+    term = stop.info["reward_terms"][name]
+    return np.float32(term) if any(map(_is_float32, given)) else term
+
+
+def _is_float32(value: Any) -> bool:
+    return getattr(value, "dtype", None) == np.float32
 
 
 def same_reward(actual: Any, due: float, field: str, event: Event, subject: str = "") -> Finding:
     """A float32 is held to the precision that it has."""
-    tolerance = SPEC.tolerances["observation" if isinstance(actual, np.float32) else "reward"]
-    value = actual.item() if isinstance(actual, np.generic) else actual
+    rough = _is_float32(actual) or event.trace.model.precision == "float32"
+    value = actual.item() if isinstance(actual, np.generic | np.ndarray) else actual
+    tolerance = SPEC.tolerances["float32" if rough else "reward"]
     return same(value, due, field, event, subject, tolerance)
+
+
+@cached_on_argument
+def _ever_pays(trace: Trace) -> bool:
+    return any(episode.frames[-1].reward for episode in trace.episodes)
 
 
 @checks.episode("reward.only-on-arrival")
 def only_on_arrival(journey: Journey) -> Iterator[Finding]:
-    for frame, trip, _ in journey.stops:
-        if not trip.arrived:
-            for name, term in zip(Reward._fields, terms_of(frame), strict=True):
-                yield same_reward(term, 0.0, f"reward_terms.{name}", frame.event, trip.reason)
+    for stop in journey.stops:
+        if not stop.trip.arrived and stop.shows("reward_terms"):
+            main = stop.trip.finished and _ever_pays(stop.event.trace)
+            for name, term in stop.info["reward_terms"].items():
+                field, reason = f"reward_terms.{name}", stop.trip.reason
+                yield counts_if(main, same_reward(term, 0.0, field, stop.event, reason))
 
 
 def term_on_arrival(name: str, journey: Journey) -> Iterator[Finding]:
-    for frame, trip, _ in journey.stops:
-        if trip.arrived:
-            term, due = terms_of(frame)[Reward._fields.index(name)], getattr(reward(trip), name)
-            subject = f"arrived at {trip.clock}"
-            yield same_reward(term, due, f"reward_terms.{name}", frame.event, subject)
+    for stop in journey.stops:
+        if stop.trip.arrived:
+            term, due = term_of(stop, name), getattr(reward(stop.trip), name)
+            subject = f"arrived at {stop.trip.clock}"
+            paid = same_reward(term, due, f"reward_terms.{name}", stop.event, subject)
+            yield counts_if(due, paid)
 
 
 for _name in Reward._fields:
@@ -54,7 +66,7 @@ for _name in Reward._fields:
 @checks.episode("reward.sum")
 def sum_of_the_terms(journey: Journey) -> Iterator[Finding]:
     for stop in journey.stops[1:]:
-        terms = terms_of(stop.frame)
-        rough = any(isinstance(term, np.float32) for term in terms)
-        paid = np.float32(stop.frame.reward) if rough else stop.frame.reward
-        yield same_reward(paid, sum(map(float, terms)), "the reward", stop.event)
+        terms = [term_of(stop, name) for name in Reward._fields]
+        paid = np.float32(stop.frame.reward) if _is_float32(terms[0]) else stop.frame.reward
+        total = same_reward(paid, sum(map(float, terms)), "the reward", stop.event)
+        yield counts_if(any(terms), total)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from flightspec.conformance.core.findings import HELD, Checks, Finding, require
-from flightspec.conformance.core.trace import Trace
-from flightspec.conformance.envs.routing.journey import Journey, Move, same
+from flightspec.conformance.core.findings import Checks, Finding, cached_on_argument, require
+from flightspec.conformance.core.trace import Trace, Unreadable
+from flightspec.conformance.envs.routing.journey import Journey, Move, counts_if, same
 from flightspec.reference.routing import Trip, bookable
 
 checks: Checks[Journey] = Checks()
@@ -33,17 +33,25 @@ def ends_in_time(trace: Trace) -> Iterator[Finding]:
 
 @checks.episode("termination.flags")
 def flags_follow_the_reason(journey: Journey) -> Iterator[Finding]:
-    for frame, trip, _ in journey.stops[1:]:
-        subject = f"reason {trip.reason}"
-        yield same(frame.terminated, trip.finished, "terminated", frame.event, subject)
-        if not trip.finished:
-            yield same(frame.truncated, False, "truncated", frame.event, subject)
+    """A lone `done` is held to the reason too, but says nothing of truncation."""
+    for stop in journey.stops[1:]:
+        stop.need("reason")
+        frame, finished, subject = stop.frame, stop.trip.finished, f"reason {stop.trip.reason}"
+        ends = same(frame.terminated, finished, "terminated", frame.event, subject)
+        yield counts_if(finished and not frame.merged_flags, ends)
+        if not finished:
+            yield counts_if(False, same(frame.truncated, False, "truncated", frame.event, subject))
+        if frame.merged_flags and finished:
+            raise Unreadable("api.step-returns")
 
 
 @checks.episode("termination.never-truncated")
 def never_truncated(journey: Journey) -> Iterator[Finding]:
     for stop in journey.stops[1:]:
-        yield same(stop.frame.truncated, False, "truncated", stop.event)
+        if stop.frame.merged_flags:
+            raise Unreadable("api.step-returns")
+        at_a_limit = stop.trip.reason in ("horizon", "max_attempts")
+        yield counts_if(at_a_limit, same(stop.frame.truncated, False, "truncated", stop.event))
 
 
 def _other_readings(due: Trip) -> list[str]:
@@ -72,26 +80,33 @@ def _rule_for(due: str, claimed: str) -> str:
 
 
 def _reason_is(reason: str, move: Move) -> Finding:
-    trip = move.after.trip
-    if trip.reason == reason:
-        return HELD
-    subject = f"row {move.row.id:.60}" if move.row else "an empty slot"
-    return same(trip.reason, reason, "reason", move.event, subject)
+    move.after.need("reason")
+    return same(move.after.trip.reason, reason, "reason", move.event, move.subject)
+
+
+@cached_on_argument
+def _endings(journey: Journey) -> list[tuple[str, Move, Trip]]:
+    """Each move with the rule that judges its reason, and the state that was due."""
+    for move in journey.moves:
+        if move.flight and not move.row:
+            move.after.need("outcome")
+    return [
+        (_rule_for(m.due.reason, m.after.trip.reason), m, m.due) for m in journey.moves if m.due
+    ]
 
 
 def gives_a_fair_reason(rule: str, journey: Journey) -> Iterator[Finding]:
-    for move in journey.moves:
-        if move.due is None:
+    """Where the page allows several reasons, giving one of them shows none in particular."""
+    for its_rule, move, due in _endings(journey):
+        if its_rule != rule:
             continue
-        due = move.due.reason
-        if _rule_for(due, move.after.trip.reason) != rule:
-            continue
-        if others := _other_readings(move.due):
-            question = _situation(move.due, others)
-            for reason in (due, *others):
-                yield _reason_is(reason, move).under(f"it is {reason} when {question}", question)
+        if others := _other_readings(due):
+            question = _situation(due, others)
+            for reason in (due.reason, *others):
+                finding = _reason_is(reason, move).uncounted()
+                yield finding.under(f"it is {reason} when {question}", question)
         else:
-            yield _reason_is(due, move)
+            yield _reason_is(due.reason, move)
 
 
 def _situation(due: Trip, others: list[str]) -> str:
@@ -110,6 +125,6 @@ for _rule in RULE_OF_REASON.values():
 
 @checks.episode("termination.precedence")
 def first_reason_wins(journey: Journey) -> Iterator[Finding]:
-    for move in journey.moves:
-        if move.due and _other_readings(move.due):
-            yield _reason_is(move.due.reason, move)
+    for _, move, due in _endings(journey):
+        if _other_readings(due):
+            yield counts_if(due.leg, _reason_is(due.reason, move))

@@ -1,13 +1,16 @@
 """Routing's seeded scripts and directed play."""
 
 from flightspec.conformance.core.session import Play
-from flightspec.conformance.envs.routing.plays import features, lab, pinned, refusals
+from flightspec.conformance.envs.routing.plays import features, lab, pinned, refusals, worlds
 
 PLAYS: tuple[Play, ...] = (
     lab.try_every_slot,
     lab.edge_the_departures,
-    lab.explore_the_lab,
-    lab.vary_the_seeds,
+    lab.reveal_every_row,
+    lab.walk_the_boundaries,
+    worlds.survey_the_worlds,
+    worlds.vary_the_seeds,
+    worlds.edge_the_hash,
     lab.vary_the_arguments,
     lab.leave_arguments_out,
     pinned.play_cases,
@@ -17,6 +20,8 @@ PLAYS: tuple[Play, ...] = (
     features.change_the_route,
     features.prebook,
     features.rebook,
+    features.copy_between_legs,
     refusals.overstep,
     refusals.exceed_limits,
+    worlds.sweep_the_worlds,
 )

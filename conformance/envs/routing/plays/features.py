@@ -1,78 +1,93 @@
-"""Play with the optional features. These are judged at `exact`, so the published hash steers."""
+"""Play with the optional features."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import count, product
+from collections.abc import Iterator, Sequence
+from itertools import product
 from random import Random
 
 from flightspec.conformance.core.model import Config
-from flightspec.conformance.core.session import Session
+from flightspec.conformance.core.session import RemoteEnv, ScriptRun, Session, play
 from flightspec.conformance.envs.routing.arguments import features_of, is_valid, request_of
 from flightspec.conformance.envs.routing.plays.edge_networks import (
     edge_network,
     tied_network,
     wide_network,
 )
-from flightspec.conformance.envs.routing.plays.lab import LAB_NETWORKS
 from flightspec.conformance.envs.routing.plays.networks import random_itinerary, random_network
-from flightspec.conformance.envs.routing.plays.steering import finish, follow, step_past_the_end
-from flightspec.reference.routing.worlds import WORLDS, draw
+from flightspec.conformance.envs.routing.plays.scout import Scout, Wish
+from flightspec.conformance.envs.routing.plays.steering import (
+    LAB_NETWORKS,
+    finish,
+    follow,
+    offered,
+    route_to,
+    step_past_the_end,
+)
 
-Wish = Mapping[str, int | None]
-"""The flights to take, in order, each with the place of the row to meet, or None for any."""
-CANCELLED, LATE, REROUTED, HOUR_LATE, PUNCTUAL = 0, 1, 3, 5, 9  # places in the lab's storm pools
+# Places in the lab's storm pools
+CANCELLED, LATE, REROUTED, HOUR_LATE, PUNCTUAL = (0, 2), (1,), (3,), (5,), (6, 7, 8, 9)
+_NETWORKS = (
+    *("*.network*", "api.takes-networks", "dynamics.missed-departure"),
+    *("dynamics.invalid-outcome", "dynamics.elapsed-diversion", "dynamics.untimed-diversion"),
+)
+_ROUTES = ("*.route", "api.takes-routes")
+_PREBOOKED = ("*prebooked", "termination.missed-connection", "info.booked")
+_REBOOKING = ("*rebooking",)
 
 
-def _play(session: Session, config: Config, wishes: Sequence[Wish]) -> None:
+def _has(session: Session, config: Config) -> bool:
+    return session.lacks.isdisjoint(features_of(config)) and session.refused.isdisjoint(config)
+
+
+def _play(session: Session, config: Config, wishes: Sequence[Wish], scout: Scout) -> None:
     """The arguments go as they are, so that a network's own defaults are put to use."""
-    if session.lacks.isdisjoint(features_of(config)) and session.refused.isdisjoint(config):
+    if _has(session, config):
         with session.script() as run:
-            env = run.make_with("env", config)
-            for wish in wishes:
-                seed = _seed_for(wish, config, session.rng)
-                if len(wish) > 1 and wish is wishes[-1]:
-                    follow(env, seed, list(wish)[:1])  # a trip that a reset cuts short
-                follow(env, seed, list(wish))
-                finish(env, session.rng)
-            step_past_the_end(env)
+            _play_wishes(run.make_with("env", config), wishes, scout)
 
 
-def _seed_for(wish: Wish, config: Config, rng: Random) -> int:
-    flights = request_of(config).network.flights
-    rows = [(f, len(flights[f].pool.rows), place) for f, place in wish.items() if place is not None]
-    seeds = count(rng.randrange(WORLDS // 2))
-    return next(s for s in seeds if all(draw(s, f, size) == place for f, size, place in rows))
+def _play_wishes(env: RemoteEnv, wishes: Sequence[Wish], scout: Scout) -> None:
+    for wish in wishes:
+        seed = scout.follow(env, wish)
+        if len(wish) > 1 and wish is wishes[-1]:
+            follow(env, seed, list(wish)[:1])  # a trip that a reset cuts short
+            follow(env, seed, list(wish))
+        finish(env, scout.rng)
+    step_past_the_end(env)
 
 
+@play(*_NETWORKS, *_PREBOOKED, *_REBOOKING, weight=4)
 def meet_odd_rows(session: Session) -> None:
     """Every line of the table of endings, on each side of its boundary."""
+    scout = Scout(session.rng)
     for untimed in ("invalid_outcome", "unresolved_diversion"):
         network = edge_network(untimed)
         places = range(len(network["pools"]["edges"]["rows"]))
         routes = (
             [("in",), ("sure", "out")] if untimed == "invalid_outcome" else [("in",), ("through",)]
         )
-        wishes = [{**dict.fromkeys(route), route[-1]: p} for route in routes for p in places]
-        _play(session, {"network": network}, wishes)
+        wishes = [{**dict.fromkeys(route), route[-1]: [p]} for route in routes for p in places]
+        _play(session, {"network": network}, wishes, scout)
     modes = {"itinerary": ["in", "out"], "rebook_delay": 20}
-    _play(session, {"network": network, **modes}, [{"in": place} for place in places])
-    _play(session, {"network": network}, [{"sure": None, "back": None, "again": None}] * 2)
-    _play(session, {"network": wide_network(64)}, [{}] * 6)
-    _play(session, {"network": wide_network(270)}, [{"XX64": None}])  # in the last slot
+    _play(session, {"network": network, **modes}, [{"in": [place]} for place in places], scout)
+    _play(session, {"network": network}, [{"sure": None, "back": None, "again": None}] * 2, scout)
+    _play(session, {"network": wide_network(64)}, [{}] * 6, scout)
+    _play(session, {"network": wide_network(270)}, [{"XX64": None}], scout)  # in the last slot
     for row in ({}, {"cancelled": True}):  # alike in every name and size
-        _play(session, {"network": tied_network(row)}, [{}] * 2)
+        _play(session, {"network": tied_network(row)}, [{}] * 2, scout)
     tight = {"network": tied_network({}), "itinerary": ["a1", "on"], "buffer": 0}
-    _play(session, tight, [{"a1": None, "on": None}])
+    _play(session, tight, [{"a1": None, "on": None}], scout)
     for ready in (0, 41):  # 0 is a time like any other, and not "the network's own"
-        _play(session, {"network": network, "ready": ready}, [{}])
+        _play(session, {"network": network, "ready": ready}, [{}], scout)
 
 
+@play(*_NETWORKS, *_ROUTES, *_PREBOOKED, *_REBOOKING, weight=4)
 def roam_networks(session: Session) -> None:
     """Random networks: as they are, with other numbers, and with the other features."""
-    rng = session.rng
+    rng, scout = session.rng, Scout(session.rng)
     for _ in range(10):
         network = random_network(rng)
-        _play(session, {"network": network}, [{}] * 10)
-        _play(session, {"network": network, **random_changes(rng, network)}, [{}] * 5)
+        _play(session, {"network": network}, [{}] * 10, scout)
+        _play(session, {"network": network, **random_changes(rng, network)}, [{}] * 5, scout)
 
 
 def random_changes(rng: Random, network: Config) -> Config:
@@ -94,15 +109,28 @@ def random_changes(rng: Random, network: Config) -> Config:
 
 
 def _on_the_lab(session: Session, changes: Iterator[tuple[Config, list[Wish]]]) -> None:
-    for change, wishes in changes:
-        config = {
-            "scenario": session.rng.choice(LAB_NETWORKS)["scenario"],
-            "profile": "storm",
-        } | change
-        if is_valid(config):
-            _play(session, config, wishes)
+    scout = Scout(session.rng)
+    for number, (change, wishes) in enumerate(changes):
+        network = {"scenario": session.rng.choice(LAB_NETWORKS)["scenario"], "profile": "storm"}
+        if is_valid(network | change) and _has(session, network | change):
+            with session.script() as run:
+                env = run.make(**network | change)
+                _play_wishes(env, wishes, scout)
+                if number % 3 == 0:
+                    _repeat_without_the_feature(run, env, network)
 
 
+def _repeat_without_the_feature(run: ScriptRun, env: RemoteEnv, network: Config) -> None:
+    """The last flight of its last few trips, which must turn out the same on a plain trip."""
+    plain = run.make("plain", **network)
+    for episode in env.instance.episodes[-4:]:
+        leg = episode.frames[-1].info.get("leg")
+        flight = str(leg.get("flight")) if isinstance(leg, dict) else None
+        if flight in request_of(network).network.flights:
+            follow(plain, episode.seed, route_to(str(flight)))
+
+
+@play(*_ROUTES, "scenario.network-hash")
 def change_the_route(session: Session) -> None:
     anything: list[Wish] = [{}] * 4
     changes: list[tuple[Config, list[Wish]]] = [
@@ -115,6 +143,7 @@ def change_the_route(session: Session) -> None:
     _on_the_lab(session, iter(changes))
 
 
+@play(*_PREBOOKED, "scenario.network-hash", "api.step-after-end", "api.reset-forgets", weight=3)
 def prebook(session: Session) -> None:
     _on_the_lab(session, _prebooked_trips())
 
@@ -137,6 +166,7 @@ def _prebooked_trips() -> Iterator[tuple[Config, list[Wish]]]:
         yield {"itinerary": [flight]}, [{flight: row} for row in inbounds]
 
 
+@play(*_REBOOKING, "scenario.network-hash", "api.step-after-end", weight=2)
 def rebook(session: Session) -> None:
     _on_the_lab(session, _rebooked_trips())
 
@@ -158,3 +188,33 @@ def _rebooked_trips() -> Iterator[tuple[Config, list[Wish]]]:
     voided: list[Wish] = [{"F2": CANCELLED, "F3": None}, {"F2": LATE}, *in_denver]
     for delay in (10, 400):
         yield {"rebook_delay": delay, "itinerary": ["F2", "F5"]}, voided
+
+
+@play("api.copies", "api.caller-writes")
+def copy_between_legs(session: Session) -> None:
+    """Most trips are over in one step, so a copy is made in Denver: adaptive, booked, rebooked."""
+    trips: list[tuple[Config, Wish]] = [
+        ({}, {"F2": PUNCTUAL}),
+        ({"itinerary": ["F2", "F6"]}, {"F2": HOUR_LATE}),
+        ({"rebook_delay": 10}, {"F2": PUNCTUAL, "F5": CANCELLED}),
+    ]
+    scout = Scout(session.rng)
+    for (change, wish), how in product(trips, ("deep copy", "pickle")):
+        if "python" not in session.lacks and _has(session, change):
+            with session.script() as run:
+                alone = run.make("alone", profile="storm", **change)
+                seed = scout.follow(alone, wish)
+                last = max(len(offered(alone)) - 1, 0)
+                alone.step(last)
+                alone.reset()
+                for name in ("source", "written"):
+                    env = run.make(name, profile="storm", **change)
+                    follow(env, seed, list(wish))
+                    if env.running:
+                        env.get(
+                            *("play_copy", how, [last])
+                            if name == "source"
+                            else ["overwrite_returned"]
+                        )
+                    env.step(last)
+                    env.reset()

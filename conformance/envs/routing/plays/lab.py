@@ -1,100 +1,101 @@
 """Seeded and directed play on the lab's networks."""
 
-from collections.abc import Iterator, Mapping
-from itertools import cycle, islice, product
+from collections.abc import Iterator
+from itertools import cycle, product
 from random import Random
 
 from flightspec.conformance.core.model import Config
-from flightspec.conformance.core.session import Session
+from flightspec.conformance.core.session import Session, play
 from flightspec.conformance.envs.routing.arguments import (
-    LAB_CHOICES,
     LAB_NUMBERS,
     SPEC,
     is_valid,
     request_of,
     sample_config,
 )
-from flightspec.conformance.envs.routing.plays.steering import finish, follow, step_past_the_end
+from flightspec.conformance.envs.routing.journey import BARE
+from flightspec.conformance.envs.routing.plays.scout import Scout, Wish
+from flightspec.conformance.envs.routing.plays.steering import (
+    LAB_NETWORKS,
+    ROUTES,
+    finish,
+    follow,
+    route_to,
+    step_past_the_end,
+)
 from flightspec.reference.routing import Flight, Row
 from flightspec.reference.routing.trip import fly
 from flightspec.reference.routing.worlds import WORLDS
 
-ROUTES = (("F1",), ("F3",), ("F4",), ("F2", "F5"), ("F2", "F6"))
-LAB_NETWORKS = [
-    dict(zip(LAB_CHOICES, choice, strict=True))
-    for choice in product(*(SPEC.parameters[name].choices for name in LAB_CHOICES))
-]
-SURVEY = "survey"  # the name of the instance that plays worlds drawn at random
-ALMOST_THE_NEXT_ROW = 660785  # in this world, F2 draws another row if the rank is a float32
-CHARTED_WORLDS, SAMPLED_WORLDS = 48, 240
-Atlas = Mapping[int, Mapping[str, str]]
-"""By seed and flight, the row that the candidate's own hash draws."""
+_LIMITS = (
+    *("termination.arrived", "termination.out-of-*", "termination.stranded"),
+    *("termination.goes-on", "termination.precedence", "termination.flags"),
+    *("termination.never-truncated", "termination.bounded"),
+)
+_SLOTS = (
+    *("mask.matches-bookable", "mask.from-airport", "mask.buffer", "mask.after-landing"),
+    *("mask.horizon", "mask.on-the-horizon", "mask.*order", "mask.empty-at-end"),
+)
+_OUTCOMES = (
+    *("dynamics.chosen-flight", "dynamics.attempts", "dynamics.landing", "dynamics.cancellation"),
+    *("dynamics.*resolved-diversion", "dynamics.clock-forward", "dynamics.final-state"),
+    *("termination.cancelled", "termination.diverted", "info.leg"),
+)
+_REWARDS = (
+    *("reward.only-on-arrival", "reward.deadline", "reward.arrival", "reward.earliness"),
+    *("reward.sum", "reward.finite"),
+)
+_VIEWS = (
+    *("observation.trip", "observation.slots", "observation.length", "observation.in-space"),
+    *("observation.mask-tail", "info.schema", "info.stable-types", "mask.well-formed"),
+)
 
 
-def explore_the_lab(session: Session) -> None:
-    """Learn which seeds draw which rows, then use them to reach every row and every boundary."""
-    atlas = _survey(session)
-    if atlas:
-        for config in LAB_NETWORKS:
-            _reveal_every_row(session, atlas, config)
-        _walk_the_boundaries(session, atlas)
-
-
-def _survey(session: Session) -> Atlas:
-    """In clear weather every flight is within reach. The first flight of each world varies."""
-    atlas: dict[int, dict[str, str]] = {}
-    with session.script() as run:
-        env = run.make(SURVEY, profile="clear")
-        for number, seed in enumerate(session.rng.sample(range(WORLDS), SAMPLED_WORLDS)):
-            charted = number < CHARTED_WORLDS
-            routes = islice(cycle(ROUTES), number, number + (len(ROUTES) if charted else 1))
-            rows = {f: row for route in routes for f, row in follow(env, seed, route).items()}
-            if charted or any(_is_new(atlas, flight, row) for flight, row in rows.items()):
-                atlas[seed] = rows
-    return atlas
-
-
-def _is_new(atlas: Atlas, flight: str, row: str) -> bool:
-    return all(rows.get(flight) != row for rows in atlas.values())
-
-
-def _trips(
-    atlas: Atlas, config: Config, rng: Random
-) -> Iterator[tuple[int, tuple[str, ...], Flight, Row]]:
-    """For each row of each flight, a seed and a route that reveal it, if the atlas has one."""
+def _wishes(config: Config) -> Iterator[tuple[Flight, Row, Wish]]:
+    """For each row of each flight, a way to reveal it."""
     flights = request_of(config).network.flights
     for flight in flights.values():
-        route = rng.choice([route for route in ROUTES if flight.id in route])
-        inbound = flights[route[0]]
-        punctual = {row.id for row in inbound.pool.rows if row.arr_delay == 0 and not row.diverted}
-        for row in flight.pool.rows:
-            seeds = [seed for seed, rows in atlas.items() if rows.get(flight.id) == row.id]
-            if inbound is not flight:
-                seeds = [seed for seed in seeds if atlas[seed].get(inbound.id) in punctual]
-            if seeds:
-                yield rng.choice(seeds), route, flight, row
+        inbound = flights[route_to(flight.id)[0]]
+        rows = enumerate(inbound.pool.rows)
+        punctual = [place for place, row in rows if row.arr_delay == 0 and not row.diverted]
+        for place, row in enumerate(flight.pool.rows):
+            yield flight, row, {inbound.id: punctual} | {flight.id: [place]}
 
 
-def _reveal_every_row(session: Session, atlas: Atlas, config: Config) -> None:
-    with session.script() as run:
-        env = run.make(**config)
-        for seed, route, _, _ in _trips(atlas, config, session.rng):
-            follow(env, seed, route)
-            finish(env, session.rng)
+@play(
+    *("scenario.start", "scenario.schedule", "dynamics.whole-row", "dynamics.even-rows"),
+    *("api.no-exceptions", "api.step-returns", *_OUTCOMES, *_VIEWS),
+    weight=5,
+)
+def reveal_every_row(session: Session) -> None:
+    """Every row of every flight, on each of the lab's networks."""
+    scout = Scout(session.rng)
+    for config in LAB_NETWORKS:
+        with session.script() as run:
+            env = run.make(**config)
+            for _, _, wish in _wishes(env.config):
+                scout.follow(env, wish)
+                finish(env, session.rng)
 
 
-def _walk_the_boundaries(session: Session, atlas: Atlas) -> None:
+@play(
+    *("dynamics.paired-worlds", "api.step-after-end"),
+    *(*_OUTCOMES, *_SLOTS, *_LIMITS, *_REWARDS, *_VIEWS),
+    weight=7,
+)
+def walk_the_boundaries(session: Session) -> None:
     """One script a flight and kind of row, so that its trips also show one world by many ways."""
-    storm, met = {"profile": "storm"}, set()
+    storm, met, scout = {"profile": "storm"}, set(), Scout(session.rng)
     scenarios = cycle(SPEC.parameters["scenario"].choices)
-    for seed, route, flight, row in _trips(atlas, storm, session.rng):
+    for flight, row, wish in _wishes(session.model.configure(session.complete(storm))):
         if (kind := (flight.id, row[1:])) not in met:
             met.add(kind)
             with session.script() as run:
+                seed = scout.follow(run.make(**storm), wish)
                 for change in _boundaries(storm, flight, row, session.rng):
                     if is_valid(storm | change):
                         env = run.make(scenario=next(scenarios), **storm | change)
-                        follow(env, seed, route)
+                        follow(env, seed, list(wish))
                         finish(env, session.rng)
                         step_past_the_end(env)
 
@@ -121,6 +122,7 @@ def _boundaries(config: Config, flight: Flight, row: Row, rng: Random) -> Iterat
             yield {"horizon": next_flight.depart + nudge, "deadline": 1, "buffer": 0}
 
 
+@play("scenario.start", "termination.stranded", *_SLOTS)
 def edge_the_departures(session: Session) -> None:
     """The buffer and the horizon on, just before and just after each first departure."""
     request = request_of({})
@@ -134,6 +136,10 @@ def edge_the_departures(session: Session) -> None:
                 finish(env, session.rng)
 
 
+@play(
+    *("mask.never-flown", "termination.invalid-action", "dynamics.chosen-flight"),
+    *("dynamics.final-state", *_SLOTS, *_LIMITS, *_REWARDS),
+)
 def try_every_slot(session: Session) -> None:
     """Full and empty slots: at the start, in Denver, with few flights and with none."""
     settings: list[tuple[Config, list[str]]] = [
@@ -153,22 +159,11 @@ def try_every_slot(session: Session) -> None:
                 finish(env, session.rng)
 
 
-def vary_the_seeds(session: Session) -> None:
-    """Seeds around the sizes at which integers wrap, each followed by unseeded resets."""
-    powers = (8, 16, 24, 31, 32, 52) + (() if "python" in session.lacks else (53, 63, 64, 70))
-    seeds = [0, 1, 9, 10, *(2**power + nudge for power in powers for nudge in (-1, 0, 7)), 0]
-    with session.script() as run:
-        env = run.make(profile="storm")
-        for number, seed in enumerate(seeds):
-            for start in (seed, seed, *[None] * (number % 3)):
-                follow(env, start, session.rng.choice(ROUTES))
-    with session.script() as run:
-        follow(run.make(), ALMOST_THE_NEXT_ROW, ["F2"])
-    with session.script() as run:
-        for _ in range(2):
-            follow(run.make(), None, session.rng.choice(ROUTES))
-
-
+@play(
+    *("scenario.start", "surface.whole-range", "api.constructs", "observation.layout"),
+    *(*_SLOTS, *_LIMITS, *_REWARDS, *_VIEWS),
+    weight=2,
+)
 def vary_the_arguments(session: Session) -> None:
     """Random configurations, then every corner of the limits."""
     ends = [(SPEC.parameters[name].minimum, SPEC.parameters[name].maximum) for name in LAB_NUMBERS]
@@ -181,11 +176,12 @@ def vary_the_arguments(session: Session) -> None:
                 finish(env, session.rng)
 
 
+@play("surface.defaults")
 def leave_arguments_out(session: Session) -> None:
     """In a storm, trips land on the default deadline and just miss the default buffer."""
     with session.script() as run:
         given = {name: "storm" for name in ["profile"] if name not in session.refused}
-        twins = run.make("spelt-out", **given), run.make_with("bare", given)
+        twins = run.make("spelt-out", **given), run.make_with(BARE, given)
         for seed, route in zip(session.rng.sample(range(WORLDS), 20), cycle(ROUTES[1:])):
             for env in twins:
                 follow(env, seed, route)

@@ -5,21 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.core.script import Make, Reset, Script, Step
-from flightspec.conformance.core.session import Session
+from flightspec.conformance.core.session import Session, play
 from flightspec.conformance.envs.routing.arguments import SPEC, request_of
 from flightspec.reference.routing import (
     LAB_POLICIES,
     Request,
     load_network,
     make_request,
-    play,
     start,
+    trip,
 )
 
 Entry = dict[str, Any]
 RUNS: list[Entry] = SPEC.file("worlds.json")
 
 
+@play("case.*")
 def play_cases(session: Session) -> None:
     for case in SPEC.cases.values():
         if session.lacks.isdisjoint(case.get("requires", ())):
@@ -31,7 +32,9 @@ def play_cases(session: Session) -> None:
 
 @cache
 def plans_of(request: Request, policy: str, seeds: range) -> dict[int, list[int]]:
-    return {seed: play(start(request, seed), LAB_POLICIES[policy]().choose)[1] for seed in seeds}
+    return {
+        seed: trip.play(start(request, seed), LAB_POLICIES[policy]().choose)[1] for seed in seeds
+    }
 
 
 def seeds_of(run: Entry) -> range:
@@ -47,6 +50,7 @@ def _script(arguments: dict[str, Any], seeds: range) -> Script:
     return script
 
 
+@play("case.worlds-*", weight=4)
 def play_worlds(session: Session) -> None:
     for run in RUNS:
         session.run(_script(session.complete(run["config"]), seeds_of(run)))

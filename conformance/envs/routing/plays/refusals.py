@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from flightspec.conformance.core.model import Config
-from flightspec.conformance.core.session import Session
+from flightspec.conformance.core.session import Session, play
 from flightspec.conformance.envs.routing.arguments import LAB_NUMBERS, SPEC, features_of
 from flightspec.conformance.envs.routing.features import NONSENSE
 from flightspec.conformance.envs.routing.plays.edge_networks import tied_network
 
 
+@play("api.bad-slot", "api.step-after-end")
 def overstep(session: Session) -> None:
     """Slots outside the space, and steps after each kind of ending."""
     settings: list[tuple[Config, list[int]]] = [
@@ -51,6 +52,7 @@ def _beyond_the_features() -> Iterator[Config]:
     yield from ({"network": network, "max_attempts": 5}, {"network": network, "horizon": 10081})
 
 
+@play("surface.limits")
 def exceed_limits(session: Session) -> None:
     with session.script() as run:
         env = run.make()

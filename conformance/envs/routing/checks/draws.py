@@ -1,0 +1,168 @@
+"""Checks of the rows that worlds draw. Only the two rules on the hash ask for the published one."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+
+from flightspec.conformance.core.findings import HELD, Checks, Finding, require
+from flightspec.conformance.core.trace import Trace
+from flightspec.conformance.envs.routing.journey import Journey, Move, counts_if, journeys, same
+from flightspec.conformance.envs.routing.plays.worlds import SURVEY
+from flightspec.reference.routing import Flight, Row, drawn_row
+
+checks: Checks[Journey] = Checks()
+FALSE_ALARM = 1e-8  # a trace, and a run has a handful that are large enough to be judged
+ENOUGH_WORLDS = 200
+ENOUGH_SHARED_WORLDS = 30
+IN_STEP = 0.8  # the share of worlds with one gap between two flights' rows; a fair hash has 0.1
+CHOSEN_SEEDS = 3  # for each row of a pool, the most worlds that a play picks for what they draw
+
+
+def draws(moves: Iterable[Move]) -> Iterator[tuple[Move, Flight, Row]]:
+    """The moves that named the row which they revealed."""
+    for move in moves:
+        if move.flight and move.row and not move.after.lacks("outcome.id"):
+            yield move, move.flight, move.row
+
+
+def _draws(journey: Journey) -> Iterator[tuple[Move, Flight, Row]]:
+    for move in journey.moves:
+        move.after.need("outcome.id")
+    return draws(journey.moves)
+
+
+def is_from_the_pool(move: Move, flight: Flight, row: Row) -> Finding:
+    if row in flight.pool.rows:
+        return HELD
+    if named := [other for other in flight.pool.rows if other.id == row.id]:
+        return same(row._asdict(), named[0]._asdict(), "outcome", move.event, row.id)
+    pool = f"{flight.pool.rows[0].id} to {flight.pool.rows[-1].id}"
+    return require(
+        False, move.event, f"it revealed {row.id!r:.60}, but {flight.id}'s rows are {pool}"
+    )
+
+
+@checks.episode("dynamics.whole-row")
+def whole_row(journey: Journey) -> Iterator[Finding]:
+    for move in journey.moves:
+        move.after.need("outcome")
+    for move, flight, row in draws(journey.moves):
+        disrupted = row.cancelled or row.diverted or row.arr_delay
+        yield counts_if(disrupted, is_from_the_pool(move, flight, row))
+
+
+def hashed_rows(journey: Journey, moves: Iterable[Move]) -> Iterator[Finding]:
+    """The world is the seed's. Without a seed it is the one claimed, if that has all its digits."""
+    for move, flight, row in draws(moves):
+        world = journey.world
+        if world is None:
+            if move.after.lacks("world") or move.event.trace.model.precision == "float32":
+                return
+            world = move.after.trip.world
+        yield same(row.id, drawn_row(world, flight).id, "outcome.id", move.event, flight.id)
+
+
+@checks.episode("scenario.hash")
+def published_hash(journey: Journey) -> Iterator[Finding]:
+    return hashed_rows(journey, (move for move, _, _ in _draws(journey)))
+
+
+@checks.episode("scenario.network-hash")
+def published_hash_beyond_the_lab(journey: Journey) -> Iterator[Finding]:
+    for move in journey.all_moves if journey.features else ():
+        move.after.need("outcome.id")
+        for finding in hashed_rows(journey, [move]):
+            yield counts_if("networks" in journey.features, finding)
+
+
+class SeenRows:
+    """The first row that each flight revealed under each seed, within one trace."""
+
+    def __init__(self) -> None:
+        self._first: dict[tuple[int, int | None, str], tuple[str, Journey]] = {}
+
+    def compare(self, journey: Journey, move: Move, flight: Flight, row: Row) -> Finding:
+        """It is evidence only if the two trips came to the flight in different ways."""
+        seed = journey.episode.seed
+        key = id(journey.request.network), seed, flight.id
+        earlier, other = self._first.setdefault(key, (row.id, journey))
+        if seed is None or row.id == earlier:
+            ways = [(trip.request, trip.episode.actions) for trip in (journey, other)]
+            return counts_if(seed is not None and ways[0] != ways[1], HELD)
+        message = f"under seed {seed}, {flight.id} revealed {row.id!r:.60}, "
+        return require(False, move.event, f"{message}but {earlier!r:.60} on an earlier trip")
+
+
+@checks.trace("dynamics.paired-worlds")
+def paired_worlds(trace: Trace) -> Iterator[Finding]:
+    seen = SeenRows()
+    for journey in journeys(trace):
+        for draw in _draws(journey):
+            yield seen.compare(journey, *draw)
+
+
+def _survey(trace: Trace) -> list[dict[Flight, int]]:
+    """For each world of a survey, the place in its pool of the row that each first flight drew.
+
+    Other plays choose their seeds for the rows that they draw, so they are no fair sample.
+    """
+    places: dict[int | None, dict[Flight, int]] = defaultdict(dict)
+    for journey in journeys(trace):
+        if journey.episode.instance.made.call.on == SURVEY:
+            for move, flight, row in _draws(journey):
+                ids = [other.id for other in flight.pool.rows]
+                if move.before.trip.attempts == 0 and row.id in ids:
+                    places[journey.episode.seed].setdefault(flight, ids.index(row.id))
+    return list(places.values())
+
+
+@checks.trace("dynamics.keyed-by-flight")
+def keyed_by_flight(trace: Trace) -> Iterator[Finding]:
+    gaps: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
+    for world in _survey(trace):
+        for one, other in combinations(sorted(world, key=lambda flight: flight.id), 2):
+            gaps[one.id, other.id][(world[other] - world[one]) % len(one.pool.rows)] += 1
+    for (first, second), counts in gaps.items():
+        if counts.total() >= ENOUGH_SHARED_WORLDS:
+            [(gap, times)] = counts.most_common(1)
+            drew = f"the row number of {first}" + f" plus {gap}" * bool(gap)
+            message = f"in {times} of {counts.total()} worlds, {second} drew {drew}"
+            yield require(times < IN_STEP * counts.total(), trace.events[-1], message)
+
+
+@checks.trace("dynamics.even-rows")
+def even_rows(trace: Trace) -> Iterator[Finding]:
+    """One draw a world, so that the sample is independent under any fair hash."""
+    yield from rows_never_drawn([j for j in journeys(trace) if j.moves])
+    sample = [next(iter(world.items())) for world in _survey(trace)]
+    if len(sample) >= ENOUGH_WORLDS:
+        counts, rows = Counter(place for _, place in sample), len(sample[0][0].pool.rows)
+        for place in range(rows):
+            tail = _binomial_tail_bound(counts[place], len(sample), 1 / rows)
+            message = f"row {place} of {rows} was drawn in {counts[place]} of {len(sample)} worlds"
+            yield require(2 * rows * tail > FALSE_ALARM, trace.events[-1], message)
+
+
+def rows_never_drawn(trips: Iterable[Journey]) -> Iterator[Finding]:
+    """A violation for a row that did not come up in more worlds than chance can explain."""
+    drawn: dict[tuple[int, str], dict[int | None, str]] = defaultdict(dict)
+    last: dict[tuple[int, str], tuple[Move, Flight]] = {}
+    for journey in trips:
+        for move, flight, row in draws(journey.all_moves):
+            key = id(journey.request.network), flight.id
+            drawn[key][journey.episode.seed], last[key] = row.id, (move, flight)
+    for key, (move, flight) in last.items():
+        rows, worlds = flight.pool.rows, drawn[key]
+        fair = max(len(worlds) - CHOSEN_SEEDS * len(rows), 0)
+        if len(rows) * (1 - 1 / len(rows)) ** fair < FALSE_ALARM / 10:
+            for row in (row for row in rows if row.id not in worlds.values()):
+                message = f"{flight.id} revealed {row.id!r} in none of {len(worlds)} worlds"
+                yield require(False, move.event, message)
+
+
+def _binomial_tail_bound(hits: int, trials: int, chance: float) -> float:
+    """Chernoff's bound on the chance of a count at least this far out."""
+    share = hits / trials
+    pairs = ((share, chance), (1 - share, 1 - chance))
+    return math.exp(-trials * sum(seen * math.log(seen / due) for seen, due in pairs if seen))

@@ -1,0 +1,85 @@
+"""Read a candidate's info past its slips, so that a bad key hides only the rules that need it."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from flightspec.conformance.core.candidates.values import plain
+from flightspec.conformance.core.session import Adapter
+from flightspec.conformance.core.slips import misspellings
+from flightspec.conformance.core.trace import Frame
+from flightspec.conformance.envs.routing.arguments import SPEC
+
+_TYPES = {int: "integer", float: "number", str: "string", bool: "boolean", type(None): "null"}
+_TYPES |= {dict: "object", list: "array"}
+_UNREADABLE = object()
+
+
+def read_info(info: Mapping[str, Any]) -> tuple[dict[str, Any], set[str]]:
+    """The values that can be read, in plain types, and the paths of the rest, as `leg.arrival`."""
+    gaps: set[str] = set()
+    return _read_object(info, SPEC.info_schema, "", gaps), gaps
+
+
+def _read_object(
+    given: Mapping[str, Any], schema: Mapping[str, Any], path: str, gaps: set[str]
+) -> dict[str, Any]:
+    spellings, values = misspellings(given, schema), {}
+    for key, part in schema["properties"].items():
+        value = given.get(spellings.get(key, key), _UNREADABLE)
+        if value is _UNREADABLE and key not in schema["required"]:
+            continue
+        if (value := _read(value, part, path + key, gaps)) is _UNREADABLE:
+            gaps.add(path + key)
+        else:
+            values[key] = value
+    return values
+
+
+def _read(value: Any, schema: Mapping[str, Any], path: str, gaps: set[str]) -> Any:
+    if type(value) not in _TYPES:
+        value = plain(value)
+    kind = _TYPES.get(type(value), "unknown")
+    if "enum" in schema:
+        return value if kind == "string" and value in schema["enum"] else _UNREADABLE
+    if kind not in schema["type"]:
+        return _convert(value, schema["type"])
+    if kind == "object":
+        return _read_object(value, schema, f"{path}.", gaps)
+    if kind == "array":
+        items = [_read(item, schema["items"], path, gaps) for item in value]
+        return _UNREADABLE if _UNREADABLE in items else items
+    return _UNREADABLE if kind == "number" and not math.isfinite(value) else value
+
+
+def _convert(value: Any, wanted: str | list[str]) -> Any:
+    """A number of the wrong type, where its meaning is plain."""
+    if type(value) is float and value.is_integer() and "integer" in wanted:
+        return int(value)
+    if type(value) is int and "number" in wanted:
+        return value
+    if type(value) is int and value in (0, 1) and "boolean" in wanted:
+        return bool(value)
+    return _UNREADABLE
+
+
+class Float32Integers(Adapter):
+    """A port that computes in float32 may give its whole numbers in that type too."""
+
+    def complete(self, frame: Frame) -> None:
+        if frame.event.trace.model.precision == "float32":
+            frame.info = _with_integers(frame.info, SPEC.info_schema)
+
+
+def _with_integers(value: Any, schema: Mapping[str, Any]) -> Any:
+    if isinstance(value, dict):
+        parts = schema.get("properties", {})
+        return {key: _with_integers(item, parts.get(key, {})) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_integers(item, schema.get("items", {})) for item in value]
+    if isinstance(value, float | np.generic | np.ndarray) and "integer" in schema.get("type", ()):
+        number = plain(value)
+        return int(number) if isinstance(number, float) and number.is_integer() else value
+    return value
