@@ -26,7 +26,7 @@ def read_info(info: Mapping[str, Any]) -> tuple[dict[str, Any], set[str]]:
 def _read_object(
     given: Mapping[str, Any], schema: Mapping[str, Any], path: str, gaps: set[str]
 ) -> dict[str, Any]:
-    spellings, values = misspellings(given, schema), {}
+    spellings, values = _spellings(given, schema), {}
     for key, part in schema["properties"].items():
         value = given.get(spellings.get(key, key), _UNREADABLE)
         if value is _UNREADABLE and key not in schema["required"]:
@@ -36,6 +36,15 @@ def _read_object(
         else:
             values[key] = value
     return values
+
+
+def _spellings(given: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, str]:
+    """The candidate's name for each key that it lacks: one spelt alike, or with a word in front."""
+    if not (missing := [key for key in schema["required"] if key not in given]):
+        return {}
+    unknown = given.keys() - schema["properties"].keys()
+    longer = {key: own for key in missing for own in sorted(unknown) if own.endswith(f"_{key}")}
+    return longer | misspellings(given, schema)
 
 
 def _read(value: Any, schema: Mapping[str, Any], path: str, gaps: set[str]) -> Any:

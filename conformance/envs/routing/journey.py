@@ -1,10 +1,13 @@
 """An episode as the candidate tells it: the states that it claims, and the moves between them."""
 
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
+from flightspec.conformance.core.candidates.transition import read_transition
 from flightspec.conformance.core.compare import EXACT, first_difference
 from flightspec.conformance.core.findings import HELD, Finding, cached_on_argument, unless
+from flightspec.conformance.core.script import Step
 from flightspec.conformance.core.trace import Episode, Event, Frame, Trace, Unreadable
 from flightspec.conformance.envs.routing.arguments import features_of, request_of
 from flightspec.conformance.envs.routing.infos import read_info
@@ -118,7 +121,7 @@ class Journey:
 
     @cached_property
     def _walk(self) -> tuple[list[Stop], list[Move]]:
-        first, *later = self.episode.frames
+        first, *later = *self.episode.frames, *_ending_lost_to_a_reset(self.episode)
         stops = [_stop(first, *read_info(first.info), start(self.request, self.world or 0))]
         moves = []
         for frame in later:
@@ -132,6 +135,17 @@ class Journey:
             if known:
                 moves.append(Move(before, stops[-1], flight, row, due))
         return stops, moves
+
+
+def _ending_lost_to_a_reset(episode: Episode) -> list[Frame]:
+    """A step that resets may still tell how the trip ended, though it shows the next one."""
+    last = episode.frames[-1].event
+    for event in islice(last.trace.events, last.index, None) if episode.cut_by else ():
+        if event.episode is episode and event.reset_itself and isinstance(event.call, Step):
+            told = read_transition(event.reply, stepped=True)
+            if told and told.terminated and str(told.info.get("reason")) != "in_progress":
+                return [Frame(event, event.call.action, None, *told._replace(observation=None))]
+    return []
 
 
 def _stands(trip: Trip) -> bool:
@@ -186,20 +200,6 @@ def view(episode: Episode) -> Journey:
 
 def journeys(*traces: Trace) -> list[Journey]:
     return [view(episode) for trace in traces for episode in trace.episodes]
-
-
-def shows_new_episode(before: Frame, last: Frame) -> bool:
-    """Whether a step that ended a trip returned the info, or else the view, of a new one."""
-    info, first = last.info, before.event.episode and before.event.episode.frames[0]
-    if first is None or first.mask is None or last.mask is None or not first.mask.any():
-        return False
-    if first_difference(last.mask, first.mask) or first_difference(
-        last.observation, first.observation
-    ):
-        return False
-    fresh = {"reason": "in_progress", "attempts": 0, "leg": None}
-    over = last.observation is not None and not first_difference(info, {"bookable": []})
-    return over or not first_difference(info, fresh)
 
 
 def same(

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flightspec.conformance.core.script import Script
-from flightspec.conformance.envs.routing import arguments, features, journey, lab_export
+from flightspec.conformance.envs.routing import arguments, features, journey, lab_export, resets
 from flightspec.conformance.envs.routing.checks import checks
 from flightspec.conformance.envs.routing.competition import COMPETITION
 from flightspec.conformance.envs.routing.plays import PLAYS, pinned
@@ -34,7 +34,7 @@ PLUGIN = Plugin(
     step_limit=lambda config: config["max_attempts"],
     name_action=lambda slot: f"slot {slot}",
     split_done=lambda info: str(info.get("reason")) != "in_progress",
-    shows_new_episode=journey.shows_new_episode,
+    shows_new_episode=resets.shows_new_episode,
     sample_config=arguments.sample_config,
     checks=checks | Checks(views=lambda traces: journey.journeys(*traces)),
     plays=PLAYS,

@@ -20,7 +20,8 @@ checks: Checks[Journey] = Checks()
 
 def _followed(journey: Journey, actions: list[int]) -> bool:
     """Whether the episode took these actions, for as long as it lasted."""
-    taken, ended = journey.episode.actions, journey.episode.frames[-1].ended
+    frames = [stop.frame for stop in journey.all_stops]
+    taken, ended = [frame.action for frame in frames[1:]], frames[-1].ended
     return taken == actions or (ended and taken == actions[: len(taken)])
 
 

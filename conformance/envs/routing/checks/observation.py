@@ -35,7 +35,7 @@ def no_peeking(trace: Trace) -> Iterator[Finding]:
         history: tuple[object, ...] = (journey.episode.instance,)
         for stop in journey.all_stops:
             leg, outcome = stop.info.get("leg") or {}, stop.info.get("outcome") or {}
-            if stop.frame.action is not None and stop.lacks("outcome.id"):
+            if stop.event.reset_itself or (stop.event.step and stop.lacks("outcome.id")):
                 break
             history += (stop.frame.action, leg.get("flight"), *outcome.values(), *stop.offered)
             world = f"in world {stop.trip.world}" if seed is None else f"under seed {seed}"
@@ -71,8 +71,12 @@ def published_layout(trace: Trace) -> Iterator[Finding]:
 
 @checks.episode("observation.length")
 def published_length(journey: Journey) -> Iterator[Finding]:
-    for stop in journey.stops:
+    for stop in _with_its_own_view(journey):
         yield _has_its_length(stop.frame, journey.request.network.slots)
+
+
+def _with_its_own_view(journey: Journey) -> Iterator[Stop]:
+    return (stop for stop in journey.stops if not stop.event.reset_itself)
 
 
 def _has_its_length(frame: Frame, slots: int) -> Finding:
@@ -107,7 +111,7 @@ def _feature_name(index: int, slots: int) -> str:
 
 
 def _observed_stops(journey: Journey) -> Iterator[Stop]:
-    for stop in journey.stops:
+    for stop in _with_its_own_view(journey):
         if _has_its_length(stop.frame, journey.request.network.slots).violation:
             raise Unreadable("observation.length")
         if stop.trip.airport in journey.request.network.airports:

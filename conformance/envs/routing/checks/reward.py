@@ -9,7 +9,7 @@ import numpy as np
 from flightspec.conformance.core.findings import Checks, Finding, cached_on_argument
 from flightspec.conformance.core.trace import Event, Trace
 from flightspec.conformance.envs.routing.arguments import SPEC
-from flightspec.conformance.envs.routing.journey import Journey, Stop, counts_if, same
+from flightspec.conformance.envs.routing.journey import Journey, Stop, counts_if, journeys, same
 from flightspec.reference.routing import Reward, reward
 
 checks: Checks[Journey] = Checks()
@@ -37,7 +37,7 @@ def same_reward(actual: Any, due: float, field: str, event: Event, subject: str 
 
 @cached_on_argument
 def _ever_pays(trace: Trace) -> bool:
-    return any(episode.frames[-1].reward for episode in trace.episodes)
+    return any(stop.frame.reward for journey in journeys(trace) for stop in journey.stops)
 
 
 @checks.episode("reward.only-on-arrival")
