@@ -7,7 +7,7 @@ from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.worker import AIDS
 from flightspec.conformance.core.findings import HELD, Finding, Violation
 from flightspec.conformance.core.script import Make, Reset, Restart, Script
-from flightspec.conformance.core.session import RunStopped, Session
+from flightspec.conformance.core.session import Adapter, RunStopped, Session
 from flightspec.conformance.core.trace import Event, Trace
 from flightspec.conformance.plugins.choice import GENERAL_SPEC, choose_plugin
 from flightspec.conformance.plugins.plugin import Plugin
@@ -17,6 +17,7 @@ from flightspec.spec import InputError
 
 def detect_capabilities(session: Session, plugin: Plugin) -> None:
     """Tell the session what its candidate can do. Raises `RunStopped` if it cannot be played."""
+    session.refused, session.aid, session.adapter = set(), None, Adapter()  # each round finds them
     loads = session.evaluator.tallies()["api.loads"]
     try:
         session.client.start()

@@ -26,6 +26,7 @@ def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
     """Save each failure's script, and return the command that reruns it, by rule id."""
     who, source = _naming(candidate), source_of(report.spec.name)
     who += ["--precision", report.precision] * (report.precision != "float64")
+    who += ["--behaviour"] * (candidate.command is None and report.only_behaviour_decides)
     who += ["--spec", source] * (source != report.spec.name)
     commands = {}
     for verdict in report.failures:
@@ -161,11 +162,11 @@ def _conclusion(report: Report) -> str:
     if not report.whole_suite:
         broken = counted(len(report.failures), "rule") if report.failures else "no rule"
         return f"{who}: this script breaks {broken}. One script proves no level."
-    if not covers_a_level(report):
+    if report.loaded and not covers_a_level(report):
         return f"{who}: {partial_scope(report)}"
     if SINGLE_ENV in report.lacks:
         return f"{who}: behaviour {report.behaviour or 'none'}, as a vector environment"
-    if not all(verdict.decides for verdict in report.verdicts):
+    if report.only_behaviour_decides:
         reached = f"behaviour {report.behaviour or 'none'}"
         return f"{who}: {reached} (with Python's surface and the seeds: {report.level or 'none'})"
     held_back = report.passed and any(v.status == "skipped" and v.selected for v in report.verdicts)

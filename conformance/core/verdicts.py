@@ -112,6 +112,10 @@ class Report:
         return not any(verdict.counts_against for verdict in self.verdicts)
 
     @property
+    def only_behaviour_decides(self) -> bool:
+        return not all(verdict.decides for verdict in self.verdicts)
+
+    @property
     def loaded(self) -> bool:
         return all(verdict.rule.name != "api.loads" for verdict in self.failures)
 

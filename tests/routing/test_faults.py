@@ -4,6 +4,8 @@ import tomllib
 
 import pytest
 
+from flightspec.conformance.core.session import serves
+from flightspec.conformance.envs.routing.plays import PLAYS
 from flightspec.spec import ROOT, load
 from tests.faults.routing.bank import faults
 from tests.routing.judging import judge
@@ -27,3 +29,16 @@ def test_the_report_leads_with_the_fault(fault):
     found = {verdict.rule.id: verdict.evidence.summary for verdict in failures}
     assert next(iter(found), None) == rule.id, found
     assert sum(verdict.rule.level == rule.level for verdict in failures) <= 3, found
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.partition(":")[2])
+def test_the_rule_alone_catches_the_fault(fault):
+    report = judge(fault, rules=[FAULTS[fault]], exitfirst=True)
+    assert [verdict.rule.id for verdict in report.failures] == [FAULTS[fault]]
+
+
+def test_every_rule_of_routings_own_has_a_play():
+    for rule in SPEC.rules.values():
+        if rule.id in FAULTS.values() or rule.is_case:
+            assert any(serves(play, [rule.name]) for play in PLAYS) or rule.topic == "api", rule.id

@@ -79,6 +79,7 @@ def test_the_schema_refuses_mistakes(message, part):
         validate(message, part)
 
 
+@pytest.mark.slow
 @needs_node
 def test_the_javascript_engine_passes_all_that_it_has():
     report = check(JAVASCRIPT, "routing")
@@ -87,3 +88,5 @@ def test_the_javascript_engine_passes_all_that_it_has():
     }
     assert with_status(report, "skipped") == lacking
     assert set(report.counts) == {"passed", "skipped"}
+    assert (report.behaviour, report.same_seeds) == ("exact", True)
+    assert report.lacks == ("observation", "python")

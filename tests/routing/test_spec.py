@@ -86,3 +86,9 @@ def test_pinned_worlds_are_the_published_tables():
         [(62, 55, 0.83076171875), (0, 0, 0), (62, 55, 0.83076171875), (43, 16, 0.29490559896)],
         [(62, 0, 0.14326171875), (0, 0, 0), (54, 40, 0.62333984375), (43, 5, 0.15740559896)],
     ]
+
+
+def test_a_world_is_pinned_on_each_side_of_every_edge_between_rows():
+    hashes = {vector["hash"] for vector in SPEC.file("hash.json") if "edge" in vector}
+    lowest = [-(-row * 2**32 // 10) for row in range(11)]
+    assert {*lowest[:-1], *(edge - 1 for edge in lowest[1:])} <= hashes

@@ -143,7 +143,7 @@ def change_the_route(session: Session) -> None:
     _on_the_lab(session, iter(changes))
 
 
-@play(*_PREBOOKED, "scenario.network-hash", "api.step-after-end", "api.reset-forgets", weight=3)
+@play(*_PREBOOKED, "scenario.network-hash", "api.step-after-end", weight=3)
 def prebook(session: Session) -> None:
     _on_the_lab(session, _prebooked_trips())
 

@@ -32,7 +32,7 @@ def survey_the_worlds(session: Session) -> None:
 def vary_the_seeds(session: Session) -> None:
     """Seeds around the sizes at which integers wrap, each followed by unseeded resets."""
     powers = (8, 16, 24, 31, 32, 52) + (() if "python" in session.lacks else (53, 63, 64, 70))
-    seeds = [0, 1, 9, 10, *(2**power + nudge for power in powers for nudge in (-1, 0, 7)), 7, 0]
+    seeds = [0, 1, 9, 10, *(2**power + nudge for power in powers for nudge in (-1, 0, 7))]
     refused = set()
     with session.script() as run:
         run.make()
@@ -44,6 +44,8 @@ def vary_the_seeds(session: Session) -> None:
         for number, seed in enumerate(seed for seed in seeds if seed not in refused):
             for start in (seed, seed, *[None] * (number % 3)):
                 follow(env, start, session.rng.choice(ROUTES))
+        for seed in (7, 0):  # 0 must not stand for "the same again"
+            follow(env, seed, session.rng.choice(ROUTES))
     with session.script() as run:
         for _ in range(2):
             follow(run.make(), None, session.rng.choice(ROUTES))
