@@ -14,7 +14,12 @@ class OwnGenerator(Flight4D):
 
 @breaks("dynamics.known-state")
 class NothingToGoBy(hidden(OwnGenerator)):
-    pass
+    """It has all the rest of the surface."""
+
+    def __getattr__(self, name):
+        if name == "sim" or name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._env, name)
 
 
 @breaks("traffic.spread")
