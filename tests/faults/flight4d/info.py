@@ -131,7 +131,7 @@ class CongestedPairsInOneByte(Flight4D):
         self.congestion_events %= 256
 
 
-@breaks("info.lockstep")
+@breaks("info.congestion-events")
 class NoCongestionOnceAllHaveLeft(Flight4D):
     def count_congestion(self, pairs):
         super().count_congestion([] if all(plan.exited for plan in self.plans) else pairs)

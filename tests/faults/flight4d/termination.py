@@ -56,7 +56,7 @@ class NoMidAirOutsideTheBox(Flight4D):
         return [pair for pair in super().mid_airs() if not any(self.plans[i].exited for i in pair)]
 
 
-@breaks("termination.lockstep")
+@breaks("termination.mid-air")
 class NoMidAirOnceAllHaveLeft(Flight4D):
     def mid_airs(self):
         return [] if all(plan.exited for plan in self.plans) else super().mid_airs()

@@ -19,7 +19,7 @@ from flightspec.conformance.envs.flight4d.plays.steering import (
 )
 from flightspec.conformance.envs.flight4d.rows import Array
 from flightspec.conformance.rules.plays import SEEDS
-from flightspec.reference.flight4d.actions import action_for
+from flightspec.reference.flight4d.actions import IDLE, action_for
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,
     ALT_MAX,
@@ -75,6 +75,19 @@ def survey_and_steer(session: Session) -> None:
     for wanted, gaps in _MEETINGS:
         for gap, meeting in zip(gaps, _meetings(scenarios, wanted), strict=False):
             _meet(session, *meeting, gap)
+
+
+@play("termination.mid-air", "info.congestion-events", "*.lockstep", weight=0.5)
+def meet_after_the_last_exit(session: Session) -> None:
+    """The only two aircraft collide, or pass a level apart, once both have left.
+
+    One in ten thousand of the original's scenarios allows it, which is too few to search for.
+    """
+    for seed, clearance, levels in ((2102, FL_INC, 4), (12688, FL_DEC, 3)):
+        with session.script() as run:
+            env = run.make(n_flights=2, n_range=(1, 1))
+            env.reset(seed)
+            env.step(*[action_for(1, clearance)] * levels, *[IDLE] * STEPS)
 
 
 def _survey(session: Session, config: dict[str, Any], count: int) -> list[Scenario]:
