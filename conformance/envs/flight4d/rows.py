@@ -137,10 +137,11 @@ class Rows:
         main: ArrayLike,
         explain: Callable[[Any], tuple[str, Any, Any]],
     ) -> Finding:
-        kept, broken = np.logical_and(where, holds), np.greater(where, holds)
-        count = 0 if main is False else np.count_nonzero(kept if main is True else kept & main)
+        broken = np.greater(where, holds)
+        judged = np.broadcast_to(where, broken.shape)
+        count = 0 if main is False else int(np.count_nonzero(judged & main))
         if not (violations := np.count_nonzero(broken)):
-            return Finding(int(count))
+            return Finding(count)
         at = tuple(np.argwhere(broken)[0].tolist())
         message, expected, actual = explain(at)
         subject = f"aircraft {at[1]}" if len(at) > 1 else ""
@@ -148,7 +149,7 @@ class Rows:
         violation = Violation(
             event, message, subject, expected, actual, times=int(violations), focus=at[1:2]
         )
-        return Finding(int(count + violations * (main is not False)), violation)
+        return Finding(count, violation)
 
 
 def _widened(tolerance: Tolerance, rounding: float) -> Tolerance:
