@@ -13,7 +13,7 @@ PLAYS: tuple[Play, ...] = (
     seeded.extreme_configurations,
     seeded.rare_scenarios,
     encounters.survey_and_steer,
-    encounters.meet_after_the_last_exit,
+    encounters.meet_rarely,
     edges.level_rails,
     edges.coinciding_endings,
     edges.masked_against_idle,

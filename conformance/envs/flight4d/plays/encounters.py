@@ -45,6 +45,13 @@ STEPS = DEFAULT["max_steps"]
 CLOSEST_CALL = 1e-3  # metres; nearer to a limit than this, rounding could decide
 CLOSEST_CALL_IN_FLOAT32 = 0.2
 CALLS_PER_SIDE = 3
+# n_flights, n, the seed, the first actions, and the steps in all.
+_RARE_MEETINGS: tuple[tuple[int, int, int, list[int], int], ...] = (
+    (10, 1, 82, [action_for(5, FL_INC)] * 3, 29),  # a mid-air outside, with others still inside
+    (2, 1, 2102, [action_for(1, FL_INC)] * 4, 36),  # a mid-air once every aircraft has left
+    (2, 1, 12688, [action_for(1, FL_DEC)] * 3, 47),  # lost separation, long after that
+    (24, 24, 63, [], 8),  # all 276 pairs congested at once
+)
 
 
 @dataclass(frozen=True)
@@ -77,17 +84,14 @@ def survey_and_steer(session: Session) -> None:
             _meet(session, *meeting, gap)
 
 
-@play("termination.mid-air", "info.congestion-events", "*.lockstep", weight=0.5)
-def meet_after_the_last_exit(session: Session) -> None:
-    """The only two aircraft collide, or pass a level apart, once both have left.
-
-    One in ten thousand of the original's scenarios allows it, which is too few to search for.
-    """
-    for seed, clearance, levels in ((2102, FL_INC, 4), (12688, FL_DEC, 3)):
+@play("termination.mid-air", "info.congestion-*", "*.lockstep")
+def meet_rarely(session: Session) -> None:
+    """Meetings that too few of the original's scenarios allow for a search to find them."""
+    for n_flights, n, seed, opening, steps in _RARE_MEETINGS:
         with session.script() as run:
-            env = run.make(n_flights=2, n_range=(1, 1))
+            env = run.make(n_flights=n_flights, n_range=(n, n))
             env.reset(seed)
-            env.step(*[action_for(1, clearance)] * levels, *[IDLE] * STEPS)
+            env.step(*opening, *[IDLE] * (steps - len(opening)))
 
 
 def _survey(session: Session, config: dict[str, Any], count: int) -> list[Scenario]:

@@ -59,6 +59,7 @@ def other_configurations(session: Session) -> None:
 @play(
     *("*.lockstep", "surface.whole-range", "surface.*attributes", "api.no-exceptions"),
     *("observation.in-space", "info.schema", "reward.finite", "reward.quiet-is-free"),
+    "reward.deviation",
     *("reward.clearance", "reward.mid-air-charge", "termination.horizon", "termination.budget"),
     weight=8,
 )
