@@ -34,7 +34,7 @@ NO_ENGINE = {
     "flight4d": {"constants", "actions", "streams"},
     "routing": {"network", "network_file", "network_faults", "request", "streams", "actions"},
 }
-RECORDS = {"Trip", "Leg", "Reward", "reward", "trip_from_info"}
+RECORDS = {"Trip", "Leg", "Reward", "reward", "start", "trip_from_info"}
 
 
 @pytest.fixture(scope="module")

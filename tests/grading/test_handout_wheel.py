@@ -24,9 +24,7 @@ ROOT = Path(__file__).parents[2]
 RUBRICS = {
     "flight4d": "version = 2",
     "routing": 'version = 2\nspec = "routing"\nhidden = ["reward.earliness"]',
-    "example": (ROOT / "examples" / "rubric.toml")
-    .read_text()
-    .replace('"*.lockstep"', '"mask.busy"'),
+    "exact": 'hidden = ["mask.busy"]\n[points.topic]\napi = 10\ndynamics = 50\nmask = 40',
 }
 LADDER = [
     "flight4d/candidates/page_reading",
@@ -112,7 +110,7 @@ def seen_alike(student, rules, report):
 
 
 def test_a_grader_of_exact_feeds_the_visible_rules_with_the_students_plays(student):
-    student, course = student("example"), ROOT / "examples" / "course"
+    student, course = student("exact"), ROOT / "examples" / "course"
     done, rules = student.pytest(
         "envs:Flight4DEnv", "-o", f"pythonpath={course}", "--impl-html=r.html"
     )

@@ -132,7 +132,7 @@ def _drop_plays(modules: list[Module], plugin: Plugin) -> None:
 
 def _blank_names(reach: Reach, every: list[str], shipped: Collection[str]) -> None:
     """Plays and other checks have names and patterns that stand only for rules left out."""
-    blanks = {}
+    blanks: dict[str, str] = {}
     for text in sorted(text for text in reach.strings if re.fullmatch(r"[\w*-]+\.[\w*-]+", text)):
         if fnmatch.filter(every, text) and not fnmatch.filter(shipped, text):
             blanks[text] = f"withheld-{len(blanks)}"
