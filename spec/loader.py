@@ -223,6 +223,7 @@ class VectorSpec(Spec):
             if entry["name"] in vector["also_for_lanes"]:
                 requires = [feature for feature in requires if feature != "python"]
             requires += [SINGLE_ENV] * (entry["name"] in vector["single_only"])
+            requires += ["both-flags"] * (entry["name"] in vector["need_both_flags"])
             return entry | {"requires": requires}
 
         added = [vector["defaults"] | entry for entry in vector["rule"]]

@@ -388,6 +388,10 @@ class SharedGenerator(Port):
         return super().reset(options=options)
 
 
+class SharedGeneratorThatSlips(SharedGenerator):
+    single = Strict
+
+
 class OneSeedForAll(Port):
     def seeds(self, seed):
         return seed if isinstance(seed, list) else [seed] * self.num_envs

@@ -58,11 +58,11 @@ def test_a_script_that_was_edited_badly_is_refused(change, words):
 
 @pytest.mark.slow
 def test_pytest_has_an_item_for_each_vector_rule(tmp_path):
-    options = ["--impl", CARTPOLE, "--impl-spec", "gymnasium", "-k", "vector", "-v"]
+    options = ["--impl", CARTPOLE, "--impl-spec", "gymnasium", "-k", "vector", "-rp"]
     command = [sys.executable, "-m", "pytest", "conformance", *options]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0
-    assert "gymnasium.vector.autoreset-timing PASSED" in done.stdout
+    assert "PASSED conformance::gymnasium.vector.autoreset-timing" in done.stdout
 
 
 @pytest.mark.slow

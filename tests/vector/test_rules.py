@@ -33,6 +33,7 @@ ADVISED = {
     "ResetClearsAllHolds": "independent",
     "SumsOverLanes": "independent",
     "SharedGenerator": "independent",
+    "SharedGeneratorThatSlips": "seed-offsets",
     "OneSeedForAll": "lanes-differ",
     "FirstOfTheList": "seed-list",
     "DividesBySize": "batch-size",

@@ -1,5 +1,6 @@
 """Checks of how a batch ends and restarts its lanes' episodes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -200,11 +201,14 @@ def check_modes(player: BatchPlayer, run: BatchRun, starts: Starts) -> Iterator[
     if any(move.kind == "reset" for move in trial.moves[:end]):
         return
     twin = player.run(replace(trial.until(end), mode=others[0]))
+    first = next((lane for lane, frames in enumerate(twin.lanes) if frames[-1].ended), math.inf)
     for lane, frames in enumerate(run.lanes):
+        if lane > first:  # a generator that it shares may have drawn that lane's next episode
+            frames = frames[: len(twin.lanes[lane]) - 1]
         if found := player.compare.lanes(frames, twin.lanes[lane]):
             blamed = _rule_for(trial.mode, *found) or rule
             yield differs(blamed, lane, *found, f"in {others[0]} mode")
-        elif trial.mode == SAME_STEP and not player.compare.keys:
+        elif trial.mode == SAME_STEP and lane == first and not player.compare.keys:
             yield from _unpublished_final_info(player, twin, lane, frames)
 
 

@@ -39,9 +39,9 @@ WATCHED_CALLS = 3
 
 def adapt(target: Any) -> Any:
     """A class of single environments in place of a vector one. Anything else is left alone."""
-    factory = _vector_factory(target)
-    if factory is None:
+    if (found := _vector_factory(target)) is None:
         return target
+    factory, kind = found
     parameters = parameters_of(factory)
     open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     if size_argument(factory) not in parameters and not open_ended:
@@ -50,6 +50,8 @@ def adapt(target: Any) -> Any:
             "such as `def make(num_envs, **kwargs)`."
         )
     lacks = ["python", SINGLE_ENV, *getattr(target, "flightspec_lacks", ())]
+    if hasattr(kind, "step_wait") and hasattr(kind, "env_method"):  # `done` hides the second
+        lacks.append("both-flags")
     if not open_ended and parameters.keys() <= {size_argument(factory), "autoreset_mode"}:
         lacks.append("arguments")
     members = {"factory": staticmethod(factory), "flightspec_lacks": lacks}
@@ -65,12 +67,13 @@ def _is_batch(env: Any) -> bool:
     return _is_vector_class(type(env)) or hasattr(env, "single_action_space")
 
 
-def _vector_factory(target: Any) -> Any:
+def _vector_factory(target: Any) -> tuple[Any, Any] | None:
+    """What builds the batches that `target` means, if it means any, and their class if known."""
     spec = target.args[0] if isinstance(target, functools.partial) and target.args else None
     if hasattr(spec, "vector_entry_point") and target.func.__name__ == "make":
         return _registered_vector_factory(spec)
     if _is_vector_class(target):
-        return target
+        return target, target
     parameters = parameters_of(target)
     named = size_argument(target) in parameters
     if inspect.isclass(target):
@@ -82,13 +85,13 @@ def _vector_factory(target: Any) -> Any:
     try:
         env = target(**{**arguments, size_argument(target): 1})
     except Exception:  # a play will meet it again, and report it
-        return target if named else None
+        return (target, None) if named else None
     with suppress(Exception):
         env.close()
-    return target if _is_batch(env) else None
+    return (target, type(env)) if _is_batch(env) else None
 
 
-def _registered_vector_factory(spec: Any) -> Any:
+def _registered_vector_factory(spec: Any) -> tuple[Any, Any] | None:
     """An id's `entry_point` decides, whatever `vector_entry_point` it has beside that."""
     from gymnasium.envs.registration import load_env_creator
 
@@ -99,7 +102,7 @@ def _registered_vector_factory(spec: Any) -> Any:
         return None
     factory = functools.partial(creator, **spec.kwargs)
     if _is_vector_class(creator):
-        return factory
+        return factory, creator
     return _vector_factory(factory) if size_argument(creator) in parameters_of(creator) else None
 
 
