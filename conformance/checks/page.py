@@ -8,6 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.checks.rule_groups import RuleRow, by_level, by_topic
+from flightspec.conformance.checks.text import (
+    behaviour_line,
+    covers_a_level,
+    failures_to_show,
+    partial_scope,
+)
 from flightspec.conformance.core.compare import show_apart
 from flightspec.conformance.core.script import Call, script_to_json
 from flightspec.conformance.core.verdicts import Report, Verdict
@@ -28,20 +34,28 @@ class Failure:
     scene: Any
     rerun: str
     blocks: int
+    """A blocked rule is counted once, under the failure that its reason names."""
 
 
 def check_page(report: Report, reruns: Mapping[str, str]) -> str:
     """`reruns` holds the command that shows a failure again, by rule id."""
-    viewer, rows = (
-        get_plugin(report.spec.name).viewer,
-        [_row(verdict) for verdict in report.verdicts],
-    )
+    viewer, leading = get_plugin(report.spec.name).viewer, failures_to_show(report)
+    asked = [_row(verdict) for verdict in report.verdicts if verdict.selected]
+    listed = [_row(v) for v in report.verdicts if v.selected or v.status == "failed"]
+    failures = {
+        verdict.rule.id: _failure(verdict, report, viewer, reruns.get(verdict.rule.id, ""))
+        for verdict in report.failures
+    }
+    whole = covers_a_level(report)
     return render(
         Path(__file__).with_name("check.html"),
         report=report,
-        failures=[_failure(v, report, viewer, reruns.get(v.rule.id, "")) for v in report.failures],
-        levels=by_level(rows),
-        topics=by_topic(rows),
+        failures=[failures.pop(verdict.rule.id) for verdict in leading],
+        others=list(failures.values()),
+        behaviour=behaviour_line(report) if whole else "",
+        scope="" if whole else partial_scope(report),
+        levels=by_level(asked) if whole else [],
+        topics=by_topic(listed),
         artist=artist_for(viewer.template),
     )
 
@@ -50,7 +64,9 @@ def _row(verdict: Verdict) -> RuleRow:
     rule, times = verdict.rule, f"held {counted(verdict.count, 'time')}"
     remarks = {"passed": times, "unexercised": "its situation never arose"}
     remark = remarks.get(verdict.status, verdict.reason or "known" * verdict.known)
-    return RuleRow(rule.id, rule.level, rule.topic, rule.statement, verdict.status, remark)
+    return RuleRow(
+        rule.id, rule.level, rule.topic, rule.statement, verdict.status, remark, rule.aspect
+    )
 
 
 def _failure(verdict: Verdict, report: Report, viewer: Viewer, rerun: str) -> Failure:
@@ -64,7 +80,7 @@ def _failure(verdict: Verdict, report: Report, viewer: Viewer, rerun: str) -> Fa
         calls=[text if count == 1 else f"{text}  # {count} times" for text, count in runs],
         scene=viewer.scene_of(evidence),
         rerun=rerun,
-        blocks=sum(verdict.rule.id in other.blocked_by for other in report.verdicts),
+        blocks=sum(v.selected and v.blocked_by[:1] == (verdict.rule.id,) for v in report.verdicts),
     )
 
 

@@ -16,6 +16,7 @@ class RuleRow(NamedTuple):
     statement: str
     status: Status
     remark: str
+    aspect: str = ""
 
 
 class RuleGroup(NamedTuple):

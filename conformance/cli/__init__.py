@@ -1,6 +1,6 @@
 """The `flightspec` command. Each command loads what it needs only when it runs."""
 
-import io
+import signal
 import sys
 from typing import Annotated
 
@@ -21,9 +21,12 @@ from flightspec.conformance.cli import (
     train,
     verify,
 )
+from flightspec.conformance.cli.help import GroupedCommands
+from flightspec.conformance.output.streams import guarded_streams
 
 app = typer.Typer(
     name="flightspec",
+    cls=GroupedCommands,
     help="Does this behave as the specification says? "
     "Exits 0 for a pass, 1 for a failed verdict, and 2 for a wrong call or unreadable input.",
     no_args_is_help=True,
@@ -62,16 +65,48 @@ app.add_typer(history.app, name="history")
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode every name
-        sys.stdout.reconfigure(errors="backslashreplace")
+    """Run a command to its end, whatever becomes of its output."""
+    with guarded_streams() as stdout:
+        code = _run()
+        stdout.flush()
+        if isinstance(stdout.error, BrokenPipeError):  # as under `| head`, which is no fault
+            _tell("note: The output was closed early. The command still ran to its end.")
+        elif stdout.error:
+            _tell(f"error: Cannot write the output: {stdout.error.strerror}.", "red")
+            code = code or 2
+    sys.exit(code)
+
+
+def _run() -> int | str | None:
+    """The command's exit code. Only a fault of flightspec's own gives a traceback."""
     try:
         app()
-    except Exception as error:
-        from flightspec.conformance.output.terminal import say
+    except BaseException as error:
+        if _is_interrupt(error):
+            _tell("Interrupted.")
+            return 128 + signal.SIGINT
+        if isinstance(error, SystemExit):
+            return error.code
         from flightspec.conformance.plugins.registry import blame_plugin
         from flightspec.spec import InputError
 
+        if not isinstance(error, Exception):
+            raise
         if (problem := error if isinstance(error, InputError) else blame_plugin(error)) is None:
             raise
-        say(f"error: {problem}", "red", stderr=True)
-        sys.exit(2)
+        _tell(f"error: {problem}", "red")
+        return 2
+    return 0
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Whether Ctrl-C led to it. A command that has said so itself raises its exit `from None`."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
+    return error is not None
+
+
+def _tell(line: str, style: str = "yellow") -> None:
+    from flightspec.conformance.output.terminal import say
+
+    say(line, style, stderr=True)

@@ -41,7 +41,7 @@ def replay(
     """Show a recorded episode step by step, and what another action would have led to."""
     from flightspec.conformance.output.destinations import protect
     from flightspec.conformance.output.terminal import say
-    from flightspec.conformance.player.timeline import amount
+    from flightspec.conformance.player.timeline import return_gap
     from flightspec.conformance.plugins import load_plugin
     from flightspec.conformance.replay import episode as episodes
     from flightspec.spec import InputError
@@ -65,15 +65,17 @@ def replay(
     _show(recorded)
     if other and rewind is not None:
         _show(other, rewind + 1)
-        gain = other.result["return"] - recorded.result["return"]
-        say(f"\nThe other branch's return minus the recorded one: {amount(gain)}", "bold")
+        say(
+            f"\nThe other branch's return minus the recorded one: {return_gap(other, recorded)}",
+            "bold",
+        )
     if more and (episode, seed) == (None, None):
         say("\nThe file holds more records. Choose one with --episode N or --seed S.", "dim")
     if html:
         from flightspec.conformance.replay.page import replay_page
         from flightspec.spec.support.files import write_file
 
-        write_file(html, replay_page(shown, rewind or 0))
+        write_file(html, replay_page(shown, rewind))
     raise typer.Exit(int(verdict.status != "verified"))
 
 

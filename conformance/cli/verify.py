@@ -27,6 +27,10 @@ def verify(
     impl: settings.Impl = None,
     cmd: options.Command = None,
     timeout: options.Timeout = None,
+    precision: options.Precision = "float64",
+    no_budget: Annotated[
+        bool, typer.Option("--no-budget", help="Replay a record however much work it takes.")
+    ] = False,
     list_all: Annotated[
         bool, typer.Option("--all", help=f"List every verified record, not only {_VERIFIED_SHOWN}.")
     ] = False,
@@ -45,7 +49,14 @@ def verify(
         load_plugin(spec)
     protect([*paths, expect, *(network or ())], reports=[json, html])
     candidate = as_candidate(impl, cmd, timeout)
-    verifier = verify_each(paths, impl=candidate, expect=expect, networks=network or ())
+    verifier = verify_each(
+        paths,
+        impl=candidate,
+        expect=expect,
+        networks=network or (),
+        precision=precision,
+        budget=not no_budget,
+    )
     summary = verifier.summary
     verdicts = with_json_report(verifier, json) if json else verifier
     if html:
@@ -57,7 +68,7 @@ def verify(
             say(verdict_line(verdict), _STYLES[verdict.status])
         elif summary.verified == _VERIFIED_SHOWN + 1:
             say("... further verified records are listed only with --all", "dim")
-    *lines, conclusion = summary_lines(summary)
+    *lines, conclusion = summary_lines(summary, verifier.precision)
     say("\n".join(["", *lines]))
     say(conclusion, "bold red" if summary.exit_code else "bold green")
     raise typer.Exit(summary.exit_code)

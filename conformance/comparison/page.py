@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from flightspec.conformance.comparison import Comparison, Contrast, Regression, Run
-from flightspec.conformance.comparison.paired import CONFIDENCE
+from flightspec.conformance.comparison import Comparison, Contrast, Regression, Run, text
+from flightspec.conformance.comparison.intervals import CONFIDENCE
 from flightspec.conformance.comparison.pins import describe_move
 from flightspec.conformance.core.compare import first_difference
 from flightspec.conformance.episodes.recorder import actions_of
@@ -45,6 +45,7 @@ def compare_page(comparison: Comparison, regressions: Sequence[Regression] = ())
         players=pack_players(_worlds(comparison, regressions)),
         regressions=regressions,
         confidence=f"{CONFIDENCE:.0%}",
+        text=text,
         whisker=_whisker,
         describe_move=describe_move,
     )

@@ -1,20 +1,22 @@
 """Two policies met the same worlds, so each world's luck cancels out of their difference."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
 import numpy as np
-from scipy.special import bdtr, stdtrit  # scipy.stats takes a second to import
 
-from flightspec.conformance.core.compare import agree
+from flightspec.conformance.comparison.intervals import (
+    CONFIDENCE,
+    sign_test,
+    student_interval,
+    yes_no_interval,
+)
+from flightspec.conformance.core.compare import agree, first_difference
 from flightspec.conformance.episodes.task import RETURN, Json, Measure, Task
 from flightspec.spec import Tolerance
 from flightspec.spec.records import COMPARISON
-
-CONFIDENCE: float = COMPARISON["confidence"]
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,12 @@ class Contrast:
     measure: Measure
     difference: float
     interval: tuple[float, float] | None
-    """Student's paired interval. One world gives none."""
+    """One world gives none, and nor does a number whose difference is the same in every world."""
     wins: int
     ties: int
     losses: int
     p_value: float | None
-    """For a yes/no outcome, McNemar's exact two-sided test."""
+    """The exact sign test, for a yes/no outcome or a difference that is the same in every world."""
 
     @property
     def verdict(self) -> Literal["identical", "better", "worse", "unclear"]:
@@ -56,9 +58,15 @@ class Pair:
     contrasts: dict[str, Contrast]
     widest: list[tuple[int, float, float]]
     """The worlds whose returns differ most: the seed, and each policy's return."""
+    differs_otherwise: bool = False
+    """Whether some episode differs in what no measure shows, such as why it ended."""
 
     @property
     def identical(self) -> bool:
+        return self.all_tied and not self.differs_otherwise
+
+    @property
+    def all_tied(self) -> bool:
         return all(contrast.verdict == "identical" for contrast in self.contrasts.values())
 
     def to_json(self) -> Json:
@@ -85,7 +93,17 @@ def pair_up(
     first, second = column(RETURN)
     gaps = np.abs(_differences(first, second, task.tolerance))
     widest = np.argsort(-gaps, kind="stable")[: COMPARISON["worlds_shown"]]
-    return Pair(*names, contrasts, [(seeds[i], first[i], second[i]) for i in widest if gaps[i]])
+    differs = any(
+        first_difference(theirs, without_terms(mine), tolerance=task.tolerance)
+        for mine, theirs in zip(*results, strict=True)
+    )
+    shown = [(seeds[i], first[i], second[i]) for i in widest if gaps[i]]
+    return Pair(*names, contrasts, shown, differs)
+
+
+def without_terms(result: Json) -> Json:
+    """A result as it is compared and pinned: not every implementation shows a reward's terms."""
+    return {name: value for name, value in result.items() if name != "terms"}
 
 
 def contrast(
@@ -94,11 +112,16 @@ def contrast(
     differences = _differences(first, second, tolerance)
     above, below = sum(d > 0 for d in differences), sum(d < 0 for d in differences)
     wins, losses = (above, below) if measure.higher_is_better else (below, above)
-    p_value = _exact_test(wins, losses) if measure.yes_no else None
-    ties = len(differences) - wins - losses
-    return Contrast(
-        measure, fmean(differences), _interval(differences), wins, ties, losses, p_value
-    )
+    worlds, interval, p_value = len(differences), None, None
+    if measure.yes_no:
+        interval = yes_no_interval(above, below, worlds) if worlds > 1 else None
+        p_value = sign_test(wins, losses)
+    elif not agree(max(differences), min(differences), tolerance):
+        interval = student_interval(differences)
+    elif wins or losses:  # with no spread to go by, Student's interval would have no width
+        p_value = sign_test(wins, losses)
+    ties = worlds - wins - losses
+    return Contrast(measure, fmean(differences), interval, wins, ties, losses, p_value)
 
 
 def _differences(
@@ -107,18 +130,3 @@ def _differences(
     """Rounding is no difference."""
     differences = np.where(agree(first, second, tolerance), 0.0, np.subtract(first, second))
     return [float(difference) for difference in differences]
-
-
-def _interval(differences: Sequence[float]) -> tuple[float, float] | None:
-    if (count := len(differences)) < 2:
-        return None
-    error = float(np.std(differences, ddof=1)) / math.sqrt(count)
-    margin = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2)) * error
-    return fmean(differences) - margin, fmean(differences) + margin
-
-
-def _exact_test(wins: int, losses: int) -> float:
-    """If neither is better, each world on which they disagree is a fair coin."""
-    return (
-        1.0 if wins == losses else min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
-    )

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from flightspec.conformance.comparison.paired import Pair, pair_up
+from flightspec.conformance.comparison.paired import Pair, pair_up, without_terms
 from flightspec.conformance.comparison.runs import Comparison, Run, unmeasurable
 from flightspec.conformance.core.compare import Difference, first_difference, show_apart
 from flightspec.conformance.episodes.errors import ReplayMismatch, require_same
@@ -120,7 +120,8 @@ class Pin:
             if found := _changed_action(then["actions"], now["actions"]) or found:
                 moved.append((now["seed"], Difference(found.field, found.expected, found.actual)))
         results = run.results, [world["result"] for world in pinned]
-        return Regression(pair_up((run.policy, f"pinned {name}"), results, self.seeds, task), moved)
+        pair = pair_up((run.policy, f"pinned {name}"), results, self.seeds, task)
+        return Regression(replace(pair, differs_otherwise=bool(moved)), moved)
 
 
 def describe_move(difference: Difference) -> str:
@@ -152,7 +153,7 @@ def load_pin(path: FilePath) -> Pin:
 
 
 def _world(record: Record) -> Json:
-    result = {name: value for name, value in record["result"].items() if name != "terms"}
+    result = without_terms(record["result"])
     return {"seed": record["start"]["seed"], "actions": actions_of(record), "result": result}
 
 

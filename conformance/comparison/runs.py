@@ -7,7 +7,8 @@ from itertools import combinations, count
 from statistics import fmean
 from typing import Any
 
-from flightspec.conformance.comparison.paired import CONFIDENCE, Pair, pair_up
+from flightspec.conformance.comparison.intervals import CONFIDENCE
+from flightspec.conformance.comparison.paired import Pair, pair_up
 from flightspec.conformance.episodes.engines import Engines, Impl
 from flightspec.conformance.episodes.loop import SEEDS, play_worlds
 from flightspec.conformance.episodes.policies import check_policy_name, open_policy
@@ -29,6 +30,8 @@ class Run:
     means: dict[str, float]
     expected: dict[str, float] | None
     """The exact means over all worlds, where the environment can compute them."""
+    expected_left_out: str | None = None
+    """Why they were left out, if it was for the work that they would take."""
 
     @property
     def results(self) -> list[Json]:
@@ -61,7 +64,7 @@ class Comparison:
                 {
                     **{
                         part: getattr(run, part)
-                        for part in ("policy", "means", "reasons", "expected")
+                        for part in ("policy", "means", "reasons", "expected", "expected_left_out")
                     },
                     "worlds": [{name: result[name] for name in names} for result in run.results],
                 }
@@ -121,7 +124,10 @@ def _summarise(label: str, policy: PolicyAdapter, records: list[Record], task: T
             where = f"Policy {label}, seed {record['start']['seed']}"
             raise InputError(f"{where}: the implementation's {problem}.")
     means = {m.name: fmean(record["result"][m.name] for record in records) for m in task.measures}
-    return Run(label, records, means, task.expected(policy, records))
+    try:
+        return Run(label, records, means, task.expected(policy, records))
+    except InputError as over_budget:
+        return Run(label, records, means, None, str(over_budget))
 
 
 def unmeasurable(result: Json, task: Task) -> str | None:

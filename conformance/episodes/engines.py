@@ -22,6 +22,8 @@ class Engine(ABC):
 
     def __init__(self, task: Task) -> None:
         self.task = task
+        self.tolerance = task.tolerance
+        """How far a claim may lie from what this engine gives."""
 
     def reset(self, start: Json) -> Transition:
         match kind_of(start):

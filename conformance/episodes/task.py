@@ -143,6 +143,10 @@ class Task(ABC):
         """The exact mean of each measure over all worlds, where that can be computed."""
         return None
 
+    def replay_work(self, steps: Sequence[Json]) -> int:
+        """The units of work that a replay of a record's `steps` takes, if steps can be costly."""
+        return 0
+
     def remarks(self) -> list[str]:
         """Sentences that a reader of results on this task should see."""
         return []

@@ -39,6 +39,8 @@ class Moment:
     """What the macros `drawing` and `panel`, in the viewer's template, are given."""
     choices: Sequence[int] = ()
     """The actions that a page offers its reader from here."""
+    decisive: bool = False
+    """Whether the episode fails here, so that a page should open at this step."""
 
 
 class Viewer:
@@ -58,6 +60,10 @@ class Viewer:
     def after(self, env: Any, before: Moment, action: int) -> Moment:
         """The reference, just stepped."""
         return Moment("", self.name_action(before, action), (), None)
+
+    def arrange(self, scenes: list[Any]) -> list[Any]:
+        """The scenes of all a world's branches, made to agree in layout before they are drawn."""
+        return scenes
 
     def action_names(self, moment: Moment) -> dict[str, int]:
         """The actions that can be named from here, first as a timeline prints them."""

@@ -1,7 +1,8 @@
 """Refuse, before any work is done, an output that would be lost or would destroy something."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from flightspec.spec import InputError
@@ -31,6 +32,32 @@ def protect(
                 )
         except OSError as error:
             raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Refuse a second run that would write to `path`, under any name, while this one does."""
+    from filelock import FileLock, Timeout  # it loads asyncio, which most commands do without
+
+    real = Path(os.path.realpath(path))
+    lock = FileLock(real.parent / f".{real.name}.lock", timeout=0)
+    try:
+        if real.is_file() or not path.exists():  # a device or a pipe has nothing to lose
+            real.parent.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"Another run is writing {path}. Wait for it to end, or write to another file."
+        ) from None
+    except (OSError, NotImplementedError):
+        pass  # no lock can be had in this folder, and the write itself will say if it fails
+    try:
+        yield
+    finally:
+        if lock.is_locked:
+            with suppress(OSError):
+                Path(lock.lock_file).unlink()
+            lock.release()
 
 
 def _require_writable(path: Path) -> None:

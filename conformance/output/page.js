@@ -11,6 +11,8 @@ function reveal(entry) {
   list.scrollTop = Math.min(entry.offsetTop, Math.max(list.scrollTop, least));
 }
 
+let active; // the player that the arrow keys move
+
 class Player {
   constructor(root, { branch, other, step }) {
     this.root = root;
@@ -20,11 +22,15 @@ class Player {
       template,
       frames: numbers(template.dataset.frames),
       actions: numbers(template.dataset.actions),
+      gaps: template.dataset.gaps.split("|"),
     }));
     this.first = Number(branch ?? 0);
     root.addEventListener("click", (event) => this.press(event.target.closest("button")));
-    this.slider.addEventListener("input", () => this.go(this.slider.valueAsNumber));
-    this.showBeside(other ? Number(other) : null, Number(step ?? 0));
+    this.slider.addEventListener("pointerdown", () => this.pause());
+    this.slider.addEventListener("input", () => this.seek(this.slider.valueAsNumber));
+    const opens = [this.first, other].map((index) => Number(this.branches[index]?.template.dataset.opens));
+    this.showBeside(other ? Number(other) : null, step ? Number(step) : opens.find(Boolean) ?? 0);
+    active = this;
   }
 
   showBeside(other, step = this.step) {
@@ -41,6 +47,41 @@ class Player {
     }
     this.last = Math.max(...this.panes.map((pane) => pane.actions.length));
     this.slider.max = this.last;
+    this.markFork();
+    this.showPane(this.panes.length - 1);
+    this.go(step);
+  }
+
+  // Two branches share their frames until they part.
+  markFork() {
+    const [one, two] = this.panes;
+    const [mark, gap] = [".fork", ".gap"].map((name) => this.root.querySelector(name));
+    const parted = two ? one.frames.findIndex((frame, step) => frame !== two.frames[step]) : -1;
+    mark.hidden = parted < 1;
+    gap.hidden = !two;
+    if (!two) return;
+    const fork = parted < 1 ? "The branches take the same actions." : `The branches part after step ${parted - 1}.`;
+    gap.textContent = `${fork} The second's return minus the first's: ${two.gaps[this.first]}`;
+    mark.style.setProperty("--share", (parted - 1) / this.last);
+    for (const entry of this.root.querySelectorAll(".panes [data-first]")) {
+      if (parted > 0 && entry.dataset.first <= parted && parted <= entry.dataset.last) {
+        entry.dataset.fork = `The branches part after step ${parted - 1}`;
+      }
+    }
+  }
+
+  // A narrow screen shows one branch at a time.
+  showPane(shown) {
+    this.panes.forEach(({ element }, place) => {
+      const button = this.root.querySelector(`[data-pane="${place}"]`);
+      button.textContent = element.querySelector("h3 span").textContent;
+      button.setAttribute("aria-pressed", place === shown);
+      element.classList.toggle("behind", place !== shown);
+    });
+  }
+
+  seek(step) {
+    this.pause();
     this.go(step);
   }
 
@@ -60,8 +101,12 @@ class Player {
   }
 
   press(button) {
-    const { move, step, beside, offer, play, close } = button?.dataset ?? {};
+    const { move, step, beside, offer, play, close, pane } = button?.dataset ?? {};
     if (play !== undefined) return this.timer ? this.pause() : this.play();
+    if (pane) {
+      this.showPane(Number(pane));
+      return this.go(this.step);
+    }
     if (button) this.pause();
     if (move) this.go(this.step + Number(move));
     if (step) this.go(Number(step));
@@ -105,8 +150,33 @@ async function openReplay(settings) {
   root.innerHTML = await unpack(settings.open); // escaped when its template was rendered
   dialog.querySelector("h2").textContent = settings.title;
   dialog.querySelector("[data-stage]").replaceChildren(root);
-  dialog.showModal();
+  if (!dialog.open) dialog.showModal();
   new Player(root, settings).slider.focus();
+}
+
+// An open replay is an entry in the history, so that Back closes it and stays on the report.
+function followHistory(dialog) {
+  const follow = () => (history.state?.open ? openReplay(history.state) : dialog.close());
+  addEventListener("popstate", follow);
+  dialog.addEventListener("close", () => {
+    active?.pause();
+    active = undefined;
+    if (history.state?.open) history.back();
+  });
+  for (const button of document.querySelectorAll("[data-open]")) {
+    button.addEventListener("click", () => {
+      history[history.state?.open ? "replaceState" : "pushState"]({ ...button.dataset }, "");
+      follow();
+    });
+  }
+  follow();
+}
+
+function stepByArrows(event) {
+  const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!move || !active || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  active.seek(active.step + move);
 }
 
 // A grid is one stop for Tab, and the arrow keys move within it.
@@ -128,6 +198,5 @@ function steerByArrows(grid) {
 
 for (const root of document.querySelectorAll("[data-player]")) new Player(root, root.dataset);
 for (const grid of document.querySelectorAll(".worlds")) steerByArrows(grid);
-for (const button of document.querySelectorAll("[data-open]")) {
-  button.addEventListener("click", () => openReplay(button.dataset));
-}
+document.querySelectorAll("dialog").forEach(followHistory);
+addEventListener("keydown", stepByArrows);

@@ -8,8 +8,9 @@ from typing import TypeVar
 
 from markupsafe import Markup
 
+from flightspec.conformance.episodes.task import Task
 from flightspec.conformance.output.html import artist_for, render
-from flightspec.conformance.player.timeline import amount, conclusion, timeline_rows
+from flightspec.conformance.player.timeline import amount, conclusion, return_gap, timeline_rows
 from flightspec.conformance.player.world import World
 
 Key = TypeVar("Key")
@@ -34,15 +35,23 @@ def pack_players(worlds: Iterable[tuple[Key, World | None]]) -> dict[Key, str]:
 
 
 def is_too_large(world: World) -> bool:
-    return max(len(b.actions) for b in world.branches) * world.task.n_actions > MOST_ACTIONS_DRAWN
+    return is_too_long(max(len(branch.actions) for branch in world.branches), world.task)
+
+
+def is_too_long(steps: int, task: Task) -> bool:
+    return steps * task.n_actions > MOST_ACTIONS_DRAWN
 
 
 def render_player(world: World) -> Markup:
     helpers = {"amount": amount, "conclusion": conclusion, "timeline_rows": timeline_rows}
+    asked = [branch for branch in world.branches if not branch.offered]
     return Markup(
         render(
             Path(__file__).with_name("player.html"),
             world=world,
+            asked=asked,
+            gaps=[[return_gap(branch, first) for first in asked] for branch in world.branches],
+            scenes=world.viewer.arrange([node.moment.scene for node in world.nodes]),
             artist=artist_for(world.viewer.template),
             **helpers,
         )

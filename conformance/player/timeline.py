@@ -46,7 +46,16 @@ def timeline_lines(branch: Branch, since: int = 0) -> list[Note]:
     return [*lines, Note(conclusion(branch), branch.outcome.tone)]
 
 
+def return_gap(branch: Branch, first: Branch) -> str:
+    """The return of `branch` minus that of `first`."""
+    whole = branch.result["finished"] and first.result["finished"]
+    gap = amount(branch.result["return"] - first.result["return"])
+    return gap if whole else f"{gap}, as far as each was played"
+
+
 def conclusion(branch: Branch) -> str:
+    if branch.dispute and not branch.result["finished"]:
+        return f"The replay stops at step {len(branch.actions)}, since the record is rejected."
     terms = (branch.result["terms"] or {}).items()
     parts = ", ".join(f"{name.replace('_', '-')} {amount(term)}" for name, term in terms)
     split = f" ({parts})" if parts else ""

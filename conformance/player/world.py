@@ -1,6 +1,7 @@
 """One world, and the branches played in it. Branches share their steps until they part."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from flightspec.conformance.episodes.engines import ReferenceEngine
@@ -9,6 +10,9 @@ from flightspec.conformance.episodes.recorder import actions_of
 from flightspec.conformance.episodes.task import Json, PolicyAdapter, Record, Task
 from flightspec.conformance.episodes.viewer import Ending, Moment
 from flightspec.conformance.plugins.registry import get_plugin
+from flightspec.spec import InputError
+
+REJECTED = Ending("rejected", "✕", "bad")
 
 
 @dataclass(eq=False)
@@ -35,7 +39,22 @@ class Branch:
     result: Json
     outcome: Ending
     offered: bool = False
-    """ShardResult in case a reader clicks it, and not because it was asked for."""
+    """Played in case a reader clicks it, and not because it was asked for."""
+    source: str = ""
+    """The name of the branch that it left, where a world has several that it could have."""
+    changes: Sequence[tuple[int, str]] = ()
+    """Each step at which another action was chosen, and that action's name."""
+    dispute: str = ""
+    """Why the record that it replays was rejected."""
+
+    @property
+    def opens_at(self) -> int:
+        return next((node.step for node in self.nodes if node.moment.decisive), 0)
+
+    def name_after(self, then: str) -> str:
+        """`Back to step 0: F2, then at step 1: F6, then optimal`"""
+        changes = ", then at ".join(f"step {step}: {action}" for step, action in self.changes)
+        return f"{f'{self.source}, back' if self.source else 'Back'} to {changes}, then {then}"
 
 
 class World:
@@ -49,10 +68,17 @@ class World:
         self.branches: list[Branch] = []
 
     @classmethod
-    def of_record(cls, task: Task, record: Record) -> "World":
-        """The world of a true record, whose first branch is the recorded one."""
+    def of_record(cls, task: Task, record: Record, dispute: str = "") -> "World":
+        """The world of a true record, whose first branch is the recorded one.
+
+        With a `dispute`, the record is the replay of a rejected one, as far as that went.
+        """
         world, policy = cls(task, record["start"]), record.get("policy")
-        world.play(f"As recorded ({policy:.80})" if policy else "As recorded", actions_of(record))
+        name = "The true episode" if dispute else "As recorded"
+        branch = world.play(f"{name} ({policy:.80})" if policy else name, actions_of(record))
+        branch.dispute = dispute
+        if dispute and not branch.result["finished"]:
+            branch.outcome = REJECTED
         return world
 
     def play(
@@ -60,7 +86,6 @@ class World:
         name: str,
         actions: Sequence[int],
         then: PolicyAdapter | None = None,
-        offered: bool = False,
     ) -> Branch:
         """Add a branch: these actions, and then a policy's until the episode ends."""
         nodes, taken = self.nodes[:1], []
@@ -70,28 +95,43 @@ class World:
             taken.append(step["action"])
 
         result = play_episode(self._engine, self.start, actions, then, follow).result()
-        branch = Branch(name, nodes, taken, result, self.viewer.outcome(result), offered)
+        branch = Branch(name, nodes, taken, result, self.viewer.outcome(result))
         self.branches.append(branch)
+        return branch
+
+    def fork(
+        self, parent: Branch, step: int, actions: Sequence[int], then: PolicyAdapter | None, by: str
+    ) -> Branch:
+        """Add a branch: `step` steps of `parent`, then `actions`, and then the policy `then`.
+
+        `by` says in its name what follows the first of `actions`.
+        """
+        branch = self.play("", [*parent.actions[:step], *actions], then)
+        chosen = self.viewer.name_action(parent.nodes[step].moment, actions[0])
+        branch.changes = [
+            *(change for change in parent.changes if change[0] < step),
+            (step, chosen),
+        ]
+        several = sum(not other.changes for other in self.branches) > 1
+        if several and step:
+            branch.source = parent.source if parent.changes else parent.name
+        branch.name = branch.name_after(by)
         return branch
 
     def offer_choices(self, at_least: int = 0) -> None:
         """Play every choice along the branches so far, and along new ones up to `at_least`."""
-        if self.viewer.finisher is None:
+        if (name := self.viewer.finisher) is None:
             return
-        asked, finisher = len(self.branches), self.task.policy(self.viewer.finisher)
-        for place, branch in enumerate(self.branches):  # grows as it goes
-            if place >= asked and len(self.branches) >= at_least:
-                return
-            for node in branch.nodes:
-                for action in node.moment.choices:
-                    if action not in node.offers:
-                        self._offer(node, [*branch.actions[: node.step], action], finisher)
-
-    def _offer(self, node: Node, actions: list[int], finisher: PolicyAdapter) -> None:
-        taken = self.viewer.name_action(node.moment, actions[-1])
-        name = f"Back to step {node.step}: {taken}, then {self.viewer.finisher}"
-        node.offers[actions[-1]] = len(self.branches)
-        self.play(name, actions, finisher, offered=True)
+        asked, finisher = len(self.branches), self.task.policy(name)
+        with suppress(InputError):  # a finisher that is over its budget costs only the offers
+            for place, branch in enumerate(self.branches):  # grows as it goes
+                if place >= asked and len(self.branches) >= at_least:
+                    return
+                for node in branch.nodes:
+                    for action in node.moment.choices:
+                        if action not in node.offers:
+                            self.fork(branch, node.step, [action], finisher, name).offered = True
+                            node.offers[action] = len(self.branches) - 1
 
     def _grow(self, parent: Node, step: Json) -> Node:
         moment = self.viewer.after(self._engine.env, parent.moment, step["action"])

@@ -1,6 +1,7 @@
 """Episode records: play them, write them, and verify them."""
 
 from flightspec.conformance.records.play import record, record_actions
+from flightspec.conformance.records.vector_wrapper import RecordVectorEpisodes
 from flightspec.conformance.records.verdicts import RecordVerdict, Summary, Verification
 from flightspec.conformance.records.verifier import verify, verify_each
 from flightspec.conformance.records.wrapper import RecordEpisodes
@@ -10,6 +11,7 @@ Verdict = RecordVerdict
 
 __all__ = [
     "RecordEpisodes",
+    "RecordVectorEpisodes",
     "RecordVerdict",
     "Summary",
     "Verdict",

@@ -63,6 +63,16 @@ def check_length(steps: list[Any]) -> None:
         raise NotARecord(f"it has {len(steps):,} steps, and the limit is {LIMITS['steps']:,}")
 
 
+def check_work(claim: Claim, task: Task) -> None:
+    """Refuse, before its first step, a record whose replay would take too long."""
+    work = task.replay_work(claim.document["steps"]) if isinstance(claim, RecordClaim) else 0
+    if work > LIMITS["work"]:
+        raise NotARecord(
+            f"its replay would take {work:,} units of work, and the budget for one record is "
+            f"{LIMITS['work']:,}. `flightspec verify --no-budget` replays it all the same"
+        )
+
+
 class RecordClaim(Claim):
     """A record in our own format."""
 
@@ -100,12 +110,12 @@ class RecordClaim(Claim):
         task, record = engine.task, self.document
         self._check_header(task)
         if recorder.scenario is not None:
-            require_same(record["scenario"], recorder.scenario, "scenario", task.tolerance, 0)
+            require_same(record["scenario"], recorder.scenario, "scenario", engine.tolerance, 0)
             if "scenario" in recorder.start:
                 given = recorder.start["scenario"]
-                require_same(given, recorder.scenario, "start.scenario", task.tolerance, 0)
+                require_same(given, recorder.scenario, "start.scenario", engine.tolerance, 0)
         self._check_steps(engine, recorder)
-        self._check_part(record["result"], recorder.result(), "result", recorder, None)
+        self._check_part(record["result"], recorder.result(), "result", engine, recorder)
 
     def _check_header(self, task: Task) -> None:
         """A default may be spelt out. Nothing may be left to one."""
@@ -119,7 +129,7 @@ class RecordClaim(Claim):
         actions = list(takewhile(lambda a: 0 <= a < n_actions, (step["action"] for step in steps)))
         for claimed, frame in zip(steps, engine.steps(actions), strict=False):
             true = recorder.add(claimed["action"], frame)
-            self._check_part(claimed, true, "", recorder, len(recorder.steps))
+            self._check_part(claimed, true, "", engine, recorder, len(recorder.steps))
         if (done := len(recorder.steps)) < len(steps):
             if recorder.frame.ended:
                 message = f"the episode ended at step {done}, but the record has {len(steps)} steps"
@@ -129,14 +139,20 @@ class RecordClaim(Claim):
             raise ReplayMismatch(Difference("action", action, allowed), done + 1, message)
 
     def _check_part(
-        self, claimed: Json, true: Json, field: str, recorder: Recorder, step: int | None
+        self,
+        claimed: Json,
+        true: Json,
+        field: str,
+        engine: Engine,
+        recorder: Recorder,
+        step: int | None = None,
     ) -> None:
         """A record has its terms throughout or nowhere, and a candidate may not show its own."""
         if self.document["result"].get("terms") is None:
             true = true | {"terms": None}
         elif true["terms"] is None and recorder.steps:
             claimed = claimed | {"terms": None}
-        require_same(claimed, true, field, recorder.task.tolerance, step)
+        require_same(claimed, true, field, engine.tolerance, step)
 
 
 def _has_action(step: Any) -> bool:

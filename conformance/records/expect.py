@@ -94,10 +94,20 @@ def read_expectation(expect: Expect, networks: Sequence[Any]) -> Coverage:
         )
     try:
         task, trusted = expected_task(data["spec"], data.get("config", {}), networks, folder)
+        _refuse_nulls(data.get("config", {}), task)
         seeds = data["seeds"]
         return Coverage(task, seed_range(**seeds) if isinstance(seeds, dict) else seeds, trusted)
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
+
+
+def _refuse_nulls(config: Json, task: Task) -> None:
+    """Null may switch off an option, but must not pass for a value that nobody chose."""
+    for name in (name for name, value in config.items() if value is None):
+        if (default := task.config.get(name, task.spec.defaults.get(name))) is not None:
+            raise InputError(
+                f"config.{name} is null. Give it a value, or leave it out to expect {default!r}."
+            )
 
 
 def expected_task(

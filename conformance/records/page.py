@@ -5,13 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from flightspec.conformance.core.compare import show_apart
 from flightspec.conformance.episodes.starts import KINDS
 from flightspec.conformance.output.html import render
-from flightspec.conformance.player.html import pack_players
+from flightspec.conformance.player.html import is_too_long, pack_players
 from flightspec.conformance.player.timeline import amount
 from flightspec.conformance.player.world import World
-from flightspec.conformance.records.text import reserve_for_report, summary_lines
+from flightspec.conformance.records.text import dispute_text, reserve_for_report, summary_lines
 from flightspec.conformance.records.verdicts import RecordVerdict, Status
 from flightspec.conformance.records.verifier import Verifier
 from flightspec.spec.support.files import write_file
@@ -43,7 +42,7 @@ def with_html_report(
 
 def _page(kept: dict[Status, list[Listed]], verifier: Verifier) -> str:
     """Replays show the reference, so the verdicts of another implementation get none."""
-    *lines, conclusion = summary_lines(verifier.summary)
+    *lines, conclusion = summary_lines(verifier.summary, verifier.precision)
     return render(
         Path(__file__).with_name("verify.html"),
         kept=kept,
@@ -54,7 +53,6 @@ def _page(kept: dict[Status, list[Listed]], verifier: Verifier) -> str:
         players={} if verifier.impl else pack_players(_worlds(kept)),
         starts=KINDS,
         amount=amount,
-        show_apart=show_apart,
     )
 
 
@@ -62,5 +60,8 @@ def _worlds(kept: dict[Status, list[Listed]]) -> Iterator[tuple[str, World]]:
     for status in ("rejected", "verified"):
         for place, listed in enumerate(kept[status]):
             task, record = listed.verdict.task, listed.verdict.record
-            if task and record:
-                yield f"{status}-{place}", World.of_record(task, record)
+            if task and record and not is_too_long(len(record["steps"]), task):
+                yield (
+                    f"{status}-{place}",
+                    World.of_record(task, record, dispute_text(listed.verdict)),
+                )

@@ -27,21 +27,21 @@ class Document:
     size: int = 0
 
 
-def read_documents(path: Path) -> Iterator[Document]:
+def read_documents(path: Path, if_empty: str = "the file holds no records") -> Iterator[Document]:
     """JSON lines, indented values one after another, or an array of them; gzipped or not."""
     try:
         with path.open("rb") as file:
             unpacked = max(LIMITS["unpacked_size"], LIMITS["unpacked_ratio"] * path.stat().st_size)
-            yield from _until_hopeless(
-                _Scanner(StreamBuffer(text_chunks(file, unpacked))).documents()
-            )
+            scanner = _Scanner(StreamBuffer(text_chunks(file, unpacked)))
+            yield from _until_hopeless(scanner.documents(), if_empty)
     except OSError as error:
         yield Document(1, problem=f"it cannot be read: {error.strerror}")
 
 
 def read_one(path: Path, schema: Any) -> Any:
     """The only value in a file, which must fit a schema."""
-    first, *others = islice(read_documents(path), 2)
+    empty = f"it is empty, and needs a JSON object with {' and '.join(schema['required'])}"
+    first, *others = islice(read_documents(path, empty), 2)
     problem = first.problem or schema_problem(first.value, schema)
     if problem or others:
         raise InputError(
@@ -50,7 +50,7 @@ def read_one(path: Path, schema: Any) -> Any:
     return first.value
 
 
-def _until_hopeless(documents: Iterator[Document]) -> Iterator[Document]:
+def _until_hopeless(documents: Iterator[Document], if_empty: str) -> Iterator[Document]:
     strays, document = 0, None
     for document in documents:
         yield document
@@ -61,7 +61,7 @@ def _until_hopeless(documents: Iterator[Document]) -> Iterator[Document]:
             yield Document(document.line, problem=problem)
             return
     if document is None:
-        yield Document(1, problem="the file holds no records")
+        yield Document(1, problem=if_empty)
 
 
 class _Scanner:

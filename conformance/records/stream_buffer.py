@@ -23,6 +23,8 @@ class _Damaged(Exception):
 def text_chunks(file: io.BufferedReader, unpacked_limit: int) -> Iterator[str]:
     stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
     try:
+        if stream.peek(4).startswith(b"PK\x03\x04"):
+            raise _Damaged("it is a spreadsheet workbook or another zip archive, and not JSON text")
         decoder = codecs.getincrementaldecoder(json.detect_encoding(stream.peek(4)[:4]))("replace")
         text, size = io.IncrementalNewlineDecoder(decoder, translate=True), 0
         while data := stream.read1(_CHUNK):  # read() would lose what came just before any damage

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from flightspec.conformance.episodes.starts import KINDS
+from flightspec.conformance.output.destinations import sole_writer
 from flightspec.conformance.records.verdicts import RecordVerdict, Summary
 from flightspec.conformance.records.verifier import Verifier
 from flightspec.spec import InputError
@@ -32,8 +33,22 @@ def _describe(verdict: RecordVerdict) -> str:
     return f"{where}  {place}{verdict.message}"
 
 
-def summary_lines(summary: Summary) -> list[str]:
-    lines = []
+def dispute_text(verdict: RecordVerdict) -> str:
+    """What a replay says of a record that is not verified."""
+    if verdict.status == "verified":
+        return ""
+    step = verdict.step
+    place = "" if step is None else f" at step {step}" if step else " at the reset"
+    cut = verdict.record and not verdict.record["result"]["finished"]
+    return (
+        f"This record is {verdict.status}{place}: {verdict.message.rstrip('.')}. "
+        f"The replay shows the true episode{', and stops there' if cut or step else ''}."
+    )
+
+
+def summary_lines(summary: Summary, precision: str = "float64") -> list[str]:
+    """The last line is the conclusion."""
+    lines = [f"Values were compared within {precision}'s tolerance."] * (precision != "float64")
     if coverage := summary.coverage:
         gaps = {name: getattr(coverage, name) for name in ("missing", "unfinished", "repeated")}
         lines += [
@@ -57,8 +72,9 @@ def summary_lines(summary: Summary) -> list[str]:
 def with_json_report(verifier: Verifier, path: Path) -> Iterator[RecordVerdict]:
     """Pass the verdicts on, and write each as it goes by, so that none need be kept."""
     reserve_for_report(verifier, path, FORMAT)
-    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-        file.write(f'{{"format": "{FORMAT}", "impl": {json.dumps(verifier.impl)}, "records": [')
+    with sole_writer(path), replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        header = {"format": FORMAT, "impl": verifier.impl, "precision": verifier.precision}
+        file.write(json.dumps(header)[:-1] + ', "records": [')
         for index, verdict in enumerate(verifier):
             file.write(f"{',' if index else ''}\n{json.dumps(verdict.to_json())}")
             yield verdict

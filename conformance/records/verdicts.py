@@ -30,6 +30,8 @@ class RecordVerdict:
     task: Task | None = field(default=None, repr=False)
     record: Record | None = field(default=None, repr=False)
     """The true record, as far as the replay went."""
+    values: tuple[str, str] | None = field(default=None, repr=False)
+    """The claimed and the replayed value as text, where it is one value that is in dispute."""
 
     @property
     def finished(self) -> bool | None:
@@ -43,6 +45,13 @@ class RecordVerdict:
         if self.finished and self.record:
             return float(self.record["result"]["return"])
         return self.kind.forfeit if self.kind else None
+
+    @property
+    def disputed_step(self) -> int | None:
+        """The step to look at: the one that differs, or the last if only the result does."""
+        if self.step is None and self.values and self.record:
+            return len(self.record["steps"])
+        return self.step
 
     def to_json(self) -> Json:
         difference = self.difference

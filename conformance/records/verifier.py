@@ -10,7 +10,13 @@ from typing import Any
 import numpy as np
 
 from flightspec.conformance.core.candidates.remote import Unloadable, UserCodeError
-from flightspec.conformance.core.compare import MISSING, show_apart
+from flightspec.conformance.core.compare import (
+    EXACT,
+    MISSING,
+    Difference,
+    first_difference,
+    show_apart,
+)
 from flightspec.conformance.episodes.claim import Claim
 from flightspec.conformance.episodes.engines import Engine, Engines, Impl
 from flightspec.conformance.episodes.errors import NotARecord, ReplayMismatch, SchemaError
@@ -18,7 +24,7 @@ from flightspec.conformance.episodes.recorder import Recorder
 from flightspec.conformance.episodes.starts import checked_seed, kind_of
 from flightspec.conformance.episodes.task import FilePath, Json, Task
 from flightspec.conformance.plugins.registry import working_plugins
-from flightspec.conformance.records.claims import claim_of
+from flightspec.conformance.records.claims import check_work, claim_of
 from flightspec.conformance.records.expect import Expect, read_expectation
 from flightspec.conformance.records.files import find_documents
 from flightspec.conformance.records.reading import Document
@@ -32,31 +38,54 @@ _EXPLAINED_SIZE = 2**18  # the schema would take seconds over a larger record
 
 
 def verify(
-    paths: Paths, *, impl: Impl = None, expect: Expect | None = None, networks: Sequence[Any] = ()
+    paths: Paths,
+    *,
+    impl: Impl = None,
+    expect: Expect | None = None,
+    networks: Sequence[Any] = (),
+    precision: str = "float64",
+    budget: bool = True,
 ) -> Verification:
     """A verdict for every record in `paths`, which are files and folders.
 
     `impl` replays them in place of the reference. `expect` is a file or a mapping that pins the
     configuration and the seeds. `networks` are the only ones that routing records may be of.
+    With `precision="float32"`, values are compared within the spec's tolerance of that name.
+    With `budget=False`, a record is replayed however much work that takes.
     """
-    verifier = verify_each(paths, impl=impl, expect=expect, networks=networks)
+    verifier = Verifier(paths, impl, expect, networks, precision, budget)
     return Verification(list(verifier), verifier.summary, verifier.impl)
 
 
 def verify_each(
-    paths: Paths, *, impl: Impl = None, expect: Expect | None = None, networks: Sequence[Any] = ()
+    paths: Paths,
+    *,
+    impl: Impl = None,
+    expect: Expect | None = None,
+    networks: Sequence[Any] = (),
+    precision: str = "float64",
+    budget: bool = True,
 ) -> "Verifier":
     """As `verify`, with the same arguments, but one verdict at a time and in flat memory.
 
     The result's `summary` grows as the verdicts are taken.
     """
-    return Verifier(paths, impl, expect, networks)
+    return Verifier(paths, impl, expect, networks, precision, budget)
 
 
 class Verifier:
     def __init__(
-        self, paths: Paths, impl: Impl, expect: Expect | None, networks: Sequence[Any]
+        self,
+        paths: Paths,
+        impl: Impl,
+        expect: Expect | None,
+        networks: Sequence[Any],
+        precision: str = "float64",
+        budget: bool = True,
     ) -> None:
+        self.precision, self._budget = precision.strip().lower(), budget
+        if self.precision not in ("float64", "float32"):
+            raise InputError(f"The precision is float64 or float32, not {precision!r}.")
         self.paths = [Path(p) for p in as_list(paths)]
         networks = as_list(networks)
         self.not_records = [
@@ -118,6 +147,8 @@ class Verifier:
         verdict.seed = checked_seed(claim.start["seed"]) if verdict.start == "seed" else None
         engine = self._engine_for(claim.kind, json.dumps(claim.config))
         verdict.task = engine.task
+        if self._budget:
+            check_work(claim, engine.task)
         try:
             _replay(claim, engine, claim.start, verdict)
         except ReplayMismatch as untrue:
@@ -132,7 +163,12 @@ class Verifier:
         task = kind.of_record(json.loads(config), self._networks[kind])
         if self._coverage:
             self._coverage.admit_task(task)
-        return self._engines.on(task)
+        engine = self._engines.on(task)
+        if self.precision != "float64":
+            if self.precision not in task.spec.tolerances:
+                raise NotARecord(f"{task.spec.name} states no tolerance for {self.precision}")
+            engine.tolerance = task.spec.tolerances[self.precision]
+        return engine
 
     def _explain(self, fault: ReplayMismatch | InputError, verdict: RecordVerdict) -> None:
         verdict.status = "unreadable" if isinstance(fault, NotARecord) else "rejected"
@@ -143,10 +179,20 @@ class Verifier:
             truth = "the replay has no such field" if found.expected is MISSING else truth
             verdict.message = fault.message or f"{found.field} is claimed as {claimed}, but {truth}"
             verdict.step = fault.step
+            verdict.values = None if fault.message else (claimed, true)
+            if self.impl and self.precision == "float64" and _within_float32(found, verdict):
+                verdict.message += ". If it computes in float32, add --precision float32"
         else:
             verdict.message = str(fault)
             if isinstance(fault, UserCodeError):
                 verdict.step = len(verdict.record["steps"]) + 1 if verdict.record else 0
+
+
+def _within_float32(found: Difference, verdict: RecordVerdict) -> bool:
+    tolerance = verdict.kind and verdict.kind.spec.tolerances.get("float32")
+    if tolerance is None or found.tolerance is EXACT:
+        return False
+    return first_difference(found.actual, found.expected, tolerance=tolerance) is None
 
 
 def _replay(claim: Claim, engine: Engine, start: Json, verdict: RecordVerdict) -> None:
@@ -163,7 +209,7 @@ def _check_shape(claim: Claim, document: Document, verdict: RecordVerdict) -> No
     small = document.size <= _EXPLAINED_SIZE
     if small and (problem := schema_problem(document.value, schema(claim.schema_name))):
         verdict.status, verdict.message = "unreadable", problem
-        verdict.step = verdict.difference = None
+        verdict.step = verdict.difference = verdict.values = None
 
 
 def _numpy_change(claim: Claim, verdict: RecordVerdict) -> str | None:

@@ -1,5 +1,6 @@
 """Record episodes from a user's own training or evaluation loop."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, SupportsFloat
@@ -34,10 +35,16 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArg
         spec: str | None = None,
         config: Mapping[str, Any] | None = None,
     ) -> None:
-        RecordConstructorArgs.__init__(self, path=path, policy=policy, spec=spec, config=config)
+        if config is not None:  # `env.spec` keeps the arguments, and must go into JSON
+            config = {
+                k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in config.items()
+            }
+        self._given: Json | None = None if config is None else plain(config)
+        RecordConstructorArgs.__init__(
+            self, path=os.fspath(path), policy=policy and str(policy), spec=spec, config=self._given
+        )
         gymnasium.Wrapper.__init__(self, env)
         self._path, self._label = Path(path).absolute(), policy and str(policy)
-        self._given: Json | None = None if config is None else plain(dict(config))
         self._kind = choose_plugin(spec, settings=config or (), env=env.unwrapped).require_task()
         self._recorder: Recorder | None = None
         self._settings = self._read_settings()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from flightspec.conformance.episodes.task import FilePath, Record, Task
+from flightspec.conformance.output.destinations import sole_writer
 from flightspec.conformance.plugins.plugin import Writer
 from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import InputError
@@ -30,11 +31,12 @@ def write_pieces(
     pieces: Iterable[str], path: FilePath, written: Callable[[int], None] = lambda count: None
 ) -> int:
     count = 0
-    for count, piece in enumerate(pieces, start=1):
-        _write(piece, Path(path), "wb" if count == 1 else "ab")
-        written(count)
-    if count == 0:
-        _write("", Path(path), "wb")
+    with sole_writer(Path(path)):
+        for count, piece in enumerate(pieces, start=1):
+            _write(piece, Path(path), "wb" if count == 1 else "ab")
+            written(count)
+        if count == 0:
+            _write("", Path(path), "wb")
     return count
 
 

@@ -1,7 +1,7 @@
 """Find one record in a file, play it again, and rewind it."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from flightspec.conformance.episodes.policies import open_policy
 from flightspec.conformance.episodes.starts import KINDS
 from flightspec.conformance.player.world import Branch, Node, World
 from flightspec.conformance.records import RecordVerdict, verify_each
+from flightspec.conformance.records.text import dispute_text
 from flightspec.spec import InputError
 from flightspec.spec.support.words import counted, did_you_mean
 
@@ -30,12 +31,7 @@ class Replay:
 
     @property
     def warning(self) -> str:
-        if self.verdict.status == "verified":
-            return ""
-        return (
-            f"This record is {self.verdict.status}: {self.verdict.message.rstrip('.')}. "
-            "What follows is the true episode, as far as it could be checked."
-        )
+        return self.world.branches[0].dispute
 
 
 def find_record(
@@ -60,7 +56,7 @@ def find_record(
 def replay_of(verdict: RecordVerdict) -> Replay:
     if verdict.status == "unreadable" or verdict.task is None or verdict.record is None:
         raise InputError(f"{verdict.file}:{verdict.line} cannot be replayed: {verdict.message}")
-    return Replay(verdict, World.of_record(verdict.task, verdict.record))
+    return Replay(verdict, World.of_record(verdict.task, verdict.record, dispute_text(verdict)))
 
 
 def rewind(world: World, step: int, action: str, then: str | None = None) -> Branch:
@@ -72,12 +68,15 @@ def rewind(world: World, step: int, action: str, then: str | None = None) -> Bra
             f"--rewind is the number of steps to keep: here from 0 to {last}, not {step}."
         )
     chosen = _read_action(action, world, recorded.nodes[step])
-    name = viewer.name_action(recorded.nodes[step].moment, chosen)
     later = recorded.actions[step + 1 :] if viewer.repeats_record and then is None else []
-    finisher = then or viewer.finisher
-    label = f"Back to step {step}: {name}, then {'as recorded' if later else finisher or 'nothing'}"
-    with open_policy(finisher, world.task) if finisher else nullcontext() as policy:
-        return world.play(label, [*recorded.actions[:step], chosen, *later], policy)
+    finisher, actions = then or viewer.finisher, [chosen, *later]
+    by = "as recorded" if later else finisher or "nothing"
+    with ExitStack() as stack:
+        policy = None
+        if finisher:
+            before = [*recorded.actions[:step], *actions]
+            policy = stack.enter_context(open_policy(finisher, world.task, after=before))
+        return world.fork(recorded, step, actions, policy, by)
 
 
 def _read_action(text: str, world: World, node: Node) -> int:
@@ -85,14 +84,21 @@ def _read_action(text: str, world: World, node: Node) -> int:
     names, count = world.viewer.action_names(node.moment), world.task.n_actions
     spellings = {str(action): action for action in range(count)}
     spellings |= {_squeezed(name): action for name, action in names.items()}
-    action = names.get(text, spellings.get(_squeezed(text)))
-    if action is None:
-        listed = ", ".join(list(names)[:NAMES_LISTED]) + ", ..." * (len(names) > NAMES_LISTED)
-        raise InputError(
-            f"At step {node.step} there is no action {text!r}.{did_you_mean(text.upper(), names)} "
-            f"Give a number from 0 to {count - 1}{f', or a name: {listed}' if names else '.'}"
-        )
-    return action
+    if (action := names.get(text, spellings.get(_squeezed(text)))) is not None:
+        return action
+    if meant := [name for name in names if _squeezed(name.split(" ")[0]) == _squeezed(text)]:
+        offered = " or ".join(f'"{name}"' for name in meant)
+        raise InputError(f"At step {node.step}, {text!r} is more than one action. Give {offered}.")
+    if node.moment.choices:  # a near spelling of one of these is another choice altogether
+        hint, shown = "", [world.viewer.name_action(node.moment, a) for a in node.moment.choices]
+    else:
+        hint = did_you_mean(text.upper(), names)
+        shown = [*list(names)[:NAMES_LISTED], *["..."] * (len(names) > NAMES_LISTED)]
+    by_name = f", or a name: {', '.join(shown)}" if shown else "."
+    raise InputError(
+        f"At step {node.step} there is no action {text!r}.{hint} "
+        f"Give a number from 0 to {count - 1}{by_name}"
+    )
 
 
 def _squeezed(name: str) -> str:

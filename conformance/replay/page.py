@@ -10,9 +10,13 @@ from flightspec.spec import InputError
 BRANCHES = 64  # a reader may rewind a branch's own decisions too, until there are this many
 
 
-def replay_page(replay: Replay, step: int = 0) -> str:
-    """It opens at `step`, with the second branch beside the first if one was asked for."""
+def replay_page(replay: Replay, step: int | None = None) -> str:
+    """It opens at `step`, with the second branch beside the first if one was asked for.
+
+    Without a `step`, it opens where the record is disputed or the episode fails, or at the start.
+    """
     world = replay.world
+    step = replay.verdict.disputed_step if step is None else step
     if is_too_large(world):
         raise InputError(
             f"This episode is too large for a page: its steps times its number of actions "

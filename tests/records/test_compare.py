@@ -6,7 +6,7 @@ from scipy import stats
 
 from flightspec.conformance.comparison import compare, load_pin, save_pin
 from flightspec.conformance.comparison.paired import contrast
-from flightspec.conformance.comparison.text import comparison_lines
+from flightspec.conformance.comparison.text import comparison_lines, regression_lines
 from flightspec.conformance.episodes.task import RETURN, Measure
 from flightspec.conformance.plugins.choice import make_task
 from flightspec.reference import routing
@@ -59,8 +59,11 @@ def test_the_statistics_are_scipys(count):
     [
         (RETURN, [1, 2], [1, 2 + 1e-14], (0, 2, 0), "identical"),
         (RETURN, [1], [2], (0, 0, 1), "unclear"),
-        (RETURN, [1, 2, 3], [2, 3, 4], (0, 0, 3), "worse"),
-        (Measure("cost", False), [1, 2, 3], [2, 3, 4], (3, 0, 0), "better"),
+        (RETURN, [1, 2], [2, 3], (0, 0, 2), "unclear"),
+        (RETURN, [0.1, 0.2], [0.4, 0.5], (0, 0, 2), "unclear"),
+        (RETURN, [1] * 6, [2] * 6, (0, 0, 6), "worse"),
+        (RETURN, [1, 2, 3], [2, 3, 4.1], (0, 0, 3), "worse"),
+        (Measure("cost", False), [1, 2, 3], [2, 3, 4.1], (3, 0, 0), "better"),
         (Measure("ok", yes_no=True), [0] * 5, [1] * 5, (0, 0, 5), "unclear"),
         (Measure("ok", yes_no=True), [0] * 6, [1] * 6, (0, 0, 6), "worse"),
     ],
@@ -68,6 +71,7 @@ def test_the_statistics_are_scipys(count):
 def test_verdicts(measure, first, second, counts, verdict):
     found = contrast(measure, first, second, FINE)
     assert ((found.wins, found.ties, found.losses), found.verdict) == (counts, verdict)
+    assert found.interval is None or found.interval[0] < found.interval[1]
 
 
 @pytest.mark.parametrize("seeds", [[42], range(64)])
@@ -132,6 +136,14 @@ class TestPins:
         moves = [(seed, found.field, found.expected) for seed, found in regression.moved]
         assert moves == [(49, "result.clock", 1), (62, "result.clock", 1)]
         assert regression.worse == []
+
+    @pytest.mark.parametrize("place", [("result", "reason"), ("actions", 0)])
+    def test_a_move_that_no_measure_shows_is_not_called_identical(self, path, place):
+        pin = self.edit(path, ("policies", "lookahead", 0, *place), 7 if 0 in place else "horizon")
+        [regression] = pin.check(compare(**pin.arguments()))
+        said = "\n".join(regression_lines(regression, 64, no_worse=False))
+        assert ("moved in 1 of 64" in said, "identical" in said) == (True, False)
+        assert regression.to_json()["pair"]["identical"] is False
 
     def test_a_new_name_stands_for_the_pinned_one(self, path):
         pin = load_pin(path)

@@ -71,8 +71,25 @@ def test_the_network_may_be_a_file_a_digest_or_left_to_the_option(tmp_path):
         ({"seeds": {"first": 0, "count": 10**12}}, "number of worlds"),
         ({"config": {"dedline": 5}}, "Did you mean 'deadline'"),
         ({"sedes": 1}, "sedes"),
+        ({"config": {"deadline": None}}, "config.deadline is null.*expect 540"),
+        ({"config": {"ready": None}}, "config.ready is null"),
     ],
 )
 def test_a_bad_expectation_is_a_wrong_call(change, cause, tmp_path):
     with pytest.raises(InputError, match=f"e.json.*{cause}"):
         verify(tmp_path, expect=save(tmp_path, EXPECT | change, name="e.json"))
+
+
+def test_null_may_switch_an_option_off(tmp_path):
+    expect = EXPECT | {"config": VIA_DENVER | {"rebook_delay": None}}
+    assert judge(tmp_path, sample(), expect=expect).status == "verified"
+
+
+@pytest.mark.parametrize(
+    ("held", "cause"),
+    [(b"", "it is empty"), (b" \r\n", "it is empty"), (b"PK\x03\x04\x14\0", "workbook")],
+)
+def test_a_file_that_holds_no_expectation_says_what_it_holds(held, cause, tmp_path):
+    (tmp_path / "e.csv").write_bytes(held)
+    with pytest.raises(InputError, match=cause):
+        verify(tmp_path, expect=tmp_path / "e.csv")

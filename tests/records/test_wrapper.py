@@ -3,6 +3,7 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
 from flightspec.conformance.records import RecordEpisodes, verify
 from flightspec.reference.flight4d import Flight4DEnv
@@ -94,3 +95,10 @@ def test_appending_to_a_cut_file_loses_nothing_more(tmp_path):
 def test_an_unwritable_path_fails_before_training_starts(tmp_path):
     with pytest.raises(InputError, match="Cannot write"):
         RecordEpisodes(Flight4DEnv(), tmp_path)
+
+
+def test_its_spec_goes_into_json_and_back(tmp_path):
+    env = gymnasium.make(EnvSpec("Mine-v0", "flightspec.reference:Flight4DEnv"))
+    env = RecordEpisodes(env, tmp_path / "a.jsonl", config={"max_steps": np.int64(50)})
+    fly(gymnasium.make(EnvSpec.from_json(env.spec.to_json())), seed=42)
+    assert verify(tmp_path / "a.jsonl").summary.verified == 1

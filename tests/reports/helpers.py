@@ -2,9 +2,11 @@
 
 import base64
 import gzip
+import json
 import re
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 
 from flightspec.conformance.cli import main
@@ -13,6 +15,20 @@ from flightspec.conformance.grading.results import Grades, Mark, Remark, Result
 from flightspec.conformance.records import record, write_records
 
 HOSTILE = '<script>alert(1)</script><img src=x onerror="alert(2)">'
+
+# The body of a function for any browser. It lists what is cut off, and names that cover another.
+LAYOUT_FAULTS = """
+const all = (css) => [...document.querySelectorAll(css)].filter((e) => e.checkVisibility());
+const box = (element) => element.getBoundingClientRect();
+const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+const within = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1 && a.bottom <= b.bottom + 1;
+const names = all(".port text, .close-up text");
+return [
+  ...all("html, .scroll, [data-stage]").filter((e) => e.scrollWidth > e.clientWidth + 1),
+  ...all(".route text, .close-up text").filter((e) => !within(box(e), box(e.ownerSVGElement))),
+  ...names.filter((e) => names.some((other) => other !== e && meet(box(e), box(other)))),
+].map((element) => element.outerHTML.slice(0, 120));
+"""
 
 
 def run(capsys, *words):
@@ -87,3 +103,33 @@ def a_class(kind="envs", secret=True):
     ]
     spec = {"name": "flight4d", "version": "1.0", "digest": "d"}
     return Grades(kind, spec, secret, True, {"rubric": "r", "seeds": "SEEDS-HASH"}, results, [])
+
+
+def hub(path, spokes=40):
+    """Save a network whose hub serves many close airports, and flight ZZ1 on two days."""
+    rng = np.random.default_rng(0)
+    codes = [f"W{a}{b}" for a in "AMW" for b in "ABCDEFGHIJKLMNOP"][:spokes]
+    places = rng.normal((33, -84), 2, (spokes + 1, 2)).tolist()
+    legs = [("HUB", code, 400 + 10 * n) for n, code in enumerate(codes)]
+    legs += [(code, "HUB", 900 + n) for n, code in enumerate(codes)] + [("HUB", "WAA", 1840)]
+    network = {
+        "format": "flightspec.network.v1",
+        "name": "hub",
+        "epoch": "2019-01-03T05:00:00+00:00",
+        "slots": 64,
+        "request": {"origin": "HUB", "destination": "WAA", "deadline": 2000, "horizon": 2100},
+        "limits": {"deadline": [0, 2100], "horizon": [0, 2100]},
+        "airports": {
+            code: {"zone": "America/New_York", "latitude": north, "longitude": east}
+            for code, (north, east) in zip(["HUB", *codes], places, strict=True)
+        },
+        "flights": [
+            {"id": f"ZZ-{origin}-{dest}-{depart}", "origin": origin, "dest": dest, "pool": "all"}
+            | {"depart": depart, "arrive": depart + 60, "carrier": "ZZ"}
+            | {"number": "1" if dest == "WAA" else str(depart)}
+            for origin, dest, depart in legs
+        ],
+        "pools": {"all": {"rows": [{"id": "on-time"}]}},
+    }
+    path.write_text(json.dumps(network))
+    return path

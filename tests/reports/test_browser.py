@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from flightspec.conformance.grading.outputs import write_outputs
-from tests.reports.helpers import HOSTILE, a_class, recorded, run
+from tests.reports.helpers import HOSTILE, LAYOUT_FAULTS, a_class, hub, recorded, run
 
 pytestmark = pytest.mark.slow
 playwright = pytest.importorskip("playwright.sync_api", reason="needs the dev-slow extra")
@@ -28,9 +28,9 @@ def page(browser):
         page.on(event, lambda what: trouble.append(what))
     page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
     yield page
-    too_wide = page.evaluate("document.documentElement.scrollWidth") > PHONE["width"]
+    trouble += page.evaluate(f"() => {{ {LAYOUT_FAULTS} }}")
     page.close()
-    assert (trouble, too_wide) == ([], False)
+    assert trouble == []
 
 
 @pytest.fixture
@@ -38,8 +38,9 @@ def show(page, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def show(*words):
-        run(capsys, *words, "--html", "page.html")
+        _, said = run(capsys, *words, "--html", "page.html")
         page.goto((tmp_path / "page.html").as_uri())
+        return said
 
     return show
 
@@ -49,7 +50,7 @@ def test_the_slider_moves_the_aircraft(page, show, tmp_path):
     blip, slider = page.locator(".blip").first, page.get_by_role("slider")
     start = blip.get_attribute("transform")
     expect(page.locator(".predicted")).to_have_count(3)
-    slider.press("ArrowRight")
+    page.keyboard.press("ArrowRight")  # with nothing focused
     expect(page.locator(".now")).to_contain_text("Step 1, 2 s")
     expect(blip).not_to_have_attribute("transform", start)
     slider.press("End")
@@ -57,16 +58,24 @@ def test_the_slider_moves_the_aircraft(page, show, tmp_path):
     expect(page.locator(".predicted")).to_have_count(0)
     page.get_by_role("button", name="Play").click()
     expect(page.locator("output")).not_to_have_text("50 of 50")
-    page.get_by_role("button", name="Pause").click()
+    slider.fill("20")
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
     page.locator("[data-step='3']").click()
     expect(slider).to_have_value("3")
 
 
 def test_a_rewind_opens_on_both_branches(page, show, tmp_path):
     path = recorded(tmp_path / "r.jsonl", "controller", [43])
-    show("replay", path, "--rewind", 1, "--action", "idle", "--then", "idle")
+    said = show("replay", path, "--rewind", 1, "--action", "idle", "--then", "idle")
     expect(page.get_by_role("slider")).to_have_value("1")
     expect(page.locator(".pane h3 .badge")).to_contain_text(["kept apart", "mid-air"])
+    expect(page.locator(".fork")).to_be_visible()
+    expect(page.locator(".timeline [data-fork]")).to_have_count(2)
+    expect(page.locator(".gap")).to_contain_text("part after step 1")
+    expect(page.locator(".gap")).to_contain_text(said.split()[-1])
+    expect(page.locator(".pane:visible .badge")).to_contain_text("mid-air")
+    page.locator(".switch button").first.click()
+    expect(page.locator(".pane:visible .badge")).to_contain_text("kept apart")
 
 
 def test_a_reader_rewinds_and_takes_another_flight(page, show, tmp_path):
@@ -80,7 +89,7 @@ def test_a_reader_rewinds_and_takes_another_flight(page, show, tmp_path):
     expect(outcomes).to_contain_text(["cancelled", "on time"])
     expect(page.get_by_role("slider")).to_be_focused()
     page.get_by_role("button", name="Take F6").click()
-    expect(page.locator(".pane h3").last).to_contain_text("Back to step 1: F6")
+    expect(page.locator(".pane h3").last).to_contain_text("step 0: F2, then at step 1: F6")
     page.get_by_role("button", name="Close this branch").click()
     expect(outcomes).to_have_count(1)
 
@@ -96,21 +105,42 @@ def test_the_grid_opens_a_world_by_keyboard(page, show):
     page.keyboard.press("Escape")
     expect(dialog).to_be_hidden()
     expect(page.locator(":focus")).to_have_attribute("data-open", "99")
+    expect(page.locator(":focus")).to_contain_text("99")
+    page.wait_for_function("() => !history.state")
+    page.keyboard.press("Enter")
+    expect(dialog).to_be_visible()
+    page.go_back()
+    expect(dialog).to_be_hidden()
+    expect(page.locator("h1")).to_contain_text("nonstop, lookahead")
 
 
 def test_a_verified_record_opens_its_replay(page, show, tmp_path):
     show("verify", recorded(tmp_path / "r.jsonl", "idle", [42]))
     page.get_by_role("button", name="Replay").click()
     expect(page.locator("dialog .pane h3")).to_contain_text("mid-air")
+    expect(page.locator("dialog .panel")).to_contain_text("Mid-air between")
 
 
 def test_a_check(page, show):
     impl = f"{Path(__file__).with_name('mistaken.py')}:Stingy"
     show("check", impl, "--spec", "routing", "--level", "documented")
     expect(page.locator(".verdict")).to_contain_text("Highest level reached: interface")
+    expect(page.locator(".finding").first).to_be_in_viewport()
     expect(page.locator(".failure .route").first).to_be_visible()
     page.locator(".topic summary", has_text="failed").first.press("Enter")
     expect(page.locator(".topic a").first).to_be_visible()
+
+
+def test_a_hubs_map(page, show, tmp_path):
+    network = hub(tmp_path / "hub.json")
+    path = recorded(tmp_path / "r.jsonl", "nonstop", [1], config={"network": str(network)})
+    show("replay", path, "--network", network)
+    expect(page.locator(".port")).to_have_count(41)
+
+
+def test_a_comparison_of_five_measures(page, show):
+    show("compare", "idle", "random", "--worlds", 2, "--seed", 1234567)
+    expect(page.locator(".worlds button").first).to_contain_text("1234567")
 
 
 def test_a_team_named_script_stays_text(page, tmp_path):

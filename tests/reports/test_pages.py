@@ -1,6 +1,8 @@
 import json
+import re
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -10,10 +12,15 @@ import pytest
 
 from flightspec.conformance.checks.page import check_page
 from flightspec.conformance.checks.run import check
+from flightspec.conformance.checks.text import behaviour_line, summary_lines
 from flightspec.conformance.comparison import compare
 from flightspec.conformance.comparison.page import REFERENCE_DIFFERS, compare_page
 from flightspec.conformance.core.script import Make, Reset, Step
+from flightspec.conformance.core.verdicts import Verdict
+from flightspec.conformance.envs.flight4d.close_up import close_up
 from flightspec.conformance.grading.outputs import feedback_path, write_outputs
+from flightspec.reference.flight4d import Flight
+from tests.records.helpers import changed, sample, save
 from tests.reports.helpers import HOSTILE, Page, a_class, recorded, run, unpacked
 
 MISTAKEN = Path(__file__).with_name("mistaken.py")
@@ -60,8 +67,97 @@ def test_a_failure_has_its_rule_calls_values_and_drawing(sector_report):
 
 def test_a_routing_failure_draws_the_trip_under_its_own_settings(trip_report):
     text = Page(check_page(trip_report, {})).text
-    assert "deadline 08:20" in text
+    assert "deadline 500" in text
     assert trip_report.failures[0].evidence.infos[-1]["outcome"]["id"] in text
+
+
+def test_a_wrong_clock_is_marked_in_the_unit_of_the_message():
+    report = report_on("SlowClock", "routing", {}, 1)
+    clock = report.failures[0].evidence.infos[-1]["clock"]
+    drawn = re.search("<figure>.*?</figure>", check_page(report, {}), re.DOTALL)[0]
+    assert (f">clock {clock}<" in drawn, f">expected {clock - 180}<" in drawn) == (True, True)
+    assert not re.search(r"\d\d:\d\d", drawn)
+
+
+def test_a_flight_that_should_be_bookable_is_drawn():
+    html = check_page(report_on("HidesAFlight", "routing", {}), {})
+    assert "F1missing from yours" in Page(html).text
+    assert 'class="arc disputed"' in html
+
+
+def test_a_close_up_tells_apart_aircraft_that_are_in_one_place():
+    flights = [Flight(90.0, 200.0, 290.0 + 12 * n, 0.0, 0.0) for n in range(10)]
+    far = Flight(0.0, 200.0, 290.0, 9000.0, 0.0)
+    tags = close_up([*flights, far], focus=[2]).tags
+    assert sorted(tag.number for tag in tags) == list(range(10))
+    rims = [complex(*map(float, tag.rim.split())) for tag in tags]
+    assert min(abs(a - b) for n, a in enumerate(rims) for b in rims[:n]) > 40
+    assert close_up([flights[0], far], focus=[0]) is None
+
+
+def whole_report(report, failed=0, **changes):
+    """As if the whole suite had run, and its first rules had failed and blocked six more."""
+    rules, evidence = list(report.spec.rules.values()), report.failures[0].evidence
+    ids = [rule.id for rule in rules[:failed]]
+    verdicts = [Verdict(rule, "failed", 1, evidence) for rule in rules[:failed]]
+    roots = [ids] * 4 + [ids[1:], ids[2:]] if failed else []
+    verdicts += [
+        Verdict(rule, "blocked", reason=f"{causes[0]} failed", blocked_by=tuple(causes))
+        for rule, causes in zip(rules[failed:], roots, strict=False)
+    ]
+    verdicts += [Verdict(rule, "passed", 1) for rule in rules[len(verdicts) :]]
+    return replace(report, verdicts=verdicts, whole_suite=True, **changes)
+
+
+def test_blocked_rules_are_counted_as_in_the_terminal(trip_report):
+    report = whole_report(trip_report, failed=3)
+    on_page = re.findall(r"Blocks(\d+) other", Page(check_page(report, {})).text)
+    in_terminal = re.findall(r"(\d+) rules? blocked", "\n".join(summary_lines(report)))
+    assert on_page == in_terminal == ["4", "1", "1"]
+
+
+def test_the_page_answers_the_three_questions(trip_report):
+    advice = (trip_report.failures[0],)
+    report = whole_report(trip_report, lacks=("observation",), precision="float32", advice=advice)
+    text = Page(check_page(report, {})).text
+    assert "behaviour: exact in float32, without observation; same seeds" in behaviour_line(report)
+    assert behaviour_line(report) in text
+    assert advice[0].evidence.message in text
+    for aspect, count in Counter(rule.aspect for rule in report.spec.rules.values()).items():
+        assert text.count(f" · {aspect} · held") == count
+
+
+def test_a_failure_that_does_not_decide_comes_after_the_verdict(trip_report):
+    report = whole_report(trip_report)
+    aside = replace(trip_report.failures[0], rule=report.verdicts[-1].rule, decides=False)
+    text = Page(check_page(replace(report, verdicts=[*report.verdicts[:-1], aside]), {})).text
+    assert ("Passed. Behaviour:" in text, "Failed, but not about behaviour" in text) == (True, True)
+
+
+def test_one_topic_proves_no_level(trip_report):
+    report = whole_report(trip_report)
+    verdicts = [replace(v, selected=v.rule.topic == "mask") for v in report.verdicts]
+    text = Page(check_page(replace(report, verdicts=verdicts), {})).text
+    assert "checked passed (mask). Only some rules were asked for, which proves no level" in text
+    assert ("Highest level" in text, "not reached" in text) == (False, False)
+
+
+@pytest.mark.slow
+def test_a_plugin_with_no_drawing_gets_its_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = [
+        sys.executable,
+        "-m",
+        "flightspec.conformance.cli",
+        "check",
+        "corridor.mistake:Bounces",
+        "--html=p.html",
+    ]
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2] / "examples" / "corridor"))
+    done = subprocess.run([*command, "--spec", "corridor.plugin:PLUGIN"], capture_output=True)
+    assert done.returncode == 1, done.stderr
+    page = Page(Path("p.html").read_text("utf-8"))
+    assert (page.count("article") > 0, page.count("figure")) == (True, 0)
 
 
 @pytest.mark.parametrize(
@@ -153,6 +249,37 @@ def test_verdicts_on_records(tmp_path, capsys, monkeypatch):
     for words in ("1 rejected", "1 unreadable", "3 verified", "The first 2 are listed", "'<img>'"):
         assert words in page.text
     assert unpacked(html).keys() == {"rejected-0", "verified-0", "verified-1"}
+
+
+def verify_page(tmp_path, capsys, one, *options):
+    run(capsys, "verify", save(tmp_path, one), "--html", tmp_path / "p.html", *options)
+    return (tmp_path / "p.html").read_text("utf-8")
+
+
+def test_a_rejected_records_replay_says_why_and_that_it_stops(tmp_path, capsys):
+    html = verify_page(tmp_path, capsys, changed(sample(), ("steps", 0, "airport"), "ORD"))
+    text = Page(unpacked(html)["rejected-0"]).text
+    assert "rejected at step 1: airport is claimed as 'ORD', but the true value is 'DEN'" in text
+    assert "The replay stops at step 1" in text
+    assert not any(words in text for words in ("As recorded", "unfinished", "Return "))
+
+
+def test_a_false_result_opens_at_the_last_step(tmp_path, capsys):
+    html = verify_page(tmp_path, capsys, changed(sample(), ("result", "return"), 5.0))
+    assert [given["data-step"] for _, given in Page(html).tags if "data-open" in given] == ["2"]
+    assert 'class="versus"' in html
+
+
+def test_a_reason_that_is_no_pair_of_values_is_a_sentence(tmp_path, capsys):
+    expect = save(
+        tmp_path, {"spec": "routing", "config": {"deadline": 475}, "seeds": [1]}, name="e"
+    )
+    for one, options, sentence in [
+        (sample(), ("--expect", expect), "seed 42 is not among the expected seeds"),
+        (changed(sample(), ("steps", 0, "action"), 99), (), "an action is from 0 to 7, not 99"),
+    ]:
+        html = verify_page(tmp_path, capsys, one, *options)
+        assert (sentence in html, 'class="versus"' in html) == (True, False)
 
 
 @pytest.mark.parametrize("kind", ["envs", "agents"])

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -6,7 +7,7 @@ from flightspec.conformance.episodes.recorder import actions_of
 from flightspec.conformance.records import record_actions, write_records
 from flightspec.conformance.replay.episode import find_record, replay_of, rewind
 from flightspec.reference import routing
-from tests.reports.helpers import HOSTILE, Page, recorded, run
+from tests.reports.helpers import HOSTILE, Page, hub, recorded, run
 
 
 @pytest.fixture(scope="module")
@@ -155,3 +156,71 @@ def test_too_large_a_page_is_refused(sector, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("flightspec.conformance.player.html.MOST_ACTIONS_DRAWN", 100)
     code, said = run(capsys, "replay", sector, "--html", tmp_path / "p.html")
     assert (code, "too large for a page" in said) == (2, True)
+
+
+def frames(html):
+    return re.findall("<template data-frame>(.*?)</template>", html, re.DOTALL)
+
+
+def ports(frame):
+    return {c: at for at, c in re.findall(r'port \w*" transform="(.*?)".*?(\w+)</text>', frame)}
+
+
+def passenger(frame):
+    return re.search('"passenger" r="8" transform="(.*?)"', frame)[1]
+
+
+def test_a_mid_air_is_marked_and_the_page_opens_there(tmp_path, capsys):
+    path = recorded(tmp_path / "r.jsonl", "idle", [42])
+    pair = re.search(
+        "mid-air (between . and .)", run(capsys, "replay", path, "--html", tmp_path / "p")[1]
+    )
+    html = (tmp_path / "p").read_text("utf-8")
+    *earlier, last = frames(html)
+    assert f'data-opens="{len(earlier)}"' in html
+    assert (f"Mid-air {pair[1]}" in last, last.count('<tr class="focus"')) == (True, 2)
+    assert "close-up" in last
+
+
+def test_a_second_choice_is_named_after_the_first(trip):
+    world = replay_of(find_record(trip)[0]).world
+    world.offer_choices(64)
+    assert "Back to step 0: F2, then at step 1: F6, then optimal" in [
+        b.name for b in world.branches
+    ]
+
+
+def test_a_hubs_airports_never_move(tmp_path, capsys):
+    network = hub(tmp_path / "hub.json", 12)
+    path = recorded(tmp_path / "r.jsonl", "nonstop", [1], config={"network": str(network)})
+    run(capsys, "replay", path, "--network", network, "--html", tmp_path / "p")
+    drawn = {
+        port
+        for frame in frames((tmp_path / "p").read_text("utf-8"))
+        for port in ports(frame).items()
+    }
+    assert len(drawn) == len({code for code, _ in drawn}) == len({at for _, at in drawn}) == 13
+
+
+def test_a_flight_number_on_two_days_is_offered_by_day(tmp_path, capsys):
+    network = hub(tmp_path / "hub.json", 3)
+    path = recorded(tmp_path / "r.jsonl", "nonstop", [1], config={"network": str(network)})
+    words = ("replay", path, "--network", network, "--rewind", 0, "--action")
+    assert 'Give "ZZ1 Jan 03" or "ZZ1 Jan 04"' in run(capsys, *words, "zz1")[1]
+    assert "take ZZ1 Jan 04, HUB Jan 04 06:40 EST" in run(capsys, *words, "ZZ1:jan04")[1]
+    assert "Did you mean" not in run(capsys, *words, "ZZ411")[1]
+
+
+def test_endings_agree_with_themselves(shared, tmp_path, capsys):
+    def last_frame(name):
+        [export] = (shared / "routing" / "exports").glob(f"{name}*")
+        said = run(capsys, "replay", export, "--html", tmp_path / "p")[1]
+        html = (tmp_path / "p").read_text("utf-8")
+        return said, frames(html)[int(re.search(r'data-frames="[\d ]*?(\d+)"', html)[1])]
+
+    said, frame = last_frame("horizon_passed_in_flight")
+    assert "still in the air when the day ended" in said
+    assert passenger(frame) not in ports(frame).values()
+    said, frame = last_frame("unresolved_diversion_east_west")
+    assert ("diverted to DEN" in said, passenger(frame)) == (True, ports(frame)["DEN"])
+    assert "Nothing is bookable" not in last_frame("arrived_on_time")[1]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flightspec.conformance.core.verdicts import Evidence
+from flightspec.conformance.envs.flight4d.close_up import CloseUp, close_up
 from flightspec.conformance.envs.flight4d.probes import STATE_COLUMNS
 from flightspec.reference.flight4d import Conflict, Flight, Flight4DEnv
 from flightspec.reference.flight4d.conflicts import pairs_within, predict
@@ -17,6 +18,7 @@ from flightspec.reference.flight4d.constants import (
     AIRSPACE,
     ALT_MIN_SEP,
     ALTITUDES,
+    COLLISION_RADIUS,
     D_SEP,
     DALT,
     DEFAULT,
@@ -77,8 +79,11 @@ class SectorScene:
     clearances: int = 0
     focus: Sequence[int] = ()
     """The aircraft that a failure concerns."""
+    mid_airs: Sequence[tuple[int, int]] = ()
+    failed: bool = False
+    """Whether something went wrong at this step, which earns it a close-up."""
 
-    most_pairs = MOST_PAIRS
+    most_pairs, colours = MOST_PAIRS, len(PALETTE)
     half, ring = HALF, round(D_SEP / 2 * HALF / AIRSPACE)
 
     @cached_property
@@ -88,6 +93,12 @@ class SectorScene:
     @cached_property
     def _crowded(self) -> set[int]:
         return {number for pair in self.too_close for number in pair}
+
+    @property
+    def close_up(self) -> CloseUp | None:
+        return (
+            close_up([each.flight for each in self.aircraft], self.focus) if self.failed else None
+        )
 
     @property
     def rungs(self) -> list[tuple[int, int]]:
@@ -137,7 +148,9 @@ def live_scene(env: Flight4DEnv, before: SectorScene | None = None) -> SectorSce
         for f, left, strip in zip(env.sim.flights, counters, env.sector.strips, strict=True)
     ]
     starts = before.starts if before else _places(aircraft)
-    return SectorScene(aircraft, starts, env.conflicts(), env.n_clearances)
+    hit = pairs_within(env.sim.flights, COLLISION_RADIUS, DALT) if env.collided else []
+    focus = sorted({number for pair in hit for number in pair})
+    return SectorScene(aircraft, starts, env.conflicts(), env.n_clearances, focus, hit, bool(hit))
 
 
 def evidence_scene(evidence: Evidence) -> SectorScene | None:
@@ -148,7 +161,7 @@ def evidence_scene(evidence: Evidence) -> SectorScene | None:
     max_steps = evidence.config.get("max_steps", DEFAULT["max_steps"])
     horizon = FORMULA["look_ahead"](len(states) - 1, max_steps)
     conflicts = predict([aircraft.flight for aircraft in last], horizon, D_SEP)
-    return SectorScene(last, _places(first), conflicts, focus=evidence.focus)
+    return SectorScene(last, _places(first), conflicts, focus=evidence.focus, failed=True)
 
 
 def _read_state(state: Any) -> list[Aircraft]:

@@ -14,8 +14,7 @@ from flightspec.conformance.envs.flight4d.drawing import (
 from flightspec.conformance.episodes.viewer import UNFINISHED, Ending, Moment, Note, Viewer
 from flightspec.reference.flight4d import Conflict, Flight4DEnv
 from flightspec.reference.flight4d.actions import IDLE, count_actions, name_action, split_action
-from flightspec.reference.flight4d.conflicts import pairs_within
-from flightspec.reference.flight4d.constants import CLEARANCES, COLLISION_RADIUS, DALT
+from flightspec.reference.flight4d.constants import CLEARANCES
 from flightspec.reference.flight4d.sector import exit_deviations
 from flightspec.spec.support.words import counted
 
@@ -45,9 +44,11 @@ class SectorViewer(Viewer):
             *_some(_conflicts(old, new, out_of_time=env.step_idx >= env.max_steps)),
             *_some(_separation(old, new)),
             *_exits(old, new, env),
-            *_some(_ending(env)),
+            *_some(_ending(env, new)),
         ]
-        return Moment(f"{env.sector.now:g} s", _instruction(action), notes, new)
+        spent = env.n_clearances >= env.max_clearances and env.step_idx < env.max_steps
+        clock = f"{env.sector.now:g} s"
+        return Moment(clock, _instruction(action), notes, new, decisive=env.collided or spent)
 
     def action_names(self, moment: Moment) -> dict[str, int]:
         actions = range(count_actions(len(moment.scene.aircraft)))
@@ -136,9 +137,9 @@ def _exits(old: SectorScene, new: SectorScene, env: Flight4DEnv) -> Iterator[Not
             yield Note(f"aircraft {number} leaves the sector {timing}{level}")
 
 
-def _ending(env: Flight4DEnv) -> Iterator[Note]:
+def _ending(env: Flight4DEnv, scene: SectorScene) -> Iterator[Note]:
     if env.collided:
-        for i, j in pairs_within(env.sim.flights, COLLISION_RADIUS, DALT):
+        for i, j in scene.mid_airs:
             yield Note(f"mid-air between {i} and {j}", "bad")
     elif env.step_idx >= env.max_steps:
         yield Note("the horizon is reached")

@@ -1,105 +1,221 @@
 """A trip at one step, laid out for `drawing.html`. It is read from infos, whoever gave them."""
 
-import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from flightspec.conformance.core.script import Make
-from flightspec.conformance.core.verdicts import Evidence
-from flightspec.conformance.envs.routing.arguments import request_of
-from flightspec.reference.routing import Flight, Network, Request, Row
+from flightspec.conformance.envs.routing.trip_map import LONGEST_NAME, TripMap, coordinates
+from flightspec.reference.routing import Flight, Request, Row
 
 Info = Mapping[str, Any]
-Point = tuple[float, float]
 
-LEFT, RIGHT, TOP, BOTTOM = 45, 435, 45, 180  # the map's part of the drawing
 DAY_LEFT, DAY_RIGHT = 12, 468
 ALL_AIRPORTS_UP_TO = 8
 MOST_ON_BOARD = 256  # a candidate may claim any number
-ELBOW_ROOM = 52
-BOWS = (0.12, -0.12, 0.25, -0.25)
+_NEVER_FLOWN = ("missed_departure", "invalid_outcome")
 
 
 class Port(NamedTuple):
-    code: str
+    name: str
     place: str
     role: str
+    """destination, expected (where the reference's passenger is), or nothing."""
 
 
 class Arc(NamedTuple):
     path: str
     kind: str
-    """offered, flown, or broken: tried, without getting there."""
+    """offered, disputed, flown, diverted, aloft (only begun), or broken (tried, and no more)."""
     middle: str
 
 
 class Departure(NamedTuple):
-    slot: int
+    slot: int | None
+    """None for a flight that only the reference offers."""
     id: str
-    name: str
-    """Its flight number, where that tells it from the others on the board."""
+    number: str
+    day: str
+    """Only where the number is on the board for more than one day."""
     dest: str
     depart: str
     arrive: str
     chance: float | None
+    disputed: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.number} {self.day}".rstrip()
+
+
+class Dispute(NamedTuple):
+    """Where an implementation's step parts from the reference's."""
+
+    fields: Mapping[str, Any] = {}
+    """The reference's value of each field of `info` that differs."""
+    missing: Sequence[Flight] = ()
+    extra: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class TripScene:
     request: Request
     infos: Sequence[Info]
-    ports: list[Port]
-    arcs: list[Arc]
-    board: list[Departure]
-    row: dict[str, str]
-    """The row that the last step revealed."""
-    spans: list[tuple[int, int]]
-    """On the day's bar, the times spent in the air."""
-    marks: dict[str, tuple[int, str]]
-    """On the day's bar, the place and the clock of `now` and of the `deadline`."""
+    chances: Sequence[float] = ()
+    dispute: Dispute | None = None
+    """Only beside a failure, where the drawing keeps to `info`'s own airport, ids and minutes."""
+    shared_map: TripMap | None = None
+
+    @cached_property
+    def map(self) -> TripMap:
+        return self.shared_map or TripMap(self.request.network, [self.airports])
+
+    @cached_property
+    def airports(self) -> list[str]:
+        """Those that are drawn, the trip's own first."""
+        request, known = self.request, self.request.network.airports
+        codes = [request.origin, request.destination, self.infos[-1]["airport"], *self._expected]
+        codes += [code for origin, dest, _ in reversed(self._routes) for code in (origin, dest)]
+        return list(dict.fromkeys([*codes, *(known if len(known) <= ALL_AIRPORTS_UP_TO else ())]))
+
+    @property
+    def ports(self) -> list[Port]:
+        roles = {self.request.destination: "destination"} | dict.fromkeys(
+            self._expected, "expected"
+        )
+        names = {
+            c: c if len(c) <= LONGEST_NAME else f"{c[: LONGEST_NAME - 1]}…" for c in self.airports
+        }
+        return [
+            Port(name, coordinates(self.map.at[c]), roles.get(c, "")) for c, name in names.items()
+        ]
+
+    @property
+    def arcs(self) -> list[Arc]:
+        return [
+            Arc(self.map.path(*ends), kind, coordinates(self.map.halfway(*ends)))
+            for *ends, kind in self._routes
+        ]
+
+    @property
+    def passenger(self) -> str:
+        """`info` keeps the last airport reached on plan, but a flight may have ended elsewhere."""
+        place = self.map.at[self.infos[-1]["airport"]]
+        if self._legs and self.dispute is None:
+            origin, dest, kind = self._routes[-1]
+            if kind in ("aloft", "diverted"):
+                place = self.map.halfway(origin, dest) if kind == "aloft" else self.map.at[dest]
+        return coordinates(place)
+
+    @cached_property
+    def board(self) -> list[Departure]:
+        extra, missing = (self.dispute.extra, self.dispute.missing) if self.dispute else ((), ())
+        flights = [*self._offered, *missing]
+        return [
+            Departure(
+                slot if slot < len(self._offered) else None,
+                *(flight.id, *name, flight.dest),
+                depart=self.time(flight.origin, flight.depart),
+                arrive=self.time(flight.dest, flight.arrive),
+                chance=self.chances[slot] if self.chances else None,
+                disputed=flight.id in extra or flight in missing,
+            )
+            for slot, (flight, name) in enumerate(zip(flights, self._names(flights), strict=True))
+        ]
+
+    @property
+    def row(self) -> dict[str, str]:
+        """The fields of the row that the last step revealed, where they say something."""
+        if not (row := self.infos[-1]["outcome"]):
+            return {}
+        of_diversions = ("reached", "div_delay", "div_elapsed", "div_airport")
+        return {n: _cell(row[n]) for n in Row._fields if row["diverted"] or n not in of_diversions}
+
+    @property
+    def spans(self) -> list[tuple[int, int]]:
+        """On the day's bar, the times spent in the air."""
+        legs = [info["leg"] for _, info in self._legs if info["reason"] not in _NEVER_FLOWN]
+        times = [(leg["departure"], leg["arrival"]) for leg in legs]
+        return [(self._on_day(a), self._on_day(b)) for a, b in times if None not in (a, b)]
+
+    @property
+    def marks(self) -> dict[str, tuple[int, str]]:
+        """On the day's bar, the place and the time of `now`, the `deadline` and any `expected`."""
+        now, request = self.infos[-1], self.request
+        clocks = {"now": (now["airport"], now["clock"])}
+        clocks["deadline"] = request.destination, request.deadline
+        if self.dispute and "clock" in self.dispute.fields:
+            clocks["expected"] = now["airport"], self.dispute.fields["clock"]
+        return {name: (self._on_day(c[1]), self.time(*c)) for name, c in clocks.items()}
+
+    def time(self, airport: str, minute: int) -> str:
+        return f"{minute:.10g}" if self.dispute else short_clock(self.request, airport, minute)
+
+    @property
+    def _expected(self) -> list[str]:
+        fields = self.dispute.fields if self.dispute else {}
+        return [fields["airport"]] if "airport" in fields else []
+
+    @cached_property
+    def _offered(self) -> list[Flight]:
+        return [
+            replace(self.request.network.flights[f["id"]], depart=f["depart"], arrive=f["arrive"])
+            for f in self.infos[-1]["bookable"][:MOST_ON_BOARD]
+        ]
+
+    @cached_property
+    def _legs(self) -> list[tuple[Flight, Info]]:
+        flights = self.request.network.flights
+        return [(flights[info["leg"]["flight"]], info) for info in self.infos if info["leg"]]
+
+    @cached_property
+    def _routes(self) -> list[tuple[str, str, str]]:
+        """Origin, destination and kind, in the order of drawing. The last leg is last."""
+        extra, missing = (self.dispute.extra, self.dispute.missing) if self.dispute else ((), ())
+        routes = [(f.origin, f.dest, "offered") for f in self._offered if f.id not in extra]
+        disputed = [*missing, *(f for f in self._offered if f.id in extra)]
+        routes = list(dict.fromkeys(routes + [(f.origin, f.dest, "disputed") for f in disputed]))
+        for flight, info in self._legs:
+            kind, landed = "broken", info["leg"]["resolved_airport"]
+            diverted = info["reason"] == "unresolved_diversion"
+            elsewhere = diverted and landed in self.request.network.airports
+            if info["airport"] == flight.dest:
+                kind = "flown"
+            elif info["reason"] == "horizon" and info["leg"]["departure"] is not None:
+                kind = "aloft" if info["leg"]["departure"] <= self.request.horizon else "broken"
+            elif diverted and not elsewhere:
+                kind = "aloft"  # to somewhere that is not on the map
+            routes.append((flight.origin, flight.dest, kind))
+            routes += [(flight.origin, landed, "diverted")] * elsewhere
+        return routes
+
+    def _names(self, flights: list[Flight]) -> list[tuple[str, str]]:
+        """The flight number, with its day if that tells two apart, or else the id."""
+        numbers = [
+            f"{f.carrier}{f.number}" if f.carrier and f.number and not self.dispute else f.id
+            for f in flights
+        ]
+        times = [self.request.network.local_time(f.origin, f.depart) for f in flights]
+        repeats = Counter(numbers)
+        names = [
+            (number, f"{time:%b %d}" if time and repeats[number] > 1 else "")
+            for number, time in zip(numbers, times, strict=True)
+        ]
+        alike = Counter(names)
+        return [n if alike[n] == 1 else (f.id, "") for f, n in zip(flights, names, strict=True)]
+
+    def _on_day(self, minute: int) -> int:
+        request = self.request
+        share = (minute - request.ready) / max(request.horizon - request.ready, 1)
+        return round(DAY_LEFT + (DAY_RIGHT - DAY_LEFT) * min(max(share, 0), 1))
 
 
-def trip_scene(request: Request, infos: Sequence[Info], chances: Sequence[float] = ()) -> TripScene:
-    network, now = request.network, infos[-1]
-    offered = [
-        replace(network.flights[f["id"]], depart=f["depart"], arrive=f["arrive"])
-        for f in now["bookable"][:MOST_ON_BOARD]
-    ]
-    legs = [(network.flights[i["leg"]["flight"]], i) for i in infos if i["leg"]]
-    ends = {code for f in (*offered, *(f for f, _ in legs)) for code in (f.origin, f.dest)}
-    at = _lay_out(network, ends | {request.origin, request.destination, now["airport"]})
-    routes = [(*ends, "offered") for ends in dict.fromkeys((f.origin, f.dest) for f in offered)]
-    routes += [(f.origin, f.dest, "flown" if i["airport"] == f.dest else "broken") for f, i in legs]
-    times = [(info["leg"]["departure"], info["leg"]["arrival"]) for _, info in legs]
-    clocks = {"now": (now["airport"], now["clock"])}
-    clocks["deadline"] = request.destination, request.deadline
-    return TripScene(
-        request,
-        infos,
-        ports=[
-            Port(code, _pair(point), "here" * (code == now["airport"]))
-            for code, point in at.items()
-        ],
-        arcs=[_arc(*route, at) for route in routes],
-        board=_board(offered, request, chances),
-        row=_row_cells(now["outcome"]) if now["outcome"] else {},
-        spans=[(_on_day(a, request), _on_day(b, request)) for a, b in times if None not in (a, b)],
-        marks={
-            name: (_on_day(c[1], request), short_clock(request, *c)) for name, c in clocks.items()
-        },
-    )
-
-
-def evidence_scene(evidence: Evidence) -> TripScene | None:
-    made = [call.kwargs for call in evidence.script if isinstance(call, Make)]
-    plain = {name: value for name, value in evidence.config.items() if name != "network"}
-    fitting = [kwargs for kwargs in made if all(kwargs.get(n) == v for n, v in plain.items())]
-    try:
-        return trip_scene(request_of(fitting[-1]), evidence.infos)
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-        return None  # a candidate's info may be anything, and the failure's own words say how
+def on_one_map(scenes: Sequence[TripScene]) -> list[TripScene]:
+    """The scenes of one world, with each airport in the same place in all."""
+    views = list(dict.fromkeys(tuple(scene.airports) for scene in scenes))
+    shared = TripMap(scenes[0].request.network, views)
+    return [replace(scene, shared_map=shared) for scene in scenes]
 
 
 def short_clock(request: Request, airport: str, minute: int) -> str:
@@ -114,89 +230,9 @@ def short_clock(request: Request, airport: str, minute: int) -> str:
     return network.clock_text(airport, minute)
 
 
-def _board(flights: list[Flight], request: Request, chances: Sequence[float]) -> list[Departure]:
-    numbers = [f"{f.carrier}{f.number}" if f.carrier and f.number else f.id for f in flights]
-    return [
-        Departure(
-            *(slot, flight.id, number if numbers.count(number) == 1 else flight.id, flight.dest),
-            depart=short_clock(request, flight.origin, flight.depart),
-            arrive=short_clock(request, flight.dest, flight.arrive),
-            chance=chances[slot] if chances else None,
-        )
-        for slot, (flight, number) in enumerate(zip(flights, numbers, strict=True))
-    ]
-
-
-def _row_cells(row: Info) -> dict[str, str]:
-    """The fields that say something about this flight."""
-    of_diversions = ("reached", "div_delay", "div_elapsed", "div_airport")
-    names = [name for name in Row._fields if row["diverted"] or name not in of_diversions]
-    return {name: _cell(row[name]) for name in names}
-
-
 def _cell(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return (
         "none" if value is None else f"{value} min" if isinstance(value, int) else f"{value!s:.80}"
     )
-
-
-def _on_day(minute: int, request: Request) -> int:
-    share = (minute - request.ready) / max(request.horizon - request.ready, 1)
-    return round(DAY_LEFT + (DAY_RIGHT - DAY_LEFT) * min(max(share, 0), 1))
-
-
-def _arc(origin: str, dest: str, kind: str, at: dict[str, complex]) -> Arc:
-    """Bowed whichever way keeps it from seeming to call at an airport on the way."""
-    start, end = at[origin], at[dest]
-    others = [point for code, point in at.items() if code not in (origin, dest)]
-    upwards = (end - start) * (-1j if end.real >= start.real else 1j)
-
-    def along(bend: complex, t: float) -> complex:
-        return (1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end
-
-    def room(bend: complex) -> float:
-        points = [along(bend, n / 12) for n in range(2, 11)]
-        gaps = [abs(point - other) for point in points for other in others]
-        return min(ELBOW_ROOM, *gaps, *(2 * point.imag for point in points))
-
-    bend = max(((start + end) / 2 + bow * upwards for bow in BOWS), key=room)
-    return Arc(f"M{_pair(start)}Q{_pair(bend)} {_pair(end)}", kind, _pair(along(bend, 0.5)))
-
-
-def _pair(point: complex) -> str:
-    return f"{point.real:.0f} {point.imag:.0f}"
-
-
-def _lay_out(network: Network, wanted: set[str]) -> dict[str, complex]:
-    """As on a map, stretched to fit; or in a ring, if an airport does not say where it is."""
-    few = len(network.airports) <= ALL_AIRPORTS_UP_TO
-    ports = {code: network.airports[code] for code in sorted(network.airports if few else wanted)}
-    points = {
-        code: (port.longitude, -port.latitude)
-        for code, port in ports.items()
-        if port.longitude is not None and port.latitude is not None
-    }
-    if len(points) < len(ports):
-        turn = math.tau / len(ports)
-        points = {c: (-math.cos(n * turn), -math.sin(n * turn)) for n, c in enumerate(ports)}
-    return _spread(points)
-
-
-def _spread(points: dict[str, Point]) -> dict[str, complex]:
-    """Fill the map, and nudge neighbours apart until their names can be read."""
-    xs, ys = zip(*points.values(), strict=True)
-    at = list(map(complex, _stretch(xs, LEFT, RIGHT), _stretch(ys, TOP, BOTTOM)))
-    for _ in range(3):
-        for i, j in combinations(range(len(at)), 2):
-            gap = (at[j] - at[i]) or 1
-            if abs(gap) < ELBOW_ROOM:
-                push = gap / abs(gap) * (ELBOW_ROOM - abs(gap)) / 2
-                at[i], at[j] = at[i] - push, at[j] + push
-    return dict(zip(points, at, strict=True))
-
-
-def _stretch(values: Sequence[float], low: float, high: float) -> list[float]:
-    least, span = min(values), max(values) - min(values)
-    return [low + (high - low) * ((value - least) / span if span else 0.5) for value in values]

@@ -86,7 +86,7 @@ class LabClaim(Claim):
 
     def check(self, engine: Engine, recorder: Recorder) -> None:
         export, claimed = self.document, self.document["episode"]
-        tolerance = engine.task.tolerance
+        tolerance = engine.tolerance
         _require_worlds("config.seed", self.start["seed"], 1)
         config = _config(recorder.record())
         require_same(export["config"], config, "config")
@@ -130,7 +130,7 @@ class LabClaim(Claim):
         order = [row.get("policy") if isinstance(row, dict) else None for row in claimed["rows"]]
         if all(row["policy"] in order for row in true["rows"]):  # their order says nothing
             true = true | {"rows": sorted(true["rows"], key=lambda r: order.index(r["policy"]))}
-        require_same(claimed, true, "comparison", engine.task.tolerance)
+        require_same(claimed, true, "comparison", engine.tolerance)
 
 
 def _require_worlds(field: str, first: int, count: int) -> None:

@@ -152,6 +152,8 @@ class RoutingTask(Task):
                 policy.pure if isinstance(policy, RoutingPolicy) else _Asked(policy, self, records)
             )
             mean = routing.expectation(self.request, pure.probabilities)
+        except routing.OverBudgetError:
+            raise
         except InputError:
             return None
         return {"return": mean.reward, "on_time": mean.on_time, "arrived": mean.arrived}

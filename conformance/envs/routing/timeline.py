@@ -6,14 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.core.verdicts import Evidence
-from flightspec.conformance.envs.routing.drawing import (
-    TripScene,
-    evidence_scene,
-    short_clock,
-    trip_scene,
-)
+from flightspec.conformance.envs.routing.drawing import TripScene, on_one_map, short_clock
+from flightspec.conformance.envs.routing.failure_drawing import evidence_scene
 from flightspec.conformance.episodes.viewer import UNFINISHED, Ending, Moment, Note, Viewer
-from flightspec.reference.routing import FlightRoutingEnv, Leg, Trip, chances, describe
+from flightspec.reference.routing import (
+    FlightRoutingEnv,
+    Leg,
+    OverBudgetError,
+    Trip,
+    chances,
+    describe,
+)
 from flightspec.spec import load
 
 REASONS: dict[str, str] = load("routing").file("reasons.toml")
@@ -34,14 +37,17 @@ class TripViewer(Viewer):
     repeats_record = False  # a slot holds another flight once the trip has changed
 
     def opening(self, env: FlightRoutingEnv) -> Moment:
-        return _moment(env.trip, f"ready at {env.trip.airport}", [])
+        return _moment(env.trip, f"ready at {env.trip.airport}", None)
 
     def after(self, env: FlightRoutingEnv, before: Moment, action: int) -> Moment:
         board, taken = before.scene.board, f"slot {action}, which is empty"
         if action < len(board):
             flight, origin = board[action], before.scene.infos[-1]["airport"]
             taken = f"take {flight.name}, {origin} {flight.depart} to {flight.dest} {flight.arrive}"
-        return _moment(env.trip, taken, before.scene.infos)
+        return _moment(env.trip, taken, before.scene)
+
+    def arrange(self, scenes: list[TripScene]) -> list[TripScene]:
+        return on_one_map(scenes)
 
     def action_names(self, moment: Moment) -> dict[str, int]:
         board = moment.scene.board
@@ -61,17 +67,23 @@ class TripViewer(Viewer):
         return evidence_scene(evidence)
 
 
-def _moment(trip: Trip, action: str, earlier: list[dict[str, Any]]) -> Moment:
-    scene = trip_scene(trip.request, [*earlier, describe(trip)], chances(trip))
-    notes = [_leg_note(trip, trip.leg)] if trip.leg else []
+def _moment(trip: Trip, action: str, before: TripScene | None) -> Moment:
+    notes, odds = [_leg_note(trip, trip.leg)] if trip.leg else [], []
+    if before is None or before.chances:  # a plan that was refused once is not tried again
+        try:
+            odds = chances(trip)
+        except OverBudgetError as error:
+            notes.append(Note(f"Chances and other branches are left out. {error}", "warn"))
+    scene = TripScene(trip.request, [*(before.infos if before else ()), describe(trip)], odds)
     notes += [_ending(trip)] if trip.finished else _options(scene)
-    return Moment(scene.marks["now"][1], action, notes, scene, range(len(scene.board)))
+    return Moment(scene.marks["now"][1], action, notes, scene, range(len(odds)))
 
 
 def _options(scene: TripScene) -> Iterator[Note]:
     for flight in scene.board:
         route = f"{flight.name} to {flight.dest}, {flight.depart} to {flight.arrive}"
-        yield Note(f"slot {flight.slot}: {route}, chance {flight.chance:.0%}", aside=True)
+        chance = "" if flight.chance is None else f", chance {flight.chance:.0%}"
+        yield Note(f"slot {flight.slot}: {route}{chance}", aside=True)
     if not scene.board:
         yield Note("nothing is bookable", "warn")
 
@@ -84,11 +96,20 @@ def _leg_note(trip: Trip, leg: Leg) -> Note:
     if leg.departure is None:
         return Note(f"a time is missing {source}", "bad")
     left = f"left at {clock(flight.origin, leg.departure)}"
+    if trip.reason == "missed_departure":
+        return Note(f"{left}, without the passenger {source}", "bad")
+    if trip.reason == "invalid_outcome":
+        return Note(f"its times have it land no later than it leaves {source}", "bad")
     if row.diverted and not row.reached:
         return Note(
             f"{left}, diverted to {row.div_airport or 'an unknown airport'} {source}", "bad"
         )
     assert leg.arrival is not None
+    if leg.arrival > (horizon := trip.request.horizon):
+        ended = f"the day ended at {clock(flight.origin, horizon)}"
+        if leg.departure > horizon:
+            return Note(f"had not left when {ended} {source}", "bad")
+        return Note(f"{left}, and was still in the air when {ended} {source}", "bad")
     delay = leg.arrival - flight.arrive
     landed = f"{'diverted, then ' * row.diverted}landed at {clock(flight.dest, leg.arrival)}"
     against = f"{abs(delay)} min {'late' if delay > 0 else 'early'}" if delay else "on schedule"
