@@ -22,7 +22,6 @@ from flightspec.conformance.grading.handout.starters import flight4d, routing
 from flightspec.conformance.grading.handout.terms import make_starter, read_terms
 from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import NAMES, InputError, load
-from tests.grading.handouts import require_described_plays
 
 HIDDEN = ["dynamics.pulse-neutral", "mask.dead-end", "api.isolated", "reward.lockstep"]
 RUBRICS = {
@@ -51,7 +50,6 @@ def rubric_of(tmp_path_factory):
 def made(rubric_of):
     @cache
     def make(spec):
-        require_described_plays(spec)
         return make_handout(rubric_of(RUBRICS[spec]))
 
     return make
@@ -246,7 +244,6 @@ def test_writing_again_replaces_the_wheel_and_never_someones_work(made, tmp_path
 
 
 def test_the_command_says_what_students_cannot_check(tmp_path):
-    require_described_plays("routing")
     (rubric := tmp_path / "rubric.toml").write_text(RUBRICS["routing"])
     done = CliRunner().invoke(app, ["handout", "--rubric", str(rubric), "--out", str(tmp_path)])
     assert done.exit_code == 0

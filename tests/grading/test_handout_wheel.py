@@ -17,7 +17,6 @@ from flightspec.conformance.grading import Environments, Options, grade
 from flightspec.conformance.grading.envs.rubric import read_rubric
 from flightspec.conformance.grading.handout.build import make_handout, write_handout
 from flightspec.spec import NAMES
-from tests.grading.handouts import require_described_plays
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
@@ -48,7 +47,6 @@ class Student:
     def __init__(self, home, rubric):
         self.folder, self.rubric = home / "handout", home / "rubric.toml"
         self.rubric.write_text(rubric)
-        require_described_plays(read_rubric(self.rubric).spec.name)
         self.handout = make_handout(read_rubric(self.rubric))
         write_handout(self.handout, self.folder)
         venv.create(home / "venv")
