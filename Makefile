@@ -34,9 +34,9 @@ picture: .venv/dev-slow  ## the README's picture; needs Chromium
 bench: .venv/dev
 	$(BIN)/pytest tests/benchmarks
 
-mutation: .venv/dev  ## mutate the Flight4D reference, and see that the suite notices
+mutation: .venv/dev  ## mutate the references, and see that the suite notices; ARGS="--sample 30"
 	$(BIN)/pip install --quiet --editable ".[dev-mutation]"
-	$(BIN)/python -m tools.mutate
+	$(BIN)/python -m tools.mutate $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

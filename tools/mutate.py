@@ -1,14 +1,18 @@
-"""Mutation testing: mutmut changes the Flight4D reference, and the suite must notice each change.
+"""Mutation testing: mutmut changes a reference engine, and the suite must notice each change.
 
-Each mutant is a copy of the package, judged as a candidate by the unchanged one. Survivors must be
-listed, with the reason why they are equivalent, in tools/equivalent-mutants.toml.
+Each mutant is a copy of the package, judged as a candidate by the unchanged one: first at
+`documented`, and if it survives that, at `exact`. A survivor of both must be listed in
+tools/equivalent-mutants.toml, with the reason why it is equivalent.
 """
 
+import argparse
 import ast
+import random
 import re
 import sys
 import tempfile
 import tomllib
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -17,19 +21,17 @@ from typing import NamedTuple
 import mutmut
 
 from flightspec.conformance.checks import check
-from flightspec.conformance.checks.shards import Shard, open_session, play_on, share_out
-from flightspec.conformance.core.evaluator import RuleEvaluator
-from flightspec.conformance.core.session import RunStopped
-from flightspec.conformance.core.trace import Trace
-from flightspec.conformance.envs.flight4d.plugin import PLUGIN
-from tests.faults.edits import copy_package, locate, read_source
+from flightspec.conformance.plugins import load_plugin
+from flightspec.spec import NAMES
+from tests.faults.edits import copy_package, read_source
 
 SETTINGS = tomllib.loads(Path(__file__).with_name("equivalent-mutants.toml").read_text("utf-8"))
 LEFT_OUT_LINES = "|".join(SETTINGS["left_out_lines"])
-QUICK_PLAYS = 7  # the common plays and the default sector, which kill most mutants
+LEVELS = ("documented", "exact")
 
 
 class Mutant(NamedTuple):
+    spec: str
     module: str
     source: str
     line: str
@@ -48,60 +50,64 @@ def lines_in_scope(source: str) -> set[int]:
     return lines
 
 
-def mutants_of(module: str) -> list[Mutant]:
-    source = read_source(locate(module))
+def path_of(spec: str, module: str) -> str:
+    return f"reference/{spec}/{module}.py"
+
+
+def mutants_of(spec: str, module: str) -> list[Mutant]:
+    source = read_source(path_of(spec, module))
     scope, found = lines_in_scope(source), []
     for mutation in mutmut.list_mutations(mutmut.Context(source=source)):
         if mutation.line_number + 1 in scope:
             mutated, _ = mutmut.mutate(mutmut.Context(source=source, mutation_id=mutation))
             pairs = zip(source.splitlines(), mutated.splitlines(), strict=False)
             old, new = next((old.strip(), new.strip()) for old, new in pairs if old != new)
-            found.append(Mutant(module, mutated, f"without {old}" if old.startswith("@") else new))
+            line = f"without {old}" if old.startswith("@") else new
+            found.append(Mutant(spec, module, mutated, line))
     return found
 
 
-class Impatient(RuleEvaluator):
-    """Stops the run at the first broken rule."""
-
-    def broken(self) -> str | None:
-        return next((rule for rule, tally in self.tallies().items() if tally.failure()), None)
-
-    def judge(self, trace: Trace) -> None:
-        super().judge(trace)
-        if self.broken():
-            raise RunStopped
-
-
-def killer(mutant: Mutant) -> str | None:
-    """The first rule that the default run finds broken, if any."""
+def killer(mutant: Mutant) -> tuple[str, str]:
+    """The lower level at which the default run fails it, with the rule; or two empty names."""
     with tempfile.TemporaryDirectory() as folder:
-        candidate = copy_package(Path(folder), {locate(mutant.module): mutant.source})
-        shard, evaluator = Shard("flight4d", candidate), Impatient(PLUGIN.all_checks)
-        with open_session(shard) as session:
-            session.evaluator = evaluator
-            play_on(session, replace(shard, plays=share_out(PLUGIN, [0])[0][:QUICK_PLAYS]))
-        if rule := evaluator.broken():
-            return rule
-        report = check(candidate, shrinking=False, side_by_side=False)
-    return next((verdict.rule.name for verdict in report.failures), None)
+        copied = copy_package(Path(folder), {path_of(mutant.spec, mutant.module): mutant.source})
+        candidate = replace(copied, target=load_plugin(mutant.spec).reference)
+        options = {"exitfirst": True, "shrinking": False, "side_by_side": False}
+        for level in LEVELS:
+            if failures := check(candidate, mutant.spec, level=level, **options).failures:
+                return level, failures[0].rule.name
+    return "", ""
 
 
-def main(modules: list[str]) -> int:
-    mutants = [mutant for module in modules for mutant in mutants_of(module)]
+def run(spec: str, sample: int | None) -> list[str]:
+    """Print each mutant's fate and the totals. Returns the survivors that are not explained."""
+    every = [mutant for module in SETTINGS["modules"][spec] for mutant in mutants_of(spec, module)]
+    mutants = random.Random(0).sample(every, min(sample, len(every))) if sample else every
     equivalent = {line for group in SETTINGS["equivalent"] for line in group["mutants"]}
-    survivors = []
+    killed, unexplained = Counter(), []
     with ProcessPoolExecutor() as pool:
-        for mutant, rule in zip(mutants, pool.map(killer, mutants), strict=True):
-            print(f"{rule or 'SURVIVED':<34}{mutant.module}: {mutant.line}", flush=True)
-            if rule is None:
-                survivors.append(f"{mutant.module}: {mutant.line}")
-    unexplained = [line for line in survivors if line not in equivalent]
+        for mutant, (level, rule) in zip(mutants, pool.map(killer, mutants), strict=True):
+            name = f"{mutant.module}: {mutant.line}"
+            print(f"{level or 'SURVIVED':<12}{rule:<34}{name}", flush=True)
+            killed[level] += 1
+            unexplained += [name] * (not level and name not in equivalent)
     print(
-        f"{len(mutants) - len(survivors)} of {len(mutants)} killed; unexplained: {len(unexplained)}"
+        f"{spec}: of {len(mutants)} mutants (there are {len(every)}), {killed['documented']} are "
+        f"killed at documented, and {len(mutants) - killed['']} at exact"
     )
-    print(*unexplained, sep="\n")
+    return unexplained
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--spec", choices=NAMES, help="only this one")
+    parser.add_argument("--sample", type=int, metavar="N", help="a seeded sample of each spec's")
+    asked = parser.parse_args()
+    specs = [asked.spec] if asked.spec else NAMES
+    unexplained = [name for spec in specs for name in run(spec, asked.sample)]
+    print(f"unexplained survivors: {len(unexplained)}", *unexplained, sep="\n")
     return 1 if unexplained else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or SETTINGS["modules"]))
+    sys.exit(main())

@@ -85,7 +85,8 @@ def require(line):
         then = parameters(eval(f"lambda {signature[:-1]}: None"))
         require_calls_to_work(then, parameters(pkgutil.resolve_name(name)))
     else:
-        pkgutil.resolve_name(line)
+        owner, _, name = line.rpartition(".")
+        assert name in dir(pkgutil.resolve_name(owner))
 
 
 def require_calls_to_work(then, now):

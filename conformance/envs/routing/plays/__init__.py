@@ -13,6 +13,7 @@ PLAYS: tuple[Play, ...] = (
     worlds.edge_the_hash,
     lab.vary_the_arguments,
     lab.leave_arguments_out,
+    lab.abandon_an_itinerary,
     pinned.play_cases,
     pinned.play_worlds,
     features.meet_odd_rows,

@@ -210,11 +210,9 @@ def copy_between_legs(session: Session) -> None:
                 for name in ("source", "written"):
                     env = run.make(name, profile="storm", **change)
                     follow(env, seed, list(wish))
-                    if env.running:
-                        env.get(
-                            *("play_copy", how, [last])
-                            if name == "source"
-                            else ["overwrite_returned"]
-                        )
+                    if env.running and name == "source":
+                        env.get("play_copy", how, [last])
+                    elif env.running:
+                        env.get("overwrite_returned")
                     env.step(last)
                     env.reset()

@@ -185,3 +185,15 @@ def leave_arguments_out(session: Session) -> None:
         for seed, route in zip(session.rng.sample(range(WORLDS), 20), cycle(ROUTES[1:])):
             for env in twins:
                 follow(env, seed, route)
+
+
+@play("api.reset-forgets")
+def abandon_an_itinerary(session: Session) -> None:
+    """A booked trip that is reset between its legs, against one that is new."""
+    for seed in () if "prebooked" in session.lacks else range(6):
+        with session.script() as run:
+            for name, trips in (("new", 1), ("used", 2)):
+                env = run.make(name, itinerary=["F2", "F6"])
+                for _ in range(trips):
+                    env.reset(seed)
+                    env.step(0)
