@@ -105,6 +105,7 @@ def network(
     from flightspec.reference.routing.history.store import MANIFEST, open_store
 
     protect([folder / MANIFEST], reports=[out])
+    store = open_store(folder)
     journey = read_journey(
         origin,
         destination,
@@ -114,11 +115,10 @@ def network(
         horizon=horizon,
         buffer=buffer,
         max_attempts=max_attempts,
+        store=store,
     )
     dates = None if fit is None else typed_range(fit, "--fit")
-    built = build_network(
-        open_store(folder), journey, fit=dates, slots=slots, all_flights=all_flights
-    )
+    built = build_network(store, journey, fit=dates, slots=slots, all_flights=all_flights)
     save_network(built, out)
     say("\n".join(network_lines(built)))
     say(f"Wrote {out}, digest {built.digest[:12]}.")

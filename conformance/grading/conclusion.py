@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flightspec.conformance.grading.earlier import Plan
 from flightspec.conformance.grading.outputs import SIMILARITY_PAGE, write_outputs
-from flightspec.conformance.grading.results import Grades, Move, Result
+from flightspec.conformance.grading.results import Grades, Result, ScoreChange
 from flightspec.conformance.grading.similarity import find_similar
 from flightspec.conformance.grading.sources import course_sources, load_sources
 from flightspec.conformance.grading.students.adjustments import (
@@ -88,7 +88,7 @@ def conclude(
     for result in results:
         _note_lateness(result, files.due)
         if (was := before.get(result.submission)) and was.score != result.score:
-            grades.moves.append(Move(result.submission, was.score, result.score))
+            grades.moves.append(ScoreChange(result.submission, was.score, result.score))
     write_outputs(grades, files.out)
     if files.roster:
         write_upload(files.roster, matches, files.out)

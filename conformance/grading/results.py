@@ -82,7 +82,7 @@ class Adjustment:
     reason: str
 
 
-class Move(NamedTuple):
+class ScoreChange(NamedTuple):
     submission: str
     before: float | None
     after: float | None
@@ -222,7 +222,7 @@ class Grades:
     """All of the instructor's, whether or not they found their row."""
     roster: dict[str, list[str]] = field(default_factory=dict)
     """With a roster: who is `missing` work, and which rows are `unknown` or `ambiguous`."""
-    moves: list[Move] = field(default_factory=list, compare=False)
+    moves: list[ScoreChange] = field(default_factory=list, compare=False)
     """The scores that this run changed. They are not stored."""
 
     def board(self) -> list[Result]:

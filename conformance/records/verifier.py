@@ -189,7 +189,7 @@ class Verifier:
 
 
 def _within_float32(found: Difference, verdict: RecordVerdict) -> bool:
-    tolerance = verdict.kind and verdict.kind.spec.tolerances.get("float32")
+    tolerance = verdict.kind.spec.tolerances.get("float32") if verdict.kind else None
     if tolerance is None or found.tolerance is EXACT:
         return False
     return first_difference(found.actual, found.expected, tolerance=tolerance) is None

@@ -11,6 +11,7 @@ from flightspec.reference.routing.history.network import build_network
 from flightspec.reference.routing.history.store import MANIFEST, open_store
 from flightspec.spec import InputError
 from tests.history.tables import flights, ingested, row
+from tests.reports.helpers import run
 
 DAY = "2019-01-15"
 TODAY = airportsdata.load("IATA")
@@ -101,3 +102,10 @@ def test_a_lost_airport_with_no_departures_takes_its_neighbours_zone(relist, tmp
 def test_a_manifest_with_a_bad_zone_says_so(zone, tmp_path):
     with pytest.raises(InputError, match="JFK's zone"):
         with_manifest(ingested(tmp_path, [row()]), airports={"JFK": {"zone": zone}})
+
+
+def test_the_command_takes_an_airport_that_only_the_store_knows(relist, tmp_path, capsys):
+    store = ingested(tmp_path, [row()])
+    relist(LAX=None)
+    trip = ["--from", "JFK", "--to", "LAX", "--date", DAY, "--out", tmp_path / "network.json"]
+    assert run(capsys, "history", "network", store.folder, *trip)[0] == 0

@@ -61,3 +61,12 @@ def test_a_replay_goes_on_without_a_plan_that_is_over_budget(tmp_path, capsys, m
     code, said = run(capsys, "replay", save(tmp_path, sample()), "--html", tmp_path / "p.html")
     assert (code, said.count("over its budget"), "Outcome: on time" in said) == (0, 1, True)
     assert "data-offer=" not in (tmp_path / "p.html").read_text("utf-8")
+
+
+def test_training_keeps_its_weights_when_the_exact_chances_are_over_budget(
+    tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr("flightspec.conformance.envs.routing.training_report.expectation", refuse)
+    code, said = run(capsys, "train", "--episodes", "20", "--out", tmp_path / "weights.json")
+    assert (code, (tmp_path / "weights.json").exists()) == (0, True)
+    assert "learned     left out: it takes too long" in said

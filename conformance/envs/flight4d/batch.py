@@ -186,8 +186,7 @@ class EpisodeBatch(Rows):
 
     @cached_property
     def any_legal(self) -> Array:
-        legal: Array = self.masks[:, 1:].reshape(-1, self.n_flights, N_CLEARANCES).any(axis=2)
-        return legal
+        return np.asarray(self.masks[:, 1:].reshape(-1, self.n_flights, N_CLEARANCES).any(axis=2))
 
     # What it was told
 

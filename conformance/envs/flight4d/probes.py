@@ -71,7 +71,8 @@ class _Layout:
         holder = getattr(env, self.sim) if self.sim else inner
         self.flights = "flights" if self.sim and hasattr(holder, "flights") else _flights_in(holder)
         self.names: dict[str, str | None] = {"sim": self.sim, "flights": self.flights}
-        self.five_tuple, self.direction = map(methodcaller, _FLIGHT_METHODS)
+        self.five_tuple: Callable[[Any], Any] = methodcaller(_FLIGHT_METHODS[0])
+        self.direction: Callable[[Any], Any] = methodcaller(_FLIGHT_METHODS[1])
         if self.flights and len(flights := getattr(holder, self.flights)):
             self._find_methods(flights[0])
             for name, (pattern, at_reset) in _ARRAYS.items():

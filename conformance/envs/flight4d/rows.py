@@ -21,7 +21,7 @@ def within(actual: Array, expected: ArrayLike, tolerance: Tolerance, rounding: A
     """Element by element, with the tolerance widened by what float32 may have lost."""
     if not np.any(rounding):
         return agree(actual, expected, tolerance)
-    margin = tolerance.absolute + tolerance.relative * np.abs(expected) + rounding
+    margin = tolerance.absolute + tolerance.relative * np.abs(expected) + np.asarray(rounding)
     close: Array = np.abs(actual - expected) <= margin
     return close
 

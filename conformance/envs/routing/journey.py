@@ -127,7 +127,7 @@ class Journey:
         for frame in later:
             before, (info, gaps) = stops[-1], read_info(frame.info)
             known, flight = _chosen(before, frame, info)
-            row = flight and _revealed(before.trip, flight, info, gaps)
+            row = _revealed(before.trip, flight, info, gaps) if flight else None
             due = _due(before, flight, row) if known else None
             if due is None and not gaps.isdisjoint(_STATE[1:]):
                 raise Unreadable("info.schema" if frame.has_info else "api.step-returns")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from flightspec.conformance.envs.routing.recording import low_support_lines
-from flightspec.reference.routing import POLICIES, Request, expectation
+from flightspec.reference.routing import POLICIES, OverBudgetError, Request, expectation
 from flightspec.reference.routing.learner import Learned, Training
 
 _BAR_WIDTH = 40
@@ -29,7 +29,11 @@ def _chance_lines(request: Request, training: Training) -> Iterator[str]:
     yield f"Exact chance of reaching {request.destination} by {deadline}"
     yield f"{'Policy':12}Planning pools  Outcome pools"
     for name, policy in (policies | {name: kind() for name, kind in POLICIES.items()}).items():
-        planned = expectation(request, policy.probabilities, planning=True).on_time
-        drawn = expectation(request, policy.probabilities).on_time
-        yield f"{name:12}{planned:14.1%}{drawn:15.1%}"
+        try:
+            planned = expectation(request, policy.probabilities, planning=True).on_time
+            drawn = expectation(request, policy.probabilities).on_time
+        except OverBudgetError:
+            yield f"{name:12}left out: it takes too long on this network"
+        else:
+            yield f"{name:12}{planned:14.1%}{drawn:15.1%}"
     yield from low_support_lines(request.network)

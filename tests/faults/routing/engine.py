@@ -1,4 +1,4 @@
-"""A second routing implementation, written from docs/routing.md and sharing no code with ours.
+"""A second routing implementation, written from the spec and sharing no code with ours.
 
 Each decision is a small method, so that a fault or a variety overrides one.
 """
