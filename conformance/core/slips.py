@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from flightspec.conformance.core.candidates.process import Message
 from flightspec.conformance.core.candidates.transition import Transition, is_reward, watched
+from flightspec.conformance.core.candidates.values import plain
 from flightspec.conformance.core.model import EnvModel
 
 
@@ -72,6 +73,19 @@ def respell(info: dict[str, Any], model: EnvModel) -> dict[str, Any]:
     if not (found := misspellings(info, schema)):
         return info
     return info | {right: info[wrong] for right, wrong in found.items()}
+
+
+def with_integers(value: Any, schema: Mapping[str, Any]) -> Any:
+    """A port that computes in float32 may give the whole numbers of its info in that type too."""
+    if isinstance(value, dict):
+        parts = schema.get("properties", {})
+        return {key: with_integers(item, parts.get(key, {})) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_integers(item, schema.get("items", {})) for item in value]
+    if isinstance(value, float | np.generic | np.ndarray) and "integer" in schema.get("type", ()):
+        number = plain(value)
+        return int(number) if isinstance(number, float) and number.is_integer() else value
+    return value
 
 
 def misspellings(info: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, str]:

@@ -264,6 +264,8 @@ def _read_frame(event: Event, instance: Instance, model: EnvModel) -> Frame | No
     else:
         return None
     frame.info = slips.respell(frame.info, model)
+    if model.precision == "float32":
+        frame.info = slips.with_integers(frame.info, model.spec.info_schema)
     if "flat-box" in model.spec.traits:
         frame.observation = slips.as_array(frame.observation)
     if call.ask_mask and model.has_masks:

@@ -119,8 +119,11 @@ class World:
         return branch
 
     def offer_choices(self, at_least: int = 0) -> None:
-        """Play every choice along the branches so far, and along new ones up to `at_least`."""
-        if (name := self.viewer.finisher) is None:
+        """Play every choice along the branches so far, and along new ones up to `at_least`.
+
+        A rejected record's replay stops where it is disputed, so it offers none.
+        """
+        if (name := self.viewer.finisher) is None or self.branches[0].dispute:
             return
         asked, finisher = len(self.branches), self.task.policy(name)
         with suppress(InputError):  # a finisher that is over its budget costs only the offers

@@ -217,7 +217,7 @@ def asking_changes_nothing(trace: Trace) -> Iterator[Finding]:
 
 @checks.trace("api.resets-differ")
 def resets_differ(trace: Trace) -> Iterator[Finding]:
-    keys = info_keys(trace)
+    keys, required = info_keys(trace), trace.model.spec.info_schema.get("required", ())
     for instance in trace.made:
         for before, after in pairwise(instance.episodes):
             seeds = (before.seed, after.seed)
@@ -225,7 +225,8 @@ def resets_differ(trace: Trace) -> Iterator[Finding]:
             if distinct or after.seed is None:
                 differs = frame_difference(after.frames[0], before.frames[0], keys)
                 message = f"reset(seed={after.seed}) began just as reset(seed={before.seed}) had"
-                if differs or after.frames[0].has_info:
+                # A start may show only in a key of the info, so a missing key proves nothing.
+                if differs or set(required) <= after.frames[0].info.keys():
                     yield require(differs, after.frames[0].event, message)
 
 

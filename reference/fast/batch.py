@@ -26,6 +26,7 @@ from flightspec.reference.fast.state import (
 )
 from flightspec.reference.flight4d import Flight4DEnv
 from flightspec.reference.flight4d.constants import SPEC
+from flightspec.reference.flight4d.scenario import require_range_fits
 from flightspec.spec import InputError, Parameter
 
 MAX_AIRCRAFT = 20_000_000  # in all lanes together, which take about 9 GB
@@ -65,6 +66,8 @@ class LaneBatch:
         """Start an episode in the `chosen` lanes, each with its seed and options; observe all."""
         if not self.started and not chosen.all():
             raise ResetNeeded("Reset every lane once, before a reset with a reset_mask.")
+        widest = self.lanes[self.lanes["n_hi"].argmax()]  # the kernel checks no index
+        require_range_fits(widest["n_lo"], widest["n_hi"], self.single.n_flights)
         indices = np.flatnonzero(chosen).tolist()
         distinct = {id(options[i]): options[i] for i in indices if options[i]}
         scenarios = {key: self._read_scenario(given) for key, given in distinct.items()}

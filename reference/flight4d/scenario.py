@@ -13,15 +13,20 @@ from flightspec.reference.flight4d.simulator import CollisionCourseSimulator
 from flightspec.spec import InputError
 
 
-def draw_scenario(
-    rng: np.random.Generator, n_lo: int, n_hi: int, n_flights: int
-) -> CollisionCourseSimulator:
-    """Take two draws from the environment's generator: `n`, and a seed for everything else."""
+def require_range_fits(n_lo: int, n_hi: int, n_flights: int) -> None:
+    """The constructor lets the default range wait for `set_n_range`, but a draw cannot."""
     if n_hi > n_flights:
         raise InputError(
             f"n_range=({n_lo}, {n_hi}) does not fit n_flights={n_flights}. "
             "Pass a smaller n_range, or call set_n_range before reset()."
         )
+
+
+def draw_scenario(
+    rng: np.random.Generator, n_lo: int, n_hi: int, n_flights: int
+) -> CollisionCourseSimulator:
+    """Take two draws from the environment's generator: `n`, and a seed for everything else."""
+    require_range_fits(n_lo, n_hi, n_flights)
     n = int(rng.integers(n_lo, n_hi + 1))
     own_rng = np.random.default_rng(int(rng.integers(0, SCENARIO_SEEDS)))
     sim = CollisionCourseSimulator(n, n_flights - n, rng=own_rng)

@@ -11,6 +11,7 @@ from flightspec.conformance.cli.settings import read_settings
 from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.script import Make, Reset, Step, load_script, script_text
 from flightspec.conformance.core.selection import accept_known, read_known_failures, select
+from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import InputError, load, schema
 from flightspec.spec.support.validation import read_json_file
 from tests.judge.commands import ROOT, flightspec
@@ -81,7 +82,11 @@ def test_rules_are_listed_and_explained(tmp_path):
 def test_every_rule_can_be_explained(tmp_path):
     code, output = flightspec(tmp_path, "rules", "*")
     headings = re.findall(r"^(\S+) \(", output, re.MULTILINE)
-    assert (code, headings) == (0, [*load("flight4d").rules, *load("routing").rules])
+    specs = [get_plugin(name).spec for name in ("flight4d", "routing", "gymnasium")]
+    assert (code, headings) == (
+        0,
+        [id for s in specs for id in s.rules | s.advice | s.vector_rules],
+    )
     assert "routing.mask.buffer" in flightspec(tmp_path, "rules", "mask")[1]
 
 

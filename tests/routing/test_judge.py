@@ -15,7 +15,7 @@ OPTIONAL = {rule.name for rule in SPEC.rules.values() if FEATURES.keys() & rule.
 def test_every_rule_has_a_check():
     checks = PLUGIN.all_checks
     checked = {"api.loads", *checks.of_episodes, *checks.of_traces}
-    assert checked == {rule.name for rule in SPEC.rules.values()}
+    assert checked == {rule.name for rule in (SPEC.rules | SPEC.advice).values()}
 
 
 def test_the_reference_exercises_and_passes_every_rule():

@@ -8,7 +8,6 @@ from flightspec.conformance.core.model import Config
 from flightspec.conformance.core.script import Make, Reset, Script, Step
 from flightspec.conformance.core.session import Session
 from flightspec.conformance.envs.routing.arguments import FEATURES
-from flightspec.conformance.envs.routing.infos import Float32Integers
 from flightspec.reference.routing import load_network
 
 NONSENSE = "layovers"
@@ -32,7 +31,6 @@ def find_lacks(session: Session) -> set[str]:
         if {feature, "arguments"} & session.lacks
         or any(_is_unknown(session, name, samples[name]) for name in names)
     }
-    session.adapter = Float32Integers()
     session.refused.update(name for feature in lacks for name in FEATURES[feature])
     return lacks
 

@@ -4,12 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from flightspec.conformance.core.candidates.values import plain
-from flightspec.conformance.core.session import Adapter
 from flightspec.conformance.core.slips import misspellings
-from flightspec.conformance.core.trace import Frame
 from flightspec.conformance.envs.routing.arguments import SPEC
 
 _TYPES = {int: "integer", float: "number", str: "string", bool: "boolean", type(None): "null"}
@@ -72,23 +68,3 @@ def _convert(value: Any, wanted: str | list[str]) -> Any:
     if type(value) is int and value in (0, 1) and "boolean" in wanted:
         return bool(value)
     return _UNREADABLE
-
-
-class Float32Integers(Adapter):
-    """A port that computes in float32 may give its whole numbers in that type too."""
-
-    def complete(self, frame: Frame) -> None:
-        if frame.event.trace.model.precision == "float32":
-            frame.info = _with_integers(frame.info, SPEC.info_schema)
-
-
-def _with_integers(value: Any, schema: Mapping[str, Any]) -> Any:
-    if isinstance(value, dict):
-        parts = schema.get("properties", {})
-        return {key: _with_integers(item, parts.get(key, {})) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_integers(item, schema.get("items", {})) for item in value]
-    if isinstance(value, float | np.generic | np.ndarray) and "integer" in schema.get("type", ()):
-        number = plain(value)
-        return int(number) if isinstance(number, float) and number.is_integer() else value
-    return value
