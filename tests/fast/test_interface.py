@@ -193,7 +193,7 @@ def test_a_wrong_call_is_explained_and_changes_nothing(call, words):
         ({"num_envs": 10**12}, "num_envs must be"),
         ({"threads": 0}, "threads must be"),
         ({"autoreset_mode": "same"}, "'NextStep', 'SameStep', 'Disabled'"),
-        ({"n_flights": 3, "n_range": (2, 4)}, "n_range must satisfy"),
+        ({"n_flights": 3, "n_range": (1, 4)}, "n_range must satisfy"),
         ({"render_mode": "human"}, "render_mode"),
     ],
 )
@@ -204,7 +204,7 @@ def test_a_wrong_argument_is_explained(options, words):
 
 def test_the_default_range_may_wait_for_set_n_range_as_in_the_reference():
     env = Flight4DVectorEnv(2, n_flights=3)
-    with pytest.raises(InputError, match=r"n_range=\(2, 5\) does not fit n_flights=3"):
+    with pytest.raises(InputError, match=r"n_range=\(2, 4\) does not fit n_flights=3"):
         env.reset(seed=0)
     env.set_n_range(2, 3)
     assert_same(env.reset(seed=0), Flight4DVectorEnv(2, 3, (2, 3)).reset(seed=0))

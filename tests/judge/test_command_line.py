@@ -83,10 +83,8 @@ def test_every_rule_can_be_explained(tmp_path):
     code, output = flightspec(tmp_path, "rules", "*")
     headings = re.findall(r"^(\S+) \(", output, re.MULTILINE)
     specs = [get_plugin(name).spec for name in ("flight4d", "routing", "gymnasium")]
-    assert (code, headings) == (
-        0,
-        [id for s in specs for id in s.rules | s.advice | s.vector_rules],
-    )
+    every = [id for spec in specs for id in spec.rules | spec.advice | spec.vector_rules]
+    assert (code, headings) == (0, every)
     assert "routing.mask.buffer" in flightspec(tmp_path, "rules", "mask")[1]
 
 

@@ -18,7 +18,7 @@ def test_float32_passes_only_when_it_is_declared():
     script = [Make("env", {}), Reset("env", 8), Step("env", 2), Reset("env", 2**30 + 1)]
     assert judge(f"{PORTS}:Float32", script=script, precision="float32").passed
     failed = with_status(judge(f"{PORTS}:Float32", script=script), "failed")
-    assert {"info.schema", "reward.earliness"} <= failed
+    assert {"info.schema", "reward.arrival", "reward.sum"} <= failed
 
 
 @pytest.mark.slow
