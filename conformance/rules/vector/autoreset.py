@@ -20,7 +20,7 @@ from flightspec.conformance.rules.vector.runs import (
     episodes_of,
 )
 from flightspec.conformance.rules.vector.starts import Starts
-from flightspec.conformance.rules.vector.trial import Move
+from flightspec.conformance.rules.vector.trial import TrialMove
 
 TIMING, FORGETS = "vector.autoreset-timing", "vector.autoreset-forgets"
 FINAL_OBSERVATION, FINAL_INFO = "vector.final-observation", "vector.final-info"
@@ -115,7 +115,7 @@ def _same_view(one: LaneFrame, other: LaneFrame) -> bool:
 
 def check_ignored_action(player: BatchPlayer, run: BatchRun, starts: Starts) -> Iterator[Outcome]:
     trial, rule = run.trial, "vector.ignored-action"
-    moves, changed = [Move(kind, list(values)) for kind, values in trial.moves], 0
+    moves, changed = [TrialMove(kind, list(values)) for kind, values in trial.moves], 0
     others = [action for kind, values in trial.moves if kind == "step" for action in values]
     busy = next((action for action in others if action != trial.idle), trial.idle)
     for lane, _, first in run.autoresets() if trial.mode == NEXT_STEP else ():
@@ -240,7 +240,7 @@ def check_against_resets(player: BatchPlayer, run: BatchRun, starts: Starts) -> 
         return
     mode = next((m for m in (DISABLED, NEXT_STEP) if m in player.modes), SAME_STEP)
     moves = [
-        Move("step", [frame.action]) if frame.kind == "step" else Move("reset", [True])
+        TrialMove("step", [frame.action]) if frame.kind == "step" else TrialMove("reset", [True])
         for frame in run.lanes[0][1:]
         if not (mode == SAME_STEP and frame.ended)  # which would draw an episode itself
     ]

@@ -7,14 +7,14 @@ from itertools import pairwise
 from flightspec.conformance.rules.vector.player import BatchPlayer
 from flightspec.conformance.rules.vector.runs import (
     BatchRun,
-    Comparer,
+    LaneComparer,
     LaneFrame,
     Outcome,
     differs,
     episodes_of,
 )
 from flightspec.conformance.rules.vector.starts import Starts
-from flightspec.conformance.rules.vector.trial import Move
+from flightspec.conformance.rules.vector.trial import TrialMove
 
 MOST_LANES_ALONE = 5
 ALONE = "in a batch of one"
@@ -27,7 +27,7 @@ def check_independence(player: BatchPlayer, run: BatchRun, starts: Starts) -> It
         kept = range(parity, trial.num_envs, 2)
         others = {"step": trial.idle, "reset": False}
         moves = tuple(
-            Move(kind, [v if lane in kept else others[kind] for lane, v in enumerate(values)])
+            TrialMove(kind, [v if lane in kept else others[kind] for lane, v in enumerate(values)])
             for kind, values in trial.moves
         )
         if moves != trial.moves:
@@ -119,7 +119,9 @@ def _compare(
         yield differs(rule, lane, *found, other) if found else Outcome(rule)
 
 
-def _of_infos(player: BatchPlayer, run: BatchRun, lane: int, twin: Sequence[LaneFrame]) -> Comparer:
+def _of_infos(
+    player: BatchPlayer, run: BatchRun, lane: int, twin: Sequence[LaneFrame]
+) -> LaneComparer:
     """Where the spec publishes no keys, all but those that change by themselves, as a time does."""
     if player.compare.keys:
         return player.compare

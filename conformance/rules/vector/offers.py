@@ -10,7 +10,7 @@ from flightspec.conformance.rules.vector.probes.lanes import (
     SAME_STEP,
 )
 from flightspec.conformance.rules.vector.runs import BatchRun
-from flightspec.conformance.rules.vector.trial import Move, Trial
+from flightspec.conformance.rules.vector.trial import Trial, TrialMove
 
 FEATURES = {NEXT_STEP: "next-step", SAME_STEP: "same-step"}
 
@@ -44,9 +44,9 @@ def _takes_mode(player: BatchPlayer, trial: Trial) -> bool:
 
 def _resets_some(player: BatchPlayer, trial: Trial) -> bool:
     """A batch may refuse a `reset_mask`, or overlook it, unless it has no other way to go on."""
-    step = Move("step", [player.action_space.sample(player.session.rng)] * 2)
+    step = TrialMove("step", [player.action_space.sample(player.session.rng)] * 2)
     partly, wholly = (
-        _tried(player, replace(trial, moves=(step, Move("reset", [True, both]))))
+        _tried(player, replace(trial, moves=(step, TrialMove("reset", [True, both]))))
         for both in (False, True)
     )
     if partly is None or wholly is None or trial.mode == DISABLED:

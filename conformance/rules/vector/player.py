@@ -23,11 +23,11 @@ from flightspec.conformance.rules.vector.probes.lanes import (
 from flightspec.conformance.rules.vector.runs import (
     BatchCall,
     BatchRun,
-    Comparer,
+    LaneComparer,
     LaneFrame,
     Outcome,
 )
-from flightspec.conformance.rules.vector.trial import Move, Trial
+from flightspec.conformance.rules.vector.trial import Trial, TrialMove
 from flightspec.spec import Tolerance
 
 TOLERANCES = {"float64": Tolerance(1e-6, 1e-6), "float32": Tolerance(1e-4, 1e-4)}
@@ -47,7 +47,7 @@ class BatchPlayer:
     def __init__(self, session: Session) -> None:
         self.session, self.spec = session, session.model.spec
         tolerance = TOLERANCES[session.model.precision]
-        self.compare = Comparer(tolerance, list(self.spec.info_schema["properties"]))
+        self.compare = LaneComparer(tolerance, list(self.spec.info_schema["properties"]))
         self.default_mode = NEXT_STEP
         self.modes = [NEXT_STEP]
         self.partial_modes: set[str] = set()
@@ -69,7 +69,7 @@ class BatchPlayer:
             self._runs[key] = self.open(trial).play(trial)
         return self._runs[key]
 
-    def steady(self, run: BatchRun, lane: int, keys: list[str]) -> Comparer:
+    def steady(self, run: BatchRun, lane: int, keys: list[str]) -> LaneComparer:
         """Compares these keys of a lane's info, but for those that change by themselves."""
         mine = run.lanes[lane]
         again = self.open(run.trial).play(run.trial).lanes[lane] if keys else mine
@@ -119,7 +119,7 @@ class OpenBatch:
         self.player, self.facts = player, facts
 
     def play(
-        self, trial: Trial, more: Callable[["OpenBatch"], Iterable[Move]] = lambda batch: ()
+        self, trial: Trial, more: Callable[["OpenBatch"], Iterable[TrialMove]] = lambda batch: ()
     ) -> BatchRun:
         """Reset, and make the trial's moves, and then `more`, which may look at the batch."""
         self.run = BatchRun(trial.until(0), self.facts, [[] for _ in range(trial.num_envs)])
@@ -177,7 +177,7 @@ class OpenBatch:
     def _call(self, probe: str, args: list[Any], who: str, mask: Any = None) -> list[LaneResult]:
         trial, rule = self.run.trial, "vector.partial-reset" if mask else "vector.no-exceptions"
         if mask and (not trial.moves or trial.moves[-1].kind == "step"):
-            trial = replace(trial, moves=(*trial.moves, Move("reset", mask)))
+            trial = replace(trial, moves=(*trial.moves, TrialMove("reset", mask)))
         replies = self.player.session.client.probe("envs", probe, args)
         returned, move = self.player.answer(replies, trial, who, rule), len(self.run.trial.moves)
         try:

@@ -12,7 +12,7 @@ from flightspec.conformance.core.script import Make, Reset, Script
 from flightspec.conformance.rules.plays import SEEDS
 from flightspec.conformance.rules.vector.player import BatchPlayer, OpenBatch
 from flightspec.conformance.rules.vector.runs import BatchRun
-from flightspec.conformance.rules.vector.trial import Move, Trial
+from flightspec.conformance.rules.vector.trial import Trial, TrialMove
 
 WIDE, WIDE_IN_SUBPROCESSES = 35, 6
 """Past a block of 32 lanes, and a multiple of no usual width."""
@@ -89,7 +89,7 @@ def _draw(
         action = space.sample(rng, None if model.has_masks and rng.random() < 0.05 else mask)
         return trial.idle if action is None else action
 
-    def moves(batch: OpenBatch) -> Iterator[Move]:
+    def moves(batch: OpenBatch) -> Iterator[TrialMove]:
         ends, last = [0] * count, most
         for step in range(wait + most):
             ends = [n + lane.ended for n, lane in zip(ends, batch.run.calls[-1].lanes, strict=True)]
@@ -102,9 +102,9 @@ def _draw(
                 just_ended = any(lane.ended for lane in batch.run.calls[-1].lanes)
                 if rng.random() < (0.5 if just_ended else PARTIAL_RESET_CHANCE):
                     chosen = 1 + rng.randrange(count - 1)  # so that lane 0 plays its episodes out
-                    yield Move("reset", [lane == chosen for lane in range(count)])
+                    yield TrialMove("reset", [lane == chosen for lane in range(count)])
                     ends[chosen] += not ends[chosen]
-            yield Move("step", [choose(lane) for lane in range(count)])
+            yield TrialMove("step", [choose(lane) for lane in range(count)])
 
     run = batch.play(trial, moves)
     player.remember(run)

@@ -96,7 +96,7 @@ def differs(rule: str, lane: int, frame: LaneFrame, found: Difference, other: st
 
 
 @dataclass(frozen=True)
-class Comparer:
+class LaneComparer:
     """Compares lanes' frames. Of their infos, it reads only `keys`."""
 
     tolerance: Tolerance

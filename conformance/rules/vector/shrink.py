@@ -9,7 +9,7 @@ from flightspec.conformance.core.shrink import halves as halves
 from flightspec.conformance.core.verdicts import Evidence, Verdict
 from flightspec.conformance.rules.vector.judge import CHECKS, VectorJudge
 from flightspec.conformance.rules.vector.runs import Outcome
-from flightspec.conformance.rules.vector.trial import Move, Trial, read_trial
+from flightspec.conformance.rules.vector.trial import Trial, TrialMove, read_trial
 
 LANE_STEPS, LANE_STEPS_A_RULE = 24_000, 8_000
 STEPS_A_LANE_BUILT = 4
@@ -94,7 +94,7 @@ def _more_idle(judge: VectorJudge, trial: Trial) -> Iterator[Trial]:
         if move.values[lane] != plain[move.kind]
     ]
     for part in halves(len(busy)):
-        moves = [Move(kind, list(values)) for kind, values in trial.moves]
+        moves = [TrialMove(kind, list(values)) for kind, values in trial.moves]
         for lane, at in busy[part]:
             moves[at].values[lane] = plain[moves[at].kind]
         yield replace(trial, moves=tuple(moves))

@@ -12,7 +12,7 @@ from flightspec.spec.support.validation import schema_problem
 PROBE = "vector_trial"
 
 
-class Move(NamedTuple):
+class TrialMove(NamedTuple):
     """A step with an action for each lane, or a reset with a flag for each."""
 
     kind: str
@@ -29,7 +29,7 @@ class Trial:
     seed: int | list[int]
     idle: Any
     """The action that stands in where a check changes one, or a failure needs none."""
-    moves: tuple[Move, ...] = ()
+    moves: tuple[TrialMove, ...] = ()
     options: Config | None = None
     """For the first reset. They give every lane the same start, whatever its seed."""
 
@@ -39,7 +39,7 @@ class Trial:
     def with_lanes(self, lanes: Sequence[int]) -> "Trial":
         """A smaller batch, with these lanes' moves and, as far as it can, their seeds."""
         seeds = [self.seed_of(lane) for lane in lanes]
-        moves = (Move(kind, [values[lane] for lane in lanes]) for kind, values in self.moves)
+        moves = (TrialMove(kind, [values[lane] for lane in lanes]) for kind, values in self.moves)
         return replace(
             self,
             num_envs=len(lanes),
@@ -70,7 +70,7 @@ def read_trial(script: Script) -> Trial:
             raise InputError(f"A script of a batch has one `make`, and then one `{PROBE}`.")
     if problem:
         raise InputError(f"The script's `{PROBE}` has a mistake: {problem}.")
-    moves = tuple(Move(*entry) for move in fields["moves"] for entry in move.items())
+    moves = tuple(TrialMove(*entry) for move in fields["moves"] for entry in move.items())
     seed, count = fields["seed"], int(fields["num_envs"])
     seed = [int(one) for one in seed] if isinstance(seed, list) else int(seed)
     rows = [move.values for move in moves] + ([seed] if isinstance(seed, list) else [])

@@ -5,7 +5,7 @@ of its Python surface, and nothing at all once the outputs have parted from it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -26,7 +26,6 @@ from flightspec.conformance.envs.flight4d.ports.knowledge import (
 from flightspec.conformance.envs.flight4d.ports.sighting import X, Y
 from flightspec.reference.flight4d.constants import AIRSPACE
 
-BatchCheck = Callable[[EpisodeBatch], Iterable[Finding]]
 OF_EACH_AIRCRAFT = ("scenario.levels", "scenario.speeds")
 OF_THE_START = (*OF_EACH_AIRCRAFT, "scenario.starts-inside", "scenario.converging")
 OF_SEEDS = ("scenario.seed-for-seed", "scenario.lost")
