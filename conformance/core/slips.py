@@ -21,17 +21,21 @@ class Repaired(NamedTuple):
 
 
 def repair_reset(reply: Message) -> Repaired | None:
-    """A reset that returned an observation, with no info."""
+    """A reset that returned an observation with no info, or the two the wrong way round."""
     match reply.get("value"):
+        case [dict() as info, np.ndarray() as seen]:
+            return Repaired(Transition(seen, info, watched(reply, "state")))
         case [np.ndarray() as seen] | [np.ndarray() as seen, None] | (np.ndarray() as seen):
             return Repaired(Transition(seen, {}, watched(reply, "state")), has_info=False)
     return None
 
 
 def repair_step(reply: Message, model: EnvModel) -> Repaired | None:
-    """A step that gave one end flag, or flags, a reward or an info of a nearly right type."""
+    """A step that gave one end flag, the reward first, or a part of a nearly right type."""
     match reply.get("value"):
         case [seen, reward, *flags, dict() | None as info] if len(flags) in (1, 2):
+            if is_reward(seen) and isinstance(reward, np.ndarray) and reward.size > 1:
+                seen, reward = reward, seen
             reward, *flags = (_scalar(value) for value in (reward, *flags))
             if is_reward(reward) and all(type(f) in (bool, int) and f in (0, 1) for f in flags):
                 ends = [bool(flag) for flag in flags]
@@ -45,6 +49,8 @@ def repair_step(reply: Message, model: EnvModel) -> Repaired | None:
 
 
 def _scalar(value: Any) -> Any:
+    if type(value) is list and len(value) == 1:  # a stray comma makes a tuple
+        return value[0]
     return value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.transition import is_reward, read_transition
 from flightspec.conformance.core.candidates.values import kind_of
@@ -93,6 +95,8 @@ def reset_returns(trace: Trace) -> Iterator[Finding]:
         match event.value:
             case [_, dict()]:
                 yield HELD
+            case [dict(), np.ndarray()]:
+                yield require(False, event, "reset() returned the info before the observation")
             case [_, info]:
                 yield require(False, event, f"reset() returned {kind_of(info)} as its info")
             case other:
@@ -125,6 +129,10 @@ def no_time_limit(trace: Trace) -> Iterator[Finding]:
 
 def _step_problem(returned: Any) -> str:
     match returned:
+        case [reward, np.ndarray() as seen, _, _, _] if is_reward(reward) and seen.size > 1:
+            return "step() returned the reward before the observation"
+        case [_, [_], _, _, _]:
+            return "step() returned its reward in a tuple or list, as a stray comma would"
         case [_, reward, _, _, _] if not is_reward(reward):
             return f"step() returned {kind_of(reward)} as its reward"
         case [_, _, bool(), bool(), info]:

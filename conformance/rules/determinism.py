@@ -172,8 +172,10 @@ def copies_carry_on(trace: Trace) -> Iterator[Finding]:
     for event in trace.probes("play_copy"):
         assert isinstance(event.call, Get)
         how, actions = event.call.args
+        if event.episode is None or event.episode.frames[event.step].ended:
+            continue  # only a shrunk script copies outside an episode, where no step is defined
         yield raised_nothing(event, who=f"making and playing a {how}").uncounted()
-        if event.episode and isinstance(event.value, list) and event.value:
+        if isinstance(event.value, list) and event.value:
             yield _compare_copy(how, actions, event, event.episode, info_keys(trace))
     yield from (finding.uncounted() for finding in twins_agree("api.copies", trace))
 

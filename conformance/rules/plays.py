@@ -17,13 +17,20 @@ EXTRA_PROCESSES = 2
 MEMORY_LOOKS = 3
 
 
-def wander(env: RemoteEnv, rng: random.Random, steps: int | None = None) -> list[Any]:
-    """Take up to `steps` random actions on `env`, most of them legal, and return them."""
+def wander(
+    env: RemoteEnv, rng: random.Random, steps: int | None = None, stickiness: float = 0
+) -> list[Any]:
+    """Take up to `steps` random actions on `env`, most of them legal, and return them.
+
+    `stickiness` is the chance of repeating the last action, which reaches walls and limits sooner.
+    """
     session, actions = env.run.session, list[Any]()
     most = min(session.effort.steps if steps is None else steps, session.effort.longest)
     while env.running and len(actions) < most:
         mask = env.frame.mask
-        if not session.model.is_discrete:
+        if stickiness and actions and rng.random() < stickiness and _allows(env, actions[-1]):
+            action = actions[-1]
+        elif not session.model.is_discrete:
             if (action := env.instance.action_space.sample(rng, mask)) is None:
                 break
         elif mask is not None and mask.any() and rng.random() < 0.9:
@@ -33,6 +40,13 @@ def wander(env: RemoteEnv, rng: random.Random, steps: int | None = None) -> list
         actions.append(action)
         env.step(action)
     return actions
+
+
+def _allows(env: RemoteEnv, action: Any) -> bool:
+    if (mask := env.frame.mask) is None:
+        return True
+    discrete = env.run.session.model.is_discrete
+    return bool(mask[action]) if discrete else env.instance.action_space.allows(action, mask)
 
 
 def _settings(session: Session, count: int) -> Iterator[tuple[Config, int]]:
@@ -112,14 +126,17 @@ def meddle(session: Session) -> None:
                 written.step(action)
             written.get("overwrite_returned")
             written.reset()
+            fork = session.rng.randint(min(len(actions) // 2, 3), len(actions) // 2)
+            scout = run.make("scout", **config)
+            scout.reset(seed)
+            scout.step(*actions[:fork])
+            detour = wander(scout, session.rng, 2 * session.effort.steps)
             for how in ("deep copy", "pickle"):
-                source, fork = (
-                    run.make("source", **config),
-                    session.rng.randint(min(len(actions) // 2, 3), len(actions) // 2),
-                )
+                source = run.make("source", **config)
                 source.reset(seed)
                 source.step(*actions[:fork])
                 source.get("play_copy", how, actions[fork:])
+                source.get("play_copy", how, detour)  # shows state that changes late, or not alike
                 source.step(*actions[fork:])
                 source.reset()
 

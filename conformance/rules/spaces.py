@@ -65,13 +65,19 @@ def observation_space(trace: Trace) -> Iterator[Finding]:
         )
 
 
+def _as_returned(frame: Frame) -> Any:
+    """The observation before any list in its place was made an array, wherever in the reply."""
+    raw = frame.event.value
+    parts = raw if isinstance(raw, list) else [raw]
+    return next((part for part in parts if part is frame.observation), parts[0])
+
+
 @checks.trace("observation.in-space")
 def observation_in_space(trace: Trace) -> Iterator[Finding]:
     for episode in trace.episodes:
         low, high, length = space_bounds(episode.instance)
         for frame in episode.frames:
-            raw = frame.event.value
-            seen = raw[0] if isinstance(raw, list) else raw
+            seen = _as_returned(frame)
             if not (isinstance(seen, np.ndarray) and (seen.dtype, seen.shape) == ("f4", (length,))):
                 wanted = f"float32 with shape ({length},)"
                 yield require(False, frame.event, f"it is {kind_of(seen)}, expected {wanted}")
@@ -142,7 +148,7 @@ def info_schema(trace: Trace) -> Iterator[Finding]:
     spec = trace.model.spec
     for frame in _frames(trace):
         if frame.has_info:
-            given = frame.event.value[-1]
+            given = next(part for part in reversed(frame.event.value) if isinstance(part, dict))
             respelt = {} if given is frame.info else misspellings(given, spec.info_schema)
             for right, wrong in respelt.items():
                 yield require(

@@ -180,6 +180,18 @@ class Momentum(Walk):
         return action + earlier
 
 
+class StunnedAtTheWall(Walk):
+    """Only a reset that comes just after it has touched a wall shows the fault."""
+
+    stunned = 0
+
+    def push(self, action):
+        if abs(self.x) == 1:
+            self.x, self.stunned = self.x / 2, 3
+        self.stunned = max(self.stunned - 1, 0)
+        return 0 if self.stunned else action
+
+
 class ClockInInfo(Walk):
     ticks = itertools.count()
 

@@ -57,6 +57,7 @@ def test_advice_is_given_and_fails_nothing():
         ("OneSeedInSeveral", None, "at reset"),
         ("SetOrder", "api.same-in-any-process", "another process"),
         ("Momentum", "api.reset-forgets", "step 1"),
+        ("StunnedAtTheWall", "api.reset-forgets", "step 1"),
         ("ClockInInfo", "info.deterministic", "info.tick"),
         ("NestedBuffer", "api.fresh-buffers", "wrote into the info"),
         ("JustOutside", "observation.in-space", "step 80: observation[1] is 1.000000"),

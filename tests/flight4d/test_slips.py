@@ -76,6 +76,17 @@ SLIPS = {
     ),
     "no-clearances": ((r'"clearances": .*', ""), "info.schema", {"info.clearances"}),
     "reset-without-info": ((RESET, ""), "api.reset-returns", set()),
+    "reset-swapped": (
+        (r"return self.observe\(\), self.info\(\)", "return self.info(), self.observe()"),
+        "api.reset-returns",
+        set(),
+    ),
+    "reward-first": (
+        (r"(self.observe\(\)), (self.reward\(issued\))", r"\2, \1"),
+        "api.step-returns",
+        set(),
+    ),
+    "reward-in-a-tuple": ((r"self.reward\(issued\)", r"(\g<0>,)"), "api.step-returns", set()),
     "reset-with-empty-info": ((RESET, ", {}"), "info.schema", set()),
 }
 

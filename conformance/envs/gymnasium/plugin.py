@@ -2,6 +2,7 @@
 
 import json
 import time
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ PLAY_SECONDS = 25
 TWIN_STEPS, TWIN_SECONDS = 100, 0.3
 LONG_STEPS, LONG_SECONDS = 300, 2.0
 LONG_SEEDS, MANY_SEEDS = 8, 60
+SHORT_STEPS = 36
+STICKY = 0.9
 MOST_UNSEEDED = 15
 RESETS_SECONDS = 3.0
 TIMED_STEPS = 4
@@ -72,13 +75,13 @@ def _seconds(call: Any, *arguments: Any) -> float:
 def long_twins(session: Session) -> None:
     """Each seed twice for hundreds of steps, in as many episodes as that takes."""
     steps = int(session.effort.longest)
-    for _ in range(LONG_SEEDS):
+    for stickiness in islice(cycle((0, 0, STICKY)), LONG_SEEDS):
         with session.script() as run:
             first, played, left = run.make("first"), list[tuple[int | None, list[Any]]](), steps
             for start in (session.rng.randrange(1, SEEDS), *[None] * MOST_UNSEEDED):
                 if left > 0:
                     first.reset(start)
-                    played.append((start, wander(first, session.rng, left)))
+                    played.append((start, wander(first, session.rng, left, stickiness)))
                     left -= len(played[-1][1])
             second = run.make("second")
             for start, actions in played:
@@ -90,14 +93,18 @@ def long_twins(session: Session) -> None:
 
 @play("api.deterministic", "api.reset-forgets", "info.*", "observation.*", weight=6)
 def many_twins(session: Session) -> None:
-    """Short episodes on small seeds and large, for faults that show on one seed in several."""
+    """Short episodes on small seeds and large, for faults that show on one seed in several.
+
+    The twin takes them in reverse, so that whatever survives a reset differs between the two.
+    """
     with session.script() as run:
         first, played = run.make("first"), list[tuple[int, list[Any]]]()
         while len(played) < MANY_SEEDS and (not played or session.effort.has_time()):
             first.reset(seed := session.rng.choice([len(played), session.rng.randrange(SEEDS)]) + 1)
-            played.append((seed, wander(first, session.rng, min(session.effort.steps, 16))))
+            steps = session.rng.randint(1, min(session.effort.steps, SHORT_STEPS))
+            played.append((seed, wander(first, session.rng, steps, STICKY * (len(played) % 2))))
         second = run.make("second")
-        for seed, actions in played:
+        for seed, actions in reversed(played):
             second.reset(seed)
             second.step(*actions)
 

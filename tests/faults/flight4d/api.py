@@ -255,6 +255,24 @@ class CopySharesTheGenerator(Flight4D):
 
 
 @breaks("api.copies")
+class CopySharesLateState(Flight4D):
+    """Only a copy that flies on for long writes to what it shares."""
+
+    def reset(self, *, seed=None, options=None):
+        self.late_steps = []
+        return super().reset(seed=seed, options=options)
+
+    def reward(self, issued):
+        self.late_steps += [self.steps] * (self.steps > 35)
+        return super().reward(issued) - any(step > self.steps for step in self.late_steps)
+
+    def __deepcopy__(self, memo):
+        twin = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo), late_steps=self.late_steps)
+        return twin
+
+
+@breaks("api.copies")
 class PickleForgetsTheClearances(Flight4D):
     def __getstate__(self):
         return vars(self) | {"n_clearances": 0}

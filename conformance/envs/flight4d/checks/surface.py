@@ -148,7 +148,9 @@ def _played_on(trace: Trace, refusal: bool, otherwise: str) -> Iterator[Finding]
             ):
                 did = ", ".join(f"env.{name} = {value}" for name, value in assigned.items())
                 now, due = show_apart(difference.actual, difference.expected)
-                found = f"{difference.field} is {now}, but {due} {otherwise}"
+                step, _, field = difference.field.partition(".")
+                what = f"{step}'s {field}" if field else step
+                found = f"{what} is {now}, but {due} {otherwise}"
                 yield require(False, event, f"after {did or f'step({refused}) raised'}, {found}")
             else:
                 yield HELD

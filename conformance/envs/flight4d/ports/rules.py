@@ -106,13 +106,13 @@ def known_state(trace: Trace) -> Iterator[Finding]:
         start, known = episode.frames[0], knowledge_of(episode)
         if known is None:
             shown = readable_state(start, episode.config["n_flights"])
-            if shown or episode.actions:  # the first resets come before any adapter
-                yield require(shown, episode.frames[:2][-1].event, "it shows no state")
+            if episode.actions:  # the first resets come before any adapter
+                yield require(shown, episode.frames[1].event, "it shows no state")
         elif known.obstacle:
             yield require(
                 False, episode.frames[:2][-1 if episode.options else 0].event, known.obstacle
             )
-        elif known.followed or known.parted_for:
+        elif episode.actions and (known.followed or known.parted_for):
             yield HELD
 
 
