@@ -17,6 +17,7 @@ from flightspec.conformance.grading.students.adjustments import (
     undo_adjustments,
 )
 from flightspec.conformance.grading.students.roster import Roster
+from flightspec.conformance.grading.students.tables import NOT_UTF8
 from flightspec.conformance.grading.students.upload import UPLOAD, match_roster, write_upload
 from flightspec.conformance.grading.submissions import Submission, by_name
 from flightspec.conformance.grading.workspace import Comparative
@@ -92,6 +93,8 @@ def conclude(
     write_outputs(grades, files.out)
     if files.roster:
         write_upload(files.roster, matches, files.out)
+        for line in filter(files.roster.is_excused, matches):
+            notes.append(f"{line.student.label} is excused on the roster, so that cell stays.")
     return grades, notes + _notes(plan, grades, files)
 
 
@@ -143,6 +146,8 @@ def _notes(plan: Plan, grades: Grades, files: ClassFiles) -> list[str]:
         notes.append("--due has no effect, since no submission comes with a time.")
     if files.roster and not any(row.max_score for row in grades.results):
         notes.append("Ranks are not points, so the roster has no grades. Add --points.")
+    if files.roster and files.roster.table.is_garbled:
+        notes.append(f"{files.roster.path} {NOT_UTF8}")
     if not files.roster and (files.out / UPLOAD).exists():
         notes.append(f"{files.out / UPLOAD} is from an earlier run. Add --roster to write it anew.")
     return notes

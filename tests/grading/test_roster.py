@@ -164,3 +164,32 @@ def test_a_bad_adjustment_names_its_row(tmp_path, row, cause):
     write_folder(tmp_path, {"a.csv": f"student,points,reason\n{row}"})
     with pytest.raises(InputError, match=f"row 2.*{cause}"):
         read_adjustments(tmp_path / "a.csv")
+
+
+def test_an_excuse_stays_and_a_totals_row_is_no_student(tmp_path, grade_envs, grade_here):
+    form = "Student,ID,HW (7)\nAnn,101,{}\nBo,102,EX\nCy,103,EX\nTotal,104,\nTotal,,9\n,Mean,3\n"
+    write_folder(tmp_path / "class", DOWNLOADS["canvas"] | {"r.csv": form.format("")})
+    lists = grade_envs(roster=tmp_path / "class" / "r.csv").roster
+    assert (tmp_path / "out" / "upload" / "r.csv").read_text() == form.format(100)
+    assert lists["missing"] == ["Total (104)"]
+    assert "Bo (102) is excused on the roster, so that cell stays." in grade_here.said
+
+
+def test_our_earlier_comment_in_a_worksheet_gets_the_new_score(tmp_path, grade_envs):
+    form = (
+        "Identifier,Grade,Feedback comments\n"
+        "Participant 101,{0},Score: {0} of 100. See the feedback file.\n"
+        "Participant 102,75,Score: 75 of 100. See the feedback file. Then see me.\n"
+    )
+    write_folder(tmp_path / "class", DOWNLOADS["moodle"] | {"r.csv": form.format(12.5)})
+    grade_envs(rubric=RUBRIC, roster=tmp_path / "class" / "r.csv")
+    assert (tmp_path / "out" / "upload" / "r.csv").read_text() == form.format(100)
+
+
+def test_a_file_that_is_not_unicode_is_named(tmp_path, grade_envs, grade_here):
+    data = "student,points,reason\nZoë,1,Très bien\n".encode("cp1252")
+    write_folder(tmp_path, {"r.csv": data, "class/Zoë.py": environment()})
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        read_adjustments(tmp_path / "r.csv")
+    grade_envs(roster=tmp_path / "r.csv")
+    assert any("r.csv is not UTF-8" in note for note in grade_here.said)

@@ -6,7 +6,7 @@ from pathlib import Path
 from flightspec.conformance.grading.results import Adjustment, Grades, Result
 from flightspec.conformance.grading.students.names import id_key, name_key, name_keys
 from flightspec.conformance.grading.students.roster import Enrolment, Roster
-from flightspec.conformance.grading.students.tables import read_number, read_table
+from flightspec.conformance.grading.students.tables import NOT_UTF8, read_number, read_table
 from flightspec.spec import InputError
 from flightspec.spec.support.words import did_you_mean
 
@@ -18,6 +18,8 @@ def read_adjustments(path: Path) -> list[Adjustment]:
     """Read a CSV file with the columns `student`, `points` and `reason`."""
     wanted = "the columns student, points and reason"
     table = read_table(path, lambda titles: titles >= set(COLUMNS), wanted)
+    if table.is_garbled:
+        raise InputError(f"{path} {NOT_UTF8}")
     adjustments = []
     for number, cells in table.body().items():
         student, text, reason = (cells[column].strip() for column in table.find(*COLUMNS))

@@ -29,6 +29,8 @@ ASSIGNMENT = re.compile(
 TOTALS = ("total", "weightedtotal", "overallgrade")
 MAXIMUM_IN_TITLE = re.compile(r"(?:Total Pts|MaxPoints): ?([\d.,]+)", re.IGNORECASE)
 NOT_STUDENTS = ("pointspossible", "studenttest", "teststudent")
+SUMMARIES = {"total", "totals", "sum", "average", "mean", "median"}
+EXCUSED = ("ex", "excused", "exempt")
 NEW_COLUMN = "flightspec"
 
 
@@ -76,6 +78,10 @@ class Roster:
                 return cells[self.column]
         return self.cell(enrolment.cells, *MAXIMA)
 
+    def is_excused(self, enrolment: Enrolment) -> bool:
+        """Importing a number would take the excuse back."""
+        return plain_title(enrolment.cells[self.column]) in EXCUSED
+
     def owners(self, result: Result) -> Iterator[list[Enrolment]]:
         """For each student who handed in this work, the lines that could be theirs."""
         is_repository = result.origin is None or result.origin.system == "github"
@@ -112,7 +118,8 @@ class Roster:
             parts = self.cell(cells, "firstname"), self.cell(cells, "lastname", "surname")
             name = self.cell(cells, *NAMES) or " ".join(parts).strip()
             student = Student(name, _bare(self.cell(cells, *IDS)), self.cell(cells, *EMAILS))
-            if student != Student() and plain_title(name) not in NOT_STUDENTS:
+            labels = {plain_title(text) for text in (name, student.id, student.email) if text}
+            if labels - SUMMARIES and plain_title(name) not in NOT_STUDENTS:
                 yield Enrolment(student, cells)
 
     def _keys(self, enrolment: Enrolment) -> Iterator[tuple[str, str]]:

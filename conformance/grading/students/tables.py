@@ -15,6 +15,7 @@ from flightspec.spec.support.files import read_file
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30
+NOT_UTF8 = 'is not UTF-8, so its accented letters cannot be read. Save it as "CSV UTF-8".'
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -29,6 +30,11 @@ class Sheet:
     @property
     def header(self) -> list[str]:
         return self.rows[self.header_row]
+
+    @property
+    def is_garbled(self) -> bool:
+        """Whether it has bytes that are not Unicode, as Excel's plain CSV does on Windows."""
+        return any(re.search("[\udc80-\udcff]", cell) for row in self.rows for cell in row)
 
     def find(self, *titles: str) -> list[int]:
         """The columns with these titles, which are given as `plain_title` makes them."""

@@ -17,6 +17,8 @@ from flightspec.conformance.grading.submissions import file_stem
 from flightspec.spec.support.files import read_file, write_file
 
 UPLOAD = "upload"
+OUR_COMMENT = re.compile(r"(<p>)?Score: \S+ of \S+ See the feedback file\.(</p>)?")
+"""A worksheet that was exported after an import holds it, with a score that may have moved."""
 
 
 def match_roster(roster: Roster, grades: Grades) -> dict[Enrolment, Result]:
@@ -46,7 +48,7 @@ def match_roster(roster: Roster, grades: Grades) -> dict[Enrolment, Result]:
             both = " and ".join(result.submission for result in work)
             ambiguous.append(f"{line.student.label} has {both}")
     absent = [line for line in roster.enrolments if line not in claims and line not in in_doubt]
-    missing = [line.student.label for line in absent]
+    missing = [line.student.label for line in absent if not roster.is_excused(line)]
     grades.roster.update(missing=missing, unknown=unknown, ambiguous=ambiguous)
     return matches
 
@@ -74,11 +76,11 @@ def _is_late(status: str) -> bool:
 def write_upload(roster: Roster, matches: Mapping[Enrolment, Result], out: Path) -> None:
     """Write the roster with its grades, and each student's feedback, to `out/upload`.
 
-    The cell of a student without a score stays as it was.
+    The cell of a student who is excused or has no score stays as it was.
     """
     pages = {}
     for line, result in matches.items():
-        if result.score is not None and result.max_score:
+        if result.score is not None and result.max_score and not roster.is_excused(line):
             _fill(roster, line, result.score, result.max_score)
         if result.status != "grader-error":
             prefix = result.origin.feedback_prefix if result.origin else ""
@@ -99,5 +101,6 @@ def _fill(roster: Roster, line: Enrolment, score: float, out_of: float) -> None:
     grade = f"{round(score * (read_number(written) or out_of) / out_of, 2):.10g}"
     line.cells[roster.column] = grade.replace(".", ",") if "," in written else grade
     for column in roster.table.find("feedbackcomments"):
-        if not line.cells[column].strip():  # the instructor's own comment stays
+        comment = line.cells[column].strip()
+        if not comment or OUR_COMMENT.fullmatch(comment):  # the instructor's own comment stays
             line.cells[column] = f"Score: {score:g} of {out_of:g}. See the feedback file."
