@@ -83,7 +83,7 @@ def conclude(
         assignment.conclude(grades)
 
     matches = match_roster(files.roster, grades) if files.roster else {}
-    notes = apply_adjustments(grades, files.roster, matches)
+    notes = apply_adjustments(grades, files.roster, matches, before.values())
     if assignment.kind == "envs":
         notes += _flag_similar(grades, plan.config.course, files.out)
     for result in results:

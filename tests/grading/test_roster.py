@@ -193,3 +193,12 @@ def test_a_file_that_is_not_unicode_is_named(tmp_path, grade_envs, grade_here):
         read_adjustments(tmp_path / "r.csv")
     grade_envs(roster=tmp_path / "r.csv")
     assert any("r.csv is not UTF-8" in note for note in grade_here.said)
+
+
+def test_an_adjustment_by_login_survives_a_run_without_the_roster(tmp_path, grade_envs, grade_here):
+    write_folder(tmp_path / "class", DOWNLOADS["canvas"])
+    changes = "student,points,reason\nalee,-10,Late\nzc,5,Ill\n"
+    write_folder(tmp_path, {"r.csv": ROSTERS["canvas"][0], "out/adjustments.csv": changes})
+    assert grade_envs(roster=tmp_path / "r.csv").results[0].score == 90
+    assert any("on the roster, but has no graded work" in note for note in grade_here.said)
+    assert grade_envs().results[0].score == 90

@@ -1,6 +1,6 @@
 """Points that an instructor adds or takes off, with the reason."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from flightspec.conformance.grading.results import Adjustment, Grades, Result
@@ -42,15 +42,23 @@ def undo_adjustments(result: Result) -> None:
 
 
 def apply_adjustments(
-    grades: Grades, roster: Roster | None, matches: Mapping[Enrolment, Result]
+    grades: Grades,
+    roster: Roster | None,
+    matches: Mapping[Enrolment, Result],
+    earlier: Iterable[Result],
 ) -> list[str]:
     """Apply `grades.adjustments`, and say why any could not be. No score goes below 0."""
+    # A student named by a key that only the roster holds is still known in a run without it.
+    applied_to = {each.student: row.submission for row in earlier for each in row.adjustments}
     problems = []
     for adjustment in grades.adjustments:
         rows = _rows_of(adjustment.student, grades.results)
-        if not rows and roster:
-            rows = [matches[line] for line in roster.find(adjustment.student) if line in matches]
-        if problem := _problem(adjustment.student, rows, grades.results):
+        lines = roster.find(adjustment.student) if roster and not rows else []
+        if len(lines) == 1 and lines[0] in matches:
+            rows = [matches[lines[0]]]
+        elif not rows and not lines:
+            rows = [r for r in grades.results if r.submission == applied_to.get(adjustment.student)]
+        if problem := _problem(adjustment.student, rows, lines, grades.results):
             problems.append(f"The adjustment for {adjustment.student!r} is not applied: {problem}")
         else:
             rows[0].adjustments = [*rows[0].adjustments, adjustment]
@@ -62,7 +70,13 @@ def apply_adjustments(
     return problems
 
 
-def _problem(student: str, rows: list[Result], results: Sequence[Result]) -> str:
+def _problem(
+    student: str, rows: list[Result], lines: list[Enrolment], results: Sequence[Result]
+) -> str:
+    if len(lines) > 1:
+        return f"it could be for {' or '.join(line.student.label for line in lines)}."
+    if lines and not rows:
+        return "that student is on the roster, but has no graded work."
     if not rows:
         known = [name for r in results for name in (r.submission, r.student, r.student_id)]
         return f"no row has that name or id.{did_you_mean(student, known)}"
