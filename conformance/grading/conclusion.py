@@ -1,5 +1,6 @@
 """All that depends on the whole class, and so is worked out again in every run."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -53,9 +54,10 @@ class ClassFiles:
 
 def _read_deadline(text: str) -> datetime:
     """A day or a minute lasts to its end."""
-    ending = " 23:59:59" if ":" not in text else ":59" if text.strip()[-6:-5] in " T" else ""
+    minute = text.strip() if ":" in text else f"{text.strip()} 23:59"
+    second = re.sub(r"(?<=[ T])\d?\d:\d\d(?!:)", lambda time: f"{time[0]:0>5}:59", minute)
     try:
-        return datetime.fromisoformat(text.strip() + ending)
+        return datetime.fromisoformat(second)
     except ValueError:
         raise InputError(f'--due is written as "2026-03-01 23:59", not {text!r}.') from None
 

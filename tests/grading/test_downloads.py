@@ -198,3 +198,13 @@ def test_one_students_link_does_not_stop_a_zipped_class(tmp_path, grade_envs):
         link.external_attr = 0o120777 << 16
         archive.writestr(link, "../elsewhere")
     assert [result.status for result in grade_envs("all.zip").results] == ["graded", "graded"]
+
+
+@pytest.mark.parametrize(
+    ("due", "late"),
+    [("2026-03-01", ""), ("2026-03-01T23:59-08:00", ""), ("2026-03-01 9:00", "yes")],
+)
+def test_a_deadline_lasts_to_the_end_of_its_minute(tmp_path, grade_envs, due, late):
+    write_folder(tmp_path / "class", DOWNLOADS["blackboard"])
+    grade_envs(due=due)
+    assert gradebook(tmp_path / "out")["bray"]["late"] == late
