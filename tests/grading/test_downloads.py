@@ -208,3 +208,17 @@ def test_a_deadline_lasts_to_the_end_of_its_minute(tmp_path, grade_envs, due, la
     write_folder(tmp_path / "class", DOWNLOADS["blackboard"])
     grade_envs(due=due)
     assert gradebook(tmp_path / "out")["bray"]["late"] == late
+
+
+@pytest.mark.parametrize("system", [name for name in DOWNLOADS if name != "github"])
+def test_each_section_may_have_a_zipped_or_enclosed_download(tmp_path, grade_envs, system):
+    write_zip(tmp_path / "class" / "a.zip", DOWNLOADS[system])
+    write_folder(tmp_path / "class", {"b/submissions/zed_109_1_env.py": GOOD})
+    write_zip(tmp_path / "class" / "zoe.zip", {"env_1_2_final.py": GOOD})
+    ids = [student_id for _, student_id, _ in STUDENTS[system]]
+    assert [result.student_id for result in grade_envs().results] == [*ids, "109", ""]
+
+
+def test_an_editors_folder_does_not_hide_whose_repositories_they_are(tmp_path, grade_envs):
+    write_folder(tmp_path / "class", DOWNLOADS["github"] | {"hw-1-submissions/.idea/x.xml": ""})
+    assert [result.student_id for result in grade_envs().results] == ["", "ann-lee", "ann-ray"]

@@ -1,15 +1,20 @@
 """Work out what the instructor named: one submission, a class, or a course system's download."""
 
 import tempfile
+import zipfile
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from flightspec.conformance.core.archives import MAX_DEPTH, files_in, unpack_download
 from flightspec.conformance.grading.envs.assignment import Environments
 from flightspec.conformance.grading.envs.entry import holds_implementation
-from flightspec.conformance.grading.students.systems import read_download, read_repositories
+from flightspec.conformance.grading.students.systems import (
+    names_a_class,
+    read_download,
+    read_repositories,
+)
 from flightspec.conformance.grading.submissions import Submission, by_name, list_entries
 from flightspec.conformance.grading.workspace import Assignment
 from flightspec.spec import InputError
@@ -42,7 +47,10 @@ class Finder:
             raise InputError(f"{source} has no submissions in it.")
         for name, count in Counter(submission.name for submission in found).items():
             if count > 1:
-                raise InputError(f"{source} has {count} submissions called {name!r}. Keep one.")
+                raise InputError(
+                    f"{source} has {count} submissions called {name!r}. Keep one, or grade "
+                    "each download in turn into the same --out, the oldest first."
+                )
         # One student's folder out of a download, which holds files and not submissions.
         if single is None and source.is_dir() and (own := read_download([source])):
             return own, True
@@ -82,10 +90,19 @@ class Finder:
     def _download_in(self, entry: Path) -> list[Submission] | None:
         """Each section of a course may have a download of its own."""
         try:
-            is_folder = entry.is_dir() and not self._is_one(entry)
-            return read_download(list_entries(entry, self.private)) if is_folder else None
+            # A zip beside its own unpacked folder would give every student twice.
+            if _is_zipped_download(entry) and not entry.with_suffix("").is_dir():
+                entry = self._unpack(entry)
+            for _ in range(MAX_DEPTH):
+                if not entry.is_dir() or self._is_one(entry):
+                    break
+                entries = list_entries(entry, self.private)
+                if (download := read_download(entries)) or len(entries) != 1:
+                    return download
+                (entry,) = entries
         except InputError:
-            return None
+            pass  # its own row will say what is wrong with it
+        return None
 
     def _open(self, entry: Path) -> Path:
         if entry.is_dir():
@@ -93,6 +110,9 @@ class Finder:
         if entry.suffix.lower() != ".zip" or self.zips_opened == MOST_ZIPS_DEEP:
             raise InputError(f"--class needs a folder or a zip, and {entry} is neither.")
         self.zips_opened += 1
+        return self._unpack(entry)
+
+    def _unpack(self, entry: Path) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self.scratch), entry.stem.strip(".") or "class")
         unpack_download(entry, folder)
         return folder
@@ -116,3 +136,14 @@ class Finder:
         except (OSError, InputError):
             return True
         return entry.suffix.lower() in AGENT_FILES
+
+
+def _is_zipped_download(entry: Path) -> bool:
+    """Judged by its names alone, so that the students' own zips need not be unpacked here."""
+    if entry.suffix.lower() != ".zip" or not entry.is_file():
+        return False
+    try:
+        with zipfile.ZipFile(entry) as archive:
+            return names_a_class({p for n in archive.namelist() for p in PureWindowsPath(n).parts})
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return False

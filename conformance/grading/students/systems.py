@@ -6,7 +6,7 @@ Each reader takes the entries of one folder, and yields an `Upload` for those in
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -81,6 +81,15 @@ def read_download(entries: Sequence[Path]) -> list[Submission] | None:
                 by_owner[upload.owner].append(upload)
             return [*map(_gather, by_owner.values()), *map(Submission.at, strays)]
     return None
+
+
+def names_a_class(names: Collection[str]) -> bool:
+    """Whether these names of files and folders are a course system's, for two or more students."""
+    forms = ((CANVAS, "id"), (MOODLE, "id"), (BLACKBOARD, "head"), (BRIGHTSPACE, "id"))
+    return GRADESCOPE_METADATA in names or any(
+        len({m[owner] for name in names if (m := form.fullmatch(name))}) > 1
+        for form, owner in forms
+    )
 
 
 def _gather(uploads: list[Upload]) -> Submission:
@@ -187,7 +196,7 @@ def _gradescope_time(text: str) -> datetime | None:
 
 def read_repositories(folder: Path, entries: Sequence[Path]) -> list[Submission] | None:
     """GitHub Classroom's folders, named `assignment-username`, if the entries are such."""
-    names = [path.name for path in entries if path.is_dir()]
+    names = [path.name for path in entries if path.is_dir() and not path.name.startswith(".")]
     prefix = re.sub(r"(?<=-)(submissions|\d\d-\d\d-\d{4}[\d-]*)$", "", folder.name)
     if not (prefix.endswith("-") and all(name.startswith(prefix) for name in names)):
         prefix = _common_prefix(names, "-") if len(names) > 1 else ""
@@ -195,7 +204,7 @@ def read_repositories(folder: Path, entries: Sequence[Path]) -> list[Submission]
         return None
     return [
         Submission.at(path, Origin("github", (Student(id=path.name.removeprefix(prefix)),)))
-        if path.is_dir()
+        if path.name in names
         else Submission.at(path)
         for path in entries
     ]
