@@ -1,6 +1,7 @@
 """Turn a student's notebooks into modules, and their line numbers back into cells."""
 
 import re
+import textwrap
 import tokenize
 from bisect import bisect_right
 from contextlib import suppress
@@ -16,6 +17,9 @@ PYTHON_CELL_MAGICS = ("time", "capture", "prun")
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)(.*)\n?")
 _NOT_PYTHON = re.compile(
     r"[%!?]|[\w, ]+= *[%!]|[\w.]+\?+\s*$|get_ipython\(\)|(pip|conda|cd|ls) +[\w./~-]+(?<!\bin)\b"
+)
+_WRITTEN = re.compile(
+    r" +(?P<append>(-a|--append) +)?(\./)?(?P<path>(\w{1,50}/){0,5}\w{1,99}\.py) *"
 )
 _FUTURE = re.compile(r"^from __future__ import [\w, ]+", re.MULTILINE)
 _BUILT_INS = "display = print"
@@ -81,17 +85,19 @@ def _join(cells: list[str], notebook: Notebook) -> str:
 
 def _python_of(cell: str, folder: Path) -> str:
     """The cell without magics and shell lines, and with every other line in its place."""
+    cell = textwrap.dedent(cell) if re.match(r"\n*[ \t]", cell) else cell  # as IPython does
     magic = _CELL_MAGIC.match(cell)
     if magic is None:
         return _without_line_magics(cell)
     body = cell[magic.end() :]
     if magic[1] in PYTHON_CELL_MAGICS:
         return "\n" * magic[0].count("\n") + _without_line_magics(body)
-    if magic[1] in ("writefile", "file") and (
-        named := re.fullmatch(r" +(\w{1,99}\.py) *", magic[2])
-    ):
-        with suppress(IsADirectoryError):
-            (folder / named[1]).write_bytes(body.encode(errors="replace"))
+    if magic[1] in ("writefile", "file") and (named := _WRITTEN.fullmatch(magic[2])):
+        path = folder / named["path"]
+        with suppress(IsADirectoryError, NotADirectoryError, FileExistsError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("ab" if named["append"] else "wb") as file:
+                file.write(body.removesuffix("\n").encode(errors="replace") + b"\n")
     return ""
 
 

@@ -28,6 +28,7 @@ def notebook(*cells):
         ["%%bash\nexit 1", "%%time\n%time x = 1", "display(x)"],
         ["x = (7\n  % 3\n  != 0)\nx = 7 \\\n  % 3"],
         ['x = """\n%d\n!"""\nx = int(x == "\\n%d\\n!")'],
+        ["  x = 0\n  if True:\n      x = 1"],
         ["ls = [1]\nx = 0", "from __future__ import annotations\nx: Later = ls [0]"],
         ["%%writefile env.py\nONE = 1", "x = int('ONE' in open(__file__[:-12] + '.py').read())"],
     ],
@@ -55,3 +56,11 @@ def test_a_script_is_graded_before_its_notebook(tmp_path, grade_envs):
     assert (a.message, b.score) == ("It fails flight4d.mask.busy.", 100)
     assert "not the class in b/env.ipynb" in b.flags[0]
     assert (c.status, "not a notebook" in c.message) == ("refused", True)
+
+
+def test_a_cell_may_write_into_a_package_and_append_but_not_leave_the_folder(tmp_path):
+    cells = ["%%writefile envs/a.py\nx = 1", "%%writefile -a ./envs/a.py\nx += 1"]
+    files = {"work/n.ipynb": notebook(*cells, "%%writefile ../out.py\nx = 1")}
+    convert_notebooks(write_folder(tmp_path, files) / "work")
+    assert runpy.run_path(str(tmp_path / "work" / "envs" / "a.py"))["x"] == 2
+    assert not (tmp_path / "out.py").exists()
