@@ -32,6 +32,10 @@ ROSTER_LISTS = {
     "ambiguous": "Not filled in, as the match is in doubt",
 }
 HIDDEN_FAILED = "A rule that is not shown failed."
+MOSTLY_BLOCKED = (
+    "Most of the lost points are for rules that were only blocked, so the work may be better than "
+    "its score. It is worth reading."
+)
 
 
 @dataclass(frozen=True)
@@ -155,7 +159,8 @@ class Result:
         if any(m.hidden and m.max_points and m.status == "failed" for m in self.marks):
             remarks.append(Remark(HIDDEN_FAILED))
         marks = [_censor(mark, shown) for mark in marks]
-        return replace(self, marks=marks, remarks=remarks, details={}, review=[])
+        flags = [flag for flag in self.flags if flag != MOSTLY_BLOCKED]  # it is for the instructor
+        return replace(self, marks=marks, remarks=remarks, flags=flags, details={}, review=[])
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Result":

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from flightspec.conformance.grading import Environments, conclusion, load_grades
-from flightspec.conformance.grading.envs.scoring import MOSTLY_BLOCKED
 from flightspec.conformance.grading.gradescope.autograder import gradescope_results
+from flightspec.conformance.grading.results import MOSTLY_BLOCKED
 from flightspec.conformance.grading.screen import show_changes
 from flightspec.conformance.grading.similarity import find_similar
 from flightspec.spec import InputError
@@ -91,6 +91,7 @@ def test_a_hidden_failure_is_told_but_not_named(feedback):
 def test_a_row_is_flagged_when_most_of_its_loss_is_only_blocked(feedback, blocked, flagged):
     result, *_ = feedback({"info.clearances": "failed", blocked: "blocked by info.clearances"})
     assert result.flags == [MOSTLY_BLOCKED] * flagged
+    assert result.for_student().flags == []
 
 
 def test_with_a_salt_only_the_public_seeds_give_evidence(tmp_path, feedback):

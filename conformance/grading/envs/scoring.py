@@ -4,12 +4,7 @@ from dataclasses import replace
 
 from flightspec.conformance.grading.envs.rubric import Rubric
 from flightspec.conformance.grading.losses import losses
-from flightspec.conformance.grading.results import EARNING, Mark, Result
-
-MOSTLY_BLOCKED = (
-    "Most of the lost points are for rules that were only blocked, so the work may be better than "
-    "its score. It is worth reading."
-)
+from flightspec.conformance.grading.results import EARNING, MOSTLY_BLOCKED, Mark, Result
 
 
 def can_score(result: Result, rubric: Rubric) -> bool:

@@ -11,7 +11,6 @@ from typing import Any
 from flightspec.conformance.core.archives import unpack
 from flightspec.conformance.core.candidates.confined import Confinement
 from flightspec.conformance.grading.agents import report as agents_report
-from flightspec.conformance.grading.envs.scoring import MOSTLY_BLOCKED
 from flightspec.conformance.grading.feedback import feedback_text, mark_text
 from flightspec.conformance.grading.gradescope.build import make_assignment
 from flightspec.conformance.grading.results import Grades, Mark, Result
@@ -68,8 +67,7 @@ def _without_hidden(result: Result) -> Result:
     """The result as if the hidden rules had no points. Its level would speak of them too."""
     marks = [mark for mark in result.marks if not mark.hidden]
     earned, most = (round(sum(n), 2) for n in _points(marks))
-    flags = [flag for flag in result.flags if flag != MOSTLY_BLOCKED]
-    return replace(result, marks=marks, score=earned, max_score=most, level="", flags=flags)
+    return replace(result, marks=marks, score=earned, max_score=most, level="")
 
 
 def _points(marks: list[Mark]) -> tuple[list[float], list[float]]:
