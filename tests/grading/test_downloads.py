@@ -157,6 +157,7 @@ def test_a_year_in_every_name_is_no_canvas_id(tmp_path, grade_envs):
         (["a/b/ann.py", "a/b/bo/env.py", "notes.txt"], ["ann.py", "bo", "notes.txt"]),
         (["hw/ann/env.py", "hw/bo/src/env.py"], ["ann", "bo"]),
         (["s1/ann_101_1_env.py", "s2/bo_102_2_env.py"], ["ann_101", "bo_102"]),
+        (["ann/env_2026_03_01.py", "bo/src/env_1_2_final.py"], ["ann", "bo"]),
         (["ann/env.py", "ann/test_env.py", "ann/README"], ["ann"]),
     ],
 )
@@ -213,10 +214,10 @@ def test_a_deadline_lasts_to_the_end_of_its_minute(tmp_path, grade_envs, due, la
 @pytest.mark.parametrize("system", [name for name in DOWNLOADS if name != "github"])
 def test_each_section_may_have_a_zipped_or_enclosed_download(tmp_path, grade_envs, system):
     write_zip(tmp_path / "class" / "a.zip", DOWNLOADS[system])
-    write_folder(tmp_path / "class", {"b/submissions/zed_109_1_env.py": GOOD})
+    write_folder(tmp_path / "class", {f"b/all/z{n}_{n}_1_env.py": GOOD for n in (8, 9)})
     write_zip(tmp_path / "class" / "zoe.zip", {"env_1_2_final.py": GOOD})
     ids = [student_id for _, student_id, _ in STUDENTS[system]]
-    assert [result.student_id for result in grade_envs().results] == [*ids, "109", ""]
+    assert [result.student_id for result in grade_envs().results] == [*ids, "8", "9", ""]
 
 
 def test_an_editors_folder_does_not_hide_whose_repositories_they_are(tmp_path, grade_envs):

@@ -93,12 +93,16 @@ class Finder:
             # A zip beside its own unpacked folder would give every student twice.
             if _is_zipped_download(entry) and not entry.with_suffix("").is_dir():
                 entry = self._unpack(entry)
-            for _ in range(MAX_DEPTH):
+            for depth in range(MAX_DEPTH):
                 if not entry.is_dir() or self._is_one(entry):
                     break
                 entries = list_entries(entry, self.private)
-                if (download := read_download(entries)) or len(entries) != 1:
+                # Deep in a student's own folder, one name may have Canvas's form by chance.
+                is_class = depth == 0 or names_a_class([path.name for path in entries])
+                if is_class and (download := read_download(entries)):
                     return download
+                if len(entries) != 1:
+                    break
                 (entry,) = entries
         except InputError:
             pass  # its own row will say what is wrong with it

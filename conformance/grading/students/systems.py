@@ -28,7 +28,8 @@ SYSTEMS = {
     "gradescope": "Gradescope",
 }
 CANVAS = re.compile(
-    r"(?P<prefix>(?P<name>\D.*?|)_(?:(?P<late>LATE|late)_)?(?P<id>\d+))_"
+    r"(?P<prefix>(?P<name>\D.*?|)_(?:(?P<late>LATE|late)_)?"
+    r"(?!20\d\d_[01]\d_[0-3]\d\D)(?P<id>\d+))_"  # not a date, as in ppo_2026_03_01.zip
     r"(?:(?P<upload>\d+)_(?P<file>.+)|(?P<text>(?:text|link)\.html))"
 )
 CANVAS_AGAIN = re.compile(r"(?<=.)(-\d{1,2}|-[0-9a-f]{8}-[0-9a-f-]{27})+(?=\.\w+$)")
