@@ -171,7 +171,7 @@ def test_an_excuse_stays_and_a_totals_row_is_no_student(tmp_path, grade_envs, gr
     write_folder(tmp_path / "class", DOWNLOADS["canvas"] | {"r.csv": form.format("")})
     lists = grade_envs(roster=tmp_path / "class" / "r.csv").roster
     assert (tmp_path / "out" / "upload" / "r.csv").read_text() == form.format(100)
-    assert lists["missing"] == ["Total (104)"]
+    assert lists["missing"] == ["Cy (103)", "Total (104)"]
     assert "Bo (102) is excused on the roster, so that cell stays." in grade_here.said
 
 

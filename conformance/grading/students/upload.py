@@ -48,7 +48,7 @@ def match_roster(roster: Roster, grades: Grades) -> dict[Enrolment, Result]:
             both = " and ".join(result.submission for result in work)
             ambiguous.append(f"{line.student.label} has {both}")
     absent = [line for line in roster.enrolments if line not in claims and line not in in_doubt]
-    missing = [line.student.label for line in absent if not roster.is_excused(line)]
+    missing = [line.student.label for line in absent]
     grades.roster.update(missing=missing, unknown=unknown, ambiguous=ambiguous)
     return matches
 
