@@ -88,7 +88,10 @@ def _world(comparison: Comparison, place: int) -> World | None:
 
 
 def _whisker(contrast: Contrast) -> list[int]:
-    """The interval's ends and the mean, from -100 to 100 on the measure's own scale."""
+    """The interval's ends and the mean, from -100 to 100 on the measure's own scale.
+
+    Yes/no outcomes share one scale, on which a narrow interval looks narrow.
+    """
     values = [*(contrast.interval or [contrast.difference] * 2), contrast.difference]
-    reach = max(map(abs, values)) or 1.0
+    reach = 1.0 if contrast.measure.yes_no else max(map(abs, values)) or 1.0
     return [round(100 * value / reach) for value in values]

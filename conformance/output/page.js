@@ -4,9 +4,9 @@
 const STEP_MILLISECONDS = 350;
 const numbers = (text) => text.split(" ").filter(Boolean).map(Number);
 
-// Scrolls the timeline alone, and leaves the page where it is.
+// Scrolls the timeline or the board alone, and leaves the page where it is.
 function reveal(entry) {
-  const list = entry.parentElement;
+  const list = entry.closest(".timeline, .scroll") ?? entry.parentElement;
   const least = entry.offsetTop + entry.offsetHeight - list.clientHeight;
   list.scrollTop = Math.min(entry.offsetTop, Math.max(list.scrollTop, least));
 }
@@ -91,7 +91,9 @@ class Player {
     for (const { element, frames, actions } of this.panes) {
       const at = Math.min(this.step, actions.length);
       element.querySelector(".frame").replaceChildren(this.frames[frames[at]].content.cloneNode(true));
-      element.querySelector(`[data-action="${actions[at]}"]`)?.setAttribute("aria-current", "true");
+      const taken = element.querySelector(`[data-action="${actions[at]}"]`);
+      taken?.setAttribute("aria-current", "true");
+      if (taken) reveal(taken);
       for (const entry of element.querySelectorAll("[data-first]")) {
         const current = Number(entry.dataset.first) <= at && at <= Number(entry.dataset.last);
         entry.setAttribute("aria-current", current ? "step" : "false");
@@ -120,7 +122,7 @@ class Player {
   take(offered, alreadyTaken) {
     if (alreadyTaken) return this.go(this.step + 1);
     this.showBeside(offered, this.step + 1);
-    this.panes[1].element.querySelector("h3").scrollIntoView({ block: "nearest" });
+    this.root.querySelector(".gap").scrollIntoView({ block: "nearest" });
   }
 
   play() {

@@ -8,9 +8,14 @@ from typing import NamedTuple, get_args
 from flightspec.conformance.episodes.starts import KINDS
 from flightspec.conformance.output.html import render
 from flightspec.conformance.player.html import is_too_long, pack_players
-from flightspec.conformance.player.timeline import amount
 from flightspec.conformance.player.world import World
-from flightspec.conformance.records.text import dispute_text, reserve_for_report, summary_lines
+from flightspec.conformance.records.text import (
+    dispute_text,
+    earned_text,
+    place_text,
+    reserve_for_report,
+    summary_lines,
+)
 from flightspec.conformance.records.verdicts import RecordVerdict, Status
 from flightspec.conformance.records.verifier import Verifier
 from flightspec.spec.support.files import write_file
@@ -52,7 +57,8 @@ def _page(kept: dict[Status, list[Listed]], verifier: Verifier) -> str:
         impl=verifier.impl,
         players={} if verifier.impl else pack_players(_worlds(kept)),
         starts=KINDS,
-        amount=amount,
+        earned_text=earned_text,
+        place_text=place_text,
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from flightspec.conformance.episodes.starts import KINDS
 from flightspec.conformance.output.destinations import sole_writer
+from flightspec.conformance.player.timeline import amount
 from flightspec.conformance.records.verdicts import RecordVerdict, Summary
 from flightspec.conformance.records.verifier import Verifier
 from flightspec.spec import InputError
@@ -26,11 +27,16 @@ def _describe(verdict: RecordVerdict) -> str:
     if verdict.status == "verified":
         start = KINDS[str(verdict.start)] if verdict.seed is None else f"seed {verdict.seed}"
         ending = "" if verdict.finished else "unfinished, so it "
-        return f"{where}  from {start}, {ending}earns {_amount(verdict.earned)}"
-    seed = [] if verdict.seed is None else [f"seed {verdict.seed}"]
+        return f"{where}  from {start}, {ending}earns {earned_text(verdict.earned)}"
+    return f"{where}  {place_text(verdict)}{verdict.message}"
+
+
+def place_text(verdict: RecordVerdict) -> str:
+    """What goes before the message: the step, and the seed unless the message opens with it."""
+    named = verdict.seed is None or verdict.message.startswith(f"seed {verdict.seed} ")
+    seed = [] if named else [f"seed {verdict.seed}"]
     step = [] if verdict.step is None else [f"step {verdict.step}" if verdict.step else "the reset"]
-    place = f"{', '.join(seed + step)}: " if seed or step else ""
-    return f"{where}  {place}{verdict.message}"
+    return f"{', '.join(seed + step)}: " if seed or step else ""
 
 
 def dispute_text(verdict: RecordVerdict) -> str:
@@ -59,7 +65,7 @@ def summary_lines(summary: Summary, precision: str = "float64") -> list[str]:
             f"{complete:,} of {len(coverage.seeds):,} expected seeds have a finished record."
         )
     if summary.mean_earned is not None:
-        lines.append(f"Mean return earned: {_amount(summary.mean_earned)}")
+        lines.append(f"Mean return earned: {earned_text(summary.mean_earned)}")
     details = [f"{count:,} from {KINDS[kind]}" for kind, count in summary.starts.items()]
     details += [f"{summary.unfinished:,} unfinished"] if summary.unfinished else []
     verified = f"{summary.verified:,} verified" + (f" ({', '.join(details)})" if details else "")
@@ -89,8 +95,8 @@ def reserve_for_report(verifier: Verifier, path: Path, opening: str) -> None:
         raise InputError(f"{path} is among the files to verify, and not an earlier report.")
 
 
-def _amount(earned: float | None) -> str:
-    return "null" if earned is None else f"{earned + 0.0:.6g}"
+def earned_text(earned: float | None) -> str:
+    return "null" if earned is None else amount(earned)
 
 
 def _some(seeds: list[int]) -> str:

@@ -16,17 +16,24 @@ from flightspec.conformance.records import record, write_records
 
 HOSTILE = '<script>alert(1)</script><img src=x onerror="alert(2)">'
 
-# The body of a function for any browser. It lists what is cut off, and names that cover another.
+# The body of a function for any browser. It lists what is cut off, names that cover another,
+# and flight numbers that are split over two lines.
 LAYOUT_FAULTS = """
 const all = (css) => [...document.querySelectorAll(css)].filter((e) => e.checkVisibility());
 const box = (element) => element.getBoundingClientRect();
 const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 const within = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1 && a.bottom <= b.bottom + 1;
+const lines = (e) => {
+  const range = document.createRange();
+  range.selectNodeContents(e);
+  return range.getClientRects().length;
+};
 const names = all(".port text, .close-up text");
 return [
   ...all("html, .scroll, [data-stage]").filter((e) => e.scrollWidth > e.clientWidth + 1),
   ...all(".route text, .close-up text").filter((e) => !within(box(e), box(e.ownerSVGElement))),
   ...names.filter((e) => names.some((other) => other !== e && meet(box(e), box(other)))),
+  ...all(".board .flight").filter((e) => e.textContent.length <= 7 && lines(e) > 1),
 ].map((element) => element.outerHTML.slice(0, 120));
 """
 
@@ -105,7 +112,7 @@ def a_class(kind="envs", secret=True):
     return Grades(kind, spec, secret, True, {"rubric": "r", "seeds": "SEEDS-HASH"}, results, [])
 
 
-def hub(path, spokes=40):
+def hub(path, spokes=40, carrier="ZZ"):
     """Save a network whose hub serves many close airports, and flight ZZ1 on two days."""
     rng = np.random.default_rng(0)
     codes = [f"W{a}{b}" for a in "AMW" for b in "ABCDEFGHIJKLMNOP"][:spokes]
@@ -125,7 +132,7 @@ def hub(path, spokes=40):
         },
         "flights": [
             {"id": f"ZZ-{origin}-{dest}-{depart}", "origin": origin, "dest": dest, "pool": "all"}
-            | {"depart": depart, "arrive": depart + 60, "carrier": "ZZ"}
+            | {"depart": depart, "arrive": depart + 60, "carrier": carrier}
             | {"number": "1" if dest == "WAA" else str(depart)}
             for origin, dest, depart in legs
         ],

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from flightspec.conformance.grading.outputs import write_outputs
+from flightspec.conformance.records import record_actions, write_records
 from tests.reports.helpers import HOSTILE, LAYOUT_FAULTS, a_class, hub, recorded, run
 
 pytestmark = pytest.mark.slow
@@ -90,6 +91,8 @@ def test_a_reader_rewinds_and_takes_another_flight(page, show, tmp_path):
     expect(page.get_by_role("slider")).to_be_focused()
     page.get_by_role("button", name="Take F6").click()
     expect(page.locator(".pane h3").last).to_contain_text("step 0: F2, then at step 1: F6")
+    gap, controls = (page.locator(name).bounding_box() for name in (".gap", ".controls"))
+    assert gap["y"] >= controls["y"] + controls["height"]
     page.get_by_role("button", name="Close this branch").click()
     expect(outcomes).to_have_count(1)
 
@@ -136,6 +139,26 @@ def test_a_hubs_map(page, show, tmp_path):
     path = recorded(tmp_path / "r.jsonl", "nonstop", [1], config={"network": str(network)})
     show("replay", path, "--network", network)
     expect(page.locator(".port")).to_have_count(41)
+
+
+@pytest.mark.parametrize("deadline", [1690, 2000])
+def test_a_long_board_shows_the_flight_taken_under_a_steady_map(page, show, tmp_path, deadline):
+    network = hub(tmp_path / "hub.json", 20, carrier="ZZZ")
+    config = {"network": str(network), "deadline": deadline}
+    write_records([record_actions("routing", config, 1, [19])], tmp_path / "r.jsonl")
+    show("replay", "r.jsonl", "--network", network)
+    taken, board = page.locator(".board [aria-current]"), page.locator(".frame .scroll")
+    assert page.evaluate(f"() => {{ {LAYOUT_FAULTS} }}") == []
+    row, box = taken.bounding_box(), board.bounding_box()
+    assert box["y"] < row["y"] < box["y"] + box["height"] < box["y"] + PHONE["height"]
+    before = page.locator(".route").bounding_box()
+    page.keyboard.press("ArrowRight")
+    assert page.locator(".route").bounding_box() == before
+
+
+def test_a_comparison_with_exact_figures(page, show):
+    show("compare", "nonstop", "lookahead", "--worlds", 2)
+    expect(page.locator("table")).to_contain_text("exact 0.7731")
 
 
 def test_a_comparison_of_five_measures(page, show):

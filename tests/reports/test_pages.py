@@ -19,6 +19,8 @@ from flightspec.conformance.core.script import Make, Reset, Step
 from flightspec.conformance.core.verdicts import Verdict
 from flightspec.conformance.envs.flight4d.close_up import close_up
 from flightspec.conformance.grading.outputs import feedback_path, write_outputs
+from flightspec.conformance.grading.pages import feedback_page, overview_page
+from flightspec.conformance.grading.results import Remark
 from flightspec.reference.flight4d import Flight
 from tests.records.helpers import changed, sample, save
 from tests.reports.helpers import HOSTILE, Page, a_class, recorded, run, unpacked
@@ -210,6 +212,29 @@ def test_every_world_of_every_policy_has_a_cell_and_a_replay(tmp_path, capsys):
     assert f"{low:+.4f} to {high:+.4f}" in page.text
 
 
+def test_an_agent_that_raised_gets_a_warning_and_not_a_green_banner():
+    grades = a_class("agents")
+    clean = grades.results[1]
+    assert 'class="verdict good"' in feedback_page(grades, clean)
+    html = feedback_page(grades, replace(clean, remarks=[Remark("It raised.")]))
+    assert 'class="verdict warn"><b>Graded, with errors.' in html
+
+
+def test_the_agents_overview_says_whom_it_counts():
+    grades = a_class("agents")
+    own, course = grades.results
+    grades = replace(grades, results=[own, replace(course, marks=[])])
+    html = overview_page(grades, {own.submission: "a", course.submission: "b"})
+    assert "an environment of their own are checked: 1 of the 2" in Page(html).text
+
+
+def test_yes_no_intervals_are_drawn_on_one_scale(monkeypatch):
+    monkeypatch.setattr("flightspec.conformance.player.html.PACKED_BYTES", 0)
+    comparison = compare(["nonstop", "greedy"], range(42, 106), config={"deadline": 475})
+    _, on_time, arrived = re.findall('class="span" d="(.*?)"', compare_page(comparison))
+    assert (on_time, arrived) == ("M-6 0H6", "M83 0H100")
+
+
 def test_replays_that_do_not_fit_are_left_out_and_the_page_says_so(monkeypatch):
     monkeypatch.setattr("flightspec.conformance.player.html.PACKED_BYTES", 12_000)
     comparison = compare(["nonstop", "greedy"], range(42, 54))
@@ -249,6 +274,15 @@ def test_verdicts_on_records(tmp_path, capsys, monkeypatch):
     for words in ("1 rejected", "1 unreadable", "3 verified", "The first 2 are listed", "'<img>'"):
         assert words in page.text
     assert unpacked(html).keys() == {"rejected-0", "verified-0", "verified-1"}
+
+
+def test_verify_words_each_record_alike_in_the_terminal_and_on_the_page(tmp_path, capsys):
+    path = recorded(tmp_path / "r.jsonl", "nonstop", [42, 44])
+    expect = save(tmp_path, {"spec": "routing", "seeds": [42]}, name="e")
+    _, said = run(capsys, "verify", path, "--expect", expect, "--html", tmp_path / "p.html")
+    for text in (said, Page((tmp_path / "p.html").read_text("utf-8")).text):
+        assert text.count("0.9500") == 2  # the record's, and the mean
+        assert text.lower().count("seed 44") == 1
 
 
 def verify_page(tmp_path, capsys, one, *options):

@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from flightspec.conformance.envs.routing.drawing import Departure
+from flightspec.conformance.envs.routing.trip_map import TripMap
 from flightspec.conformance.episodes.recorder import actions_of
 from flightspec.conformance.records import record_actions, write_records
 from flightspec.conformance.replay.episode import find_record, replay_of, rewind
@@ -200,6 +202,33 @@ def test_a_hubs_airports_never_move(tmp_path, capsys):
         for port in ports(frame).items()
     }
     assert len(drawn) == len({code for code, _ in drawn}) == len({at for _, at in drawn}) == 13
+
+
+def test_past_the_branch_limit_the_page_says_why_flights_are_not_buttons(trip, capsys, monkeypatch):
+    page = trip.with_name("p.html")
+    for limit, explained in ((64, False), (0, True)):
+        monkeypatch.setattr("flightspec.conformance.replay.page.BRANCHES", limit)
+        run(capsys, "replay", trip, "--html", page)
+        assert ("no room for more branches" in page.read_text("utf-8")) == explained
+
+
+def test_the_way_back_does_not_hide_the_way_out():
+    drawn = TripMap(routing.FlightRoutingEnv().request.network, [["SFO", "DEN", "JFK"]])
+    assert abs(drawn.halfway("SFO", "JFK") - drawn.halfway("JFK", "SFO")) > 10
+
+
+@pytest.mark.parametrize(
+    ("chance", "text"),
+    [(0, "0%"), (0.004, "<1%"), (0.64, "64%"), (0.996, ">99%"), (1 - 1e-16, "100%")],
+)
+def test_rounding_makes_no_flight_certain_or_hopeless(chance, text):
+    assert Departure(0, "F1", "F1", "", "JFK", "", "", chance, False).chance_text == text
+
+
+def test_a_frame_gives_reward_terms_as_the_terminal_does(tmp_path, capsys):
+    path = recorded(tmp_path / "r.jsonl", "nonstop", [43])
+    assert "earliness 0.0312" in run(capsys, "replay", path, "--html", tmp_path / "p")[1]
+    assert "earliness0.03120.0312" in Page((tmp_path / "p").read_text("utf-8")).text
 
 
 def test_a_flight_number_on_two_days_is_offered_by_day(tmp_path, capsys):

@@ -48,6 +48,14 @@ class Departure(NamedTuple):
     def name(self) -> str:
         return f"{self.number} {self.day}".rstrip()
 
+    @property
+    def chance_text(self) -> str:
+        """Rounding never makes a flight look certain, or hopeless."""
+        text = f"{self.chance:.0%}"
+        if round(self.chance or 0, 9) in (0, 1):  # a sum of shares may miss 1 by a hair
+            return text
+        return {"0%": "<1%", "100%": ">99%"}.get(text, text)
+
 
 class Dispute(NamedTuple):
     """Where an implementation's step parts from the reference's."""

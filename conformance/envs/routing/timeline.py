@@ -82,7 +82,7 @@ def _moment(trip: Trip, action: str, before: TripScene | None) -> Moment:
 def _options(scene: TripScene) -> Iterator[Note]:
     for flight in scene.board:
         route = f"{flight.name} to {flight.dest}, {flight.depart} to {flight.arrive}"
-        chance = "" if flight.chance is None else f", chance {flight.chance:.0%}"
+        chance = "" if flight.chance is None else f", chance {flight.chance_text}"
         yield Note(f"slot {flight.slot}: {route}{chance}", aside=True)
     if not scene.board:
         yield Note("nothing is bookable", "warn")

@@ -60,7 +60,8 @@ class TripMap:
                 return min(ELBOW_ROOM, *edges, *(abs(p - o) for p in points for o in others))
 
             bends = ((start + end) / 2 + bow * upwards for bow in BOWS)
-            self._bends[origin, dest] = max(bends, key=room)
+            back = self._bends.get((dest, origin))  # the way back must not hide the way out
+            self._bends[origin, dest] = max((b for b in bends if b != back), key=room)
         return self._bends[origin, dest]
 
 
