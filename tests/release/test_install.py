@@ -24,7 +24,7 @@ def run(*command, cwd):
 
 def wheel_on_the_oldest_libraries(folder, extras=()):
     source = folder / "source"
-    for part in ("spec", "reference", "conformance"):
+    for part in ("spec", "reference", "conformance", "examples/course"):
         shutil.copytree(ROOT / part, source / part)
     for file in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / file, source)

@@ -47,6 +47,8 @@ def session(tmp_path_factory):
     )
     try:
         session.start_session()
+        with session.using_context("chrome"):  # its toolbar keeps a window wider than a phone
+            session.execute_script("document.documentElement.style.minWidth = 0")
         session.set_window_rect(**PHONE)
         yield session
     finally:
