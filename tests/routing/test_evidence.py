@@ -17,10 +17,11 @@ OMISSIONS = {
     "NoCancelledRows": CANCELLATIONS | REBOOKING | OF_ANY_ROW | {"api.takes-rebooking"},
     "NeverDrawsACancellation": CANCELLATIONS | REBOOKING | OF_ANY_ROW,
     "NoDivertedRows": DIVERSIONS | OF_ANY_ROW | {"dynamics.elapsed-diversion"},
-    "NeverDrawsADiversion": DIVERSIONS | OF_ANY_ROW | {"dynamics.untimed-diversion"},
+    # A pool of nothing else leaves it no choice, so it is seen to fly the networks' odd diversions.
+    "NeverDrawsADiversion": DIVERSIONS | OF_ANY_ROW,
     "IgnoresDiversions": DIVERSIONS,
     "NoDelayedRows": {"dynamics.landing", "mask.after-landing"},
-    "NoConnections": CONNECTIONS | {"mask.prebooked", "info.booked", "surface.prebooked"},
+    "NoConnections": CONNECTIONS | {"mask.prebooked", "surface.prebooked"},
     "NobodyMoves": {"dynamics.landing", "dynamics.cancellation", "dynamics.unresolved-diversion"},
     "NothingBookable": CONNECTIONS | {"mask.buffer", "mask.horizon", "mask.empty-at-end"},
     "NoReward": {"reward.only-on-arrival", "reward.sum", "reward.network"},

@@ -4,13 +4,13 @@ from tests.faults.routing.engine import NO_TERMS, ON_SCHEDULE, Routing
 from tests.faults.routing.varieties import AnotherHash
 
 
-def without_rows(kind):
+def without_rows(*kinds):
     """Its pools have a flight on schedule in place of each such row."""
 
     class Without(Routing):
         def pool(self, flight):
             rows = super().pool(flight)
-            return [ON_SCHEDULE | {"id": row["id"]} if row[kind] else row for row in rows]
+            return [ON_SCHEDULE | {"id": r["id"]} if any(map(r.get, kinds)) else r for r in rows]
 
     return Without
 
@@ -29,7 +29,7 @@ def drawing_again(kind):
 
 NoCancelledRows = without_rows("cancelled")
 NoDivertedRows = without_rows("diverted")
-NoDelayedRows = without_rows("arr_delay")
+NoDelayedRows = without_rows("arr_delay", "div_delay")
 NeverDrawsACancellation = drawing_again("cancelled")
 NeverDrawsADiversion = drawing_again("diverted")
 
