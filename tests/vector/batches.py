@@ -76,12 +76,20 @@ class Strict(gymnasium.Env):
         return self.place, float(action), self.place == 5, False, {}
 
 
+class PaidAtTheEnd(Walk):
+    """Its `paid` is the integer 0 until the end, so Gymnasium's batches cut the last one."""
+
+    def step(self, action):
+        *returned, info = super().step(action)
+        return *returned, {"paid": info["far"] if any(returned[2:]) else 0}
+
+
 sync_flight4d, async_flight4d = (over(k, Flight4DEnv) for k in (SyncVectorEnv, AsyncVectorEnv))
 sync_routing, async_routing = (over(k, FlightRoutingEnv) for k in (SyncVectorEnv, AsyncVectorEnv))
 dummy_flight4d, dummy_routing, dummy_strict = map(
     vec_env_over, (Flight4DEnv, FlightRoutingEnv, Strict)
 )
-sync_strict = over(SyncVectorEnv, Strict)
+sync_strict, sync_paid_at_the_end = (over(SyncVectorEnv, k) for k in (Strict, PaidAtTheEnd))
 gymnasium.register("WalkBatch-v0", entry_point=f"{__name__}:Port")
 gymnasium.register("OnlyWalkBatch-v0", vector_entry_point=f"{__name__}:Port")
 

@@ -40,6 +40,7 @@ ADVISED = {
     "SpawnedAndDividesBySize": "batch-size",
     "WrongPastThirtyTwo": "batch-size",
     "NarrowInfo": "info-values",
+    "sync_paid_at_the_end": "info-values",
     "SpawnedSeeds": "seed-offsets",
     "SeedsBySize": "seed-offsets",
     "OwnAutoresetStream": "autoreset-seeds",

@@ -219,9 +219,19 @@ def _unpublished_final_info(
     theirs = twin.lanes[lane][-1]
     if theirs.ended and (mine := frames[len(twin.lanes[lane]) - 1]).info and theirs.info:
         shared = [key for key in theirs.info if key in mine.info]
-        keys = [key for key in shared if replace(player.compare, keys=[key]).infos(mine, theirs)]
+        whole = [key for key in shared if not _is_cut(mine.info[key], theirs.info[key])]
+        keys = [key for key in whole if replace(player.compare, keys=[key]).infos(mine, theirs)]
         if found := player.steady(twin, lane, keys).infos(mine, theirs):
             yield differs(FINAL_INFO, lane, mine, found, f"in {twin.trial.mode} mode")
+
+
+def _is_cut(value: Any, batched: Any) -> bool:
+    """Whether an integer array has cut a lane's float, which `vector.info-values` reports."""
+    return (
+        isinstance(value, float | np.floating)
+        and isinstance(batched, int | np.integer)
+        and bool(np.trunc(value) == batched)
+    )
 
 
 def _rule_for(mode: str, frame: LaneFrame, found: Difference) -> str | None:
