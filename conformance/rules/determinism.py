@@ -11,6 +11,8 @@ from functools import partial
 from itertools import islice, pairwise, takewhile
 from typing import Any
 
+import numpy as np
+
 from flightspec.conformance.core.candidates.transition import read_transition
 from flightspec.conformance.core.compare import Difference, first_difference, show_apart
 from flightspec.conformance.core.findings import (
@@ -220,10 +222,12 @@ def asking_changes_nothing(trace: Trace) -> Iterator[Finding]:
 @checks.trace("api.resets-differ")
 def resets_differ(trace: Trace) -> Iterator[Finding]:
     keys, required = info_keys(trace), trace.model.spec.info_schema.get("required", ())
+    # A start may show only in the number of its world, and float32 rounds neighbours alike.
+    shown = np.float32 if trace.model.precision == "float32" else int
     for instance in trace.made:
         for before, after in pairwise(instance.episodes):
-            seeds = (before.seed, after.seed)
-            distinct = None not in seeds and len({(s or 0) % DISTINCT_SEEDS for s in seeds}) == 2
+            seeds = [e.seed for e in (before, after) if e.seed is not None]
+            distinct = len({shown(seed % DISTINCT_SEEDS) for seed in seeds}) == 2
             if distinct or after.seed is None:
                 differs = frame_difference(after.frames[0], before.frames[0], keys)
                 message = f"reset(seed={after.seed}) began just as reset(seed={before.seed}) had"

@@ -33,11 +33,12 @@ def test_a_wrapped_and_colourful_copy_is_exact():
 def test_a_variant_passes_interface_and_all_of_the_physics(name):
     report = check(f"{VARIETIES}.{name}", seeded_only=True, shrinking=False)
     assert report.level == "interface"
-    assert not_passed(report, PHYSICS).keys() <= {
-        "flight4d.scenario.reset-seed-decides",  # unexercised where the constructor takes no seed
-        "flight4d.scenario.constructor-seed",
-    }
-    assert not [v for v in report.verdicts if v.rule.topic in PHYSICS and v.counts_against]
+    physics = [v for v in report.verdicts if v.rule.topic in PHYSICS and v.status != "passed"]
+    unjudged = {v.rule.name: (v.status, v.blocked_by) for v in physics}
+    # These two need the constructor's `seed`, which ShapedReward does not take.
+    of_the_seed = ["scenario.reset-seed-decides", "scenario.constructor-seed"]
+    blocked = "blocked", ("flight4d.surface.arguments",)
+    assert unjudged == dict.fromkeys(of_the_seed * (name == "ShapedReward"), blocked)
 
 
 @pytest.mark.slow

@@ -40,11 +40,11 @@ Topics = Iterator[tuple[str, Finding | Unreadable]]
 def findings_by_rule(trace: Trace) -> dict[str, list[Finding | Unreadable]]:
     found: dict[str, list[Finding | Unreadable]] = defaultdict(list)
     trips, seen = journeys(trace), SeenRows()
-    for journey in trips if any(journey.features for journey in trips) else ():
-        if not journey.features:
-            for draw in draws(journey.moves):
-                seen.compare(journey, *draw)
-            continue
+    featured = [journey for journey in trips if journey.features]
+    for journey in trips if featured else ():  # plain trips first, so a feature takes the blame
+        for draw in draws(journey.moves):
+            seen.compare(journey, *draw)
+    for journey in featured:
         rules = RULES[journey.features[-1]]
         for topic, due, finding in _compare(journey, seen):
             rule = rules.get(topic) or rules["other"]

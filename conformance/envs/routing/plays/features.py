@@ -76,8 +76,6 @@ def meet_odd_rows(session: Session) -> None:
         _play(session, {"network": tied_network(row)}, [{}] * 2, scout)
     tight = {"network": tied_network({}), "itinerary": ["a1", "on"], "buffer": 0}
     _play(session, tight, [{"a1": None, "on": None}], scout)
-    for ready in (0, 41):  # 0 is a time like any other, and not "the network's own"
-        _play(session, {"network": network, "ready": ready}, [{}], scout)
 
 
 @play(*_NETWORKS, *_ROUTES, *_PREBOOKED, *_REBOOKING, weight=4)
@@ -141,6 +139,9 @@ def change_the_route(session: Session) -> None:
         ({"destination": "DEN"}, [{"F2": PUNCTUAL}, {"F3": PUNCTUAL}]),
     ]
     _on_the_lab(session, iter(changes))
+    network, scout = edge_network("unresolved_diversion"), Scout(session.rng)
+    for ready in (0, 41):  # 0 is a time like any other, and not "the network's own"
+        _play(session, {"network": network, "ready": ready}, [{}], scout)
 
 
 @play(*_PREBOOKED, "scenario.network-hash", "api.step-after-end", weight=3)
@@ -195,7 +196,7 @@ def copy_between_legs(session: Session) -> None:
     """Most trips are over in one step, so a copy is made in Denver: adaptive, booked, rebooked."""
     trips: list[tuple[Config, Wish]] = [
         ({}, {"F2": PUNCTUAL}),
-        ({"itinerary": ["F2", "F6"]}, {"F2": HOUR_LATE}),
+        ({"itinerary": ["F2", "F6"]}, {"F2": PUNCTUAL}),  # F5 is in reach, if the booking is lost
         ({"rebook_delay": 10}, {"F2": PUNCTUAL, "F5": CANCELLED}),
     ]
     scout = Scout(session.rng)
