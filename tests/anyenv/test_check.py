@@ -81,6 +81,7 @@ def test_a_slow_environment_is_played_less_and_says_so():
     )
 
 
+@pytest.mark.slow
 def test_a_failure_is_shrunk_and_reruns_with_its_arguments(tmp_path):
     options = ("--spec", "gymnasium", "--set", "stride=0.25", "--rule", "api.seed-zero")
     code, said = flightspec(tmp_path, "check", f"{ENVS}:SeedZero", *options)

@@ -55,6 +55,7 @@ def test_a_side_that_differs_from_itself_is_named():
     assert "A differs from itself" in diff(f"{ENVS}:SeedIgnored", WALK, **BRIEF).text()
 
 
+@pytest.mark.slow
 def test_each_side_has_its_own_import_path_arguments_and_python(tmp_path):
     (tmp_path / "old").mkdir()
     for folder, stride in ((tmp_path, 0.1), (tmp_path / "old", 0.2)):

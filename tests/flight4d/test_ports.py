@@ -64,6 +64,7 @@ def test_the_references_own_state_earns_a_port_nothing():
     assert report["flight4d.dynamics.exit-time"].status == "blocked"
 
 
+@pytest.mark.slow
 def test_a_mistake_in_a_given_scenario_gets_a_short_script_that_reruns():
     rule = "flight4d.dynamics.hold-returns"
     report = check(PORTS + "GivenAndWrong", behaviour=True, exitfirst=True, side_by_side=False)

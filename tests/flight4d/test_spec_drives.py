@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from flightspec.spec import load
 from tests.faults.edits import copy_package, read_source
 
@@ -27,6 +29,7 @@ def changed_formula(name):
     return FORMULAS, re.sub(pattern, rf'\1(\2) {shift}"', read_source(FORMULAS))
 
 
+@pytest.mark.slow
 def test_every_constant_and_formula_drives_the_engine(tmp_path):
     copy_package(tmp_path, {})
     changes = {name: changed_constant(name, value) for name, value in SPEC.constants.items()}

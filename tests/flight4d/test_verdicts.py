@@ -56,6 +56,7 @@ def test_a_factory_with_no_arguments_is_judged_at_the_defaults():
     assert report["flight4d.dynamics.lockstep"].status == "passed"
 
 
+@pytest.mark.slow
 def test_a_reading_of_the_page_is_documented_and_its_differences_are_named(shared):
     path = shared / "flight4d" / "candidates" / "page_reading.py"
     report = check(f"{path}:Flight4DEnv", seeded_only=True, shrinking=False)

@@ -78,6 +78,7 @@ def test_students_can_check_every_visible_flight4d_rule_below_exact(made):
     assert [rule.name for rule in handout.unhidden] == ["api.loads"]
 
 
+@pytest.mark.slow
 def test_students_can_check_routing_but_for_what_needs_its_engine(made):
     checked = {rule.name for rule in made("routing").checked}
     assert {"scenario.start", "dynamics.whole-row", "mask.buffer", "reward.deadline"} <= checked

@@ -28,6 +28,7 @@ def late_pulse():
     return check(LATE, script=QUIET_PULSE)
 
 
+@pytest.mark.slow
 def test_a_failure_is_shrunk_and_its_rerun_line_works(tmp_path):
     code, output = flightspec(tmp_path, "check", LATE, "--topic", "dynamics", "--json", "r.json")
     assert code == 1
@@ -193,6 +194,7 @@ def test_a_wrongly_edited_script_is_explained(tmp_path, call, words):
     assert words in output
 
 
+@pytest.mark.slow
 def test_a_rerun_line_keeps_the_import_path_and_the_timeout(tmp_path):
     (tmp_path / "src").mkdir()
     (tmp_path / "src" / "mine.py").write_text("from examples.late_pulse import Flight4DEnv")

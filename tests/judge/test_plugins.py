@@ -40,6 +40,7 @@ def test_a_plugin_named_directly_finds_a_mistake_and_reruns_it(home):
     assert (code, said.split()[:2]) == (1, ["FAILED", "corridor.dynamics.move"])
 
 
+@pytest.mark.slow
 def test_its_records_verify_and_replay_but_never_import_it(home):
     flightspec(home, "record", *SPEC, "--policy", "right", "--worlds", "2", "--out", "a.jsonl")
     assert "2 verified" in flightspec(home, "verify", "a.jsonl", *SPEC, "--html", "a.html")[1]
@@ -66,6 +67,7 @@ def test_a_broken_plugin_gives_one_message(home, file, old, new, said):
     assert re.fullmatch(f"error: The plug-in corridor.plugin:PLUGIN .*{said}.*\n", message)
 
 
+@pytest.mark.slow
 def test_a_broken_plugin_and_one_without_records_harm_no_other_spec(home):
     (home / "broken.py").write_text("raise SystemExit('out of order')")
     register(home, "broken", "broken:PLUGIN")
