@@ -2,7 +2,7 @@
 
 Each mutant is a copy of the package, judged as a candidate by the unchanged one: first at
 `documented`, and if it survives that, at `exact`. A survivor of both must be listed in
-tools/equivalent-mutants.toml, with the reason why it is equivalent.
+tools/equivalent-mutants.toml, with the reason why no rule fails it.
 """
 
 import argparse
@@ -62,7 +62,8 @@ def mutants_of(spec: str, module: str) -> list[Mutant]:
             mutated, _ = mutmut.mutate(mutmut.Context(source=source, mutation_id=mutation))
             pairs = zip(source.splitlines(), mutated.splitlines(), strict=False)
             old, new = next((old.strip(), new.strip()) for old, new in pairs if old != new)
-            line = f"without {old}" if old.startswith("@") else new
+            below = source.splitlines()[mutation.line_number + 1 :]
+            line = f"{below[0].strip()} without {old}" if old.startswith("@") else new
             found.append(Mutant(spec, module, mutated, line))
     return found
 
