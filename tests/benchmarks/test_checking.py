@@ -51,14 +51,17 @@ def test_a_failing_run_with_shrinking(benchmark, tmp_path):
 
 @pytest.mark.parametrize("spec", NAMES)
 def test_the_default_run_against_the_first_release(benchmark, tmp_path, spec):
-    """They take turns, as a shared machine drifts."""
-    old = first_release.install(tmp_path)
+    """Both are installed, since Hypothesis parses every module outside site-packages.
 
-    def ratio():
-        then = seconds(old, f"check --spec {spec}", tmp_path)
-        return seconds(command, "flightspec", "check", "--spec", spec, cwd=tmp_path) / then
+    They take turns, as a shared machine drifts.
+    """
+    old = first_release.install(tmp_path / "old")
+    new = first_release.install(tmp_path / "new", "HEAD")
 
-    ratios = benchmark.pedantic(lambda: [ratio() for _ in range(3)], rounds=1)
+    def run(flightspec):
+        assert flightspec(f"check --spec {spec}", tmp_path).returncode == 0
+
+    ratios = benchmark.pedantic(lambda: [seconds(run, new) / seconds(run, old) for _ in range(7)])
     report(benchmark, "at most 1.25 times", f"{statistics.median(ratios):.2f} times")
 
 

@@ -13,9 +13,9 @@ ROOT = Path(__file__).parents[2]
 COMMIT = "1dd64d4"
 
 
-def install(folder):
+def install(folder, commit=COMMIT):
     """Install it under `folder`, on our libraries. Returns a function that runs its command."""
-    archive = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, capture_output=True)
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip("this copy of the project has no git history")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
@@ -34,5 +34,5 @@ def install(folder):
         }
         return subprocess.run(command, cwd=cwd, env=environ, capture_output=True, text=True)
 
-    assert "diff" not in flightspec("--help", folder).stdout.split()
+    assert ("diff" in flightspec("--help", folder).stdout.split()) == (commit != COMMIT)
     return flightspec
