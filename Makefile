@@ -45,8 +45,10 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# Tests start hundreds of processes, and under PYTHONDONTWRITEBYTECODE each would compile the source.
 .venv/dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m compileall -q spec reference conformance
 	touch $@
 
 .venv/dev-slow: pyproject.toml | $(BIN)/python

@@ -84,6 +84,7 @@ def test_the_frozen_outputs_still_open():
     assert diff(None, WALK, against=ROOT / "tests" / "formats" / "outputs-v1.jsonl.gz").same
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "words"),
     [

@@ -24,6 +24,7 @@ def only_failure(report):
     return failure.rule.name, failure_text(failure)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "rule", "words", "line"),
     [

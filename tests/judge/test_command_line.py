@@ -48,6 +48,7 @@ def test_a_failure_is_shrunk_and_its_rerun_line_works(tmp_path):
     assert flightspec(tmp_path, "check", *rerun[2:])[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
