@@ -37,7 +37,8 @@ def surely_ahead(
     # Where few episodes differ, the chance that none of them is swapped is known exactly.
     differing = np.array([(values != agent).any(axis=1).sum(axis=1) for agent in values])
     chance = np.maximum(as_large / (SHUFFLES + 1), 0.5**differing)
-    return np.triu(chance <= (1 - CONFIDENCE) / 2, 1)
+    ahead: NDArray[np.bool_] = np.triu(chance <= (1 - CONFIDENCE) / 2, 1)
+    return ahead
 
 
 def _count_leads_as_large(
