@@ -18,6 +18,12 @@ class Hangs(Flight4DEnv):
         time.sleep(600)
 
 
+class CompilesFirst(Flight4DEnv):
+    def __init__(self, **arguments):
+        time.sleep(4)
+        super().__init__(**arguments)
+
+
 class Exits(Flight4DEnv):
     def reset(self, **arguments):
         sys.exit(0)

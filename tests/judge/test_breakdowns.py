@@ -5,6 +5,7 @@ import pytest
 from flightspec.conformance.checks.run import check
 from flightspec.conformance.checks.text import failure_text
 from flightspec.conformance.core.candidates import Candidate
+from flightspec.conformance.core.script import Make, Reset, Step
 from flightspec.spec import InputError
 
 BROKEN = "tests.judge.broken"
@@ -49,6 +50,13 @@ def test_a_hang_is_stopped_at_its_deadline_and_located():
     assert rule == "api.responsive"
     assert "no answer in 3 s" in text
     assert 'broken.py", line' in text
+
+
+@pytest.mark.slow
+def test_a_constructor_gets_as_long_as_an_import():
+    script = [Make("env", {}), Reset("env", 0), Step("env", 0)]
+    report = check(Candidate(f"{BROKEN}.CompilesFirst", timeout=3), script=script)
+    assert (report.failures, report.steps) == ([], 1)
 
 
 @pytest.mark.parametrize(

@@ -48,12 +48,11 @@ class WorkerClient:
         """Name another spec to the processes that are started from now on."""
         self._start["spec"] = spec
 
-    def make(
-        self, on: str, kwargs: Message, target: str | None = None, seconds: float | None = None
-    ) -> Replies:
+    def make(self, on: str, kwargs: Message, target: str | None = None) -> Replies:
         """Build the object named `on`: from the candidate's class, or from another `target`."""
         other = {"target": _target(target)} if target else {}
         kwargs = kwargs if self.candidate.target else {**kwargs, **self.candidate.arguments}
+        seconds = self.candidate.timeout * STARTUP_FACTOR  # it may load a model or compile a kernel
         return self._ask({"op": "make", "on": on, "kwargs": kwargs, **other}, seconds)
 
     def reset(

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from flightspec.conformance.core.candidates.candidate import STARTUP_FACTOR
 from flightspec.conformance.core.candidates.client import MAX_BREAKDOWNS, Replies, WorkerClient
 from flightspec.conformance.core.candidates.errors import ErrorKind, WorkerError
 from flightspec.conformance.core.candidates.process import Message
@@ -45,8 +44,7 @@ class RemoteObject:
         """Build the object, unless the one that is alive was built with these arguments."""
         if self._made != (kwargs, self.client.breakdowns):
             self._made = None
-            seconds = self.client.candidate.timeout * STARTUP_FACTOR  # it may load a model
-            next(self._answered(self.client.make(self.on, kwargs, self.target, seconds)))
+            next(self._answered(self.client.make(self.on, kwargs, self.target)))
             self._made = kwargs, self.client.breakdowns
 
     def probe(self, name: str, *args: Any) -> Any:
