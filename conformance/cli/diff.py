@@ -40,7 +40,8 @@ def diff(
         Path | None, typer.Option(metavar="FILE", help="Rerun one saved script.")
     ] = None,
     save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Keep one implementation's outputs.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Keep one side's outputs. A name ending .gz is gzipped."),
     ] = None,
     against: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Outputs that --save kept, in place of A.")

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -177,7 +178,7 @@ class SavedSide:
     def writing(self) -> Iterator[Callable[[Trace], None]]:
         """Yields a function that adds a trace. The file is replaced once all are written."""
         header = {"format": FORMAT} | {k: v for k, v in vars(self).items() if k != "path"}
-        with replacing(self.path) as draft, gzip.open(draft, "wt", 3, encoding="utf-8") as file:
+        with replacing(self.path) as draft, _opener(self.path)(draft, "wt") as file:
 
             def write(trace: Trace) -> None:
                 answered = [event for event in trace.events if not event.breakdown]
@@ -189,9 +190,15 @@ class SavedSide:
             yield write
 
 
+def _opener(path: Path) -> Callable[[Path, str], Any]:
+    if path.suffix.lower() == ".gz":
+        return partial(gzip.open, compresslevel=3, encoding="utf-8")
+    return partial(open, encoding="utf-8")
+
+
 def _lines(path: Path) -> Iterator[Any]:
     try:
-        with gzip.open(path, "rt", encoding="utf-8") as file:
+        with _opener(path)(path, "rt") as file:
             while line := file.readline(MAX_LINE_BYTES):
                 yield decode(line)
     except (

@@ -80,6 +80,12 @@ def test_saved_outputs_stand_for_a_side(tmp_path):
             diff(None, WALK, against=tmp_path / "walk.gz")
 
 
+def test_outputs_are_gzipped_only_under_such_a_name(tmp_path):
+    save_outputs(WALK, tmp_path / "walk.jsonl", **BRIEF)
+    assert (tmp_path / "walk.jsonl").read_text().startswith('{"format": "flightspec.outputs.v1"')
+    assert diff(None, WALK, against=tmp_path / "walk.jsonl").steps == 8 * 12
+
+
 def test_the_frozen_outputs_still_open():
     assert diff(None, WALK, against=ROOT / "tests" / "formats" / "outputs-v1.jsonl.gz").same
 
