@@ -143,7 +143,9 @@ def _compare_twins(trace: Trace) -> list[tuple[str, Finding]]:
                 break
             if difference := frame_difference(mine, twin, keys):
                 now, then = show_apart(difference.actual, difference.expected)
-                message = f"{difference.field} is {now}, but was {then} {THE_TWIN[rule]}"
+                both_used = rule == "api.reset-forgets" and first.previous is not None
+                when = "the first time" if both_used else THE_TWIN[rule]
+                message = f"{difference.field} is {now}, but was {then} {when}"
                 finding = Finding(1, replace(Violation.of(mine.event, difference), message=message))
                 break
             if mine.action is not None:

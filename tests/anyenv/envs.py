@@ -140,6 +140,14 @@ class SeedZero(Walk):
         super().seed_with(seed or None)
 
 
+class CountsResets(Walk):
+    resets = 0
+
+    def seed_with(self, seed):
+        self.resets += 1
+        super().seed_with(seed and seed + self.resets)
+
+
 class SeedIgnored(Walk):
     def seed_with(self, seed):
         pass

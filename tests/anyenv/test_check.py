@@ -5,6 +5,7 @@ import re
 import pytest
 
 from flightspec.conformance.checks import Candidate, check
+from flightspec.conformance.core.script import SAMPLED, Make, Reset, Step
 from flightspec.conformance.testing import assert_conforms
 from flightspec.spec import InputError
 from tests.anyenv import envs
@@ -114,3 +115,13 @@ def test_the_wrong_spec_gets_a_hint():
 def test_an_argument_that_the_spec_varies_cannot_be_set():
     with pytest.raises(InputError, match="varies max_steps itself"):
         check(Candidate("flightspec.reference:Flight4DEnv", arguments={"max_steps": 3}))
+
+
+@pytest.mark.parametrize(
+    ("seeds", "words"), [((5, 1, 5), "on a new instance"), ((1, 5, 5), "the first time")]
+)
+def test_a_failure_says_whether_the_earlier_episode_was_an_instances_first(seeds, words):
+    episodes = [(Reset("env", seed), Step("env", 1, SAMPLED)) for seed in seeds]
+    script = [Make("env", {}), *(call for episode in episodes for call in episode)]
+    (failure,) = judge("CountsResets", script=script).failures
+    assert failure.evidence.message.endswith(words)
