@@ -167,6 +167,7 @@ class SavedSide:
         for number, line in enumerate(lines, start=2):
             trace = Trace(model)
             try:
+                _validate_calls(line["calls"], self.spec)
                 script: Script = read_calls(line["calls"], model.spec, self.path)
                 for call, reply in zip(script, line["replies"], strict=True):
                     trace.record(call, dict(reply))
@@ -190,6 +191,14 @@ class SavedSide:
             yield write
 
 
+def _validate_calls(calls: list[dict[str, Any]], spec: str) -> None:
+    """Of steps that differ only in their action, one is enough. All would double a diff's time."""
+    for call in {repr(call | {"action": None}): call for call in calls}.values():
+        script = {"format": format_of("script"), "spec": spec, "calls": [call]}
+        if problem := schema_problem(script, schema("script")):
+            raise ValueError(problem)
+
+
 def _opener(path: Path) -> Callable[[Path, str], Any]:
     if path.suffix.lower() == ".gz":
         return partial(gzip.open, compresslevel=3, encoding="utf-8")
@@ -200,7 +209,8 @@ def _lines(path: Path) -> Iterator[Any]:
     try:
         with _opener(path)(path, "rt") as file:
             while line := file.readline(MAX_LINE_BYTES):
-                yield decode(line)
+                if line.strip():
+                    yield decode(line)
     except (
         gzip.BadGzipFile,
         zlib.error,

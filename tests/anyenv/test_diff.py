@@ -86,6 +86,16 @@ def test_outputs_are_gzipped_only_under_such_a_name(tmp_path):
     assert diff(None, WALK, against=tmp_path / "walk.jsonl").steps == 8 * 12
 
 
+def test_edited_outputs_may_have_empty_lines_but_no_unknown_call(tmp_path):
+    save_outputs(WALK, path := tmp_path / "walk.jsonl", **BRIEF)
+    text = path.read_text()
+    path.write_text(text + " \n\n")
+    assert diff(None, WALK, against=path).same
+    path.write_text(text.replace("as the space samples it", "sampled", 1))
+    with pytest.raises(InputError, match="line 2 is damaged"):
+        diff(None, WALK, against=path)
+
+
 def test_the_frozen_outputs_still_open():
     assert diff(None, WALK, against=ROOT / "tests" / "formats" / "outputs-v1.jsonl.gz").same
 
