@@ -98,6 +98,7 @@ def test_pytest_takes_the_spec_and_arguments(tmp_path):
     assert "unexpected keyword argument 'strides'" in said
 
 
+@pytest.mark.slow
 def test_the_assertion_takes_a_class_and_fails_with_the_report():
     with pytest.raises(AssertionError, match=r"(?s)FAILED gymnasium.observation.in-space.*hint"):
         assert_conforms(envs.Float64, rules=["observation.*"], exitfirst=True)

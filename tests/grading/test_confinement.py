@@ -55,6 +55,7 @@ def test_memory_is_limited(tmp_path):
     assert "more than 200 MiB" in result.message
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
 def test_pages_that_children_share_count_once(tmp_path):
     top = """

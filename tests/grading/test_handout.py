@@ -244,6 +244,7 @@ def test_writing_again_replaces_the_wheel_and_never_someones_work(made, tmp_path
     assert (tmp_path / handout.starter.file).read_text() == "my solution"
 
 
+@pytest.mark.slow
 def test_the_command_says_what_students_cannot_check(tmp_path):
     (rubric := tmp_path / "rubric.toml").write_text(RUBRICS["routing"])
     done = CliRunner().invoke(app, ["handout", "--rubric", str(rubric), "--out", str(tmp_path)])

@@ -30,6 +30,7 @@ def test_one_submission_takes_its_place_among_the_rest(graded):
     assert load_grades(graded / "out" / "gradebook.json") == afresh
 
 
+@pytest.mark.slow
 def test_another_assignment_or_other_terms_are_refused(graded):
     before = (graded / "out" / "gradebook.json").read_bytes()
     with pytest.raises(InputError, match="3 submissions to another assignment"):
@@ -40,6 +41,7 @@ def test_another_assignment_or_other_terms_are_refused(graded):
     assert (graded / "out" / "gradebook.json").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_an_option_says_what_a_folder_is(graded):
     line = ["agents", "class", "--single", "--seeds", "seeds.txt", "--out", "one", "--jobs", "1"]
     subprocess.run([*COMMAND, *line], cwd=graded, capture_output=True)

@@ -45,6 +45,7 @@ def test_one_message_with_the_candidates_own_traceback(name, rule, words, line):
     assert "worker.py" not in text
 
 
+@pytest.mark.slow
 def test_a_hang_is_stopped_at_its_deadline_and_located():
     rule, text = only_failure(check(Candidate(f"{BROKEN}.Hangs", timeout=3)))
     assert rule == "api.responsive"

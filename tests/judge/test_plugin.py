@@ -26,6 +26,7 @@ def test_a_users_own_folder_of_that_name_is_left_alone(tmp_path):
     assert (code, "1 passed" in output) == (0, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["--impl=", "--impl-level=best", "--impl-spec=chess"])
 def test_a_wrong_option_is_an_error(tmp_path, option):
     code, output = pytest_in(tmp_path, "conformance", option)
@@ -59,6 +60,7 @@ def test_it_runs_under_xdist_with_junit_and_known_failures(tmp_path):
     assert names == {rule.id for rule in load("flight4d").rules.values() if rule.level != "exact"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("standing", "typed", "own", "suite"),
     [

@@ -31,6 +31,7 @@ def register(folder, name, value):
     (about / "entry_points.txt").write_text(f"[flightspec.environments]\n{name} = {value}\n")
 
 
+@pytest.mark.slow
 def test_a_plugin_named_directly_finds_a_mistake_and_reruns_it(home):
     code, said = flightspec(home, "check", "corridor.mistake:Bounces", *SPEC, "--html", "page.html")
     assert re.findall("FAILED (.+) ", said) == ["corridor.dynamics.move"]
@@ -49,6 +50,7 @@ def test_its_records_verify_and_replay_but_never_import_it(home):
     assert "2 unreadable" in flightspec(home, "verify", "a.jsonl")[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "said"),
     [

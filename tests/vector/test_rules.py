@@ -83,6 +83,7 @@ def test_a_fault_fails_its_rule_alone(name):
     assert not report.passed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", cases(ADVISED))
 def test_what_gymnasium_does_not_demand_is_advice(name):
     report = check_batches(name)
