@@ -35,7 +35,7 @@ from flightspec.conformance.plugins.registry import source_of
 from flightspec.conformance.rules.plays import wander
 from flightspec.spec import InputError, schema
 from flightspec.spec.loader import format_of
-from flightspec.spec.support.files import replacing
+from flightspec.spec.support.files import is_gzip_name, replacing
 from flightspec.spec.support.validation import schema_problem
 
 FORMAT = format_of("outputs")
@@ -167,7 +167,7 @@ class SavedSide:
         for number, line in enumerate(lines, start=2):
             trace = Trace(model)
             try:
-                _validate_calls(line["calls"], self.spec)
+                _validate_calls(line["calls"])
                 script: Script = read_calls(line["calls"], model.spec, self.path)
                 for call, reply in zip(script, line["replies"], strict=True):
                     trace.record(call, dict(reply))
@@ -191,16 +191,15 @@ class SavedSide:
             yield write
 
 
-def _validate_calls(calls: list[dict[str, Any]], spec: str) -> None:
+def _validate_calls(calls: list[dict[str, Any]]) -> None:
     """Of steps that differ only in their action, one is enough. All would double a diff's time."""
     for call in {repr(call | {"action": None}): call for call in calls}.values():
-        script = {"format": format_of("script"), "spec": spec, "calls": [call]}
-        if problem := schema_problem(script, schema("script")):
+        if problem := schema_problem(call, schema("script")["$defs"]["call"]):
             raise ValueError(problem)
 
 
 def _opener(path: Path) -> Callable[[Path, str], Any]:
-    if path.suffix.lower() == ".gz":
+    if is_gzip_name(path):
         return partial(gzip.open, compresslevel=3, encoding="utf-8")
     return partial(open, encoding="utf-8")
 

@@ -11,6 +11,7 @@ from flightspec.conformance.output.destinations import sole_writer
 from flightspec.conformance.plugins.plugin import Writer
 from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import InputError
+from flightspec.spec.support.files import is_gzip_name
 
 
 def write_records(records: Iterable[Record], path: FilePath) -> int:
@@ -48,7 +49,7 @@ def append_record(record: Record, path: FilePath) -> None:
 def prepare_to_append(path: FilePath) -> None:
     """Fail now if the file cannot be written, and end a line that an earlier run left cut."""
     _write("", Path(path), "ab")
-    if not _is_packed(Path(path)) and Path(path).stat().st_size:
+    if not is_gzip_name(Path(path)) and Path(path).stat().st_size:
         with Path(path).open("rb") as file:
             file.seek(-1, os.SEEK_END)
             if file.read() != b"\n":
@@ -64,13 +65,9 @@ def as_line(record: Record) -> str:
         raise InputError(f"The episode has a value that a record cannot hold: {error}.") from None
 
 
-def _is_packed(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
 def _write(text: str, path: Path, mode: str) -> None:
     """Each piece is a gzip member of its own, so the file is whole between any two of them."""
-    data = gzip.compress(text.encode(), 6, mtime=0) if _is_packed(path) else text.encode()
+    data = gzip.compress(text.encode(), 6, mtime=0) if is_gzip_name(path) else text.encode()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open(mode) as file:

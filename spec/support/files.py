@@ -35,6 +35,10 @@ def decode(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
+def is_gzip_name(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
 def write_file(path: str | os.PathLike[str], contents: str | bytes) -> None:
     data = contents.encode(errors="backslashreplace") if isinstance(contents, str) else contents
     with replacing(Path(path)) as draft:
