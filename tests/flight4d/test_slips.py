@@ -136,6 +136,7 @@ def test_each_reported_mistake_is_named(shared, name, rule):
     found = [verdict.rule.name for verdict in (*report.failures, *report.advice)]
     assert found[0] == rule
     assert len(found) <= 2, found
+    assert "scenario.seed-for-seed" not in found
 
 
 def test_a_pinned_case_is_blamed_on_the_scenario_first():

@@ -80,6 +80,8 @@ def _true_scenarios(trace: Trace) -> list[tuple[Episode, CollisionCourseSimulato
                 sim = draw_scenario(rng, *n_range_of(episode), instance.config["n_flights"])
                 lost = not all(is_inside(flight, AIRSPACE) for flight in sim.flights)
                 found.append((episode, sim, lost))
+            if episode.cut_by == "api.no-auto-reset":
+                rng = None  # that reset drew from the generator too
     return found
 
 
