@@ -21,6 +21,8 @@ NAMES = tuple(name for name in ("flight4d", "routing") if (ROOT / name).is_dir()
 
 SINGLE_ENV = "single-env"
 """The feature that a vector environment lacks."""
+DETERMINISM = "determinism"
+"""The feature that an environment lacks if it is registered with `nondeterministic=True`."""
 _IMPLIED_TRAITS = {"parameters": "parameters.toml", "info-schema": "info.schema.json"}
 
 
@@ -166,8 +168,12 @@ class Spec:
 
     @cached_property
     def _catalogue(self) -> dict[str, Rule]:
-        advice = self.file("about.toml").get("advice", ())
-        entries = [e | {"advice": True} if e["name"] in advice else e for e in self._entries()]
+        about, entries = self.file("about.toml"), [dict(entry) for entry in self._entries()]
+        for entry in entries:
+            if entry["name"] in about.get("advice", ()):
+                entry["advice"] = True
+            if entry["name"] in about.get("need_determinism", ()):
+                entry["requires"] = [*entry.get("requires", ()), DETERMINISM]
         return read_rules(self.name, entries, self.traits)
 
     @cached_property

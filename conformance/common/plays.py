@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from flightspec.conformance.core.candidates.worker import is_sample
 from flightspec.conformance.core.model import Config
 from flightspec.conformance.core.script import FORMS, Restart
 from flightspec.conformance.core.session import Play, RemoteEnv, Session, play
@@ -37,8 +38,8 @@ def wander(
             action = int(rng.choice(np.flatnonzero(mask).tolist()))
         else:
             action = rng.randrange(env.instance.n_actions)
-        actions.append(action)
-        env.step(action)
+        frame = env.step(action)
+        actions.append(frame.action if is_sample(action) and not env.instance.broken else action)
     return actions
 
 

@@ -3,6 +3,7 @@
 import copy
 import gc
 import random
+import re
 import sys
 import warnings
 import zlib
@@ -51,8 +52,13 @@ def sample_twice(env: Any) -> list[str]:
     samples = []
     for _ in range(2):
         env.action_space.seed(1)
-        samples.append(" ".join(str(env.action_space.sample()) for _ in range(24))[:200])
+        samples.append(" ".join(_shown(env.action_space.sample()) for _ in range(24))[:200])
     return samples
+
+
+def _shown(value: Any) -> str:
+    """A value as text, without the addresses of objects."""
+    return re.sub(" at 0x[0-9a-fA-F]+", "", str(value))
 
 
 def close(env: Any) -> None:

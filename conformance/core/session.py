@@ -270,6 +270,8 @@ class ScriptRun:
         try:
             for reply in replies:
                 call, answered = calls[answered], answered + 1
+                if isinstance(call, Step) and "drawn" in reply:  # so that no rerun need draw it
+                    call = replace(call, action=reply.pop("drawn"))
                 if not failed:
                     failed = not self._take_in(self.trace.record(call, reply))
         except WorkerError as breakdown:

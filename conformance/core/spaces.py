@@ -9,6 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from flightspec.conformance.core.candidates.values import plain
+from flightspec.conformance.core.candidates.worker import SAMPLE, is_sample
 
 Mask = NDArray[np.bool_] | None
 
@@ -21,6 +22,8 @@ class ActionSpace:
             self.space: Any = build_space(description)
         except (AssertionError, AttributeError, LookupError, TypeError, ValueError):
             self.space = None  # the rule on spaces reports it
+        self.own_sample = bool(description.get("own_sample"))
+        """Whether only the candidate can sample it, as it narrows a standard space or is none."""
         self._seeded_from: random.Random | None = None
         discrete = isinstance(self.space, spaces.Discrete)
         self.sizes: list[int] = np.ravel(
@@ -30,6 +33,8 @@ class ActionSpace:
 
     def sample(self, rng: random.Random, mask: Mask = None) -> Any:
         """A random action that `mask` allows; None if there is none."""
+        if self.own_sample and mask is None:
+            return {SAMPLE: rng.getrandbits(31)}
         if not self.sizes:
             if self.space is None:
                 return None
@@ -37,15 +42,19 @@ class ActionSpace:
                 self._seeded_from = rng
                 self.space.seed(rng.getrandbits(32))
             return plain(self.space.sample())
-        parts = self._parts(np.ones(sum(self.sizes), bool) if mask is None else mask)
-        if not all(part.any() for part in parts):
+        if mask is None:
+            chosen = [rng.randrange(size) for size in self.sizes]
+        elif all(part.any() for part in self._parts(mask)):
+            chosen = [rng.choice(np.flatnonzero(part).tolist()) for part in self._parts(mask)]
+        else:
             return None
-        chosen = [rng.choice(np.flatnonzero(part).tolist()) for part in parts]
         return plain(np.reshape(chosen, self.space.shape) + self.space.start)
 
     def allows(self, action: Any, mask: Mask) -> bool:
         if mask is None:
             return True
+        if is_sample(action):
+            return False
         chosen = np.ravel(action - self.space.start).tolist()
         return all(0 <= c < len(p) and p[c] for p, c in zip(self._parts(mask), chosen, strict=True))
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from flightspec.conformance.core import slips
 from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.transition import read_transition, watched
+from flightspec.conformance.core.candidates.worker import find_mask
 from flightspec.conformance.core.model import EnvModel
 from flightspec.conformance.core.script import Call, Get, Invoke, Make, Reset, Script, Step
 from flightspec.conformance.core.spaces import ActionSpace
@@ -282,7 +283,8 @@ def _read_frame(event: Event, instance: Instance, model: EnvModel) -> Frame | No
     if call.ask_mask and model.has_masks:
         frame.mask = _read_mask(frame, instance.n_actions, model)
     elif "optional-masks" in model.spec.traits:
-        given = watched(reply, "mask") if "mask" in reply else frame.info.get("action_mask")
+        shown = find_mask(frame.observation, frame.info)
+        given = watched(reply, "mask") if "mask" in reply else shown
         frame.mask = None if given is None else instance.action_space.read_mask(given)
     return frame
 

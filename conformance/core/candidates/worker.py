@@ -6,6 +6,7 @@ module of ours can shadow one of the candidate's.
 
 import ast
 import binascii
+import copy
 import faulthandler
 import functools
 import gc
@@ -22,6 +23,7 @@ import time
 import traceback
 from collections import UserDict
 from collections.abc import Callable, Iterator, Mapping
+from enum import Enum
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -34,9 +36,12 @@ SPACES = (
     *("Box", "Discrete", "MultiBinary", "MultiDiscrete", "Text"),
     *("Dict", "Tuple", "Sequence", "OneOf", "Graph"),
 )
+INNER_SPACES = ("feature_space", "node_space", "edge_space")
 Message = dict[str, Any]
 FLAGS, SEQUENCES = (int, np.bool_, np.integer), (tuple, list)
 ATOMS = (int, float, str, type(None), np.generic)
+SAMPLE = "$sample"
+"""The action `{SAMPLE: seed}` stands for what the space's own `sample` gives under that seed."""
 
 
 def tag(value: Any) -> Any:
@@ -82,8 +87,25 @@ def untag(value: Message) -> Any:
     return array.reshape(value["shape"]) if value["$type"] == "array" else array[()]
 
 
-encode = json.JSONEncoder(default=tag, skipkeys=True, separators=(",", ":")).encode
+to_json = json.JSONEncoder(default=tag, separators=(",", ":")).encode
 decode = json.JSONDecoder(object_hook=untag).decode
+
+
+def encode(value: Any) -> str:
+    try:
+        return to_json(value)
+    except TypeError:
+        return to_json(with_text_keys(value))
+
+
+def with_text_keys(value: Any) -> Any:
+    """The value with keys that JSON can write. An object's text may be its address, so it goes."""
+    if isinstance(value, Mapping):
+        kept = (key for key in value if isinstance(key, (*ATOMS, tuple, bytes, Enum)))
+        return {str(key): with_text_keys(value[key]) for key in kept}
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return with_text_keys(value.tolist())
+    return list(map(with_text_keys, value)) if isinstance(value, SEQUENCES) else value
 
 
 def describe_error(error: BaseException) -> Message:
@@ -188,17 +210,65 @@ def describe_space(space: Any) -> Message:
     names = ("n", "start", "shape", "low", "high", "nvec", "min_length", "max_length", "characters")
     facts = {name: getattr(space, name) for name in (*names, "stack") if hasattr(space, name)}
     if isinstance(parts := getattr(space, "spaces", None), Mapping):
-        facts["spaces"] = {key: describe_space(part) for key, part in parts.items()}
+        facts["spaces"] = {str(key): describe_space(part) for key, part in parts.items()}
     elif isinstance(parts, SEQUENCES):
         facts["spaces"] = [describe_space(part) for part in parts]
-    for name in ("feature_space", "node_space", "edge_space"):
+    for name in INNER_SPACES:
         if getattr(space, name, None) is not None:
             facts[name] = describe_space(getattr(space, name))
     return {"type": kind_of_space(space), **facts, "dtype": str(getattr(space, "dtype", None))}
 
 
+def has_own_sample(space: Any) -> bool:
+    """Whether a Gymnasium space, or a part of it, is sampled by code that is not Gymnasium's."""
+    if not any(kind.__module__ == "gymnasium.spaces.space" for kind in type(space).__mro__):
+        return False
+    if not str(getattr(space.sample, "__module__", "")).startswith("gymnasium.spaces."):
+        return True
+    parts = getattr(space, "spaces", ())
+    parts = [*(parts.values() if isinstance(parts, Mapping) else parts)]
+    parts += [getattr(space, name, None) for name in INNER_SPACES]
+    return any(map(has_own_sample, parts))
+
+
+def draw(space: Any, seed: int) -> Any:
+    """Sample a space under a seed, and leave its generator and the global ones as they were."""
+    states = random.getstate(), np.random.get_state()
+    try:
+        space = attempt(copy.deepcopy, space).get("value", copy.copy(space))
+        seed_global_generators(None, seed)
+        space.seed(seed)
+        return space.sample()
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+
+
+def written(action: Any, space: Any) -> Any:
+    """An action as JSON, or None if `cast` would not give it back as it is."""
+    try:
+        value = json.loads(json.dumps(action, default=lambda array: array.tolist()))
+        return value if repr(cast(value, space)) == repr(action) else None
+    except Exception:
+        return None
+
+
+def find_mask(observation: Any, info: Any) -> Any:
+    """The action mask in an info or, as RLlib and PettingZoo have it, in an observation."""
+    for holder in (info, observation):
+        if isinstance(holder, Mapping) and "action_mask" in holder:
+            return holder["action_mask"]
+    return None
+
+
+def is_sample(action: Any) -> bool:
+    return type(action) is dict and SAMPLE in action
+
+
 def cast(value: Any, space: Any) -> Any:
     """An action that came as JSON, in the types that `space.sample()` would give it."""
+    if is_sample(value):
+        return draw(space, value[SAMPLE])
     match kind_of_space(space):
         case "Discrete":
             return np.array(value, space.dtype)[()]
@@ -218,6 +288,8 @@ def cast(value: Any, space: Any) -> Any:
             kinds = (space.node_space.dtype, getattr(space.edge_space, "dtype", None), np.int32)
             parts = (v if v is None else np.array(v, k) for v, k in zip(value, kinds, strict=True))
             return importlib.import_module("gymnasium.spaces").GraphInstance(*parts)
+        case _ if isinstance(value, list) and getattr(space, "dtype", None) is not None:
+            return np.array(value, space.dtype)
     return value
 
 
@@ -322,7 +394,7 @@ class Host:
     def __init__(self) -> None:
         self.target: Any = None
         self.arguments: Message = {}
-        self.probes: dict[str, Any] = {"cast": cast}
+        self.probes: dict[str, Any] = {"cast": cast, "find_mask": find_mask}
         self.instances: dict[str, HostedObject] = {}
 
     def answer(self, call: Message) -> Iterator[Message]:
@@ -355,6 +427,8 @@ class Host:
         self.instances[call["on"]] = HostedObject(env)
         spaces = ("action_space", "observation_space")
         facts = {name: describe_space(getattr(env, name, None)) for name in spaces}
+        if has_own_sample(getattr(env, "action_space", None)):
+            facts["action_space"]["own_sample"] = True
         return facts | {"time_limit": find_time_limit(env)}
 
     def call(self, call: Message) -> Any:
@@ -371,11 +445,16 @@ class Host:
         return self.transition(call, lambda env: env.reset(**arguments))
 
     def step(self, call: Message, sent: Any) -> Message:
-        action = (
-            cast(sent, self.instances[call["on"]].env.action_space) if call.get("cast") else sent
-        )
+        action, reply = sent, Message()
+        if call.get("cast"):
+            try:
+                action = cast(sent, space := self.instances[call["on"]].env.action_space)
+            except Exception as error:
+                return {"error": describe_error(error), "halt": True}
+            if is_sample(sent) and (drawn := written(action, space)) is not None:
+                reply["drawn"] = drawn
         given = snapshot(action)
-        reply = self.transition(call, lambda env: env.step(action))
+        reply |= self.transition(call, lambda env: env.step(action))
         if given is not None and snapshot(action) != given:
             reply["action_changed"] = True
         return reply
@@ -428,8 +507,8 @@ def main() -> None:
     host = Host()
     for line in requests:
         for reply in host.answer(decode(line.decode())):
-            written = attempt(encode, reply)
-            text = written["value"] if "value" in written else encode(written | {"halt": True})
+            encoded = attempt(encode, reply)
+            text = encoded["value"] if "value" in encoded else encode(encoded | {"halt": True})
             replies.write(text.encode() + b"\n")
             replies.flush()  # at once, so that a hang or a crash is pinned to the next step
     os._exit(0)  # without waiting for the candidate's threads

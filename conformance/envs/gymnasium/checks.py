@@ -23,7 +23,8 @@ def has_spaces(trace: Trace) -> Iterator[Finding]:
     for instance in trace.made:
         kind = instance.space("action_space").get("type")
         message = f"no action can be drawn from an action_space of type {kind}"
-        yield require(instance.action_space.space is not None, instance.made, message)
+        drawable = instance.action_space.own_sample or instance.action_space.space is not None
+        yield require(drawable, instance.made, message)
 
 
 @checks.trace("observation.in-space")

@@ -13,6 +13,7 @@ from flightspec.conformance.core.session import Adapter
 from flightspec.conformance.envs.gymnasium.checks import checks
 from flightspec.conformance.plugins import Frame, Plugin, Session, play, wander
 from flightspec.spec import Spec
+from flightspec.spec.loader import DETERMINISM
 
 PLAY_SECONDS = 25
 """Seconds of play allowed to one shard. With loading and shrinking, a check takes a minute."""
@@ -37,7 +38,10 @@ def fit_to_candidate(session: Session) -> Session:
     with replace(session, probes_batches=True).script() as run:
         env = run.make()
         env.get("space_classes")
+        env.get("is_nondeterministic")
         env.get("has_mask_method")
+    if any(event.value is True for event in run.trace.probes("is_nondeterministic")):
+        session = replace(session, found_lacking=session.found_lacking | {DETERMINISM})
     has_mask_method = run.trace.events[-1].value is True
     session = replace(session, adapter=WithoutState(), has_mask_method=has_mask_method)
     step, reset = _time_calls(session)

@@ -44,6 +44,11 @@ def has_mask_method(env: Any) -> bool:
     return callable(getattr(env, "action_masks", None))
 
 
+def is_nondeterministic(env: Any) -> bool:
+    """Whether its registration says that no seed decides its episodes."""
+    return bool(getattr(getattr(env.innermost, "spec", None), "nondeterministic", False))
+
+
 def space_classes(env: Any) -> dict[str, list[str]]:
     """The module and name of each class along the bases of the two spaces."""
     return {

@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+if "__file__" in globals():
+    from flightspec.conformance.core.candidates.worker import find_mask
+
 NEXT_STEP, SAME_STEP, DISABLED = AUTORESET_MODES = ("NextStep", "SameStep", "Disabled")
 FINAL_KEYS = ("final_obs", "final_info", "terminal_observation", "TimeLimit.truncated")
 Layout = dict[str, Any]
@@ -124,7 +127,7 @@ def read_lanes(returned: Mapping[str, Any], layout: Layout | None, count: int) -
     """Each lane's share of what a `BatchDriver` gave. `layout` is a lane's observation space's."""
     seen = split_by_layout(returned["observation"], layout, count, "the observation")
     infos = split_info(returned["info"], count)
-    masks = [info.get("action_mask") for info in infos]
+    masks = list(map(find_mask, seen, infos))
     if returned.get("mask") is not None:
         masks = split_rows(returned["mask"], count, "action_masks()")
     if "reward" not in returned:

@@ -27,7 +27,7 @@ if "__file__" in globals():
         layout_of,
         read_lanes,
     )
-    from flightspec.conformance.core.candidates.worker import cast
+    from flightspec.conformance.core.candidates.worker import cast, find_mask
 
 if TYPE_CHECKING:
     arguments: dict[str, Any] = {}  # the user's `--set`, which the worker supplies
@@ -120,6 +120,8 @@ class OneLane:
             self._leave_same_step()
         self.action_space = self._driver.action_space
         self.observation_space = self._driver.observation_space
+        holders = (self._driver.innermost, *getattr(self._driver.innermost, "envs", ()))
+        self.spec = next(filter(None, (getattr(each, "spec", None) for each in holders)), None)
         self._mask: Any = None
         self._mask_is_tail = False
         self._begun: LaneResult | None = None
@@ -162,7 +164,7 @@ class OneLane:
             seen = seen if lane.final_observation is None else lane.final_observation
             info = info if lane.final_info is None else lane.final_info
             mask = self._tail(seen) if self._mask_is_tail else self._mask
-            mask = (info or {}).get("action_mask", mask)
+            mask = mask if (shown := find_mask(seen, info)) is None else shown
         self._mask = mask
         return seen, lane.reward, lane.terminated, lane.truncated, info
 
