@@ -1,15 +1,12 @@
 """`flightspec compare`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from flightspec.conformance.cli import options
 from flightspec.conformance.cli.options import argument, option, switch
-
-if TYPE_CHECKING:
-    from flightspec.conformance.comparison import Regression
 
 
 def compare(
@@ -41,7 +38,7 @@ def compare(
 ) -> None:
     """Run policies over the same worlds, and give their paired differences."""
     from flightspec.conformance import comparison
-    from flightspec.conformance.comparison.text import comparison_lines
+    from flightspec.conformance.comparison.text import comparison_lines, regression_lines
     from flightspec.conformance.core.candidates.candidate import as_candidate
     from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.conformance.plugins.registry import load_plugin
@@ -71,27 +68,18 @@ def compare(
         )
     regressions = pin.check(result) if pin else []
     say("\n".join(comparison_lines(result)))
-    failures = [_report(regression, len(result.seeds), no_worse) for regression in regressions]
+    for regression in regressions:
+        *lines, conclusion = regression_lines(regression, len(result.seeds), no_worse)
+        say("\n".join(["", *lines]))
+        say(conclusion, "bold red" if regression.fails(no_worse) else "bold green")
     if json:
         checked = {"against": [regression.to_json() for regression in regressions]} if pin else {}
         write_json(json, result.to_json() | checked)
     if html:
         from flightspec.conformance.comparison.page import compare_page
 
-        write_file(html, compare_page(result, regressions))
+        write_file(html, compare_page(result, regressions, no_worse))
     if save:
         comparison.save_pin(result, save, force=force)
         say(f"\nPinned this run in {save}.")
-    raise typer.Exit(int(any(failures)))
-
-
-def _report(regression: "Regression", worlds: int, no_worse: bool) -> bool:
-    """Print how one policy stands against its pin, and return whether it fails."""
-    from flightspec.conformance.comparison.text import regression_lines
-    from flightspec.conformance.output.terminal import say
-
-    failed = bool(regression.worse if no_worse else regression.moved)
-    *lines, conclusion = regression_lines(regression, worlds, no_worse)
-    say("\n".join(["", *lines]))
-    say(conclusion, "bold red" if failed else "bold green")
-    return failed
+    raise typer.Exit(int(any(regression.fails(no_worse) for regression in regressions)))

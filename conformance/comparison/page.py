@@ -35,7 +35,9 @@ class Grid(NamedTuple):
     tally: list[tuple[Ending, int]]
 
 
-def compare_page(comparison: Comparison, regressions: Sequence[Regression] = ()) -> str:
+def compare_page(
+    comparison: Comparison, regressions: Sequence[Regression] = (), no_worse: bool = False
+) -> str:
     viewer = get_plugin(comparison.task.spec.name).viewer
     return render(
         Path(__file__).with_name("compare.html"),
@@ -44,6 +46,7 @@ def compare_page(comparison: Comparison, regressions: Sequence[Regression] = ())
         grids=[_grid(run, comparison.seeds, viewer) for run in comparison.runs],
         players=pack_players(_worlds(comparison, regressions)),
         regressions=regressions,
+        no_worse=no_worse,
         confidence=f"{CONFIDENCE:.0%}",
         text=text,
         whisker=_whisker,

@@ -40,6 +40,10 @@ class Regression:
         )
         return [contrast.measure.name for contrast in deciding if contrast.verdict == "worse"]
 
+    def fails(self, no_worse: bool = False) -> bool:
+        """Whether it moved at all or, with `no_worse`, lost significantly."""
+        return bool(self.worse if no_worse else self.moved)
+
     def to_json(self) -> Json:
         moved = [{"seed": seed, "change": describe_move(found)} for seed, found in self.moved]
         return {"moved": moved, "worse": self.worse, "pair": self.pair.to_json()}

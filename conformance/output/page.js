@@ -26,6 +26,7 @@ class Player {
     }));
     this.first = Number(branch ?? 0);
     root.addEventListener("click", (event) => this.press(event.target.closest("button")));
+    root.addEventListener("focusin", (event) => (this.focused = event.target));
     this.slider.addEventListener("pointerdown", () => this.pause());
     this.slider.addEventListener("input", () => this.seek(this.slider.valueAsNumber));
     const opens = [this.first, other].map((index) => Number(this.branches[index]?.template.dataset.opens));
@@ -100,6 +101,9 @@ class Player {
         if (current) reveal(entry);
       }
     }
+    // What had the focus may be gone with its frame, and the keyboard must not lose its place.
+    const lost = this.focused?.isConnected === false && document.activeElement === document.body;
+    if (lost) this.slider.focus({ preventScroll: true });
   }
 
   press(button) {
@@ -115,14 +119,14 @@ class Player {
     if (beside) this.showBeside(Number(beside) === this.other ? null : Number(beside));
     if (offer) this.take(Number(offer), button.closest("[aria-current=true]"));
     if (close !== undefined) this.showBeside(null);
-    // The button that was pressed may be gone, and the keyboard must not lose its place.
-    if (button && !button.isConnected) this.slider.focus({ preventScroll: true });
   }
 
   take(offered, alreadyTaken) {
     if (alreadyTaken) return this.go(this.step + 1);
     this.showBeside(offered, this.step + 1);
-    this.root.querySelector(".gap").scrollIntoView({ block: "nearest" });
+    const [gap, controls] = [".gap", ".controls"].map((name) => this.root.querySelector(name));
+    gap.style.scrollMarginTop = `${controls.offsetHeight + 4}px`; // the controls stay on top
+    gap.scrollIntoView({ block: "nearest" });
   }
 
   play() {
@@ -157,21 +161,23 @@ async function openReplay(settings) {
 }
 
 // An open replay is an entry in the history, so that Back closes it and stays on the report.
+// The history outlives a reload, when the file may hold another report, so it names the visit.
 function followHistory(dialog) {
-  const follow = () => (history.state?.open ? openReplay(history.state) : dialog.close());
+  const visit = Math.random();
+  const isOpen = () => history.state?.visit === visit;
+  const follow = () => (isOpen() ? openReplay(history.state) : dialog.close());
   addEventListener("popstate", follow);
   dialog.addEventListener("close", () => {
     active?.pause();
     active = undefined;
-    if (history.state?.open) history.back();
+    if (isOpen()) history.back();
   });
   for (const button of document.querySelectorAll("[data-open]")) {
     button.addEventListener("click", () => {
-      history[history.state?.open ? "replaceState" : "pushState"]({ ...button.dataset }, "");
+      history[history.state ? "replaceState" : "pushState"]({ ...button.dataset, visit }, "");
       follow();
     });
   }
-  follow();
 }
 
 function stepByArrows(event) {

@@ -56,20 +56,21 @@ class Coverage:
         self._returns[seed] = result["return"] if result["finished"] else None
 
     @property
-    def missing(self) -> list[int]:
-        return [seed for seed in self.seeds if seed not in self._returns]
+    def earned(self) -> list[float]:
+        """The return of each expected seed that has a finished record."""
+        return [value for value in self._returns.values() if value is not None]
 
     @property
-    def unfinished(self) -> list[int]:
-        return [seed for seed, earned in self._returns.items() if earned is None]
-
-    @property
-    def repeated(self) -> list[int]:
-        return sorted(self._repeated)
+    def gaps(self) -> dict[str, list[int]]:
+        return {
+            "missing": [seed for seed in self.seeds if seed not in self._returns],
+            "unfinished": [seed for seed, earned in self._returns.items() if earned is None],
+            "repeated": sorted(self._repeated),
+        }
 
     @property
     def mean_earned(self) -> float | None:
-        earned = [value for value in self._returns.values() if value is not None]
+        earned = self.earned
         if forfeited := len(self.seeds) - len(earned):
             if self.task.forfeit is None:
                 return None
@@ -77,8 +78,7 @@ class Coverage:
         return math.fsum(earned) / len(self.seeds)
 
     def to_json(self) -> Json:
-        lists = {name: getattr(self, name) for name in ("missing", "unfinished", "repeated")}
-        return {"seeds": len(self.seeds), **lists}
+        return {"seeds": len(self.seeds), **self.gaps}
 
 
 def read_expectation(expect: Expect, trusted: Mapping[type[Task], Any]) -> Coverage:

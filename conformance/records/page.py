@@ -7,16 +7,7 @@ from typing import NamedTuple, get_args
 
 from flightspec.conformance.episodes.starts import KINDS
 from flightspec.conformance.output.html import render
-from flightspec.conformance.records.text import (
-    MOST_CONFIGURATIONS,
-    cautions,
-    counts_text,
-    dispute_text,
-    earned_text,
-    figures_of,
-    place_text,
-    total_lines,
-)
+from flightspec.conformance.records import text
 from flightspec.conformance.records.verdicts import RecordVerdict, Status
 from flightspec.conformance.records.verifier import Verifier
 from flightspec.conformance.timelines.branches import World
@@ -54,16 +45,11 @@ def _page(kept: dict[Status, list[Listed]], verifier: Verifier) -> str:
         Path(__file__).with_name("verify.html"),
         kept=kept,
         summary=verifier.summary,
-        lines=total_lines(verifier.summary, verifier.precision),
-        conclusion=counts_text(verifier.summary),
-        cautions=cautions(verifier.summary),
-        configurations=verifier.summary.configurations[:MOST_CONFIGURATIONS],
+        precision=verifier.precision,
         impl=verifier.impl,
         players={} if verifier.impl else pack_players(_worlds(kept)),
         starts=KINDS,
-        figures=figures_of,
-        earned_text=earned_text,
-        place_text=place_text,
+        text=text,
     )
 
 
@@ -72,7 +58,5 @@ def _worlds(kept: dict[Status, list[Listed]]) -> Iterator[tuple[str, World]]:
         for place, listed in enumerate(kept[status]):
             task, record = listed.verdict.task, listed.verdict.record
             if task and record and not is_too_long(len(record["steps"]), task):
-                yield (
-                    f"{status}-{place}",
-                    World.of_record(task, record, dispute_text(listed.verdict)),
-                )
+                world = World.of_record(task, record, text.dispute_text(listed.verdict))
+                yield f"{status}-{place}", world

@@ -59,8 +59,9 @@ def dispute_text(verdict: RecordVerdict) -> str:
 
 def summary_lines(summary: Summary, precision: str = "float64") -> list[str]:
     """What follows the verdicts in the terminal. The last line is the conclusion."""
+    totals = [*seed_lines(summary), *total_lines(summary, precision)]
     conclusion = " ".join([counts_text(summary), *cautions(summary)])
-    return [*_configuration_lines(summary), *total_lines(summary, precision), conclusion]
+    return [*_configuration_lines(summary), *totals, conclusion]
 
 
 def _configuration_lines(summary: Summary) -> list[str]:
@@ -90,31 +91,33 @@ def figures_of(each: Configuration) -> list[str]:
     return figures + [f"{count:,} {name}" for name, count in others.items() if count]
 
 
+def seed_lines(summary: Summary) -> list[str]:
+    """The expected seeds that are missing, unfinished or repeated."""
+    gaps = summary.coverage.gaps if summary.coverage else {}
+    return [f"{name.capitalize()} seeds: {_some(seeds)}" for name, seeds in gaps.items() if seeds]
+
+
 def total_lines(summary: Summary, precision: str) -> list[str]:
-    """The tolerance, the expected seeds and the mean, where there is something to say of them."""
+    """The tolerance and the mean, where there is something to say of them."""
     lines = []
     if precision != "float64":
         lines.append(f"Values were compared within {precision}'s tolerance.")
-    if coverage := summary.coverage:
-        gaps = {name: getattr(coverage, name) for name in ("missing", "unfinished", "repeated")}
-        lines += [
-            f"{name.capitalize()} seeds: {_some(seeds)}" for name, seeds in gaps.items() if seeds
-        ]
-        complete = len(coverage.seeds) - len(coverage.missing) - len(coverage.unfinished)
-        lines.append(
-            f"{complete:,} of {len(coverage.seeds):,} expected seeds have a finished record."
-        )
     if summary.mean_earned is not None:
         lines.append(f"Mean return earned: {earned_text(summary.mean_earned)}")
     return lines
 
 
 def counts_text(summary: Summary) -> str:
+    """The counts that decide the exit code."""
     details = [f"{count:,} from {KINDS[kind]}" for kind, count in summary.starts.items()]
     if summary.unfinished:
         details.append(f"{summary.unfinished:,} unfinished")
     verified = f"{summary.verified:,} verified" + (f" ({', '.join(details)})" if details else "")
-    return f"{verified}, {summary.rejected:,} rejected, {summary.unreadable:,} unreadable."
+    text = f"{verified}, {summary.rejected:,} rejected, {summary.unreadable:,} unreadable."
+    if coverage := summary.coverage:
+        share = f"{len(coverage.earned):,} of {len(coverage.seeds):,}"
+        text += f" {share} expected seeds have a finished record."
+    return text
 
 
 def cautions(summary: Summary) -> list[str]:

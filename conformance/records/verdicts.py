@@ -210,7 +210,7 @@ class Summary(Tally):
     def exit_code(self) -> int:
         if self.rejected or self.unreadable:
             return 1 if self.rejected else 2
-        return int(bool(self.coverage and (self.coverage.missing or self.coverage.unfinished)))
+        return int(bool(self.coverage and len(self.coverage.earned) < len(self.coverage.seeds)))
 
     def to_json(self) -> Json:
         return {

@@ -12,8 +12,6 @@ from flightspec.conformance.episodes.viewer import Ending, Moment
 from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import InputError
 
-REJECTED = Ending("rejected", "✕", "bad")
-
 
 @dataclass(eq=False)
 class Node:
@@ -40,21 +38,14 @@ class Branch:
     outcome: Ending
     offered: bool = False
     """Played in case a reader clicks it, and not because it was asked for."""
-    source: str = ""
-    """The name of the branch that it left, where a world has several that it could have."""
-    changes: Sequence[tuple[int, str]] = ()
-    """Each step at which another action was chosen, and that action's name."""
+    chosen: Sequence[int] = ()
+    """The steps whose actions its name gives."""
     dispute: str = ""
     """Why the record that it replays was rejected."""
 
     @property
     def opens_at(self) -> int:
         return next((node.step for node in self.nodes if node.moment.decisive), 0)
-
-    def name_after(self, then: str) -> str:
-        """`Back to step 0: F2, then at step 1: F6, then optimal`"""
-        changes = ", then at ".join(f"step {step}: {action}" for step, action in self.changes)
-        return f"{f'{self.source}, back' if self.source else 'Back'} to {changes}, then {then}"
 
 
 class World:
@@ -77,16 +68,9 @@ class World:
         name = "The true episode" if dispute else "As recorded"
         branch = world.play(f"{name} ({policy:.80})" if policy else name, actions_of(record))
         branch.dispute = dispute
-        if dispute and not branch.result["finished"]:
-            branch.outcome = REJECTED
         return world
 
-    def play(
-        self,
-        name: str,
-        actions: Sequence[int],
-        then: PolicyAdapter | None = None,
-    ) -> Branch:
+    def play(self, name: str, actions: Sequence[int], then: PolicyAdapter | None = None) -> Branch:
         """Add a branch: these actions, and then a policy's until the episode ends."""
         nodes, taken = self.nodes[:1], []
 
@@ -104,18 +88,19 @@ class World:
     ) -> Branch:
         """Add a branch: `step` steps of `parent`, then `actions`, and then the policy `then`.
 
-        `by` says in its name what follows the first of `actions`.
+        Its name reads `Back to step 0: F2, then at step 1: F6, then BY`. Where several policies
+        play, it gives every step up to the change, since they may share the way there.
         """
         branch = self.play("", [*parent.actions[:step], *actions], then)
-        chosen = self.viewer.name_action(parent.nodes[step].moment, actions[0])
-        branch.changes = [
-            *(change for change in parent.changes if change[0] < step),
-            (step, chosen),
-        ]
-        several = sum(not other.changes for other in self.branches) > 1
-        if several and step:
-            branch.source = parent.source if parent.changes else parent.name
-        branch.name = branch.name_after(by)
+        if sum(not other.chosen for other in self.branches if other is not branch) > 1:
+            branch.chosen = range(step + 1)
+        else:
+            branch.chosen = [*(earlier for earlier in parent.chosen if earlier < step), step]
+        choices = (
+            f"step {n}: {self.viewer.name_action(branch.nodes[n].moment, branch.actions[n])}"
+            for n in branch.chosen
+        )
+        branch.name = f"Back to {', then at '.join(choices)}, then {by}"
         return branch
 
     def offer_choices(self, at_least: int = 0) -> None:

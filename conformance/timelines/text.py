@@ -43,7 +43,7 @@ def timeline_lines(branch: Branch, since: int = 0) -> list[Note]:
     for start, row in zip(starts, rows, strict=True):
         lines.append(Note(f"{start:{len(header)}}  {row.action}"))
         lines += [Note(f"{' ' * len(header)}    {note.text}", note.tone) for note in row.notes]
-    return [*lines, Note(conclusion(branch), branch.outcome.tone)]
+    return [*lines, Note(conclusion(branch), "bad" if branch.dispute else branch.outcome.tone)]
 
 
 def return_gap(branch: Branch, first: Branch) -> str:

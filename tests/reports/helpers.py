@@ -30,7 +30,7 @@ const lines = (e) => {
 };
 const names = all(".port text, .close-up text");
 return [
-  ...all("html, .scroll, [data-stage]").filter((e) => e.scrollWidth > e.clientWidth + 1),
+  ...all("html, .scroll, [data-stage], button").filter((e) => e.scrollWidth > e.clientWidth + 1),
   ...all(".route text, .close-up text").filter((e) => !within(box(e), box(e.ownerSVGElement))),
   ...names.filter((e) => names.some((other) => other !== e && meet(box(e), box(other)))),
   ...all(".board .flight").filter((e) => e.textContent.length <= 7 && lines(e) > 1),

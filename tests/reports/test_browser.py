@@ -13,7 +13,7 @@ from tests.reports.helpers import HOSTILE, LAYOUT_FAULTS, a_class, hub, recorded
 pytestmark = pytest.mark.slow
 playwright = pytest.importorskip("playwright.sync_api", reason="needs the dev-slow extra")
 expect = playwright.expect
-PHONE = {"width": 360, "height": 740}
+PHONE = {"width": 320, "height": 740}
 
 
 @pytest.fixture(scope="module")
@@ -125,6 +125,54 @@ def test_a_verified_record_opens_its_replay(page, show, tmp_path):
     expect(page.locator("dialog .panel")).to_contain_text("Mid-air between")
 
 
+def test_the_arrow_keys_keep_the_focus_in_the_player(page, show, tmp_path):
+    show("replay", recorded(tmp_path / "r.jsonl", "nonstop", [99]))
+    page.get_by_role("button", name="Take F2").press("ArrowRight")
+    expect(page.locator("output")).to_have_text("1 of 1")
+    expect(page.get_by_role("slider")).to_be_focused()
+
+
+def test_a_rewritten_page_does_not_reopen_the_old_replay(page, show, capsys):
+    show("compare", "nonstop", "--worlds", 1)
+    page.locator("[data-open]").click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    run(
+        capsys,
+        "compare",
+        "greedy",
+        "--spec",
+        "routing",
+        "--seed",
+        7,
+        "--worlds",
+        1,
+        "--html",
+        "page.html",
+    )
+    page.reload()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    page.locator("[data-open]").click()
+    expect(page.get_by_role("dialog", name="Seed 7")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.locator("h1")).to_contain_text("greedy")
+
+
+def test_a_clicked_branch_is_not_named_after_another_policy(page, show):
+    show("compare", "lookahead", "optimal", "--set", "deadline=475", "--worlds", 1)
+    page.locator("[data-open][data-branch='1']").first.click()
+    page.get_by_role("slider").press("ArrowRight")
+    page.get_by_role("button", name="Take F6").click()
+    name = "Back to step 0: F2, then at step 1: F6, then optimal"
+    expect(page.locator(".switch button")).to_have_text(["optimal", name])
+
+
+def test_long_verdicts_fit_a_phone(page, show, tmp_path):
+    played = [record_actions("flight4d", {"w_safe": w}, 1234567890, [0] * 50) for w in (3, 3, 30)]
+    write_records(played, tmp_path / "r.jsonl")
+    show("verify", "r.jsonl")
+    expect(page.locator("table")).to_contain_text("seed 1234567890, task 2")
+
+
 def test_a_check(page, show):
     impl = f"{Path(__file__).with_name('mistaken.py')}:Stingy"
     show("check", impl, "--spec", "routing", "--level", "documented")
@@ -155,6 +203,13 @@ def test_a_long_board_shows_the_flight_taken_under_a_steady_map(page, show, tmp_
     before = page.locator(".route").bounding_box()
     page.keyboard.press("ArrowRight")
     assert page.locator(".route").bounding_box() == before
+
+
+def test_a_hubs_board_fits_a_comparisons_dialog(page, show, tmp_path):
+    network = hub(tmp_path / "hub.json", 3, carrier="ZZZ")
+    show("compare", "nonstop", "greedy", "--network", network, "--worlds", 1)
+    page.locator("[data-open]").first.click()
+    expect(page.locator("dialog .board")).to_be_visible()
 
 
 def test_a_comparison_with_exact_figures(page, show):

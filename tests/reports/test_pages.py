@@ -244,6 +244,17 @@ def test_a_pinned_run_is_reported(tmp_path, capsys):
     assert "nonstop moved in" in page.read_text("utf-8")
 
 
+@pytest.mark.parametrize(("policy", "fails"), [("lookahead", False), ("greedy", True)])
+def test_no_worse_is_red_only_for_a_loss(policy, fails, tmp_path, capsys):
+    pin, page = tmp_path / "pin.json", tmp_path / "p.html"
+    run(capsys, "compare", "random", "--spec", "routing", "--worlds", 16, "--save", pin)
+    code, said = run(capsys, "compare", policy, "--against", pin, "--no-worse", "--html", page)
+    html = page.read_text("utf-8")
+    assert (code, '"card failure"' in html, '"verdict bad"' in html) == (fails, fails, fails)
+    assert f"{policy} moved in" in html
+    assert said.splitlines()[-1] in Page(html).text
+
+
 def test_verdicts_on_records(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("flightspec.conformance.records.page.MOST_LISTED", 2)
     path = recorded(tmp_path / "r.jsonl", "nonstop", range(42, 46))
@@ -280,6 +291,32 @@ def test_a_rejected_records_replay_says_why_and_that_it_stops(tmp_path, capsys):
     assert "rejected at step 1: airport is claimed as 'ORD', but the true value is 'DEN'" in text
     assert "The replay stops at step 1" in text
     assert not any(words in text for words in ("As recorded", "unfinished", "Return "))
+
+
+def test_the_banner_names_the_expected_seeds_that_are_missing(tmp_path, capsys):
+    path = recorded(tmp_path / "r.jsonl", "nonstop", [42])
+    expect = save(tmp_path, {"spec": "routing", "seeds": [42, 43, 45]}, name="e")
+    _, said = run(capsys, "verify", path, "--expect", expect, "--html", tmp_path / "p.html")
+    html = (tmp_path / "p.html").read_text("utf-8")
+    banner = re.search('<div class="verdict bad">.*?</div>', html, re.DOTALL)[0]
+    assert "Missing seeds: 43, 45" in banner
+    for verdict in (banner, said.splitlines()[-1]):
+        assert "1 of 3 expected seeds have a finished record" in verdict
+
+
+def test_a_true_record_that_was_not_expected_wears_no_good_badge(tmp_path, capsys):
+    wanted = {"spec": "routing", "config": {"deadline": 475}, "seeds": [1]}
+    html = verify_page(tmp_path, capsys, sample(), "--expect", save(tmp_path, wanted, name="e"))
+    assert "badge warn" not in html
+    assert re.findall('class="badge (.*?)"', unpacked(html)["rejected-0"]) == ["bad"]
+
+
+@pytest.mark.parametrize("kind", ["envs", "agents"])
+def test_the_board_marks_a_flagged_row(kind):
+    grades = a_class(kind)
+    html = overview_page(grades, {result.submission: "a" for result in grades.results})
+    rows = re.search("<table>.*?</table>", html, re.DOTALL)[0].split("<tr")
+    assert ["first #1" in row for row in rows if "flagged" in row] == [True]
 
 
 def test_a_false_result_opens_at_the_last_step(tmp_path, capsys):

@@ -210,11 +210,56 @@ def test_past_the_branch_limit_the_page_says_why_flights_are_not_buttons(trip, c
         monkeypatch.setattr("flightspec.conformance.replay.page.BRANCHES", limit)
         run(capsys, "replay", trip, "--html", page)
         assert ("no room for more branches" in page.read_text("utf-8")) == explained
+        assert "--rewind" not in page.read_text("utf-8")  # it cannot reach into a new branch
 
 
 def test_the_way_back_does_not_hide_the_way_out():
     drawn = TripMap(routing.FlightRoutingEnv().request.network, [["SFO", "DEN", "JFK"]])
     assert abs(drawn.halfway("SFO", "JFK") - drawn.halfway("JFK", "SFO")) > 10
+
+
+def test_a_passenger_in_the_air_hides_no_name_on_a_hubs_map(tmp_path):
+    network = routing.load_network(hub(tmp_path / "hub.json", 20))
+    codes = list(network.airports)
+    drawn = TripMap(network, [codes])
+    for flight in network.flights.values():
+        dot = drawn.halfway(flight.origin, flight.dest, codes)
+        offsets = [dot - (place + 22j) for place in drawn.at.values()]
+        # A name is about 32 wide and 10 high, and the dot's radius is 8.
+        assert not any(abs(to.real) < 24 and abs(to.imag) < 13 for to in offsets), flight.id
+
+
+@pytest.mark.parametrize(
+    ("row", "told", "caption", "arcs", "place"),
+    [
+        ({}, "diverted to WAB (row", "WAB", "diverted broken", "WAB"),
+        ({"div_airport": "HUB"}, "diverted to HUB (row", "HUB", "broken", "HUB"),
+        ({"div_airport": "MKE"}, "diverted to MKE (row", "MKE, off this map", "broken", None),
+        ({"div_airport": None}, "to an unknown airport", "an unknown airport", "broken", None),
+        ({"reached": True}, "diverted to WAB, then reached WAA", "WAB", "diverted diverted", "WAA"),
+        (
+            {"reached": True, "div_airport": "MKE"},
+            "MKE, then",
+            "MKE, off this map",
+            "diverted",
+            "WAA",
+        ),
+        ({"reached": True, "div_delay": 2000}, "WAB, and was still", "WAB", "diverted aloft", None),
+    ],
+)
+def test_a_diversion_is_told_and_drawn(row, told, caption, arcs, place, tmp_path, capsys):
+    network, page = hub(tmp_path / "hub.json", 3), tmp_path / "p.html"
+    usual = {"id": "d", "diverted": True, "reached": False, "div_delay": 90, "div_airport": "WAB"}
+    pools = {"all": {"rows": [usual | row]}}
+    network.write_text(json.dumps(json.loads(network.read_text()) | {"pools": pools}))
+    path = tmp_path / "r.jsonl"
+    write_records([record_actions("routing", {"network": str(network)}, 1, [0])], path)
+    assert told in run(capsys, "replay", path, "--network", network, "--html", page)[1]
+    frame = frames(page.read_text("utf-8"))[1]
+    assert f">Diverted to {caption}<" in frame
+    assert re.findall('class="arc (.*?)"', frame) == arcs.split()
+    assert ('"passenger"' in frame) == (place is not None or "aloft" in arcs)
+    assert place is None or passenger(frame) == ports(frame)[place]
 
 
 @pytest.mark.parametrize(

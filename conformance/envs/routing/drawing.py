@@ -21,7 +21,7 @@ MOST_ON_BOARD = 256  # a candidate may claim any number
 _NEVER_FLOWN = ("missed_departure", "invalid_outcome")
 # A candidate's info may be anything, and the failure's own words say how.
 _UNREADABLE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
-_DRAWN = ("ports", "arcs", "passenger", "board", "row", "spans", "marks")
+_DRAWN = ("ports", "arcs", "passenger", "diversion", "board", "row", "spans", "marks")
 
 
 class Port(NamedTuple):
@@ -35,7 +35,8 @@ class Arc(NamedTuple):
     path: str
     kind: str
     """offered, disputed, flown, diverted, aloft (only begun), or broken (tried, and no more)."""
-    middle: str
+    cross: str
+    """Where a broken one is marked."""
 
 
 class Departure(NamedTuple):
@@ -99,29 +100,42 @@ class TripScene:
         roles = {self.request.destination: "destination"} | dict.fromkeys(
             self._expected, "expected"
         )
-        names = {
-            c: c if len(c) <= LONGEST_NAME else f"{c[: LONGEST_NAME - 1]}…" for c in self.airports
-        }
         return [
-            Port(name, coordinates(self.map.at[c]), roles.get(c, "")) for c, name in names.items()
+            Port(_short(c), coordinates(self.map.at[c]), roles.get(c, "")) for c in self.airports
         ]
 
     @property
     def arcs(self) -> list[Arc]:
         return [
-            Arc(self.map.path(*ends), kind, coordinates(self.map.halfway(*ends)))
+            Arc(self.map.path(*ends), kind, self._halfway(*ends) if kind == "broken" else "")
             for *ends, kind in self._routes
         ]
 
     @property
-    def passenger(self) -> str:
-        """`info` keeps the last airport reached on plan, but a flight may have ended elsewhere."""
-        place = self.map.at[self.infos[-1]["airport"]]
+    def passenger(self) -> str | None:
+        """The passenger's place, or None if a diversion has left them off the map.
+
+        `info` keeps the last airport reached on plan, but a flight may have ended elsewhere.
+        """
+        now = self.infos[-1]
+        airport = now["airport"]
         if self._legs and self.dispute is None:
             origin, dest, kind = self._routes[-1]
-            if kind in ("aloft", "diverted"):
-                place = self.map.halfway(origin, dest) if kind == "aloft" else self.map.at[dest]
-        return coordinates(place)
+            if kind == "aloft":
+                return self._halfway(origin, dest)
+            if now["reason"] == "unresolved_diversion":
+                airport = now["leg"]["resolved_airport"]
+        return coordinates(self.map.at[airport]) if airport in self.airports else None
+
+    @property
+    def diversion(self) -> str:
+        """The map's caption, if the last step's flight was diverted."""
+        if not _was_diverted(now := self.infos[-1]):
+            return ""
+        if not (airport := now["outcome"]["div_airport"]):
+            return "Diverted to an unknown airport"
+        place = "" if airport in self.airports else ", off this map"
+        return f"Diverted to {_short(airport)}{place}"
 
     @cached_property
     def board(self) -> list[Departure]:
@@ -191,20 +205,25 @@ class TripScene:
         routes = [(f.origin, f.dest, "offered") for f in self._offered if f.id not in extra]
         disputed = [*missing, *(f for f in self._offered if f.id in extra)]
         routes = list(dict.fromkeys(routes + [(f.origin, f.dest, "disputed") for f in disputed]))
-        for flight, info in self._legs:
-            kind, landed = "broken", info["leg"]["resolved_airport"]
-            diverted = info["reason"] == "unresolved_diversion"
-            elsewhere = diverted and landed in self.request.network.airports
-            if info["airport"] == flight.dest:
-                kind = "flown"
-            elif info["reason"] == "horizon" and info["leg"]["departure"] is not None:
-                kind = "aloft" if info["leg"]["departure"] <= self.request.horizon else "broken"
-            elif diverted and not elsewhere:
-                kind = "aloft"  # to somewhere that is not on the map
-            routes.append((flight.origin, flight.dest, kind))
-            if elsewhere:
-                routes.append((flight.origin, landed, "diverted"))
-        return routes
+        return routes + [route for leg in self._legs for route in self._routes_of(*leg)]
+
+    def _routes_of(self, flight: Flight, info: Info) -> list[tuple[str, str, str]]:
+        """The lines of one leg, which pass through the airport that it was diverted to."""
+        origin, dest, departure = flight.origin, flight.dest, info["leg"]["departure"]
+        kind = "broken"
+        if info["airport"] == dest:
+            kind = "diverted" if _was_diverted(info) else "flown"
+        elif info["reason"] == "horizon" and departure is not None:
+            kind = "aloft" if departure <= self.request.horizon else "broken"
+        via = info["outcome"]["div_airport"] if _was_diverted(info) else None
+        if via in (origin, dest) or via not in self.request.network.airports:
+            return [(origin, dest, kind)]
+        if kind == "diverted":
+            return [(origin, via, kind), (via, dest, kind)]
+        return [(origin, via, "diverted"), (origin, dest, kind)]
+
+    def _halfway(self, origin: str, dest: str) -> str:
+        return coordinates(self.map.halfway(origin, dest, self.airports))
 
     def _names(self, flights: list[Flight]) -> list[tuple[str, str]]:
         """The flight number, with its day if that tells two apart, or else the id."""
@@ -225,6 +244,14 @@ class TripScene:
         request = self.request
         share = (minute - request.ready) / max(request.horizon - request.ready, 1)
         return round(DAY_LEFT + (DAY_RIGHT - DAY_LEFT) * min(max(share, 0), 1))
+
+
+def _was_diverted(info: Info) -> bool:
+    """Whether the step's flight was diverted with the passenger on board."""
+    row = info["outcome"]
+    return bool(
+        row and row["diverted"] and not row["cancelled"] and info["reason"] not in _NEVER_FLOWN
+    )
 
 
 def on_one_map(scenes: Sequence[TripScene]) -> list[TripScene]:
@@ -282,6 +309,10 @@ def short_clock(request: Request, airport: str, minute: int) -> str:
     if local and first and local.date() == first.date():
         return f"{local:%H:%M %Z}"
     return network.clock_text(airport, minute)
+
+
+def _short(code: str) -> str:
+    return code if len(code) <= LONGEST_NAME else f"{code[: LONGEST_NAME - 1]}…"
 
 
 def _cell(value: Any) -> str:

@@ -12,7 +12,7 @@ from flightspec.conformance.envs.routing.drawing import (
     on_one_map,
     short_clock,
 )
-from flightspec.conformance.episodes.viewer import UNFINISHED, Ending, Moment, Note, Viewer
+from flightspec.conformance.episodes.viewer import UNFINISHED, Ending, Moment, Note, Tone, Viewer
 from flightspec.reference.routing import (
     FlightRoutingEnv,
     Leg,
@@ -93,33 +93,38 @@ def _options(scene: TripScene) -> Iterator[Note]:
 
 
 def _leg_note(trip: Trip, leg: Leg) -> Note:
+    text, tone = _tell_leg(trip, leg)
+    return Note(f"{text} (row {leg.row.id})", tone)
+
+
+def _tell_leg(trip: Trip, leg: Leg) -> tuple[str, Tone]:
     flight, row, clock = leg.flight, leg.row, partial(short_clock, trip.request)
-    source = f"(row {row.id})"
+    diverted = f"diverted to {row.div_airport or 'an unknown airport'}"
     if row.cancelled:
-        return Note(f"cancelled {source}", "bad")
+        return "cancelled", "bad"
     if leg.departure is None:
-        return Note(f"a time is missing {source}", "bad")
+        return f"{diverted}, and a time is missing" if row.diverted else "a time is missing", "bad"
     left = f"left at {clock(flight.origin, leg.departure)}"
     if trip.reason == "missed_departure":
-        return Note(f"{left}, without the passenger {source}", "bad")
+        return f"{left}, without the passenger", "bad"
     if trip.reason == "invalid_outcome":
-        return Note(f"its times have it land no later than it leaves {source}", "bad")
-    if row.diverted and not row.reached:
-        return Note(
-            f"{left}, diverted to {row.div_airport or 'an unknown airport'} {source}", "bad"
-        )
+        return "its times have it land no later than it leaves", "bad"
+    if row.diverted:
+        left += f", {diverted}"
+    if trip.reason == "unresolved_diversion":
+        return left, "bad"
     assert leg.arrival is not None
     if leg.arrival > (horizon := trip.request.horizon):
         ended = f"the day ended at {clock(flight.origin, horizon)}"
         if leg.departure > horizon:
-            return Note(f"had not left when {ended} {source}", "bad")
-        return Note(f"{left}, and was still in the air when {ended} {source}", "bad")
+            return f"had not left when {ended}", "bad"
+        where = "on its way" if row.diverted else "in the air"
+        return f"{left}, and was still {where} when {ended}", "bad"
     delay = leg.arrival - flight.arrive
-    landed = f"landed at {clock(flight.dest, leg.arrival)}"
-    if row.diverted:
-        landed = f"diverted, then {landed}"
+    landed = f"then reached {flight.dest}" if row.diverted else "landed"
     against = f"{abs(delay)} min {'late' if delay > 0 else 'early'}" if delay else "on schedule"
-    return Note(f"{left}, {landed}, {against} {source}", "warn" if delay > 0 else "plain")
+    tone: Tone = "warn" if delay > 0 or row.diverted else "plain"
+    return f"{left}, {landed} at {clock(flight.dest, leg.arrival)}, {against}", tone
 
 
 def _ending(trip: Trip) -> Note:

@@ -9,7 +9,8 @@ from flightspec.reference.routing import Network
 WIDTH, MARGIN, ROW = 480, 14, 46
 LONGEST_NAME, LETTER = 10, 13
 FEWEST_ROWS, MOST_ROWS, CELLS_EACH = 4, 8, 1.8
-ELBOW_ROOM = 40
+LABEL_BELOW, LABEL_HEIGHT = 22, 16
+ELBOW_ROOM, MARK_ROOM = 40, 11
 BOWS = (0.12, -0.12, 0.25, -0.25)
 
 
@@ -44,8 +45,18 @@ class TripMap:
         points = self.at[origin], self._bend(origin, dest), self.at[dest]
         return "M{}Q{} {}".format(*map(coordinates, points))
 
-    def halfway(self, origin: str, dest: str) -> complex:
-        return _along(self.at[origin], self._bend(origin, dest), self.at[dest], 0.5)
+    def halfway(self, origin: str, dest: str, view: Collection[str] = ()) -> complex:
+        """The point nearest a flight's middle at which a mark covers no airport of `view`."""
+        curve = self.at[origin], self._bend(origin, dest), self.at[dest]
+        points = (_along(*curve, 0.5 + n / 40) for n in sorted(range(-17, 18), key=abs))
+        return max(points, key=lambda p: min([MARK_ROOM, *(self._gap(p, code) for code in view)]))
+
+    def _gap(self, point: complex, code: str) -> float:
+        """How far a point is from an airport's dot or name, whichever is nearer."""
+        offset = point - self.at[code]
+        across = abs(offset.real) - LETTER * min(len(code), LONGEST_NAME) / 2
+        down = abs(offset.imag - LABEL_BELOW) - LABEL_HEIGHT / 2
+        return min(abs(offset), math.hypot(max(across, 0), max(down, 0)))
 
     def _bend(self, origin: str, dest: str) -> complex:
         """Whichever way keeps a flight from seeming to call at an airport on the way."""
