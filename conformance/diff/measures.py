@@ -1,0 +1,244 @@
+"""Reduce episodes to the quantities whose distributions are compared.
+
+A slip chance or the noise of a step hardly shows in any one number of an episode. So a pilot run
+learns what usually follows each observation and action, and every episode is measured against that.
+The forecast need not be good: both sides get the same one, so it decides only the test's power.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+from statistics import median_low
+from typing import Any
+
+import numpy as np
+
+from flightspec.conformance.core.distributions import MISSING, ROUNDING, Array, Quantity, Table
+from flightspec.conformance.core.trace import Episode
+from flightspec.conformance.diff.leaves import Leaves, as_rows, flatten, topic_of
+
+Columns = Iterator[tuple[Quantity, Array]]
+ENDINGS = ("termination", "truncation", "both at once", "a failed step", "not yet reached")
+MOST_ACTIONS, MOST_VALUES, MOST_DISCRETE, MOST_NOISY, MOST_SQUARED = 64, 512, 32, 12, 12
+FEWEST_VISITS = 3
+CLIP = 4  # standard deviations
+RIDGE = 1e-6
+
+
+class Steps:
+    """The frames of some episodes as arrays, with a row for each step and a column a leaf."""
+
+    def __init__(self, episodes: Sequence[Episode], leaves: list[str]) -> None:
+        self.episodes = episodes
+        rows = as_rows([frame.state for e in episodes for frame in e.frames], leaves)
+        self.lengths = np.array([len(episode.frames) - 1 for episode in episodes], int)
+        resets = np.cumsum(self.lengths + 1) - self.lengths - 1
+        self.starts, self.after = rows[resets], np.delete(rows, resets, axis=0)
+        self.before = np.delete(rows, resets + self.lengths, axis=0)
+        self.actions = [action for episode in episodes for action in episode.actions]
+
+    @cached_property
+    def change(self) -> Array:
+        return np.asarray(self.after - self.before)
+
+    def reduce(self, how: str, values: Array) -> Array:
+        """One row an episode from one a step. It is NaN for an episode that took none."""
+        lengths = self.lengths[self.lengths > 0]
+        ends = np.cumsum(lengths)
+        values = np.where(np.isfinite(values), values, MISSING)
+        reduced = np.full((len(self.lengths), values.shape[1]), np.nan)
+        if how in ("first", "last"):
+            reduced[self.lengths > 0] = values[ends - lengths if how == "first" else ends - 1]
+        elif len(lengths):
+            ufunc = {"least": np.minimum, "greatest": np.maximum}.get(how, np.add)
+            whole = ufunc.reduceat(values, ends - lengths)
+            reduced[self.lengths > 0] = whole / lengths[:, None] if how == "mean" else whole
+        return reduced
+
+
+class Measures:
+    """What is measured of each episode, as a pilot run has settled it."""
+
+    def __init__(self, pilot: Sequence[Episode], leaves: list[str], tolerance: float) -> None:
+        self.leaves, self.topics = leaves, np.array([topic_of(leaf) for leaf in leaves], str)
+        self.observed = np.flatnonzero(self.topics == "observations")
+        self.rewards = np.flatnonzero(self.topics == "rewards")
+        steps = Steps(pilot, leaves)
+        sizes = np.nan_to_num(np.abs(np.r_[steps.starts, steps.after]), posinf=0)
+        self.slack = tolerance + ROUNDING * np.quantile(sizes, 0.9, axis=0)
+        with np.errstate(all="ignore"):
+            self.forecast = _Forecast(steps, self) if steps.actions else None
+
+    def of_starts(self, episodes: Sequence[Episode]) -> Table:
+        starts, table = Steps(episodes, self.leaves).starts, {}
+        for column, (leaf, topic) in enumerate(zip(self.leaves, self.topics.tolist(), strict=True)):
+            shown = topic == "observations"
+            quantity = Quantity(_noun(leaf), "starts" if shown else topic, self.slack[column], shown)
+            if topic != "rewards":
+                table[quantity] = starts[:, column]
+        return table
+
+    def of_steps(self, episodes: Sequence[Episode], horizon: int) -> Table:
+        steps = Steps(episodes, self.leaves)
+        with np.errstate(all="ignore"):
+            table = dict(self._outcomes(steps, horizon)) | dict(self._values(steps))
+            return table | dict(self._surprises(steps))
+
+    def _outcomes(self, steps: Steps, horizon: int) -> Columns:
+        endings = np.array([_ending(episode) for episode in steps.episodes])
+        yield Quantity("the ending", "endings", labels=ENDINGS), endings
+        yield Quantity("the number of steps", "endings"), steps.lengths
+        returns = steps.reduce("sum", steps.after[:, self.rewards])
+        for column, values in zip(self.rewards, returns.T, strict=True):
+            name = "the return" + self.leaves[column].removeprefix("reward")
+            yield Quantity(name, "rewards", self.slack[column] * horizon), values
+
+    def _values(self, steps: Steps) -> Columns:
+        every, after = np.arange(len(self.leaves)), steps.after
+        yield from self._each("{} after step 1", every, steps.reduce("first", after))
+        yield from self._each("{} after the last step", every, steps.reduce("last", after))
+        for how in ("mean", "least", "greatest"):
+            yield from self._each(f"the episode's {how} {{}}", every, steps.reduce(how, after))
+        for how in ("first", "least", "greatest"):
+            change = steps.reduce(how, steps.change[:, self.observed])
+            name, slack = f"the {how} change in {{}}", 2 * self.slack[self.observed]
+            yield from self._each(name, self.observed, change, slack, joint=how == "first")
+
+    def _surprises(self, steps: Steps) -> Columns:
+        if (forecast := self.forecast) is None:
+            return
+        errors, where, slack = forecast.errors(steps), forecast.targets, forecast.slack
+        for how in ("mean", "least", "greatest"):
+            name = f"the {how} error of a forecast of {{}}"
+            yield from self._each(name, where, steps.reduce(how, errors), slack)
+        name = "the mean distance of {} from its forecast"
+        yield from self._each(name, where, steps.reduce("mean", np.abs(errors)), slack)
+
+        unusual = forecast.unusual(steps)
+        name = "the share of steps that take {} to an unusual value for the action"
+        yield from self._each(name, forecast.discrete, steps.reduce("mean", unusual), 0)
+        anywhere = unusual[:, self.topics[forecast.discrete] == "observations"].any(axis=1)
+        name = "the share of steps that lead to an unusual observation for the action"
+        yield Quantity(name, "observations"), steps.reduce("mean", anywhere[:, None])[:, 0]
+
+        noise = np.clip(errors / forecast.spread, -CLIP, CLIP)
+        for i, j in combinations(forecast.noisy, 2):
+            one, other = (_noun(self.leaves[where[k]]) for k in (i, j))
+            name = f"the correlation of the noise in {one} and in {other}"
+            margin = CLIP * (slack / forecast.spread)[[i, j]].sum()
+            product = steps.reduce("mean", noise[:, [i]] * noise[:, [j]])[:, 0]
+            yield Quantity(name, str(self.topics[where[j]]), margin), product
+
+    def _each(
+        self, name: str, where: Array, values: Array, slack: Any = None, joint: bool = False
+    ) -> Columns:
+        """A quantity for each of the leaves `where`, whose name goes into `name`."""
+        slacks = np.broadcast_to(self.slack[where] if slack is None else slack, len(where))
+        for column, margin, each in zip(where, slacks.tolist(), values.T, strict=True):
+            words, topic = name.format(_noun(self.leaves[column])), str(self.topics[column])
+            yield Quantity(words, topic, margin, joint), each
+
+
+def _noun(leaf: str) -> str:
+    return f"({leaf})" if " == " in leaf else leaf
+
+
+def _ending(episode: Episode) -> int:
+    last = episode.frames[-1]
+    if last.ended:
+        return last.terminated + 2 * last.truncated - 1
+    return ENDINGS.index("a failed step" if episode.cut_by else "not yet reached")
+
+
+class _Forecast:
+    """What follows an observation and an action: by a regression, and by a table of few values."""
+
+    def __init__(self, pilot: Steps, measures: Measures) -> None:
+        self.observed, self.leaf_slack = measures.observed, measures.slack
+        self.targets = np.r_[measures.observed, measures.rewards]
+        actions = dict.fromkeys(map(repr, pilot.actions))
+        few = len(actions) <= MOST_ACTIONS
+        self.codes = {action: code for code, action in enumerate(actions, 1)} if few else {}
+        self.action_leaves = [] if few else [*_leaves_of(pilot.actions[0])][:MOST_ACTIONS]
+        self._fit_regression(pilot)
+        distinct = {k: len(np.unique(pilot.after[:, k])) for k in self.targets}
+        most = min(MOST_VALUES, len(pilot.actions) / FEWEST_VISITS)
+        self.discrete = np.array([k for k, n in distinct.items() if 1 < n <= most], int)
+        self.discrete = self.discrete[:MOST_DISCRETE]
+        self.tables = [self._fit_table(pilot, column) for column in self.discrete]
+
+    def errors(self, steps: Steps) -> Array:
+        """By how much each target exceeds the regression's forecast, at each step."""
+        return np.asarray(steps.after[:, self.targets] - self._terms(steps) @ self.weights)
+
+    def unusual(self, steps: Steps) -> Array:
+        """Whether each discrete leaf missed what usually follows its value and the action."""
+        codes, missed = self._coded(steps), np.zeros((len(steps.actions), len(self.discrete)), bool)
+        for place, (column, (tops, usual)) in enumerate(zip(self.discrete, self.tables, strict=True)):
+            before, outcome = self._moves(steps, column)
+            expected = usual[codes, tops.searchsorted(before)]
+            missed[:, place] = np.abs(outcome - expected) > 4 * self.leaf_slack[column]
+        return missed
+
+    def _coded(self, steps: Steps) -> Array:
+        return np.array([self.codes.get(repr(action), 0) for action in steps.actions], int)
+
+    def _moves(self, steps: Steps, column: int) -> tuple[Array, Array]:
+        """A leaf of the observation before each step, and its change. A reward has no before."""
+        if column in self.observed:
+            return steps.before[:, column], np.nan_to_num(steps.change[:, column])
+        return np.zeros(len(steps.actions)), steps.after[:, column]
+
+    def _fit_table(self, pilot: Steps, column: int) -> tuple[Array, Array]:
+        """The top of each of a leaf's values, and the usual outcome for each action and value."""
+        before, outcomes = self._moves(pilot, column)
+        tops = np.unique(before) + self.leaf_slack[column]
+        by_action, by_both = defaultdict(list), defaultdict(list)
+        columns = self._coded(pilot), tops.searchsorted(before), outcomes
+        for code, value, outcome in zip(*(each.tolist() for each in columns), strict=True):
+            by_action[code].append(outcome)
+            by_both[code, value].append(outcome)
+        usual = np.zeros((len(self.codes) + 1, len(tops) + 1))
+        for key, seen in (*by_action.items(), *by_both.items()):
+            if len(seen) >= FEWEST_VISITS:
+                usual[key] = median_low(seen)
+        return tops, usual
+
+    def _inputs(self, steps: Steps) -> Array:
+        if self.codes:
+            actions = np.eye(len(self.codes) + 1)[self._coded(steps)]
+        else:
+            actions = as_rows([*map(_leaves_of, steps.actions)], self.action_leaves)
+        inputs = np.c_[steps.before[:, self.observed], actions]
+        return np.where(np.isfinite(inputs), inputs, 0)
+
+    def _terms(self, steps: Steps, nudge: Any = 0) -> Array:
+        """The standardised inputs, with their products if they are few."""
+        inputs = ((self._inputs(steps) + nudge)[:, self.varying] - self.centre) / self.scale
+        first, second = np.triu_indices(len(self.scale) if len(self.scale) <= MOST_SQUARED else 0)
+        tame = np.clip(inputs, -CLIP, CLIP)
+        return np.asarray(np.c_[np.ones(len(inputs)), inputs, tame[:, first] * tame[:, second]])
+
+    def _fit_regression(self, pilot: Steps) -> None:
+        inputs = self._inputs(pilot)
+        rounding = np.zeros(inputs.shape[1])
+        rounding[: len(self.observed)] = self.leaf_slack[self.observed]
+        self.varying = inputs.std(axis=0) > 10 * rounding
+        self.centre, self.scale = inputs.mean(axis=0)[self.varying], inputs.std(axis=0)[self.varying]
+        terms, targets = self._terms(pilot), pilot.after[:, self.targets]
+        targets = np.where(np.isfinite(targets), targets, 0)
+        square = terms.T @ terms + RIDGE * len(terms) * np.eye(terms.shape[1])
+        self.weights = np.linalg.solve(square, terms.T @ targets)
+        self.spread = (targets - terms @ self.weights).std(axis=0)
+        # Rounding of the observation moves the forecast too.
+        nudge = rounding * np.random.default_rng(0).choice([-1, 1], inputs.shape)
+        moved = np.abs((self._terms(pilot, nudge) - terms) @ self.weights).max(axis=0)
+        self.slack = self.leaf_slack[self.targets] + moved
+        self.noisy = np.flatnonzero(self.spread > 100 * self.slack)[:MOST_NOISY].tolist()
+
+
+def _leaves_of(action: Any) -> Leaves:
+    leaves: Leaves = {}
+    flatten(action, "action", leaves)
+    return leaves
