@@ -26,6 +26,8 @@ class Rule:
     topic: str
     statement: str
     hint: str = ""
+    hints: tuple[tuple[str, str], ...] = ()
+    """Each cause that its check can name, with the hint that then takes the place of `hint`."""
     needs: tuple[str, ...] = ()
     """Rules whose failure would explain this one's, which is then reported as blocked."""
     requires: tuple[str, ...] = ()
@@ -116,6 +118,7 @@ def _read_rule(environment: str, entry: Mapping[str, Any], absent: Set[str]) -> 
         topic=topic,
         statement=" ".join(entry["statement"].split()),
         hint=" ".join(entry.get("hint", "").split()),
+        hints=tuple(entry.get("hints", {}).items()),
         needs=ids("needs"),
         requires=tuple(entry.get("requires", ())),
         departure=entry.get("departure"),

@@ -25,7 +25,7 @@ def list_rules(spec: Spec) -> str:
 
 
 def explain_rule(rule: Rule, spec: Spec) -> str:
-    paragraphs = [rule.statement, rule.hint]
+    paragraphs = [rule.statement, rule.hint, *dict(rule.hints).values()]
     if rule.departure:
         departure = spec.departures[rule.departure]
         paragraphs += [

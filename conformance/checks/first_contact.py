@@ -12,6 +12,14 @@ from flightspec.conformance.plugins.choice import GENERAL_SPEC, choose_plugin
 from flightspec.conformance.plugins.plugin import Plugin
 from flightspec.spec import InputError
 
+UNSUPPORTED = {
+    "vector_size": "builds a vector environment, but takes no num_envs. "
+    "Give it that argument, as in `def make(num_envs, **kwargs)`.",
+    "is_multi_agent": "is a multi-agent environment, such as PettingZoo's, which is not supported. "
+    "Name a Gymnasium environment that wraps it, or use PettingZoo's own `api_test`.",
+}
+"""Probes that recognise what cannot be played, each with what the user is told."""
+
 
 def guess_other_spec(session: Session) -> str | None:
     """Name the spec that the candidate seems to implement, if it is not the session's.
@@ -21,7 +29,7 @@ def guess_other_spec(session: Session) -> str | None:
     trace = session.run([Make("env"), Reset("env", seed=1, unaided=True)])
     if not trace.made:
         raise RunStopped
-    _refuse_batch_of_fixed_size(session)
+    _refuse_unsupported(session)
     keys = set(trace.episodes[0].frames[0].info) if trace.episodes else set()
     model, made = session.model, trace.made[0]
     if keys.intersection(model.info_keys):
@@ -72,16 +80,15 @@ def _starts_alike(session: Session) -> bool:
     return len(starts) < 2 or not exactly(trace).frames(starts[0], starts[1])
 
 
-def _refuse_batch_of_fixed_size(session: Session) -> None:
-    """Ask the instance `env` whether it is a vector environment that was not recognised."""
-    if "python" not in session.lacks and not session.client.breakdowns:
+def _refuse_unsupported(session: Session) -> None:
+    """Ask the instance `env` whether it is of a kind that cannot be played."""
+    if "python" in session.lacks or session.client.breakdowns:
+        return
+    for probe, problem in UNSUPPORTED.items():
         with suppress(WorkerError):
-            [reply] = session.client.probe("env", "vector_size")
-            if reply.get("value") is not None:
-                raise InputError(
-                    f"{session.client.candidate.name} builds a vector environment, but takes no "
-                    "num_envs. Give it that argument, as in `def make(num_envs, **kwargs)`."
-                )
+            [reply] = session.client.probe("env", probe)
+            if reply.get("value"):
+                raise InputError(f"{session.client.candidate.name} {problem}")
 
 
 def other_spec_hint(session: Session, likelier: str) -> str:

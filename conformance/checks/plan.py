@@ -129,6 +129,7 @@ def plan_check(impl: str | Candidate | None, spec: str | None, options: CheckOpt
         seed=options.seed or 0,
         stop_on=_stopping_rules(plugin.spec, asked, options),
         as_handout=options.as_handout,
+        spec_was_named=spec is not None or options.script is not None,
     )
     return Plan(plugin, options, script, asked, whole)
 

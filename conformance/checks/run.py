@@ -67,8 +67,6 @@ def check(impl: str | Candidate | None = None, spec: str | None = None, **option
     plan = plan_check(impl, spec, CheckOptions.of_keywords(options))
     with open_session(plan.whole) as session:
         played = _play(session, plan)
-        if played.result.likelier_spec and spec is None:
-            raise InputError(other_spec_hint(session, played.result.likelier_spec))
         played = _play_batches(played, plan)
         verdicts = _judge(played, plan)
         verdicts, notes = _shrink(verdicts, played, plan)

@@ -12,7 +12,11 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from flightspec.conformance.checks.first_contact import fit_session, guess_other_spec
+from flightspec.conformance.checks.first_contact import (
+    fit_session,
+    guess_other_spec,
+    other_spec_hint,
+)
 from flightspec.conformance.common import probes as common_probes
 from flightspec.conformance.common.vector.probes import VECTOR_PROBES
 from flightspec.conformance.core.background import BackgroundCall
@@ -33,7 +37,7 @@ from flightspec.conformance.core.session import (
 from flightspec.conformance.core.statuses import ENDS_PLAY, Statuses
 from flightspec.conformance.core.trace import Event, Trace
 from flightspec.conformance.plugins.registry import blaming_plugins, get_plugin, load_plugin
-from flightspec.spec import LEVELS, Spec
+from flightspec.spec import LEVELS, InputError, Spec
 from flightspec.spec.support.progress import Progress
 
 COMMON_PROBES = Path(common_probes.__file__)
@@ -60,6 +64,8 @@ class Shard:
     """The ids of the rules whose failure ends the run at once."""
     as_handout: bool = False
     """Whether the plays that serve only `exact` are kept from the rules of lower levels."""
+    spec_was_named: bool = True
+    """If not, a candidate that seems to implement another spec is refused at once."""
 
 
 @dataclass
@@ -207,6 +213,8 @@ def play_shard(
             if loaded.violation:
                 raise RunStopped
             result.likelier_spec = guess_other_spec(session)
+            if result.likelier_spec and not shard.spec_was_named:
+                raise InputError(other_spec_hint(session, result.likelier_spec))
             session = fit_session(session, plugin)
             run_plays(session, shard.plays, move_on)
             if shard.examples and plugin.search:

@@ -66,7 +66,7 @@ def failure_body(verdict: Verdict, rerun: str | None = None) -> str:
     rule, evidence = verdict.rule, verdict.evidence
     assert evidence is not None
     config = ", ".join(f"{name}={value!r:.60}" for name, value in evidence.config.items())
-    labelled = {"config": config, "actions": evidence.actions, "hint": rule.hint}
+    labelled = {"config": config, "actions": evidence.actions, "hint": verdict.hint}
     lines = [_wrap(rule.statement), textwrap.indent(evidence.summary, "  ")]
     lines += [textwrap.indent(evidence.details, "    ")] if evidence.details else []
     lines += [_wrap(text, f"{label}:".ljust(9)) for label, text in labelled.items() if text]
@@ -129,7 +129,7 @@ def _blocks(failure: Verdict, report: Report) -> bool:
 
 def _advice_lines(verdict: Verdict) -> list[str]:
     message = verdict.evidence.message if verdict.evidence else verdict.rule.statement
-    return [f"advice ({verdict.rule.id}): {message}", _wrap(verdict.rule.hint)]
+    return [f"advice ({verdict.rule.id}): {message}", _wrap(verdict.hint)]
 
 
 def covers_a_level(report: Report) -> bool:

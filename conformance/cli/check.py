@@ -68,7 +68,7 @@ def check(
     with progress_bar("Searching", shown=thorough) as progress:
         report = run.check(
             candidate,
-            plugin.name,
+            plugin.name if spec or script else None,
             level=level,
             topics=topic or (),
             rules=rule or (),

@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 
 from flightspec.conformance.core.candidates import WorkerError
-from flightspec.conformance.core.candidates.transition import is_reward, read_transition
+from flightspec.conformance.core.candidates.transition import (
+    is_any_reward,
+    is_reward,
+    read_transition,
+)
 from flightspec.conformance.core.candidates.values import kind_of
 from flightspec.conformance.core.findings import (
     HELD,
@@ -92,10 +96,18 @@ def takes_whole_range(trace: Trace) -> Iterator[Finding]:
 def no_exceptions(trace: Trace) -> Iterator[Finding]:
     for event in trace.events:
         call = event.call
-        if (isinstance(call, Step) and call.is_usual and not event.breakdown) or (
-            isinstance(call, Reset) and event.error
-        ):
-            yield raised_nothing(event)
+        if isinstance(call, Reset) and event.error:
+            yield raised_nothing(event).caused_by("reset")
+        elif isinstance(call, Step) and call.is_usual and event.error:
+            yield raised_nothing(event).caused_by("masked" if _was_masked(event, call) else "")
+        elif isinstance(call, Step) and call.is_usual and not event.breakdown:
+            yield HELD
+
+
+def _was_masked(event: Event, step: Step) -> bool:
+    """Only a spec that numbers its actions plays masked ones."""
+    mask = event.episode.frames[event.step].mask if event.episode else None
+    return event.trace.model.is_discrete and mask is not None and not mask[step.action]
 
 
 def _answered(trace: Trace, kind: type) -> Iterator[Event]:
@@ -120,7 +132,11 @@ def reset_returns(trace: Trace) -> Iterator[Finding]:
 def step_returns(trace: Trace) -> Iterator[Finding]:
     for event in _answered(trace, Step):
         well_formed = read_transition(event.reply, True, "any-reward" in trace.model.spec.traits)
-        yield HELD if well_formed else require(False, event, _step_problem(event.value))
+        if well_formed:
+            yield HELD
+        else:
+            problem, cause = _step_problem(event.value, "any-reward" in trace.model.spec.traits)
+            yield require(False, event, f"step() returned {problem}").caused_by(cause)
 
 
 @checks.trace("api.no-auto-reset")
@@ -140,21 +156,26 @@ def no_time_limit(trace: Trace) -> Iterator[Finding]:
         yield require(not isinstance(limit, int) or limit >= longest, made, message)
 
 
-def _step_problem(returned: Any) -> str:
+def _step_problem(returned: Any, any_reward: bool) -> tuple[str, str]:
+    """What a step wrongly returned, and the cause whose hint fits."""
     match returned:
-        case [reward, np.ndarray() as seen, _, _, _] if is_reward(reward) and seen.size > 1:
-            return "step() returned the reward before the observation"
+        case [reward, np.ndarray() as seen, _, _, _] if (
+            is_reward(reward) and seen.size > 1 and not any_reward
+        ):
+            return "the reward before the observation", ""
         case [_, [_], _, _, _]:
-            return "step() returned its reward in a tuple or list, as a stray comma would"
-        case [_, reward, _, _, _] if not is_reward(reward):
-            return f"step() returned {kind_of(reward)} as its reward"
+            return "its reward in a tuple or list, as a stray comma would", "reward"
+        case [_, reward, _, _, _] if not (is_any_reward if any_reward else is_reward)(reward):
+            return f"{kind_of(reward)} as its reward", "reward"
         case [_, _, bool(), bool(), info]:
-            return f"step() returned {kind_of(info)} as its info"
+            return f"{kind_of(info)} as its info", ""
         case [_, _, bool(), truncated, _]:
-            return f"step() returned {kind_of(truncated)} as truncated"
+            return f"{kind_of(truncated)} as truncated", "flags"
         case [_, _, terminated, _, _]:
-            return f"step() returned {kind_of(terminated)} as terminated"
-    return f"step() returned {kind_of(returned)}"
+            return f"{kind_of(terminated)} as terminated", "flags"
+        case [_, _, _, _]:
+            return kind_of(returned), "four-values"
+    return kind_of(returned), ""
 
 
 @checks.trace("api.fresh-buffers")

@@ -29,6 +29,12 @@ def bases(env: Any) -> list[str]:
     return [f"{kind.__module__}.{kind.__name__}" for kind in type(env.innermost).__mro__]
 
 
+def is_multi_agent(env: Any) -> bool:
+    """Whether it has the interface of PettingZoo, or RLlib's for several agents."""
+    names = {kind.__name__ for kind in type(env.outermost).__mro__}
+    return not names.isdisjoint({"AECEnv", "ParallelEnv", "MultiAgentEnv"})
+
+
 def check_env(env: Any) -> None:
     from gymnasium.utils.env_checker import check_env as gymnasium_check_env
 

@@ -1,7 +1,7 @@
 """What checks report, and where they are registered."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, wraps
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -51,6 +51,8 @@ class Violation:
     """The exception or breakdown that it reports, if any."""
     place: Place | None = None
     """Given where the event's own episode does not tell it, as in a batch."""
+    cause: str = ""
+    """The key of the one among its rule's `hints` that fits."""
 
     @classmethod
     def of(cls, event: Event, difference: Difference, subject: str = "") -> "Violation":
@@ -80,6 +82,12 @@ class Finding:
         A rule holds if, for each question, some reading is never breached in the whole run.
         """
         return Finding(self.count, self.violation, question, reading, self.rule)
+
+    def caused_by(self, cause: str) -> "Finding":
+        """Any violation gets the hint that its rule has for this cause."""
+        if self.violation is None:
+            return self
+        return replace(self, violation=replace(self.violation, cause=cause))
 
     def uncounted(self) -> "Finding":
         """This finding can break the rule, but is no evidence that it holds."""

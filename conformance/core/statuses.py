@@ -49,10 +49,9 @@ class Statuses:
         ]
 
     def advice(self) -> tuple[Verdict, ...]:
-        """The advice to give, but for that on batches which other advice explains."""
+        """The advice to give, but for that which other advice explains."""
         given = [v for v in map(self.of, self.spec.advice.values()) if v.status == "failed"]
-        on_batches = {v.rule.id for v in given if v.rule.name.startswith("vector.")}
-        return tuple(verdict for verdict in given if on_batches.isdisjoint(verdict.rule.needs))
+        return tuple(verdict for verdict in given if verdict.explained_by is None)
 
     def _decides(self, rule: Rule) -> bool:
         return rule.aspect == "behaviour" or not self.behaviour_only
@@ -70,7 +69,9 @@ class Statuses:
             # Only a broken rule explains a failure, and only one that decides the run if this does.
             causes = [need for need in needs if self._decides(need) or not self._decides(rule)]
             causes = [need for need in causes if self._tally(need).failure()]
-            verdict = Verdict(rule, "failed", count, failure)
+            advice = (self.of(self.spec.advice[id]) for id in rule.needs if id in self.spec.advice)
+            broken = next((each for each in advice if each.status == "failed"), None)
+            verdict = Verdict(rule, "failed", count, failure, explained_by=broken)
         else:
             ids = [f"{self.spec.name}.{name}" for name in sorted(tally.unreadable - {rule.name})]
             unreadable = [self.spec.rules[id] for id in ids if id in self.spec.rules]

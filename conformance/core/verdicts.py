@@ -38,6 +38,8 @@ class Evidence:
     """The numbers of those whom it concerns, for a drawing to mark."""
     error: WorkerError | None = None
     """The exception or breakdown that it reports, if any."""
+    cause: str = ""
+    """The key of the one among its rule's `hints` that fits."""
 
     @property
     def summary(self) -> str:
@@ -67,6 +69,17 @@ class Verdict:
     """False if only behaviour decides the run, and this rule is about something else."""
     lacking: tuple[str, ...] = ()
     """The features for want of which it was skipped."""
+    explained_by: "Verdict | None" = None
+    """Advice that it needs and that was broken, which is the likely cause of its failure."""
+
+    @property
+    def hint(self) -> str:
+        """The hint that fits the evidence."""
+        cause = self.evidence.cause if self.evidence else ""
+        own = dict(self.rule.hints).get(cause, self.rule.hint)
+        if (advice := self.explained_by) and advice.evidence:
+            return f"The likely cause: {advice.evidence.message}. {advice.hint} Otherwise: {own}"
+        return own
 
     @property
     def counts_against(self) -> bool:
@@ -170,7 +183,7 @@ class Report:
             "notes": self.notes,
             "advice": [
                 {"id": v.rule.id, "statement": v.rule.statement}
-                | {"message": v.evidence and v.evidence.summary, "hint": v.rule.hint}
+                | {"message": v.evidence and v.evidence.summary, "hint": v.hint}
                 for v in self.advice
             ],
             "rules": [verdict.to_json() for verdict in self.verdicts],

@@ -74,7 +74,9 @@ class Measures:
         starts, table = Steps(episodes, self.leaves).starts, {}
         for column, (leaf, topic) in enumerate(zip(self.leaves, self.topics.tolist(), strict=True)):
             shown = topic == "observations"
-            quantity = Quantity(_noun(leaf), "starts" if shown else topic, self.slack[column], shown)
+            quantity = Quantity(
+                _noun(leaf), "starts" if shown else topic, self.slack[column], shown
+            )
             if topic != "rewards":
                 table[quantity] = starts[:, column]
         return table
@@ -175,7 +177,9 @@ class _Forecast:
     def unusual(self, steps: Steps) -> Array:
         """Whether each discrete leaf missed what usually follows its value and the action."""
         codes, missed = self._coded(steps), np.zeros((len(steps.actions), len(self.discrete)), bool)
-        for place, (column, (tops, usual)) in enumerate(zip(self.discrete, self.tables, strict=True)):
+        for place, (column, (tops, usual)) in enumerate(
+            zip(self.discrete, self.tables, strict=True)
+        ):
             before, outcome = self._moves(steps, column)
             expected = usual[codes, tops.searchsorted(before)]
             missed[:, place] = np.abs(outcome - expected) > 4 * self.leaf_slack[column]
@@ -225,7 +229,10 @@ class _Forecast:
         rounding = np.zeros(inputs.shape[1])
         rounding[: len(self.observed)] = self.leaf_slack[self.observed]
         self.varying = inputs.std(axis=0) > 10 * rounding
-        self.centre, self.scale = inputs.mean(axis=0)[self.varying], inputs.std(axis=0)[self.varying]
+        self.centre, self.scale = (
+            inputs.mean(axis=0)[self.varying],
+            inputs.std(axis=0)[self.varying],
+        )
         terms, targets = self._terms(pilot), pilot.after[:, self.targets]
         targets = np.where(np.isfinite(targets), targets, 0)
         square = terms.T @ terms + RIDGE * len(terms) * np.eye(terms.shape[1])

@@ -37,7 +37,7 @@ def mark_rules(
 def _hint(verdict: Verdict) -> str:
     """The hint for loading is about a command line, which a student did not write."""
     helps = verdict.status == "failed" and verdict.rule.name != "api.loads"
-    return verdict.rule.hint if helps else ""
+    return verdict.hint if helps else ""
 
 
 def _remark(verdict: Verdict, redactor: Redactor) -> Remark | None:
