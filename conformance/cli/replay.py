@@ -43,6 +43,7 @@ def replay(
     from flightspec.conformance.timelines.text import return_gap
     from flightspec.spec import InputError
     from flightspec.spec.support.destinations import Kind, protect
+    from flightspec.spec.support.files import write_file
 
     if (rewind is None) != (action is None) or (then is not None and rewind is None):
         raise InputError("Another branch needs both --rewind K and --action A.")
@@ -50,30 +51,25 @@ def replay(
         load_plugin(spec)
     protect((html, Kind.REPLAY_PAGE), inputs=[record, then, *chain(*trusted.values())], force=force)
     verdict, more = episodes.find_record(record, episode, seed, trusted)
-    shown = episodes.replay_of(verdict)
-    recorded, other = shown.world.branches[0], None
+    world = episodes.replay_of(verdict)
+    recorded, other = world.branches[0], None
     if rewind is not None and action is not None:
-        other = episodes.rewind(shown.world, rewind, action, then, sandbox)
+        other = episodes.rewind(world, rewind, action, then, sandbox)
 
-    say(f"{shown.title} ({verdict.file}:{verdict.line})", "bold")
-    for remark in shown.world.task.description():
+    say(f"{episodes.title_of(verdict, world)} ({verdict.file}:{verdict.line})", "bold")
+    for remark in world.task.description():
         say(remark)
-    if shown.warning:
-        say(shown.warning, "bold red")
+    if recorded.dispute:
+        say(recorded.dispute, "bold red")
     _show(recorded)
     if other and rewind is not None:
         _show(other, rewind + 1)
-        say(
-            f"\nThe other branch's return minus the recorded one: {return_gap(other, recorded)}",
-            "bold",
-        )
+        gap = return_gap(other, recorded)
+        say(f"\nThe other branch's return minus the recorded one: {gap}", "bold")
     if more and (episode, seed) == (None, None):
         say("\nThe file holds more records. Choose one with --episode N or --seed S.", "dim")
     if html:
-        from flightspec.conformance.replay.page import replay_page
-        from flightspec.spec.support.files import write_file
-
-        write_file(html, replay_page(shown, rewind))
+        write_file(html, episodes.replay_page(verdict, world, rewind))
     raise typer.Exit(int(verdict.status != "verified"))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flightspec.conformance.comparison import Comparison, Contrast, Regression, Run, text
-from flightspec.conformance.comparison.intervals import CONFIDENCE
+from flightspec.conformance.comparison.paired import CONFIDENCE
 from flightspec.conformance.comparison.pins import describe_move
 from flightspec.conformance.core.differences import first_difference
 from flightspec.conformance.episodes.recorder import actions_of

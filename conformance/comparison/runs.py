@@ -7,8 +7,7 @@ from itertools import combinations, count
 from statistics import fmean
 from typing import Any
 
-from flightspec.conformance.comparison.intervals import CONFIDENCE
-from flightspec.conformance.comparison.paired import Pair, pair_up
+from flightspec.conformance.comparison.paired import CONFIDENCE, Pair, pair_up
 from flightspec.conformance.core.candidates.confined import Sandbox
 from flightspec.conformance.episodes.engines import Engines, Impl
 from flightspec.conformance.episodes.loop import SEEDS, play_worlds
@@ -53,6 +52,7 @@ class Comparison:
 
     def to_json(self) -> Json:
         names = ["reason", *(measure.name for measure in self.task.measures)]
+        parts = ("policy", "means", "reasons", "expected", "expected_left_out")
         return {
             "format": FORMAT,
             "spec": self.task.spec.stamp,
@@ -63,10 +63,7 @@ class Comparison:
             "remarks": self.task.remarks(),
             "runs": [
                 {
-                    **{
-                        part: getattr(run, part)
-                        for part in ("policy", "means", "reasons", "expected", "expected_left_out")
-                    },
+                    **{part: getattr(run, part) for part in parts},
                     "worlds": [{name: result[name] for name in names} for result in run.results],
                 }
                 for run in self.runs

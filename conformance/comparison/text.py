@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from flightspec.conformance.comparison.intervals import CONFIDENCE
-from flightspec.conformance.comparison.paired import Contrast, Pair
+from flightspec.conformance.comparison.paired import CONFIDENCE, Contrast, Pair
 from flightspec.conformance.comparison.pins import Regression, describe_move
 from flightspec.conformance.comparison.runs import Comparison
 from flightspec.conformance.episodes.task import Measure

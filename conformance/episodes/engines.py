@@ -113,7 +113,7 @@ class CandidateEngine(Engine):
             self._arguments = {}
 
     def steps(self, actions: Sequence[int]) -> Iterator[Transition]:
-        for frame in self.env.steps(actions, watch=["state"] * self._probed):
+        for frame in self.env.steps(actions, watch=["state"] if self._probed else []):
             if not abs(frame.reward) < 1e300:  # NaN is not, and sums of these stay finite
                 raise self.env.bad_result(f"gave the reward {frame.reward!r:.40}")
             yield frame._replace(reward=float(frame.reward))

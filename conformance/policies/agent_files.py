@@ -44,7 +44,7 @@ class AgentFiles:
 
     @property
     def runs_code(self) -> bool:
-        """A checkpoint does too, since it is unpickled."""
+        """Whether it is code, or a checkpoint, which runs code when it is unpickled."""
         return self.kind in ("code", "checkpoint")
 
     @property
@@ -151,7 +151,7 @@ def _checkpoint(path: Path, folder: Path, nearby: Sequence[Path]) -> AgentFiles:
 
 
 def _inside(folder: Path, name: str) -> Path:
-    """A manifest may name only files that were handed in with it."""
+    """The file that a manifest names, which must have been handed in with it."""
     path = folder / name
     with suppress(OSError, ValueError):
         if not (Path(name).anchor or ".." in Path(name).parts) and path.is_file():
@@ -176,7 +176,7 @@ def _own_environment(manifest: Manifest, task: Task) -> str | None:
 
 
 def names_in_zip(path: Path) -> list[str]:
-    """Empty, if it cannot be read as a zip."""
+    """The names in a zip, or none if it cannot be read as one."""
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.namelist()

@@ -44,7 +44,7 @@ def find_manifests(files: Path) -> list[Path]:
 
 
 def read_manifest(files: Path) -> Manifest:
-    """That of the shallowest folder that has one."""
+    """Read the manifest of the shallowest folder that has one."""
     found = find_manifests(files)
     nearest = [path for path in found if len(path.parts) == len(found[0].parts)]
     if len({path.parent for path in nearest}) > 1:
@@ -62,7 +62,7 @@ def read_manifest(files: Path) -> Manifest:
 
 
 def _parse(path: Path) -> tuple[str, list[tuple[yaml.Node, yaml.Node]]]:
-    """As nodes, so that `team: 007` stays as it was typed and a repeated key is seen."""
+    """The text and its nodes, in which `team: 007` stays as typed and a repeated key is seen."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path.name} is larger than the limit of {MAX_BYTES // 2**10} KiB.")
     text = decode(path.read_bytes(), errors="replace").expandtabs(4).replace("\xa0", " ")

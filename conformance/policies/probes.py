@@ -19,7 +19,7 @@ def seed_generators(seed: int) -> None:
 
 
 class SeedTorchOnImport:
-    """PyTorch takes seconds to load, so it is seeded only if the policy's code asks for it."""
+    """An import hook that seeds PyTorch, which takes seconds to load, only if it is used."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None

@@ -174,7 +174,7 @@ class SubmittedPolicy(RemotePolicy):
         self.actions[-1] = action
 
     def _mask(self, observation: Any) -> Mask:
-        """A wrapper may mask more than the observation shows."""
+        """The mask of the team's environment, whose wrapper may mask more than it shows."""
         shown, own = super()._mask(observation), self.own_env and self.own_env.probe("own_mask")
         fits = isinstance(own, np.ndarray) and own.shape == shown.shape
         return np.asarray(own, dtype=bool) if fits else shown

@@ -88,11 +88,8 @@ def read_expectation(expect: Expect, trusted: Mapping[type[Task], Any]) -> Cover
         if problem := schema_problem(data, schema("expect")):
             raise InputError(f"expect: {problem}.")
     else:
-        data, label, folder = (
-            read_one(Path(expect), schema("expect")),
-            str(expect),
-            Path(expect).parent,
-        )
+        path = Path(expect)
+        data, label, folder = read_one(path, schema("expect")), str(expect), path.parent
     try:
         kind = task_kind(data["spec"])
         task, own = kind.of_expectation(data.get("config", {}), trusted[kind], folder)

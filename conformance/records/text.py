@@ -11,7 +11,7 @@ from flightspec.conformance.timelines.text import amount
 from flightspec.spec.loader import format_of
 from flightspec.spec.support.destinations import sole_writer
 from flightspec.spec.support.files import replacing
-from flightspec.spec.support.words import counted
+from flightspec.spec.support.words import counted, listed
 
 FORMAT = format_of("verification")
 _SEEDS_SHOWN = 12
@@ -94,7 +94,11 @@ def figures_of(each: Configuration) -> list[str]:
 def seed_lines(summary: Summary) -> list[str]:
     """The expected seeds that are missing, unfinished or repeated."""
     gaps = summary.coverage.gaps if summary.coverage else {}
-    return [f"{name.capitalize()} seeds: {_some(seeds)}" for name, seeds in gaps.items() if seeds]
+    return [
+        f"{name.capitalize()} seeds: {listed(seeds, _SEEDS_SHOWN)}"
+        for name, seeds in gaps.items()
+        if seeds
+    ]
 
 
 def total_lines(summary: Summary, precision: str) -> list[str]:
@@ -147,8 +151,3 @@ def with_json_report(verifier: Verifier, path: Path) -> Iterator[RecordVerdict]:
 
 def earned_text(earned: float | None) -> str:
     return "null" if earned is None else amount(earned)
-
-
-def _some(seeds: list[int]) -> str:
-    more = f" and {len(seeds) - _SEEDS_SHOWN:,} more" if len(seeds) > _SEEDS_SHOWN else ""
-    return ", ".join(map(str, seeds[:_SEEDS_SHOWN])) + more

@@ -147,7 +147,7 @@ class Configuration(Tally):
         super().add(verdict)
 
     def _start_of(self, record: Record) -> int:
-        """A task that can start from a scenario is decided by it, whichever seed led there."""
+        """A fingerprint of the record's scenario if that decides the episode, or else its start."""
         try:
             return _fingerprint(["reset", self.task.reset_into(record["scenario"])])
         except InputError:
@@ -155,7 +155,7 @@ class Configuration(Tally):
 
     @property
     def different_starts(self) -> int:
-        """Fewer than `episodes`, if a seed or a scenario was played in several ways."""
+        """How many starts were played: fewer than `episodes`, if one was played twice."""
         return len(self._starts)
 
     def to_json(self) -> Json:
@@ -186,9 +186,8 @@ class Summary(Tally):
     def add(self, verdict: RecordVerdict) -> None:
         if task := verdict.task:
             first = Configuration(task=task, place=len(self._by_task))
-            self._by_task.setdefault(_fingerprint([task.spec.name, task.config]), first).add(
-                verdict
-            )
+            key = _fingerprint([task.spec.name, task.config])
+            self._by_task.setdefault(key, first).add(verdict)
         if verdict.status == "verified":
             self.starts[str(verdict.start)] += 1
         self._kinds.add(verdict.kind)

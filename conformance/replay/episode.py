@@ -1,39 +1,23 @@
-"""Find one record in a file, play it again, and rewind it."""
+"""Find one record in a file, play it again, rewind it, and show it on a page."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 
 from flightspec.conformance.core.candidates.confined import Sandbox
 from flightspec.conformance.episodes.starts import KINDS
 from flightspec.conformance.episodes.task import Trusted
+from flightspec.conformance.output.html import render
 from flightspec.conformance.policies.loader import open_policy
 from flightspec.conformance.records import RecordVerdict
 from flightspec.conformance.records.text import dispute_text
 from flightspec.conformance.records.verifier import Verifier
 from flightspec.conformance.timelines.branches import Branch, Node, World
+from flightspec.conformance.timelines.player import MOST_ACTIONS_DRAWN, is_too_large, render_player
 from flightspec.spec import InputError
 from flightspec.spec.support.words import counted, did_you_mean
 
 NAMES_LISTED = 8
-
-
-@dataclass(frozen=True)
-class Replay:
-    """A record, as the reference plays it. The first branch is the recorded one."""
-
-    verdict: RecordVerdict
-    world: World
-
-    @property
-    def title(self) -> str:
-        seed, start = self.verdict.seed, str(self.verdict.start)
-        origin = f"from {KINDS[start]}" if seed is None else f"seed {seed}"
-        return f"{self.world.task.spec.title}, {origin}"
-
-    @property
-    def warning(self) -> str:
-        return self.world.branches[0].dispute
+BRANCHES = 64  # a reader may rewind a branch's own decisions too, until there are this many
 
 
 def find_record(
@@ -55,10 +39,39 @@ def find_record(
     raise InputError(f"{path} has {held}{f', so no episode {episode}' if found else ''}.{why}")
 
 
-def replay_of(verdict: RecordVerdict) -> Replay:
+def replay_of(verdict: RecordVerdict) -> World:
+    """A record, as the reference plays it. The first branch is the recorded one."""
     if verdict.status == "unreadable" or verdict.task is None or verdict.record is None:
         raise InputError(f"{verdict.file}:{verdict.line} cannot be replayed: {verdict.message}")
-    return Replay(verdict, World.of_record(verdict.task, verdict.record, dispute_text(verdict)))
+    return World.of_record(verdict.task, verdict.record, dispute_text(verdict))
+
+
+def title_of(verdict: RecordVerdict, world: World) -> str:
+    origin = f"from {KINDS[str(verdict.start)]}" if verdict.seed is None else f"seed {verdict.seed}"
+    return f"{world.task.spec.title}, {origin}"
+
+
+def replay_page(verdict: RecordVerdict, world: World, step: int | None = None) -> str:
+    """The page, which shows any second branch beside the first.
+
+    It opens at `step`, or else where the record is disputed or the episode fails, or at the start.
+    """
+    if is_too_large(world):
+        raise InputError(
+            f"This episode is too large for a page: its steps times its number of actions "
+            f"must be at most {MOST_ACTIONS_DRAWN:,}. Leave out --html."
+        )
+    beside = 1 if len(world.branches) > 1 else ""
+    world.offer_choices(BRANCHES)
+    return render(
+        Path(__file__).with_name("replay.html"),
+        heading=title_of(verdict, world),
+        verdict=verdict,
+        task=world.task,
+        player=render_player(world),
+        step=verdict.disputed_step if step is None else step,
+        beside=beside,
+    )
 
 
 def rewind(
@@ -85,7 +98,7 @@ def rewind(
 
 
 def _read_action(text: str, world: World, node: Node) -> int:
-    """By number or by name."""
+    """Read an action that is given by its number or its name."""
     names, count = world.viewer.action_names(node.moment), world.task.n_actions
     spellings = {str(action): action for action in range(count)}
     spellings |= {_squeezed(name): action for name, action in names.items()}
@@ -98,7 +111,7 @@ def _read_action(text: str, world: World, node: Node) -> int:
         hint, shown = "", [world.viewer.name_action(node.moment, a) for a in node.moment.choices]
     else:
         hint = did_you_mean(text.upper(), names)
-        shown = [*list(names)[:NAMES_LISTED], *["..."] * (len(names) > NAMES_LISTED)]
+        shown = [*list(names)[:NAMES_LISTED], "..."] if len(names) > NAMES_LISTED else list(names)
     by_name = f", or a name: {', '.join(shown)}" if shown else "."
     raise InputError(
         f"At step {node.step} there is no action {text!r}.{hint} "
@@ -107,5 +120,5 @@ def _read_action(text: str, world: World, node: Node) -> int:
 
 
 def _squeezed(name: str) -> str:
-    """Shells dislike brackets, so `FL_INC:2` is `FL_INC(2)` too."""
+    """A name without what a shell dislikes, so that `FL_INC:2` is `FL_INC(2)` too."""
     return "".join(name.casefold().replace("(", " ").replace(")", "").replace(":", " ").split())

@@ -49,7 +49,7 @@ class Branch:
 
 
 class World:
-    """Everything here is played on the reference."""
+    """One world and its branches, all played on the reference."""
 
     def __init__(self, task: Task, start: Json) -> None:
         self.task, self.start, self.viewer = task, start, get_plugin(task.spec.name).viewer

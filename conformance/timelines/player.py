@@ -10,8 +10,8 @@ from markupsafe import Markup
 
 from flightspec.conformance.episodes.task import Task
 from flightspec.conformance.output.html import artist_for, render
+from flightspec.conformance.timelines import text
 from flightspec.conformance.timelines.branches import World
-from flightspec.conformance.timelines.text import amount, conclusion, return_gap, timeline_rows
 
 Key = TypeVar("Key")
 
@@ -27,10 +27,10 @@ def pack_players(worlds: Iterable[tuple[Key, World | None]]) -> dict[Key, str]:
         if world is None or is_too_large(world):
             continue
         world.offer_choices(PACKED_BRANCHES)
-        text = base64.b64encode(gzip.compress(render_player(world).encode(), mtime=0)).decode()
-        if (room := room - len(text)) < 0:
+        player = base64.b64encode(gzip.compress(render_player(world).encode(), mtime=0)).decode()
+        if (room := room - len(player)) < 0:
             break
-        packed[key] = text
+        packed[key] = player
     return packed
 
 
@@ -43,16 +43,14 @@ def is_too_long(steps: int, task: Task) -> bool:
 
 
 def render_player(world: World) -> Markup:
-    helpers = {"amount": amount, "conclusion": conclusion, "timeline_rows": timeline_rows}
     asked = [branch for branch in world.branches if not branch.offered]
-    return Markup(
-        render(
-            Path(__file__).with_name("player.html"),
-            world=world,
-            asked=asked,
-            gaps=[[return_gap(branch, first) for first in asked] for branch in world.branches],
-            scenes=world.viewer.arrange([node.moment.scene for node in world.nodes]),
-            artist=artist_for(world.viewer.template),
-            **helpers,
-        )
+    html = render(
+        Path(__file__).with_name("player.html"),
+        world=world,
+        asked=asked,
+        gaps=[[text.return_gap(branch, first) for first in asked] for branch in world.branches],
+        scenes=world.viewer.arrange([node.moment.scene for node in world.nodes]),
+        artist=artist_for(world.viewer.template),
+        text=text,
     )
+    return Markup(html)

@@ -34,7 +34,7 @@ def amount(value: float) -> str:
 
 
 def timeline_lines(branch: Branch, since: int = 0) -> list[Note]:
-    """For the terminal, from step `since` on."""
+    """The timeline as lines for the terminal, from step `since` on."""
     rows = timeline_rows(branch.nodes[since:])
     table = [("step", "clock", "reward")]
     table += [(row.steps, row.clock, amount(row.reward) if row.last else "") for row in rows]

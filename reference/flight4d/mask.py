@@ -1,7 +1,5 @@
 """Which clearances are legal."""
 
-from functools import lru_cache
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,44 +13,37 @@ from flightspec.reference.flight4d.constants import (
 )
 from flightspec.reference.flight4d.sector import Sector, Settings
 
-pulse_seconds = FORMULA["pulse_seconds"]
-
 
 def legal_actions(sector: Sector, settings: Settings) -> NDArray[np.bool_]:
     """The whole mask. Idling is always legal, and an aircraft in a manoeuvre takes nothing."""
-    now, mask = sector.now, [True]
-    pulse = pulse_seconds(settings.hold_steps)
-    limits = settings.DALT, settings.DVEL, settings.vel_min, settings.vel_max
-    holds, pulses = sector.hold_left.tolist(), sector.pulse_left.tolist()
-    s_total, s_flown = sector.s_total.tolist(), sector.s_flown.tolist()
+    now, distances_left, mask = sector.now, sector.distances_left(), [True]
+    pulse = FORMULA["pulse_seconds"](settings.hold_steps)
     for i, flight in enumerate(sector.sim.flights):
-        if holds[i] > 0 or pulses[i] > 0:
+        if sector.hold_left.item(i) > 0 or sector.pulse_left.item(i) > 0:
             mask += [False] * N_CLEARANCES
             continue
         level, speed = flight.altitude, flight.velocity
         off_plan = level != sector.alt0.item(i) or speed != sector.v0.item(i)
-        distance_left, time_left = s_total[i] - s_flown[i], sector.t_target.item(i) - now
-        may_pulse = slot_allows_pulse(distance_left, time_left, speed, pulse, settings)
-        mask += legal_clearances(level, speed, off_plan, may_pulse, limits)
-    return np.fromiter(mask, bool, len(mask))
+        time_left = sector.t_target.item(i) - now
+        may_pulse = slot_allows_pulse(distances_left[i], time_left, speed, pulse, settings)
+        mask += legal_clearances(level, speed, off_plan, may_pulse, settings)
+    return np.array(mask, bool)
 
 
-@lru_cache(maxsize=1024)
 def legal_clearances(
-    level: float, speed: float, off_plan: bool, may_pulse: bool, limits: tuple[int, int, int, int]
-) -> tuple[bool, ...]:
+    level: float, speed: float, off_plan: bool, may_pulse: bool, settings: Settings
+) -> list[bool]:
     """For each clearance, whether an aircraft that is in no manoeuvre may take it."""
-    level_height, speed_increment, vel_min, vel_max = limits
     legal = []
     for clearance in CLEARANCES:
         if clearance.kind == "pulse":
-            first_half = speed + clearance.change * speed_increment
-            legal.append(may_pulse and vel_min <= first_half <= vel_max)
+            first_half = speed + clearance.change * settings.DVEL
+            legal.append(may_pulse and settings.vel_min <= first_half <= settings.vel_max)
         elif clearance.kind == "resume":
             legal.append(off_plan)
         else:
-            legal.append(ALT_MIN <= level + clearance.change * level_height <= ALT_MAX)
-    return tuple(legal)
+            legal.append(ALT_MIN <= level + clearance.change * settings.DALT <= ALT_MAX)
+    return legal
 
 
 def slot_allows_pulse(

@@ -16,7 +16,6 @@ from flightspec.spec.formulas import in_one_call
 
 DTYPE = np.dtype(OBSERVATION["dtype"])
 LOW, HIGH = np.array(OBSERVATION["low"], DTYPE), np.array(OBSERVATION["high"], DTYPE)
-nearness = FORMULA["nearness"]
 features_of = in_one_call(
     [SPEC.formulas[f"feature_{name}"] for name in FEATURE_NAMES],
     "x y level speed ux uy dt_exit d_alt_exit received hold_left pulse_left hold_steps "
@@ -37,7 +36,7 @@ def worst_conflicts(
         for aircraft in (conflict.i, conflict.j):
             if conflict.severity > worst[aircraft]:
                 worst[aircraft] = conflict.severity
-                how_near[aircraft] = nearness(conflict.t_cpa, look_ahead)
+                how_near[aircraft] = FORMULA["nearness"](conflict.t_cpa, look_ahead)
     return worst, how_near
 
 
@@ -74,7 +73,5 @@ def aircraft_features(
 
 def assemble(features: list[float], mask: NDArray[np.bool_]) -> NDArray[np.float32]:
     """The features followed by the mask, clipped to the bounds."""
-    seen = np.empty(len(features) + len(mask), DTYPE)
-    seen[: len(features)], seen[len(features) :] = features, mask
-    clipped: NDArray[np.float32] = np.minimum(np.maximum(seen, LOW), HIGH)
-    return clipped
+    seen: NDArray[np.float32] = np.concatenate((features, mask), dtype=DTYPE)
+    return seen.clip(LOW, HIGH)

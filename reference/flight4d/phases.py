@@ -1,10 +1,10 @@
 """The phases of a step: a clearance, the counters, the motion and the separation."""
 
-from itertools import combinations
-from math import hypot, isnan
+from math import isnan
 
 import numpy as np
 
+from flightspec.reference.flight4d.conflicts import pairs_within
 from flightspec.reference.flight4d.constants import DT, FORMULA, Clearance
 from flightspec.reference.flight4d.sector import Sector, Settings
 
@@ -79,12 +79,7 @@ def move(sector: Sector) -> None:
 
 def watch_separation(sector: Sector, settings: Settings) -> None:
     """Count the congested pairs, inside the box or not, and see whether any pair has collided."""
-    congested, collided = 0, False
-    for a, b in combinations(sector.sim.flights, 2):
-        distance, gap = hypot(a.x - b.x, a.y - b.y), abs(a.altitude - b.altitude)
-        if distance <= settings.D_SEP and gap < settings.ALT_MIN_SEP:
-            congested += 1
-        if distance <= settings.COLLISION_RADIUS and gap < settings.DALT:
-            collided = True
-    sector.congestion_events, sector.collided = congested, collided
-    sector.congestion_total += congested
+    flights = sector.sim.flights
+    sector.congestion_events = len(pairs_within(flights, settings.D_SEP, settings.ALT_MIN_SEP))
+    sector.congestion_total += sector.congestion_events
+    sector.collided = bool(pairs_within(flights, settings.COLLISION_RADIUS, settings.DALT))

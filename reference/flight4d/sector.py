@@ -11,8 +11,6 @@ from flightspec.reference.flight4d.flight import distance_to_run
 from flightspec.reference.flight4d.simulator import CollisionCourseSimulator
 
 T = TypeVar("T")
-seconds = FORMULA["seconds"]
-projected_exit = FORMULA["projected_exit"]
 levels_off = formula_taking("levels_off", "DALT")
 
 
@@ -64,7 +62,7 @@ class Sector:
     @property
     def now(self) -> float:
         """Seconds since the reset."""
-        return float(seconds(self.step_idx))
+        return float(FORMULA["seconds"](self.step_idx))
 
     @property
     def aircraft_involved(self) -> int:
@@ -85,7 +83,7 @@ def exit_deviations(sector: Sector, level_height: float = DALT) -> tuple[list[fl
     for i, flight in enumerate(sector.sim.flights):
         if isnan(t_exit[i]):
             to_fly = distance_left[i] if distance_left[i] > 0.0 else 0.0
-            t_exit[i] = projected_exit(now, to_fly, flight.velocity)
+            t_exit[i] = FORMULA["projected_exit"](now, to_fly, flight.velocity)
         late.append(t_exit[i] - t_target[i])
         off.append(levels_off(flight.altitude, planned_level[i], level_height))
     return late, off

@@ -85,7 +85,6 @@ class FlightRoutingEnv(gymnasium.Env[Observation, Any]):
             OBSERVATION["low"], OBSERVATION["high"], (observation_size(slots),), np.float32
         )
         self._trip: Trip | None = None
-        self._first_observation = observe(start(self.request, 0))  # it is the same in every world
 
     @property
     def config(self) -> dict[str, Any]:
@@ -113,7 +112,7 @@ class FlightRoutingEnv(gymnasium.Env[Observation, Any]):
         super().reset(seed=seed)
         world = int(self.np_random.integers(WORLDS)) if seed is None else seed
         self._trip = start(self.request, world)
-        return self._first_observation.copy(), _info(self._trip)
+        return observe(self._trip), _info(self._trip)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Take the flight in the slot `action`."""
@@ -133,7 +132,5 @@ def _info(trip: Trip) -> dict[str, Any]:
     """
     info = describe(trip)
     if trip.leg:
-        for key in ("leg", "outcome"):
-            kept_whole: UserDict[str, Any] = UserDict()
-            kept_whole.data, info[key] = info[key], kept_whole
+        info |= {key: UserDict(info[key]) for key in ("leg", "outcome")}
     return info

@@ -34,7 +34,10 @@ def load_network(source: NetworkSource) -> Network:
     if source in SHIPPED:
         return _shipped(source)
     if isinstance(source, str) and re.fullmatch("[0-9a-f]{64}", source):
-        return _shipped_with_digest(source)
+        if network := shipped_with_digest(source):
+            return network
+        advice = "Pass that network's file (--network)."
+        raise InputError(f"No shipped network has the digest {source[:12]}. {advice}")
     return _checked(_read(Path(source)), os.fspath(source))
 
 
@@ -53,13 +56,9 @@ def _shipped(name: str) -> Network:
     return _build(_SPEC.file(f"networks/{name}.json"))
 
 
-def _shipped_with_digest(digest: str) -> Network:
-    for network in map(_shipped, SHIPPED):
-        if network.digest == digest:
-            return network
-    raise InputError(
-        f"No shipped network has the digest {digest[:12]}. Pass that network's file (--network)."
-    )
+def shipped_with_digest(digest: str) -> Network | None:
+    """The shipped network that has this digest, if one does."""
+    return next((network for network in map(_shipped, SHIPPED) if network.digest == digest), None)
 
 
 def _read(path: Path) -> Any:

@@ -92,8 +92,8 @@ class Planner:
         self.arrived = self._compressed(payoff)
         self.hopeless = self._compressed(np.zeros(1))
         routes = {(flight.origin, flight.dest) for flight in request.network.flights.values()}
-        self.legs_to = _fewest_legs(request.origin, routes)
-        self.legs_from = _fewest_legs(request.destination, ((b, a) for a, b in routes))
+        self.legs_to = fewest_legs(request.origin, routes)
+        self.legs_from = fewest_legs(request.destination, ((b, a) for a, b in routes))
         self.tables: dict[tuple[str, int, Booked], _Table] = {}
         self.asked: dict[tuple[int, Booked], dict[str, _FlightValue]] = defaultdict(dict)
         self.delays: dict[str, Floats] = {}
@@ -228,7 +228,7 @@ def _rewards(request: Request, clocks: Minutes) -> Floats:
     return rewards
 
 
-def _fewest_legs(airport: str, routes: Iterable[tuple[str, str]]) -> dict[str, int]:
+def fewest_legs(airport: str, routes: Iterable[tuple[str, str]]) -> dict[str, int]:
     """The fewest routes that lead from an airport to each one that it can reach."""
     onward = defaultdict(list)
     for origin, dest in routes:

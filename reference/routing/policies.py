@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 
@@ -50,8 +50,6 @@ class Policy(ABC):
 class Nonstop(Policy):
     """The earliest scheduled arrival at the destination, else slot 0."""
 
-    lab_name: ClassVar = "nonstop"
-
     def choose(self, trip: Trip) -> int:
         flights, destination = bookable(trip), trip.request.destination
         return _earliest(flights, (i for i, f in enumerate(flights) if f.dest == destination))
@@ -59,8 +57,6 @@ class Nonstop(Policy):
 
 class Greedy(Policy):
     """The earliest scheduled arrival, wherever it goes."""
-
-    lab_name: ClassVar = "greedy"
 
     def choose(self, trip: Trip) -> int:
         flights = bookable(trip)
@@ -70,8 +66,6 @@ class Greedy(Policy):
 class Lookahead(Policy):
     """The best chance of arriving by the deadline; on a tie, the earliest scheduled arrival."""
 
-    lab_name: ClassVar = "deadline"
-
     def choose(self, trip: Trip) -> int:
         values = chances(trip)
         good_enough = max(values, default=0.0) - _TIE
@@ -80,8 +74,6 @@ class Lookahead(Policy):
 
 class Random(Policy):
     """Any bookable flight, drawn by the world, so that a world always plays out the same."""
-
-    lab_name: ClassVar = "random"
 
     def choose(self, trip: Trip) -> int:
         return draw(trip.world, f"action:{trip.attempts}", len(bookable(trip)))
@@ -101,8 +93,6 @@ class Optimal(Policy):
     A tie goes to the flight that earns that reward in the fewest attempts, then to one that lands
     at the destination, then to the earliest scheduled arrival.
     """
-
-    lab_name: ClassVar = "optimal"  # the lab has no such policy
 
     def __init__(
         self, env: gymnasium.Env[Any, Any] | None = None, *, planning: bool = False
@@ -130,12 +120,11 @@ def _earliest(flights: Sequence[Flight], slots: Iterable[int]) -> int:
     return min(slots, key=lambda slot: (flights[slot].arrive, slot), default=0)
 
 
-_BuiltIn = type[Nonstop | Greedy | Lookahead | Random | Optimal]
 # The lab's exports, the pinned worlds and the commands' defaults mean these four, in this order.
-LAB_POLICIES: dict[str, _BuiltIn] = {
+LAB_POLICIES: dict[str, type[Policy]] = {
     "nonstop": Nonstop,
     "greedy": Greedy,
     "lookahead": Lookahead,
     "random": Random,
 }
-POLICIES: dict[str, _BuiltIn] = {**LAB_POLICIES, "optimal": Optimal}
+POLICIES: dict[str, type[Policy]] = {**LAB_POLICIES, "optimal": Optimal}

@@ -1,6 +1,6 @@
 """Pieces of messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -8,6 +8,12 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence naming the closest known word, to append to a message; empty if none is close."""
     close = get_close_matches(word, list(known), n=1)
     return f" Did you mean {close[0]!r}?" if close else ""
+
+
+def listed(items: Sequence[object], most: int) -> str:
+    """The first `most` items, as in `3, 5, 8 and 12 more`."""
+    first = ", ".join(map(str, items[:most]))
+    return f"{first} and {len(items) - most:,} more" if len(items) > most else first
 
 
 def counted(count: float, noun: str) -> str:

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from flightspec.conformance.comparison import compare
-from flightspec.conformance.comparison.intervals import sign_test, yes_no_interval
 from flightspec.conformance.comparison.page import compare_page
+from flightspec.conformance.comparison.paired import sign_test, yes_no_interval
 from flightspec.conformance.comparison.text import comparison_lines
 from tests.records.helpers import VIA_DENVER
 

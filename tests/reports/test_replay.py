@@ -10,6 +10,7 @@ from flightspec.conformance.records import record_actions, write_records
 from flightspec.conformance.replay.episode import find_record, replay_of, rewind
 from flightspec.reference import routing
 from tests.reports.helpers import HOSTILE, Page, hub, recorded, run
+from tests.routing import trips
 
 
 @pytest.fixture(scope="module")
@@ -55,12 +56,12 @@ def test_a_sectors_branch_changes_one_action(sector, spelling):
     verdict, _ = find_record(sector, seed=43)
     actions = actions_of(verdict.record)
     actions[2] = 11
-    branch = rewind(replay_of(verdict).world, 2, spelling)
+    branch = rewind(replay_of(verdict), 2, spelling)
     assert branch.result == record_actions("flight4d", {}, 43, actions)["result"]
 
 
 def test_a_policy_may_finish_the_branch(sector):
-    branch = rewind(replay_of(find_record(sector, 2)[0]).world, 1, "idle", then="idle")
+    branch = rewind(replay_of(find_record(sector, 2)[0]), 1, "idle", then="idle")
     assert set(branch.actions[1:]) == {0}
     assert branch.result["finished"]
 
@@ -69,14 +70,14 @@ def test_a_policy_may_finish_the_branch(sector):
 def test_every_offered_branch_is_what_optimal_would_fly(config, tmp_path):
     for seed in range(4):
         path = recorded(tmp_path / f"{seed}.jsonl", "greedy", [seed], config=config)
-        world = replay_of(find_record(path)[0]).world
+        world = replay_of(find_record(path)[0])
         world.offer_choices()
         taken = world.branches[0]
-        states = routing.replay(routing.start(world.task.request, seed), taken.actions)
+        states = trips.replay(routing.start(world.task.request, seed), taken.actions)
         for node, state in zip(taken.nodes, states, strict=True):
             assert sorted(node.offers) == list(range(len(routing.bookable(state))))
             for slot, index in node.offers.items():
-                end = routing.play(routing.step(state, slot), routing.Optimal().choose)[0][-1]
+                end = trips.play(routing.step(state, slot), routing.Optimal().choose)[0][-1]
                 result = world.branches[index].result
                 assert (result["reason"], result["clock"]) == (end.reason, end.clock)
 
@@ -185,7 +186,7 @@ def test_a_mid_air_is_marked_and_the_page_opens_there(tmp_path, capsys):
 
 
 def test_a_second_choice_is_named_after_the_first(trip):
-    world = replay_of(find_record(trip)[0]).world
+    world = replay_of(find_record(trip)[0])
     world.offer_choices(64)
     assert "Back to step 0: F2, then at step 1: F6, then optimal" in [
         b.name for b in world.branches
@@ -207,7 +208,7 @@ def test_a_hubs_airports_never_move(tmp_path, capsys):
 def test_past_the_branch_limit_the_page_says_why_flights_are_not_buttons(trip, capsys, monkeypatch):
     page = trip.with_name("p.html")
     for limit, explained in ((64, False), (0, True)):
-        monkeypatch.setattr("flightspec.conformance.replay.page.BRANCHES", limit)
+        monkeypatch.setattr("flightspec.conformance.replay.episode.BRANCHES", limit)
         run(capsys, "replay", trip, "--html", page)
         assert ("no room for more branches" in page.read_text("utf-8")) == explained
         assert "--rewind" not in page.read_text("utf-8")  # it cannot reach into a new branch

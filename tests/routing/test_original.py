@@ -6,19 +6,20 @@ from statistics import fmean
 
 import pytest
 
+from flightspec.conformance.envs.routing.lab_export import POLICY_NAMES
 from flightspec.reference.routing import (
     LAB_POLICIES,
     bookable,
     chances,
     make_request,
-    play,
     reward,
     start,
     step,
 )
 from flightspec.reference.routing.worlds import world_hash
+from tests.routing.trips import play
 
-BY_LAB_NAME = {policy.lab_name: policy() for policy in LAB_POLICIES.values()}
+BY_LAB_NAME = {POLICY_NAMES.get(name, name): policy() for name, policy in LAB_POLICIES.items()}
 
 
 def request_of(config):

@@ -141,7 +141,7 @@ class SectorScene:
         return [(at[c.i], _place(*c.center), at[c.j]) for c in self.conflicts[:MOST_PAIRS]]
 
     def _rung(self, number: int) -> tuple[int, int]:
-        """Aircraft on one level stand side by side, and zigzag when they are many."""
+        """The place on the ladder, where those on one level stand in a row or, if many, zigzag."""
         level = self.aircraft[number].flight.altitude
         alike = [n for n, other in enumerate(self.aircraft) if other.flight.altitude == level]
         gap, place = min(CHIP, LADDER_WIDTH / max(len(alike) - 1, 1)), alike.index(number)

@@ -28,12 +28,8 @@ class SectorViewer(Viewer):
         scene = live_scene(env)
         traffic = Note(f"{env.n} converging and {env.m} background aircraft")
         close = [Note(f"{i} and {j} start too close", "bad") for i, j in scene.too_close]
-        return Moment(
-            "0 s",
-            "start",
-            [traffic, *_some(close), *_some(map(_predicted, scene.conflicts))],
-            scene,
-        )
+        notes = [traffic, *_some(close), *_some(map(_predicted, scene.conflicts))]
+        return Moment("0 s", "start", notes, scene)
 
     def after(self, env: Flight4DEnv, before: Moment, action: int) -> Moment:
         old, new = before.scene, live_scene(env, before.scene)

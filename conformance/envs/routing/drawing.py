@@ -58,7 +58,7 @@ class Departure(NamedTuple):
 
     @property
     def chance_text(self) -> str:
-        """Rounding never makes a flight look certain, or hopeless."""
+        """The chance in percent, never rounded to look certain or hopeless."""
         text = f"{self.chance:.0%}"
         if round(self.chance or 0, 9) in (0, 1):  # a sum of shares may miss 1 by a hair
             return text
@@ -89,7 +89,7 @@ class TripScene:
 
     @cached_property
     def airports(self) -> list[str]:
-        """Those that are drawn, the trip's own first."""
+        """The airports that are drawn, the trip's own first."""
         request, known = self.request, self.request.network.airports
         codes = [request.origin, request.destination, self.infos[-1]["airport"], *self._expected]
         codes += [code for origin, dest, _ in reversed(self._routes) for code in (origin, dest)]
@@ -97,9 +97,8 @@ class TripScene:
 
     @property
     def ports(self) -> list[Port]:
-        roles = {self.request.destination: "destination"} | dict.fromkeys(
-            self._expected, "expected"
-        )
+        roles = {self.request.destination: "destination"}
+        roles |= dict.fromkeys(self._expected, "expected")
         return [
             Port(_short(c), coordinates(self.map.at[c]), roles.get(c, "")) for c in self.airports
         ]
@@ -139,7 +138,7 @@ class TripScene:
 
     @cached_property
     def board(self) -> list[Departure]:
-        extra, missing = (self.dispute.extra, self.dispute.missing) if self.dispute else ((), ())
+        _, missing, extra = self.dispute or Dispute()
         flights = [*self._offered, *missing]
         return [
             Departure(
@@ -201,7 +200,7 @@ class TripScene:
     @cached_property
     def _routes(self) -> list[tuple[str, str, str]]:
         """Origin, destination and kind, in the order of drawing. The last leg is last."""
-        extra, missing = (self.dispute.extra, self.dispute.missing) if self.dispute else ((), ())
+        _, missing, extra = self.dispute or Dispute()
         routes = [(f.origin, f.dest, "offered") for f in self._offered if f.id not in extra]
         disputed = [*missing, *(f for f in self._offered if f.id in extra)]
         routes = list(dict.fromkeys(routes + [(f.origin, f.dest, "disputed") for f in disputed]))
@@ -254,13 +253,6 @@ def _was_diverted(info: Info) -> bool:
     )
 
 
-def on_one_map(scenes: Sequence[TripScene]) -> list[TripScene]:
-    """The scenes of one world, with each airport in the same place in all."""
-    views = list(dict.fromkeys(tuple(scene.airports) for scene in scenes))
-    shared = TripMap(scenes[0].request.network, views)
-    return [replace(scene, shared_map=shared) for scene in scenes]
-
-
 def evidence_scene(evidence: Evidence) -> TripScene | None:
     """The trip at a failure, from the candidate's own infos, with its mistake marked."""
     made = [call.kwargs for call in evidence.script if isinstance(call, Make)]
@@ -279,7 +271,7 @@ def evidence_scene(evidence: Evidence) -> TripScene | None:
 
 
 def _dispute(request: Request, infos: Sequence[Info]) -> Dispute:
-    """The reference takes the last step from the implementation's own place, with its own row."""
+    """Find how the last info differs from the reference's step from the same place and row."""
     now = infos[-1]
     if len(infos) == 1:
         due = start(request, 0)
@@ -302,10 +294,8 @@ def _dispute(request: Request, infos: Sequence[Info]) -> Dispute:
 def short_clock(request: Request, airport: str, minute: int) -> str:
     """The local time, with its date only if that is not the day on which the trip starts."""
     network = request.network
-    local, first = (
-        network.local_time(airport, minute),
-        network.local_time(request.origin, request.ready),
-    )
+    local = network.local_time(airport, minute)
+    first = network.local_time(request.origin, request.ready)
     if local and first and local.date() == first.date():
         return f"{local:%H:%M %Z}"
     return network.clock_text(airport, minute)
@@ -318,6 +308,6 @@ def _short(code: str) -> str:
 def _cell(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return (
-        "none" if value is None else f"{value} min" if isinstance(value, int) else f"{value!s:.80}"
-    )
+    if isinstance(value, int):
+        return f"{value} min"
+    return "none" if value is None else f"{value!s:.80}"

@@ -39,6 +39,8 @@ _OUTCOME = {name: name for name in ("id", "cancelled", "diverted", "reached")} |
     "divAirport": "div_airport",
 }
 _LEG = {"departure": "departure", "arrival": "arrival", "resolvedAirport": "resolved_airport"}
+POLICY_NAMES = {"lookahead": "deadline"}
+"""The lab's name for each of our policies that it calls otherwise."""
 _LAST_COMPARISON: WeakKeyDictionary[Engine, Json] = WeakKeyDictionary()
 
 
@@ -185,7 +187,7 @@ def _episode(record: Record) -> Json:
 
 
 def _comparison(engine: Engine, first: int, count: int) -> Json:
-    """A file's exports tend to share one comparison, which costs far more than a trip."""
+    """The lab's table of policies. The last is kept, since a file's exports tend to share it."""
     last = _LAST_COMPARISON.get(engine)
     if last is None or (last["seedStart"], last["count"]) != (first, count):
         rows = [_row(engine, name, range(first, first + count)) for name in routing.LAB_POLICIES]
@@ -197,7 +199,7 @@ def _row(engine: Engine, name: str, seeds: range) -> Json:
     records = play_worlds(engine, engine.task.policy(name), name, seeds)
     results = [record["result"] for record in records]
     return {
-        "policy": routing.LAB_POLICIES[name].lab_name,
+        "policy": POLICY_NAMES.get(name, name),
         "arrived": sum(result["arrived"] for result in results),
         "onTime": sum(result["on_time"] for result in results),
         "meanReward": math.fsum(result["return"] for result in results) / len(results),

@@ -1,8 +1,8 @@
 """Routing's part in records and comparisons."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,6 +28,7 @@ from flightspec.conformance.episodes.task import (
 from flightspec.reference import routing
 from flightspec.reference.actions import read_action
 from flightspec.reference.routing import Network, Request, Reward, Row, Trip
+from flightspec.reference.routing.network_file import shipped_with_digest
 from flightspec.reference.routing.request import ARGUMENTS
 from flightspec.spec import InputError, load
 
@@ -84,7 +85,8 @@ class RoutingTask(Task):
     @classmethod
     def load_trusted(cls, given: Trusted) -> dict[str, Network]:
         """The networks by digest."""
-        return _by_digest(given.get("network", ()))
+        networks = map(routing.load_network, given.get("network", ()))
+        return {network.digest: network for network in networks}
 
     @classmethod
     def of_expectation(
@@ -226,9 +228,8 @@ class _Asked(routing.Policy):
         seen = routing.observe(trip)
         if (key := seen.tobytes()) not in self._slots:
             self.policy.begin(0)
-            self._slots[key] = read_action(
-                self.policy.act(Transition(seen, {})), self.task.n_actions
-            )
+            action = self.policy.act(Transition(seen, {}))
+            self._slots[key] = read_action(action, self.task.n_actions)
         return self._slots[key]
 
 
@@ -241,7 +242,7 @@ def low_support_lines(network: Network) -> list[str]:
 def _network(digest: Any, trusted: Mapping[str, Network]) -> Network:
     if not isinstance(digest, str):
         raise InputError("config.network must be a digest")
-    if network := (trusted or _shipped()).get(digest):
+    if network := trusted.get(digest) if trusted else shipped_with_digest(digest):
         return network
     if trusted:
         given = " or ".join(f"{known.name} ({known.digest:.12})" for known in trusted.values())
@@ -250,12 +251,3 @@ def _network(digest: Any, trusted: Mapping[str, Network]) -> Network:
             Difference("network.digest", digest, next(iter(trusted))), message=message
         )
     raise NotARecord(f"its network has the digest {digest:.12}: give that file with --network")
-
-
-@cache
-def _shipped() -> dict[str, Network]:
-    return _by_digest(routing.SHIPPED)
-
-
-def _by_digest(sources: Iterable[Any]) -> dict[str, Network]:
-    return {network.digest: network for network in map(routing.load_network, sources)}

@@ -1,17 +1,14 @@
 """A trip in a passenger's words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.core.verdicts import Evidence
-from flightspec.conformance.envs.routing.drawing import (
-    TripScene,
-    evidence_scene,
-    on_one_map,
-    short_clock,
-)
+from flightspec.conformance.envs.routing.drawing import TripScene, evidence_scene, short_clock
+from flightspec.conformance.envs.routing.trip_map import TripMap
 from flightspec.conformance.episodes.viewer import UNFINISHED, Ending, Moment, Note, Tone, Viewer
 from flightspec.reference.routing import (
     FlightRoutingEnv,
@@ -51,7 +48,9 @@ class TripViewer(Viewer):
         return _moment(env.trip, taken, before.scene)
 
     def arrange(self, scenes: list[TripScene]) -> list[TripScene]:
-        return on_one_map(scenes)
+        views = list(dict.fromkeys(tuple(scene.airports) for scene in scenes))
+        shared = TripMap(scenes[0].request.network, views)
+        return [replace(scene, shared_map=shared) for scene in scenes]
 
     def action_names(self, moment: Moment) -> dict[str, int]:
         board = moment.scene.board
@@ -60,10 +59,10 @@ class TripViewer(Viewer):
     def outcome(self, result: dict[str, Any]) -> Ending:
         if not result["finished"]:
             return UNFINISHED
+        if result["on_time"]:
+            return Ending("on time", "✓", "good")
         if result["arrived"]:
-            return (
-                Ending("on time", "✓", "good") if result["on_time"] else Ending("late", "L", "warn")
-            )
+            return Ending("late", "L", "warn")
         reason = str(result["reason"])
         return Ending(*_ENDINGS.get(reason, (reason.replace("_", " "), "✕")), "bad")
 

@@ -18,7 +18,7 @@ class TripMap:
     """One layout for several views, each the airports of one step, so that none of them moves."""
 
     def __init__(self, network: Network, views: Sequence[Collection[str]]) -> None:
-        """Earlier airports get the cells nearest to where they really are."""
+        """Give each airport a cell, and earlier ones those nearest to where they really are."""
         codes = list(dict.fromkeys(chain(*views)))
         longest = min(max(3, *map(len, codes)), LONGEST_NAME)
         columns = (WIDTH - 2 * MARGIN) // (LETTER * longest + 10)
@@ -59,7 +59,7 @@ class TripMap:
         return min(abs(offset), math.hypot(max(across, 0), max(down, 0)))
 
     def _bend(self, origin: str, dest: str) -> complex:
-        """Whichever way keeps a flight from seeming to call at an airport on the way."""
+        """The control point of a curve that does not seem to call at an airport on the way."""
         if (origin, dest) not in self._bends:
             start, end = self.at[origin], self.at[dest]
             others = set(self.at.values()) - {start, end}
@@ -87,7 +87,7 @@ def _along(start: complex, bend: complex, end: complex, t: float) -> complex:
 def _geography(
     network: Network, codes: list[str], low: complex, high: complex
 ) -> dict[str, complex]:
-    """As on a map, stretched to fit; or in a ring, if an airport does not say where it is."""
+    """Each airport's place as on a map, or in a ring if one does not say where it is."""
     points = [
         (port.longitude, -port.latitude)
         for port in (network.airports[code] for code in codes)
@@ -102,7 +102,7 @@ def _geography(
 
 
 def _stretch(values: Sequence[float], low: float, high: float) -> list[float]:
-    """Half by value and half by rank, so that one far airport does not crowd the rest together."""
+    """Spread values half by size and half by rank, so that a far one does not crowd the rest."""
     ranks = {value: rank for rank, value in enumerate(sorted(set(values)))}
     least, span = min(values), max(values) - min(values)
     shares = [

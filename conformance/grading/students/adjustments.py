@@ -98,11 +98,8 @@ class AdjustmentPlacer:
             if not name:
                 continue
             for other in placed[name]:
-                is_same = (other.points, name_key(other.reason)) == (
-                    each.points,
-                    name_key(each.reason),
-                )
-                if is_same and each in lines:
+                same_reason = name_key(other.reason) == name_key(each.reason)
+                if other.points == each.points and same_reason and each in lines:
                     raise InputError(
                         f"{where} repeats {lines[other]}: both are for {name}. Make them one line."
                     )

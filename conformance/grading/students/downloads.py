@@ -144,7 +144,7 @@ def _name_as_handed_in(upload: Upload, uploads: list[Upload]) -> str | None:
 
 
 def _canvas(entries: Sequence[Path]) -> Iterator[Upload]:
-    """A group's files have its name, and the id of one member."""
+    """Read Canvas's files. A group's have its name, and the id of one member."""
     found = [(path, m) for path in entries if path.is_file() and (m := CANVAS.fullmatch(path.name))]
     if len({m["id"] for _, m in found}) < len({(m["id"], m["name"]) for _, m in found}):
         return  # numbers that several students share, such as a year
@@ -156,7 +156,7 @@ def _canvas(entries: Sequence[Path]) -> Iterator[Upload]:
 
 
 def _moodle(entries: Sequence[Path]) -> Iterator[Upload]:
-    """Since Moodle 4.1, a group's files have its name and number, in a student's places."""
+    """Read Moodle's entries. Since 4.1, a group's have its name and number, as a student's do."""
     for path in entries:
         if m := MOODLE.fullmatch(path.name):
             # Moodle finds a feedback file's student in the second part of its name.
@@ -208,7 +208,7 @@ def _read_receipt(path: Path, head: str) -> Student | None:
 
 
 def _brightspace(entries: Sequence[Path]) -> Iterator[Upload]:
-    """Some sites put the username before the name. A group's name comes there too."""
+    """Read Brightspace's entries, in which a username or a group may come before the name."""
     for path in entries:
         if (m := BRIGHTSPACE.fullmatch(path.name)) and (m["file"] or path.is_dir()):
             username, _, name = m["person"].rpartition(" - ")

@@ -209,7 +209,7 @@ class Finder:
         return self._members(folder, depth) if len({e.stem for e in work}) >= least else None
 
     def _download_in(self, entry: Path) -> list[Submission] | None:
-        """Each section of a course may have a download of its own."""
+        """The submissions in an entry that is the download of one section."""
         try:
             # A zip beside its own unpacked folder would give every student twice.
             if _is_zipped_download(entry) and not entry.with_suffix("").is_dir():
@@ -282,7 +282,7 @@ def _person_in(name: str, owner: str) -> str:
 
 
 def _is_zipped_download(entry: Path) -> bool:
-    """Judged by its names alone, so that the students' own zips need not be unpacked here."""
+    """Whether a zip is a download, by its names, so that students' zips are not unpacked."""
     if entry.suffix.lower() != ".zip" or not entry.is_file():
         return False
     return names_a_class({part for n in _names_in(entry) for part in PureWindowsPath(n).parts})

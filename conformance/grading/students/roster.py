@@ -242,7 +242,7 @@ class Roster:
         return chosen[0] if chosen else self._add_column(asked or NEW_COLUMN)
 
     def _add_column(self, title: str) -> int:
-        """Brightspace wants its End-of-Line Indicator last, and knows a grade by its title."""
+        """Add a column for grades, with the place and title that Brightspace needs in its files."""
         place = len(self.table.titles)
         if ends := self.table.find("endoflineindicator"):
             place, title = ends[0], f"{title} Points Grade"

@@ -143,7 +143,7 @@ def write_feedback(results: Mapping[str, Result], out: ResultFolder) -> None:
 
 
 def _suffix(result: Result) -> str:
-    """Canvas gives feedback the name of the student's own file, so it must open as that kind."""
+    """The feedback's suffix. Canvas names it as the student's file, so it must be that kind."""
     if result.origin and result.origin.system == "canvas":
         return result.origin.feedback_suffix or ".txt"
     return ".html"

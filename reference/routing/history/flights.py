@@ -86,14 +86,14 @@ def read_cells(piece: pl.DataFrame, dropped: Dropped) -> pl.DataFrame:
 
 
 def _with_last_landing(rows: pl.DataFrame) -> pl.DataFrame:
-    """A flight that never reached its destination ended at the last airport it was diverted to."""
+    """Name the last landing as the diversion airport of a flight that never arrived."""
     reached = pl.col("diversion_reached") == 1
     landing = pl.when(reached).then("diversion_airport").otherwise(pl.coalesce(_LANDINGS[::-1]))
     return rows.with_columns(diversion_airport=landing).drop(LATER_LANDINGS.values())
 
 
 def _tidied(column: pl.Series) -> pl.Series:
-    """A column has few distinct cells, so reading each of them once in Python is quick."""
+    """Tidy a column. It has few distinct cells, so reading each once in Python is quick."""
     column = column.fill_null("")
     changes = {text: tidy for text in column.unique() if (tidy := spelling.tidy(text)) != text}
     return column.replace(changes) if changes else column
@@ -176,7 +176,7 @@ def place_in_time(rows: pl.DataFrame, zones: Mapping[str, str], dropped: Dropped
 def _by_zone(
     rows: pl.DataFrame, airport: str, zones: Mapping[str, str], instant: Callable[[str], pl.Expr]
 ) -> pl.Series:
-    """Polars converts one zone at a time, so convert each zone's rows and restore their order."""
+    """Each row's `instant` in its airport's zone. Polars converts only one zone at a time."""
     zoned = rows.with_columns(zone=pl.col(airport).replace_strict(zones))
     parts = [
         part.select("place", instant=instant(str(zone)))
@@ -188,7 +188,7 @@ def _by_zone(
 
 
 def _to_utc(local: pl.Expr, zone: str) -> pl.Expr:
-    """Null in the hour that a daylight-saving change skips or repeats."""
+    """A local time in UTC, or null in the hour that a clock change skips or repeats."""
     zoned = local.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
     return zoned.dt.convert_time_zone("UTC")
 

@@ -11,10 +11,11 @@ from flightspec.reference.routing.history.airports import RENAMED, listed_airpor
 from flightspec.reference.routing.history.local_times import MINUTE, typed_date, typed_time
 from flightspec.reference.routing.history.spelling import tidy
 from flightspec.reference.routing.history.store import HistoryStore
+from flightspec.reference.routing.planner import fewest_legs
 from flightspec.spec import InputError, load
+from flightspec.spec.support.words import listed
 
 _PARAMETERS = load("routing").parameters
-
 _AIRPORTS_SHOWN = 12
 
 
@@ -129,18 +130,11 @@ def on_the_way(schedule: pl.DataFrame, journey: TripQuery) -> pl.DataFrame:
     usable = schedule.filter(pl.col("origin") != journey.destination)
     routes = set(usable.select("origin", "destination").iter_rows())
     legs = journey.max_attempts
-    before = _fewest_legs(journey.origin, routes, legs)
-    after = _fewest_legs(journey.destination, {(end, start) for start, end in routes}, legs)
+    before = fewest_legs(journey.origin, routes)
+    after = fewest_legs(journey.destination, {(end, start) for start, end in routes})
     legs_before = pl.col("origin").replace_strict(before, default=legs)
     legs_after = pl.col("destination").replace_strict(after, default=legs)
     return usable.filter(legs_before + legs_after < legs)
-
-
-def _fewest_legs(airport: str, routes: set[tuple[str, str]], most: int) -> dict[str, int]:
-    legs = {airport: 0}
-    for count in range(1, most):
-        legs = {end: count for start, end in routes if start in legs} | legs
-    return legs
 
 
 def _has_itinerary(schedule: pl.DataFrame, journey: TripQuery) -> bool:
@@ -180,6 +174,4 @@ def _why_none(history: pl.LazyFrame, schedule: pl.DataFrame, journey: TripQuery)
 
 
 def _listed(airports: pl.Series) -> str:
-    codes = airports.unique().sort().to_list()
-    more = f" and {len(codes) - _AIRPORTS_SHOWN} more" if len(codes) > _AIRPORTS_SHOWN else ""
-    return ", ".join(codes[:_AIRPORTS_SHOWN]) + more or "nowhere"
+    return listed(airports.unique().sort().to_list(), _AIRPORTS_SHOWN) or "nowhere"

@@ -144,7 +144,7 @@ def _request_and_limits(journey: TripQuery) -> dict[str, Any]:
 
 
 def _slots_for(schedule: pl.DataFrame) -> int:
-    """Enough that no airport's later flights are hidden behind its earlier ones."""
+    """Enough slots that no airport's later flights are hidden behind its earlier ones."""
     busiest = max(schedule["origin"].unique_counts())
     return int(min(max(REQUEST["slots"], busiest), _MOST_SLOTS))
 

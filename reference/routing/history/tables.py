@@ -1,10 +1,9 @@
 """Find the tables in a CSV file or a zip, in each of the Bureau's styles, and read their text."""
 
 import io
-import re
 import zipfile
 import zlib
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ import polars as pl
 
 from flightspec.reference.routing.history import LIMITS
 from flightspec.spec import InputError
-from flightspec.spec.support.tables import find_headers
+from flightspec.spec.support.tables import find_headers, plain_title
 
 LATER_LANDINGS = {number: f"landing_{number}" for number in range(2, 6)}
 # The first name present is used. The operating carrier comes before the marketing one, so that a
@@ -73,42 +72,14 @@ class Header:
         return self.titles[self.places[field]].strip() if field in self.places else NAMES[field][0]
 
 
-def find_header(lines: Iterable[str]) -> Header | None:
-    """The first of `lines` that names flight columns. No line after it is consumed."""
-    headers = find_headers(lines, lambda titles: len(_places(titles)) >= _FIELDS_OF_A_HEADER)
-    found = next(headers, None)
-    return Header(*found, _places(found.titles)) if found else None
-
-
-def require_columns(header: Header, source: str) -> None:
-    """Refuse a `header` that lacks a needed column. `source` names its table in the message."""
-    missing = [
-        f"{field.replace('_', ' ')} ({' or '.join(names[:2])})"
-        for field, names in NAMES.items()
-        if field not in header.places and field not in _OPTIONAL
-    ]
-    if not {"elapsed", "arrival_clock"} & header.places.keys():
-        either = " or ".join(NAMES["elapsed"] + NAMES["arrival_clock"])
-        missing.append(f"scheduled arrival ({either})")
-    if missing:
-        raise InputError(
-            f"{source} has no column for the {'; the '.join(missing)}. "
-            "Download it again with every field selected."
-        )
-
-
 def _places(titles: list[str]) -> dict[str, int]:
-    found = {_letters(title): place for place, title in reversed(list(enumerate(titles)))}
+    found = {plain_title(title): place for place, title in reversed(list(enumerate(titles)))}
     return {
-        field: found[_letters(name)]
+        field: found[plain_title(name)]
         for field, names in NAMES.items()
         for name in reversed(names)
-        if _letters(name) in found
+        if plain_title(name) in found
     }
-
-
-def _letters(title: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", title.lower())
 
 
 @dataclass(frozen=True)
@@ -129,16 +100,33 @@ def find_tables(path: Path) -> list[Table]:
     for member in _members(path):
         with _opened(path, member) as text:
             lines = (text.readline(_LONGEST_LINE) for _ in range(LIMITS["title_lines"] + 1))
-            if header := find_header(lines):
-                tables.append(Table(path, member, header))
+            headers = find_headers(lines, lambda row: len(_places(row)) >= _FIELDS_OF_A_HEADER)
+            if header := next(headers, None):
+                tables.append(Table(path, member, Header(*header, _places(header.titles))))
     if not tables:
         raise InputError(
             f"{path} has no header of flight columns, such as {', '.join(NAMES['date'])} or "
             f"{NAMES['origin'][0]}. Give an on-time performance table, saved as CSV in UTF-8."
         )
     for table in tables:
-        require_columns(table.header, str(table))
+        _require_columns(table)
     return tables
+
+
+def _require_columns(table: Table) -> None:
+    missing = [
+        f"{field.replace('_', ' ')} ({' or '.join(names[:2])})"
+        for field, names in NAMES.items()
+        if field not in table.header.places and field not in _OPTIONAL
+    ]
+    if not {"elapsed", "arrival_clock"} & table.header.places.keys():
+        either = " or ".join(NAMES["elapsed"] + NAMES["arrival_clock"])
+        missing.append(f"scheduled arrival ({either})")
+    if missing:
+        raise InputError(
+            f"{table} has no column for the {'; the '.join(missing)}. "
+            "Download it again with every field selected."
+        )
 
 
 def read_pieces(table: Table) -> Generator[pl.DataFrame, None, None]:

@@ -83,6 +83,4 @@ def _latest_landings(request: Request) -> list[dict[str, float]]:
     return latest
 
 
-@lru_cache(maxsize=4)
-def _timetable(request: Request) -> _Timetable:
-    return _Timetable(request)
+_timetable = lru_cache(maxsize=4)(_Timetable)

@@ -41,7 +41,6 @@ from flightspec.reference.flight4d.actions import IDLE, split_action
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,
     CLEARANCES,
-    DALT,
     DT,
     DVEL,
     FEATURE_NAMES,
@@ -146,8 +145,8 @@ class Follower:
         return True
 
     def _is_possible(self, aircraft: int, number: int) -> bool:
-        row, limits = self.state[aircraft], (DALT, DVEL, VEL_MIN, VEL_MAX)
-        legal = legal_clearances(row[LEVEL], row[SPEED], True, True, limits)
+        row, settings = self.state[aircraft], self.simulation.settings
+        legal = legal_clearances(row[LEVEL], row[SPEED], True, True, settings)
         return legal[number] and not (row[HOLD] or row[PULSE])
 
     def _pulsing_past_a_rail(self) -> Iterator[int]:
