@@ -17,7 +17,7 @@ from flightspec.reference.routing.policies import (
 )
 from flightspec.reference.routing.request import Request, make_request
 from flightspec.reference.routing.state import Leg, Reward, Trip, reward, start
-from flightspec.reference.routing.trip import bookable, plan_itinerary, step, take
+from flightspec.reference.routing.trip import bookable, plan_itinerary, play, replay, step, take
 from flightspec.reference.routing.views import action_mask, describe, observe, trip_from_info
 from flightspec.reference.routing.worlds import drawn_row
 
@@ -54,6 +54,8 @@ __all__ = [
     "make_request",
     "observe",
     "plan_itinerary",
+    "play",
+    "replay",
     "reward",
     "save_network",
     "start",

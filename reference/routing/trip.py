@@ -1,7 +1,7 @@
 """A trip, as a pure function over immutable states. To rewind, keep an earlier state."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 
 from flightspec.reference.routing.network import ROW_DEFAULTS, Flight, Row
@@ -114,6 +114,26 @@ def _carry_on(trip: Trip) -> Trip:
     if trip.booked and trip.clock + request.buffer > trip.booked[0].depart:
         return trip._replace(reason="missed_connection")
     return trip if bookable(trip) else trip._replace(reason="no_candidates")
+
+
+def play(trip: Trip, choose: Callable[[Trip], int]) -> tuple[list[Trip], list[int]]:
+    """Finish `trip`, taking the slot that `choose` (a policy's method) gives for each state.
+
+    Returns every state from this one on, and the slots between them.
+    """
+    states, slots = [trip], []
+    while not states[-1].finished:
+        slots.append(choose(states[-1]))
+        states.append(step(states[-1], slots[-1]))
+    return states, slots
+
+
+def replay(trip: Trip, slots: Iterable[int]) -> list[Trip]:
+    """`trip`, and the state after each of `slots` is taken in turn."""
+    states = [trip]
+    for slot in slots:
+        states.append(step(states[-1], slot))
+    return states
 
 
 def plan_itinerary(request: Request, choose: Callable[[Trip], int]) -> list[str]:

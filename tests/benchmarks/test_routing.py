@@ -10,10 +10,10 @@ from flightspec.reference.routing import (
     load_network,
     make_request,
     planner,
+    play,
     start,
 )
 from tests.routing.big_network import big_network
-from tests.routing.trips import play
 
 
 def record(benchmark, target):

@@ -10,7 +10,6 @@ from flightspec.conformance.records import record_actions, write_records
 from flightspec.conformance.replay.episode import find_record, replay_of, rewind
 from flightspec.reference import routing
 from tests.reports.helpers import HOSTILE, Page, hub, recorded, run
-from tests.routing import trips
 
 
 @pytest.fixture(scope="module")
@@ -73,11 +72,11 @@ def test_every_offered_branch_is_what_optimal_would_fly(config, tmp_path):
         world = replay_of(find_record(path)[0])
         world.offer_choices()
         taken = world.branches[0]
-        states = trips.replay(routing.start(world.task.request, seed), taken.actions)
+        states = routing.replay(routing.start(world.task.request, seed), taken.actions)
         for node, state in zip(taken.nodes, states, strict=True):
             assert sorted(node.offers) == list(range(len(routing.bookable(state))))
             for slot, index in node.offers.items():
-                end = trips.play(routing.step(state, slot), routing.Optimal().choose)[0][-1]
+                end = routing.play(routing.step(state, slot), routing.Optimal().choose)[0][-1]
                 result = world.branches[index].result
                 assert (result["reason"], result["clock"]) == (end.reason, end.clock)
 

@@ -12,12 +12,12 @@ from flightspec.reference.routing import (
     bookable,
     chances,
     make_request,
+    play,
     reward,
     start,
     step,
 )
 from flightspec.reference.routing.worlds import world_hash
-from tests.routing.trips import play
 
 BY_LAB_NAME = {POLICY_NAMES.get(name, name): policy() for name, policy in LAB_POLICIES.items()}
 

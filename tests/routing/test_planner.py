@@ -26,13 +26,13 @@ from flightspec.reference.routing import (
     expected_rewards,
     make_request,
     plan_itinerary,
+    play,
     reward,
     start,
     step,
     take,
 )
 from flightspec.spec import InputError
-from tests.routing.trips import play
 
 
 def generated_request(seed):

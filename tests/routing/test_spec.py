@@ -11,12 +11,13 @@ from flightspec.reference.routing import (
     SHIPPED,
     load_network,
     make_request,
+    play,
+    replay,
     reward,
     start,
 )
 from flightspec.reference.routing.worlds import world_hash
 from flightspec.spec import load, schema
-from tests.routing.trips import play, replay
 
 SPEC = load("routing")
 

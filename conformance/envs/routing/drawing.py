@@ -214,7 +214,7 @@ class TripScene:
             kind = "diverted" if _was_diverted(info) else "flown"
         elif info["reason"] == "horizon" and departure is not None:
             kind = "aloft" if departure <= self.request.horizon else "broken"
-        via = info["outcome"]["div_airport"] if _was_diverted(info) else None
+        via = info["outcome"]["div_airport"] if _was_diverted(info) else ""
         if via in (origin, dest) or via not in self.request.network.airports:
             return [(origin, dest, kind)]
         if kind == "diverted":
