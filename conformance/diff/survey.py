@@ -1,0 +1,292 @@
+"""Sample an environment's episodes, to compare them in distribution with another's.
+
+A pilot run settles what to play and what to measure. Each side then plays that on seeds of its
+own, so that every episode is an independent draw, whichever generator the environment has.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from flightspec.conformance.common.plays import SEEDS
+from flightspec.conformance.core.candidates.values import plain
+from flightspec.conformance.core.candidates.worker import cast
+from flightspec.conformance.core.distributions import Array, Quantity, Sample, Table
+from flightspec.conformance.core.script import Make
+from flightspec.conformance.core.session import RemoteEnv, Session
+from flightspec.conformance.core.spaces import ActionSpace
+from flightspec.conformance.core.trace import Episode, Trace
+from flightspec.conformance.diff.leaves import Flattener, topic_of
+from flightspec.conformance.diff.measures import Measures
+from flightspec.spec import InputError
+from flightspec.spec.support.progress import Progress, unwatched
+
+Policy = Callable[[RemoteEnv, int], object]
+"""Plays an episode that has just been reset, for at most so many steps."""
+
+BUDGET, HORIZON = 80_000, 1000
+"""The steps that each side plays, and the most of one episode."""
+SHORTER_HORIZONS = (16, 128)
+"""Many short episodes show a small difference in a step better than a few long ones do."""
+STEPS_A_START, STEPS_A_PILOT_STEP = 8, 16
+FEWEST_EPISODES, FEWEST_PILOT_EPISODES = 40, 6
+OVERRUN = 3  # times its share of the budget, after which a side with longer episodes is stopped
+CALLS_A_SCRIPT, ACTIONS, FIRST_BATCH = 1000, 4096, 16
+MOST_LEAVES, MOST_LEAF_VALUES = 320, 800_000
+STARTS = "at the start"
+RESET = Quantity("the reset", "starts", labels=("answered", "a failure"))
+RANDOM, HELD, IDLE, GIVEN = "random actions", "one action held", "idling", "the given policy"
+
+
+@dataclass(frozen=True)
+class Player:
+    """Plays episodes, each on a new seed and under a policy that is picked at random."""
+
+    actions: list[Any]
+    """Draws from the action space, which every side accepts."""
+    idle: Any
+    policies: tuple[str, ...]
+    flattener: Flattener
+    fresh_instances: bool = False
+    """Whether each episode needs a new instance, as the constructor draws something too."""
+
+    def script(
+        self, session: Session, rng: random.Random, most: int, horizon: int, given: Policy | None
+    ) -> tuple[Trace, list[str]]:
+        """Play one short script of up to `most` episodes. Returns the policy of each too.
+
+        If a reset fails, the script ends, with one policy more than episodes.
+        """
+        policies: list[str] = []
+        with self.fit(session).script(judged=False) as run:
+            while len(policies) < most and len(run.trace.events) < CALLS_A_SCRIPT:
+                policies.append(policy := rng.choice(self.policies))
+                if self.fresh_instances or len(policies) == 1:
+                    env = run.make()
+                env.reset(rng.randrange(SEEDS))
+                if given and policy == GIVEN:
+                    given(env, horizon)
+                elif self.actions:
+                    self._play(env, rng, policy, horizon)
+        return run.trace, policies
+
+    def fit(self, session: Session) -> Session:
+        return replace(session, adapter=self.flattener, watches_state=False)
+
+    def _play(self, env: RemoteEnv, rng: random.Random, policy: str, horizon: int) -> None:
+        """Under a mask, a random legal action stands in for one that is not allowed."""
+        held, space = self.idle if policy == IDLE else rng.choice(self.actions), env.instance
+        while space.running and (left := horizon - env.steps_taken) > 0:
+            if (mask := env.frame.mask) is None:
+                count = min(left, FIRST_BATCH + env.steps_taken)
+                env.step(*rng.choices(self.actions if policy == RANDOM else [held], k=count))
+            elif policy != RANDOM and space.action_space.allows(held, mask):
+                env.step(held)
+            elif (legal := space.action_space.sample(rng, mask)) is not None:
+                env.step(legal)
+                held = legal if policy == HELD else held
+            else:
+                return
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What to play on each side, and what to measure. It is plain data, so it can be pickled."""
+
+    player: Player
+    measures: Measures
+    episodes: dict[int, int]
+    """How many to play, by their most steps. Those of no steps are resets alone."""
+    overrun: int
+    """The steps after which the episodes of one horizon are stopped."""
+    seed: int
+    notes: tuple[str, ...]
+    """What is left out of the comparison."""
+
+    def sample(
+        self,
+        session: Session,
+        side: str,
+        policy: Policy | None = None,
+        progress: Progress = unwatched,
+    ) -> Sample:
+        """Play the survey on one side, and reduce each script to quantities as it ends.
+
+        Two samples that are compared need different names as `side`, which picks the seeds.
+        """
+        rng, done = random.Random(f"{self.seed} {side}"), 0
+        starts: list[Table] = []
+        groups: dict[str, Table] = {}
+        for horizon, count in self.episodes.items():
+            tables, policies, limit = [], [], session.steps.total + self.overrun
+            while count > 0 and session.steps.total < limit:
+                trace, tried = self.player.script(session, rng, count, horizon, policy)
+                failed = np.arange(len(tried)) >= len(trace.episodes)
+                starts.append({**self.measures.of_starts(trace.episodes), RESET: failed})
+                if horizon:
+                    tables.append(self.measures.of_steps(trace.episodes, horizon))
+                    policies += tried[: len(trace.episodes)]
+                count, done = count - len(tried), done + len(tried) * (horizon + 1)
+                progress(done, sum(n * (most + 1) for most, n in self.episodes.items()))
+            if horizon:
+                groups |= self._by_policy(_joined(tables), np.array(policies, str), horizon)
+        return {STARTS: _joined(starts), **groups}
+
+    def group(self, horizon: int) -> str:
+        """The name of all the episodes of one horizon."""
+        if not horizon:
+            return STARTS
+        return f"in {'episodes of up to' if horizon == max(self.episodes) else 'the first'} {horizon:,} steps"
+
+    def _by_policy(self, table: Table, policies: Array, horizon: int) -> dict[str, Table]:
+        groups = {self.group(horizon): table}
+        for name in self.player.policies:
+            chosen = {quantity: values[policies == name] for quantity, values in table.items()}
+            groups[f"{self.group(horizon)}, under {name}"] = chosen
+        return groups
+
+
+def _joined(tables: list[Table]) -> Table:
+    return {quantity: np.concatenate([t[quantity] for t in tables]) for quantity in tables[0]}
+
+
+def plan_survey(
+    sessions: Sequence[Session],
+    *,
+    tolerance: float = 1e-6,
+    wants_info: Callable[[str], bool] = bool,
+    budget: int = BUDGET,
+    episodes: int | None = None,
+    steps: int = HORIZON,
+    seed: int = 0,
+    policy: Policy | None = None,
+) -> Survey:
+    """Run a pilot on the first session, and a short one on any others, for leaves of their own.
+
+    Args:
+        sessions: Under the spec `gymnasium`. The first gives the actions and the forecasts.
+        tolerance: How far two values may lie apart, beyond float32's rounding.
+        wants_info: Whether to compare a key of `info`.
+        budget: About how many steps each side plays.
+        episodes: How many episodes of each horizon to play, whatever the budget.
+        steps: The most steps of an episode.
+        seed: Decides every seed and action.
+        policy: One more policy to play, on the first session. `Survey.sample` then needs one too.
+    """
+    observed = not any("observation" in session.lacks for session in sessions)
+    policies = (RANDOM, HELD, IDLE, GIVEN) if policy else (RANDOM, HELD, IDLE)
+    player = Player(*_shared_actions(sessions, seed), policies, Flattener(wants_info, observed))
+    rng, pilot_steps = random.Random(f"{seed} pilot"), budget // STEPS_A_PILOT_STEP
+    firsts = [player.script(each, rng, FEWEST_EPISODES, steps, None)[0] for each in sessions]
+    if not (pilot := list(firsts[0].episodes)):
+        error = firsts[0].events[-1].failure
+        why = f": it {error.message}\n{error.details}".rstrip() if error else "."
+        raise InputError(f"{sessions[0].client.candidate.name} could not be reset{why}")
+    for _ in range(pilot_steps):
+        if len(pilot) >= FEWEST_PILOT_EPISODES and sum(len(e.frames) for e in pilot) > pilot_steps:
+            break
+        pilot += player.script(sessions[0], rng, FEWEST_EPISODES, steps, policy)[0].episodes
+
+    unrepeated, by_instance = set[str](), False
+    for session, first in zip(sessions, firsts, strict=True):
+        on_same, on_new = _unrepeated(player.fit(session), first)
+        by_instance |= _outputs(on_new) and not _outputs(on_same)
+        unrepeated |= set() if _outputs(on_same) else on_same
+    others = [episode for first in firsts[1:] for episode in first.episodes]
+    leaves, notes = _choose_leaves([*pilot, *others], unrepeated)
+    if not player.actions:
+        notes.append("No action suits both sides, so only the starts were compared.")
+
+    lengths = [len(episode.frames) - 1 for episode in pilot]
+    horizons = [short for short in SHORTER_HORIZONS if 2 * short < fmean(lengths)] + [steps]
+    most = max(MOST_LEAF_VALUES // (len(leaves) or 1) // len(horizons), FEWEST_EPISODES)
+    counts, longest = {}, 0.0
+    for horizon in horizons if player.actions else []:
+        length = max(fmean(min(each, horizon) for each in lengths), STEPS_A_START)
+        affordable = round(budget / len(horizons) / length)
+        counts[horizon] = episodes or min(max(affordable, FEWEST_EPISODES), most)
+        longest = max(longest, counts[horizon] * length)
+    resets = max(max(budget // STEPS_A_START, FEWEST_EPISODES) - sum(counts.values()), 0)
+    player, measures = replace(player, fresh_instances=by_instance), Measures(pilot, leaves, tolerance)
+    return Survey(player, measures, {0: resets} | counts, int(OVERRUN * longest) + 1, seed, (*notes,))
+
+
+def _shared_actions(sessions: Sequence[Session], seed: int) -> tuple[list[Any], Any]:
+    """Draws from the first side's action space that the others hold too, and the idle one."""
+    made = [each for s in sessions for each in s.run([Make("env")], judged=False).made]
+    if len(made) < len(sessions):
+        return [], None
+    ours, rng = made[0].action_space, random.Random(f"{seed} actions")
+    others = [each.action_space for each in made if each.action_space.space != ours.space]
+    idle = None if ours.own_sample else _nearest_zero(ours.space)
+    drawn = [idle, *(ours.sample(rng) for _ in range(ACTIONS))]
+    shared = [a for a in drawn if a is not None and all(_holds(other, a) for other in others)]
+    return shared, next(iter(shared), None)
+
+
+def _holds(actions: ActionSpace, action: Any) -> bool:
+    with suppress(LookupError, TypeError, ValueError, OverflowError):
+        return actions.space is None or bool(actions.space.contains(cast(action, actions.space)))
+    return False
+
+
+def _nearest_zero(space: Any) -> Any:
+    """The action that stands for doing nothing. None if the space has no such action."""
+    match space:
+        case spaces.Box():
+            return plain(np.clip(np.zeros_like(space.low), space.low, space.high))
+        case spaces.Discrete() | spaces.MultiDiscrete():
+            sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
+            return plain(np.clip(0, space.start, space.start + sizes - 1))
+        case spaces.MultiBinary():
+            return plain(np.zeros(space.shape, int))
+        case spaces.Dict():
+            parts = {str(key): _nearest_zero(part) for key, part in space.items()}
+            return None if None in parts.values() else parts
+        case spaces.Tuple():
+            items = [*map(_nearest_zero, space)]
+            return None if None in items else items
+    return None
+
+
+def _unrepeated(session: Session, played: Trace) -> tuple[set[str], set[str]]:
+    """The leaves that change when a script is played twice on one instance, and on a new one."""
+    again = session.run(played.script + played.script[1:], judged=False).episodes
+    first, second = again[: len(played.episodes)], again[len(played.episodes) :]
+    return set(_changed(first, second)), set(_changed(played.episodes, first))
+
+
+def _changed(episodes: Sequence[Episode], twins: Sequence[Episode]) -> Iterator[str]:
+    for episode, twin in zip(episodes, twins, strict=False):
+        for ours, theirs in zip(episode.frames, twin.frames, strict=False):
+            for leaf, value in ours.state.items() ^ theirs.state.items():
+                if value == value:  # a NaN is unequal even to itself
+                    yield leaf
+
+
+def _outputs(leaves: set[str]) -> bool:
+    """Whether any of them is outside `info`."""
+    return any(topic_of(leaf) != "info" for leaf in leaves)
+
+
+def _choose_leaves(pilot: Sequence[Episode], unrepeated: set[str]) -> tuple[list[str], list[str]]:
+    """The leaves to compare, and notes on those that are left out."""
+    seen = Counter(leaf for episode in pilot for frame in episode.frames for leaf in frame.state)
+    clocks = {leaf.partition(" == ")[0] for leaf in unrepeated}
+    leaves = [leaf for leaf in seen if leaf.partition(" == ")[0] not in clocks]
+    leaves = [leaf for leaf in leaves if " == " not in leaf or seen[leaf] > 1]
+    notes = []
+    if clocks:
+        notes.append(f"Left out, since no seed decides it: {', '.join(sorted(clocks)):.200}.")
+    if len(leaves) > MOST_LEAVES:
+        notes.append(f"A step gives {len(leaves):,} numbers. The {MOST_LEAVES} most often given were compared.")
+        kept = sorted(leaves, key=lambda leaf: (topic_of(leaf) != "rewards", -seen[leaf]))
+        leaves = kept[:MOST_LEAVES]
+    return leaves, notes
