@@ -8,7 +8,7 @@ from typing import Any
 
 from flightspec.conformance.checks import Candidate, check
 from flightspec.conformance.checks.text import failure_text, failures_to_show, summary_lines
-from flightspec.conformance.diff import diff
+from flightspec.conformance.diff import diff, diff_in_distribution
 from flightspec.conformance.plugins.choice import GENERAL_SPEC
 from flightspec.spec import InputError
 
@@ -37,14 +37,18 @@ def assert_same(
     spec: str | None = None,
     *,
     arguments: dict[str, Any] | None = None,
+    in_distribution: bool = False,
     **options: Any,
 ) -> None:
     """Fail, with the first difference, unless `a` and `b` return the same for the same calls.
 
     Name each as for `assert_conforms`. `arguments` go to both, `spec` and `options` to `diff`.
+    With `in_distribution`, they may draw their random numbers differently, and the options are
+    those of `diff_in_distribution`.
     """
     __tracebackhide__ = True
-    result = diff(_candidate(a, arguments), _candidate(b, arguments), spec, **options)
+    compare = diff_in_distribution if in_distribution else diff
+    result = compare(_candidate(a, arguments), _candidate(b, arguments), spec, **options)
     if not result.same:
         raise AssertionError(result.text())
 

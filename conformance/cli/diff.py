@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from flightspec.conformance.cli import options
-from flightspec.conformance.cli.options import argument, option
+from flightspec.conformance.cli.options import argument, option, switch
 
 
 def diff(
@@ -15,12 +15,17 @@ def diff(
         list[str] | None, argument("A B", "Two implementations, named as for check.")
     ] = None,
     spec: Annotated[str | None, option("NAME", "Add this spec's directed play.")] = None,
+    in_distribution: Annotated[
+        bool, switch("--in-distribution", "Compare distributions, for sides with other generators.")
+    ] = False,
     tolerance: Annotated[float, option("X", "How far two floats may lie apart.")] = 1e-6,
     ignore_info: Annotated[
         list[str] | None, option("KEY", "Leave out this key of info, or '*'. May be repeated.")
     ] = None,
     episodes: Annotated[int | None, option("N", "How many random episodes. 40 by default.")] = None,
-    steps: Annotated[int, option("N", "The most steps of one.")] = 300,
+    steps: Annotated[
+        int | None, option("N", "The most steps of one. 300 by default, or 1,000 in distribution.")
+    ] = None,
     seed: Annotated[int, option("S", "The first seed.")] = 0,
     script: options.Script = None,
     save: Annotated[
@@ -41,6 +46,9 @@ def diff(
     cmd_b: Annotated[str | None, option("COMMAND", "A program in place of B.")] = None,
     timeout: options.Timeout = None,
     json: options.Json = None,
+    html: Annotated[
+        Path | None, option("FILE", "With --in-distribution, also draw both distributions.")
+    ] = None,
     force: options.Force = False,
 ) -> None:
     """Play the same seeds and actions on two implementations, and show where they first differ."""
@@ -50,14 +58,20 @@ def diff(
     from flightspec.conformance.core.candidates.candidate import CALL_SECONDS, shell_line
     from flightspec.conformance.core.script import script_text
     from flightspec.conformance.output.reruns import save_script
-    from flightspec.conformance.output.terminal import say
+    from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.spec import InputError
     from flightspec.spec.support.destinations import Kind, protect
-    from flightspec.spec.support.files import write_json
+    from flightspec.spec.support.files import write_file, write_json
     from flightspec.spec.support.words import counted
 
-    outputs = (save, Kind.SAVED_OUTPUTS), (json, Kind.DIFF_REPORT)
+    outputs = (save, Kind.SAVED_OUTPUTS), (json, Kind.DIFF_REPORT), (html, Kind.DIFF_PAGE)
     protect(*outputs, inputs=[script, against], force=force)
+    if in_distribution and (save or against or script):
+        raise InputError(
+            "--in-distribution plays both sides, so not with --save, --against or --script."
+        )
+    if html and not in_distribution:
+        raise InputError("--html draws distributions, so it needs --in-distribution.")
     names, alone = list(impls or ()), save or against
     if len(names) + bool(cmd_a) + bool(cmd_b) != (1 if alone else 2) or (save and against):
         raise InputError("Name two implementations, or one with either --save or --against.")
@@ -81,7 +95,20 @@ def diff(
                 path_first=bool(first),
             )
         )
-    effort: dict[str, Any] = {"episodes": episodes, "steps": steps, "seed": seed}
+    given = {"episodes": episodes, "steps": steps, "seed": seed}
+    effort: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    leeway: dict[str, Any] = {"tolerance": tolerance, "ignore_info": ignore_info or ()}
+    if in_distribution:
+        with progress_bar("Sampling") as progress:
+            found = diffing.diff_in_distribution(
+                sides[0], sides[1], spec, progress=progress, **leeway, **effort
+            )
+        if json:
+            write_json(json, found.to_json())
+        if html:
+            write_file(html, found.page())
+        say(found.text())
+        raise typer.Exit(0 if found.same else 1)
     if save:
         count = diffing.save_outputs(sides[0], save, spec, force=force, **effort)
         say(f"Saved {counted(count, 'episode')} of {sides[0].name} in {save}.")
@@ -91,10 +118,9 @@ def diff(
         None if against else sides[0],
         sides[-1],
         spec,
-        tolerance=tolerance,
-        ignore_info=ignore_info or (),
         script=script,
         against=against,
+        **leeway,
         **effort,
     )
     if json:

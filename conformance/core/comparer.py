@@ -23,7 +23,7 @@ class Mismatch(NamedTuple):
     event: Event
     """Where it shows, in the run whose value is the difference's `actual`."""
     part: str
-    """One of `PARTS`, `info.KEY`, `spaces` or `errors`."""
+    """One of `PARTS`, `info.KEY` or `errors`."""
     difference: Difference
     frame: Frame | None = None
     """None if the call gave no frame."""
@@ -71,13 +71,9 @@ class Comparer:
     ) -> Iterator[tuple[Episode | None, Mismatch | None]]:
         """Each episode that was compared in two runs of one script, and how it differs.
 
-        A difference in the spaces, or in where the script stopped, is the last. Without
-        `unseeded`, only the episodes that have a seed of their own are compared.
+        A difference in where the script stopped is the last. Without `unseeded`, only the
+        episodes that have a seed of their own are compared.
         """
-        for ours, theirs in zip(mine.made, twin.made, strict=False):
-            if found := self._spaces(ours, theirs):
-                yield None, Mismatch(ours.made, "spaces", found)
-                return
         for done, (episode, other) in enumerate(zip_longest(mine.episodes, twin.episodes)):
             if episode is None or other is None:
                 ours_next, theirs_next = (_start_of(trace, done) for trace in (mine, twin))
@@ -115,9 +111,9 @@ class Comparer:
             if not any(fnmatchcase(key, pattern) for pattern in self.ignored_info):
                 yield f"info.{key}", f"info.{key}", ours.get(key, MISSING), theirs.get(key, MISSING)
 
-    def _spaces(self, mine: Instance, twin: Instance) -> Difference | None:
-        """Compare the spaces. A side that shows none, or not some detail, is not held to it."""
-        names = ["action_space"]
+    def spaces(self, mine: Instance, twin: Instance) -> dict[str, Difference]:
+        """How each space differs, by name. What one side does not show is left out."""
+        names, differing = ["action_space"], {}
         if "observation" in self.parts:
             names.append("observation_space")
         within = self._tolerance_of("observation")
@@ -127,8 +123,8 @@ class Comparer:
                 shared = [key for key in spaces[0] if key in spaces[1]]
                 ours, theirs = ({key: _in_full(space, key) for key in shared} for space in spaces)
                 if found := first_difference(ours, theirs, name, within, both_ways=True):
-                    return found
-        return None
+                    differing[name] = found
+        return differing
 
 
 def exactly(trace: Trace) -> Comparer:

@@ -25,7 +25,7 @@ class Share(NamedTuple):
         return (centre - spread) / (self.total + z**2), (centre + spread) / (self.total + z**2)
 
     def __str__(self) -> str:
-        return f"{self.value:.1%} ({self.held:,} of {self.total:,})"
+        return f"{self.value:.1%} ({self.held:,} of {self.total:,} episodes)"
 
 
 class Bar(NamedTuple):
@@ -73,10 +73,19 @@ class Discrepancy:
 
     @property
     def gap_words(self) -> str:
-        """`4.9 points apart (95% interval: 3.1 to 6.8)`"""
+        """`4.9 points (95% interval: 3.1 to 6.8)`"""
         low, high = sorted(100 * math.copysign(1, self.gap) * end for end in self.interval)
-        apart = f"{100 * abs(self.gap):.1f} points apart"
-        return f"{apart} ({CONFIDENCE:.0%} interval: {low:.1f} to {high:.1f})"
+        return (
+            f"{100 * abs(self.gap):.1f} points ({CONFIDENCE:.0%} interval: {low:.1f} to {high:.1f})"
+        )
+
+    def figures(self, a: str, b: str) -> str:
+        """Both shares and their gap, on a line each. `a` and `b` name the sides."""
+        rows = {a: str(self.a), b: str(self.b), "gap": self.gap_words}
+        if self.means:
+            rows["mean"] = f"{self.means[0]:.4g} in {a}, and {self.means[1]:.4g} in {b}"
+        width = max(9, len(a) + 2, len(b) + 2)
+        return "\n".join(f"{f'{label}:':{width}}{text}" for label, text in rows.items())
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -84,6 +84,8 @@ class Session:
     adapter: Adapter = field(default_factory=Adapter)
     has_mask_method: bool = False
     """Whether it has `action_masks`, under a spec that does not demand one."""
+    watches_state: bool = True
+    """Whether the `state` probe runs after each reset and step."""
     probes_batches: bool = False
     """Whether probes run on a vector environment, whose Python surface is otherwise not judged."""
     effort: Effort = field(default_factory=Effort)
@@ -263,7 +265,8 @@ class ScriptRun:
 
     def _watch(self, call: Reset | Step) -> list[str]:
         has_masks = self.session.model.has_masks or self.session.has_mask_method
-        return ["state", "mask"] if call.ask_mask and has_masks else ["state"]
+        watch = ["state"] if self.session.watches_state else []
+        return [*watch, "mask"] if call.ask_mask and has_masks else watch
 
     def _record(self, calls: Sequence[Call], replies: Replies) -> None:
         failed, answered = False, 0

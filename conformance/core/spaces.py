@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from flightspec.conformance.core.candidates.values import plain
-from flightspec.conformance.core.candidates.worker import SAMPLE, is_sample
+from flightspec.conformance.core.candidates.worker import SAMPLE, cast, is_sample
 
 Mask = NDArray[np.bool_] | None
 
@@ -49,6 +50,12 @@ class ActionSpace:
         else:
             return None
         return plain(np.reshape(chosen, self.space.shape) + self.space.start)
+
+    def holds(self, action: Any) -> bool:
+        """Whether an action of another space is one of this space's too, as far as we can tell."""
+        with suppress(LookupError, TypeError, ValueError, OverflowError):
+            return self.space is None or bool(self.space.contains(cast(action, self.space)))
+        return False
 
     def allows(self, action: Any, mask: Mask) -> bool:
         if mask is None:

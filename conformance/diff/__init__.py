@@ -1,6 +1,7 @@
-"""`flightspec diff`: play the same seeds and actions on two implementations, and compare."""
+"""`flightspec diff`: compare two implementations, step for step or in distribution."""
 
+from flightspec.conformance.diff.in_distribution import DistributionResult
 from flightspec.conformance.diff.result import DiffResult
-from flightspec.conformance.diff.run import diff, save_outputs
+from flightspec.conformance.diff.run import diff, diff_in_distribution, save_outputs
 
-__all__ = ["DiffResult", "diff", "save_outputs"]
+__all__ = ["DiffResult", "DistributionResult", "diff", "diff_in_distribution", "save_outputs"]

@@ -1,9 +1,10 @@
 """Flatten a frame of any spaces into named numbers, its leaves."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -21,11 +22,26 @@ LARGE_ARRAY, BLOCKS = 256, 64
 LONGEST_TEXT = 60
 
 
+@dataclass(frozen=True)
+class InfoKeys:
+    """The keys of `info` that are compared."""
+
+    published: Collection[str] = ()
+    """If there are any, no other is compared."""
+    ignored: Collection[str] = ()
+    """Patterns, such as `time*`."""
+
+    def __contains__(self, key: str) -> bool:
+        if self.published and key not in self.published:
+            return False
+        return not any(fnmatchcase(key, pattern) for pattern in self.ignored)
+
+
 @dataclass
 class Flattener(Adapter):
     """Gives each frame its leaves as its state, and frees the values of the frame before it."""
 
-    wants_info: Callable[[str], bool]
+    info: InfoKeys
     observed: bool
 
     def complete(self, frame: Frame) -> None:
@@ -35,7 +51,7 @@ class Flattener(Adapter):
         if frame.action is not None:
             flatten(frame.reward, "reward", leaves)
         for key, value in frame.info.items():
-            if self.wants_info(key) and (key != "action_mask" or frame.mask is None):
+            if key in self.info and (key != "action_mask" or frame.mask is None):
                 flatten(value, f"info.{key}", leaves)
         flatten(frame.mask, "mask", leaves)
         frame.state = leaves

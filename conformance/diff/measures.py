@@ -20,6 +20,7 @@ from flightspec.conformance.diff.leaves import Leaves, as_rows, flatten, topic_o
 
 Columns = Iterator[tuple[Quantity, Array]]
 ENDINGS = ("termination", "truncation", "both at once", "a failed step", "not yet reached")
+ENDING, FAILED_STEP, UNENDED = Quantity("the ending", "endings", labels=ENDINGS), 3, 4
 MOST_ACTIONS, MOST_VALUES, MOST_DISCRETE, MOST_NOISY, MOST_SQUARED = 64, 512, 32, 12, 12
 FEWEST_VISITS = 3
 CLIP = 4  # standard deviations
@@ -89,7 +90,7 @@ class Measures:
 
     def _outcomes(self, steps: Steps, horizon: int) -> Columns:
         endings = np.array([_ending(episode) for episode in steps.episodes])
-        yield Quantity("the ending", "endings", labels=ENDINGS), endings
+        yield ENDING, endings
         yield Quantity("the number of steps", "endings"), steps.lengths
         returns = steps.reduce("sum", steps.after[:, self.rewards])
         for column, values in zip(self.rewards, returns.T, strict=True):
@@ -150,7 +151,7 @@ def _ending(episode: Episode) -> int:
     last = episode.frames[-1]
     if last.ended:
         return last.terminated + 2 * last.truncated - 1
-    return ENDINGS.index("a failed step" if episode.cut_by else "not yet reached")
+    return FAILED_STEP if episode.cut_by else UNENDED
 
 
 class _Forecast:

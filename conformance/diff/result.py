@@ -1,6 +1,7 @@
 """What a diff found, as data, as JSON and in words."""
 
 import textwrap
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,22 @@ from flightspec.conformance.output.terminal import escape_control_chars
 from flightspec.spec.support.words import counted
 
 FORMAT = "flightspec.diff.v1"
+IN_DISTRIBUTION = (
+    "They part at a reset already. If they only draw their random numbers differently, "
+    "add --in-distribution (in Python, in_distribution=True)."
+)
+
+
+def space_lines(spaces: Iterable[Difference]) -> Iterator[str]:
+    """Show how the spaces differ."""
+    for space in spaces:
+        ours, theirs = show_apart(space.actual, space.expected)
+        yield from ("", f"{space.field} differs", f"  A:       {ours}", f"  B:       {theirs}")
+
+
+def space_json(space: Difference) -> dict[str, Any]:
+    values = Evidence("", actual=space.actual, expected=space.expected).to_json()
+    return {"field": space.field, "a": values["actual"], "b": values["expected"]}
 
 
 @dataclass(frozen=True)
@@ -24,18 +41,21 @@ class DiffResult:
     differing: dict[str, int] = field(default_factory=dict)
     """How many episodes first differ in each part, such as `reward` or `info.KEY`."""
     difference: Difference | None = None
-    """The earliest that was found. Its `actual` is A's value, and its `expected` B's."""
+    """The earliest in an episode. Its `actual` is A's value, and its `expected` B's."""
     evidence: Evidence | None = None
     """Its place, and the shortest script found that shows it."""
     notes: tuple[str, ...] = ()
+    spaces: tuple[Difference, ...] = ()
+    """How each space first differs. Episodes are then compared as far as the spaces allow."""
 
     @property
     def same(self) -> bool:
-        return self.difference is None
+        return not (self.difference or self.spaces)
 
     def to_json(self) -> dict[str, Any]:
         names = ("a", "b", "spec", "tolerance", "same", "episodes", "steps", "differing", "notes")
-        first = None
+        spaces = [*map(space_json, self.spaces)]
+        first = Evidence(f"{spaces[0]['field']} differs").to_json() | spaces[0] if spaces else None
         if self.difference and self.evidence:
             first = self.evidence.to_json()
             first |= {
@@ -43,11 +63,12 @@ class DiffResult:
                 "a": first.pop("actual"),
                 "b": first.pop("expected"),
             }
-        return {"format": FORMAT, **{name: getattr(self, name) for name in names}, "first": first}
+        facts = {name: getattr(self, name) for name in names}
+        return {"format": FORMAT, **facts, "spaces": spaces, "first": first}
 
     def text(self, rerun: str | None = None) -> str:
         """`rerun` is the command that shows the difference again."""
-        lines = [f"A: {self.a}", f"B: {self.b}"]
+        lines = [f"A: {self.a}", f"B: {self.b}", *space_lines(self.spaces)]
         if self.difference and self.evidence:
             evidence, values = (
                 self.evidence,
@@ -67,14 +88,23 @@ class DiffResult:
             }
             lines += [f"  {f'{label}:':9}{text}" for label, text in labelled.items() if text]
             lines += [textwrap.indent(evidence.details, "    ")] if evidence.details else []
-        return escape_control_chars("\n".join([*lines, "", *self.notes, self.conclusion]))
+        lines += ["", *self.notes, self.conclusion]
+        if self.parts_by_chance:
+            lines.append(IN_DISTRIBUTION)
+        return escape_control_chars("\n".join(lines))
+
+    @property
+    def parts_by_chance(self) -> bool:
+        """Whether the sides differ at a reset already, as they do with different generators."""
+        valued = self.difference and self.difference.field.startswith(("observation", "info"))
+        return bool(valued and self.evidence and self.evidence.step == 0)
 
     @property
     def conclusion(self) -> str:
         played = f"{counted(self.episodes, 'episode')} ({counted(self.steps, 'step')})"
         if self.same:
             return f"No difference in {played}, within {self.tolerance:g}."
-        if not self.episodes:
-            return "The spaces differ, so no episode was compared."
+        if not self.differing:
+            return f"The spaces differ. What they let be compared does not, in {played}."
         parts = ", ".join(f"{part} in {count:,}" for part, count in self.differing.items())
         return f"They differ in {sum(self.differing.values()):,} of {played}: first in {parts}."

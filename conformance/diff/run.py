@@ -15,14 +15,22 @@ from flightspec.conformance.core.comparer import Comparer
 from flightspec.conformance.core.script import load_script
 from flightspec.conformance.core.session import Play, Session
 from flightspec.conformance.core.trace import Trace
+from flightspec.conformance.diff.in_distribution import (
+    DistributionResult,
+    compare_surveyed,
+    sample_both,
+)
+from flightspec.conformance.diff.leaves import InfoKeys
 from flightspec.conformance.diff.result import DiffResult
 from flightspec.conformance.diff.saved import SavedSide
 from flightspec.conformance.diff.sides import Follower, lead, open_side
+from flightspec.conformance.diff.survey import BUDGET, HORIZON, new_instance, plan_survey
 from flightspec.conformance.plugins import Plugin, load_plugin
 from flightspec.conformance.plugins.choice import GENERAL_SPEC
 from flightspec.conformance.plugins.registry import blaming_plugins, get_plugin
 from flightspec.spec import InputError, Tolerance
 from flightspec.spec.support.destinations import Kind, protect
+from flightspec.spec.support.progress import Progress, unwatched
 from flightspec.spec.support.validation import as_list
 
 EPISODES, STEPS = 40, 300
@@ -61,8 +69,7 @@ def diff(
         script: A saved script's file, to be played alone.
         against: The file of `save_outputs`, in place of `a`.
     """
-    if not 0 <= tolerance < math.inf:
-        raise InputError(f"The tolerance is a number from 0, not {tolerance}.")
+    _require_tolerance(tolerance)
     if (a is None) == (against is None) or (against and script):
         raise InputError("Name two implementations, or one and the file that --save wrote.")
     sides = [_candidate(side) for side in (a, b) if side is not None]
@@ -96,6 +103,65 @@ def diff(
             notes.append("Less was played than usual, to save time.")
         names = saved.impl if saved else sides[0].name, sides[-1].name
         return follower.conclude(DiffResult(*names, plugin.name, tolerance, notes=tuple(notes)))
+
+
+@blaming_plugins()
+def diff_in_distribution(
+    a: Side,
+    b: Side,
+    spec: str | None = None,
+    *,
+    tolerance: float = 1e-6,
+    ignore_info: Sequence[str] = (),
+    budget: int | None = None,
+    episodes: int | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    progress: Progress = unwatched,
+) -> DistributionResult:
+    """Test whether two implementations are the same task, whatever their generators.
+
+    Args:
+        a: The implementation whose action space gives the actions.
+        b: The other.
+        spec: Leave out the keys of `info` that this spec does not publish.
+        tolerance: How far two values may lie apart, beyond float32's rounding.
+        ignore_info: Keys of `info` to leave out, or patterns such as `time*`.
+        budget: About how many steps each side plays.
+        episodes: How many episodes of each length to play, whatever the budget.
+        steps: The most steps of an episode.
+        seed: Decides every seed and action.
+        progress: Called with how much is done, and the total.
+    """
+    budget, steps = BUDGET if budget is None else budget, HORIZON if steps is None else steps
+    _require_tolerance(tolerance)
+    _require_limits(episodes, steps, seed)
+    if budget < 1:
+        raise InputError(f"The budget is a number of steps from 1, not {budget}.")
+    sides, general = [_candidate(a), _candidate(b)], get_plugin(GENERAL_SPEC)
+    plugin = load_plugin(spec or GENERAL_SPEC)
+    with ExitStack() as stack:
+        sessions = [stack.enter_context(open_side(side, general, plugin.name)) for side in sides]
+        observed = not any("observation" in session.lacks for session in sessions)
+        comparer = _comparer(general, tolerance, (), observed)
+        survey = plan_survey(
+            sessions,
+            tolerance=tolerance,
+            info=InfoKeys(plugin.info_keys, as_list(ignore_info)),
+            budget=budget,
+            episodes=episodes,
+            steps=steps,
+            seed=seed,
+        )
+        spaces = comparer.spaces(*map(new_instance, sessions))
+        samples = sample_both(survey, sessions, progress=progress)
+    result = compare_surveyed(survey, samples[0], samples[1], [side.name for side in sides])
+    return replace(result, spaces=tuple(spaces.values()))
+
+
+def _require_tolerance(tolerance: float) -> None:
+    if not 0 <= tolerance < math.inf:
+        raise InputError(f"The tolerance is a number from 0, not {tolerance}.")
 
 
 def _comparer(plugin: Plugin, tolerance: float, ignored: Sequence[str], observed: bool) -> Comparer:
@@ -168,7 +234,7 @@ def _choose(spec: str | None, sides: Sequence[Candidate]) -> tuple[str, Plugin]:
     return plugin.name, get_plugin(GENERAL_SPEC) if fixed else plugin
 
 
-def _plays(plugin: Plugin, episodes: int | None, steps: int, seed: int) -> list[Play]:
+def _require_limits(episodes: int | None, steps: int, seed: int) -> None:
     if not (
         1 <= (EPISODES if episodes is None else episodes) <= MOST_EPISODES
         and 1 <= steps <= MOST_STEPS
@@ -176,6 +242,10 @@ def _plays(plugin: Plugin, episodes: int | None, steps: int, seed: int) -> list[
     ):
         limits = f"1 to {MOST_EPISODES:,} episodes of 1 to {MOST_STEPS:,} steps"
         raise InputError(f"A diff plays {limits}, from a seed that is not negative.")
+
+
+def _plays(plugin: Plugin, episodes: int | None, steps: int, seed: int) -> list[Play]:
+    _require_limits(episodes, steps, seed)
     directed = [] if plugin.name == GENERAL_SPEC else plugin.plays
     return [_random_episodes(episodes or EPISODES, steps, seed), *directed]
 

@@ -5,17 +5,20 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 from flightspec.conformance.checks.first_contact import fit_session, guess_other_spec
 from flightspec.conformance.checks.shards import Shard, open_session
 from flightspec.conformance.core.candidates import Candidate, WorkerError
 from flightspec.conformance.core.comparer import Comparer, Mismatch
+from flightspec.conformance.core.differences import Difference
 from flightspec.conformance.core.evidence import describe
 from flightspec.conformance.core.findings import Checks, Violation
-from flightspec.conformance.core.script import Get, Invoke, Make, Reset, Restart, Script
+from flightspec.conformance.core.script import Get, Invoke, Make, Reset, Restart, Script, Step
 from flightspec.conformance.core.session import Adapter, Play, RunStopped, Session, run_plays
 from flightspec.conformance.core.shrink import SHRINK_SECONDS, Replayer, shrink
-from flightspec.conformance.core.trace import Trace
+from flightspec.conformance.core.spaces import ActionSpace
+from flightspec.conformance.core.trace import Instance, Trace
 from flightspec.conformance.core.verdicts import Evidence
 from flightspec.conformance.diff.result import DiffResult
 from flightspec.conformance.plugins.plugin import Plugin
@@ -32,7 +35,7 @@ def open_side(candidate: Candidate, plugin: Plugin, spec: str) -> Iterator[Sessi
             session.client.start()
         except WorkerError as error:
             raise InputError(_failure(f"Loading {candidate.name}", error)) from None
-        with _stopping_for(session):
+        with stopping_for(session):
             if failure := session.run([Make("env")]).events[-1].failure:
                 raise InputError(_failure(candidate.name, failure))
             guess_other_spec(session)
@@ -45,7 +48,7 @@ def _failure(who: str, error: WorkerError) -> str:
 
 
 @contextmanager
-def _stopping_for(session: Session) -> Iterator[None]:
+def stopping_for(session: Session) -> Iterator[None]:
     """Turn a hang, or repeated crashes, into an error that names the side."""
     try:
         yield
@@ -57,7 +60,7 @@ def _stopping_for(session: Session) -> Iterator[None]:
 
 def _play(session: Session, script: Script) -> Trace:
     """Play a script to the letter."""
-    with _stopping_for(session):
+    with stopping_for(session):
         return replace(session, adapter=Adapter()).run(script)
 
 
@@ -68,7 +71,7 @@ def lead(session: Session, plays: Sequence[Play], seed: int, take: Callable[[Tra
         if (kept := _comparable(trace)).episodes:
             take(kept)
 
-    with _stopping_for(session):
+    with stopping_for(session):
         run_plays(replace(session, on_trace=on_trace), [(seed, play) for play in plays])
 
 
@@ -90,6 +93,21 @@ def _comparable(trace: Trace) -> Trace:
     return kept
 
 
+def _as_far_as_accepted(trace: Trace, accepted: ActionSpace) -> Trace:
+    """A trace whose episodes stop before the first action that another space does not hold."""
+    kept, stopped = Trace(trace.model), set()
+    for event in trace.events:
+        if isinstance(event.call, Step) and not accepted.holds(event.call.action):
+            stopped.add(event.episode)
+        if not (event.breakdown or (isinstance(event.call, Step) and event.episode in stopped)):
+            kept.record(event.call, event.reply)
+    return kept
+
+
+def _observed(instance: Instance) -> dict[str, Any]:
+    return instance.space("observation_space")
+
+
 class Follower(Replayer):
     """B's side of a diff. It counts the episodes that differ, and keeps the earliest difference."""
 
@@ -108,12 +126,18 @@ class Follower(Replayer):
         self.earliest: tuple[Mismatch, Trace] | None = None
         """The difference, in A's trace, and B's trace."""
         self.last_error: WorkerError | None = None
+        self.spaces: dict[str, Difference] = {}
+        self.accepted: ActionSpace | None = None
+        """B's action space, once it has turned out to differ from A's."""
 
     def follow(self, trace: Trace) -> None:
         """Play one of A's scripts on B, and compare the two traces."""
-        if self.earliest and self.earliest[0].part == "spaces":
-            return
+        if self.accepted:
+            trace = _as_far_as_accepted(trace, self.accepted)
         theirs = _play(self.follower, trace.script)
+        if not self.spaces and self._compare_spaces(trace, theirs):
+            self.follow(trace)
+            return
         for episode, found in self.comparer.traces(trace, theirs, self.unseeded):
             if episode:
                 self.episodes += 1
@@ -124,8 +148,22 @@ class Follower(Replayer):
         if trace.events and trace.events[-1].error:
             self.last_error = trace.events[-1].failure
 
+    def _compare_spaces(self, ours: Trace, theirs: Trace) -> bool:
+        """Whether the spaces differ. If so, from now on compare only what they leave comparable."""
+        for mine, twin in zip(ours.made, theirs.made, strict=False):
+            if spaces := self.comparer.spaces(mine, twin):
+                self.spaces = spaces
+                if "action_space" in spaces:
+                    self.comparer, self.unseeded = self.comparer.without("mask"), False
+                    self.accepted = twin.action_space
+                shapes = [(s.get("type"), s.get("shape")) for s in map(_observed, (mine, twin))]
+                if "observation_space" in spaces and shapes[0] != shapes[1]:
+                    self.comparer = self.comparer.without("observation")
+                return True
+        return False
+
     def follow_script(self, script: Script) -> None:
-        with _stopping_for(self.session):
+        with stopping_for(self.session):
             trace = self.session.run(script)
         self.follow(trace)
 
@@ -142,8 +180,9 @@ class Follower(Replayer):
         """Complete a result, with the earliest difference shrunk if A can be played."""
         counts = dict(self.differing.most_common())
         result = replace(result, episodes=self.episodes, steps=self.steps, differing=counts)
+        result = replace(result, spaces=tuple(self.spaces.values()))
         if self.earliest is None:
-            if not self.steps:
+            if not (self.steps or self.spaces):
                 why = f" {_failure(result.a, self.last_error)}" if self.last_error else ""
                 raise InputError(f"Neither side took a step, so nothing was compared.{why}")
             return result
@@ -180,10 +219,10 @@ def _first_part(found: Mismatch) -> Trace:
     return part
 
 
-def _rank(found: Mismatch) -> tuple[bool, bool, int]:
-    """Order differences: those of spaces come first, then seeded episodes, then early steps."""
+def _rank(found: Mismatch) -> tuple[bool, int]:
+    """Order differences: those of seeded episodes come first, and then early steps."""
     episode = found.event.episode
-    return found.part != "spaces", episode is not None and episode.seed is None, found.event.step
+    return episode is not None and episode.seed is None, found.event.step
 
 
 def _traceback(trace: Trace) -> str:

@@ -7,24 +7,22 @@ own, so that every episode is an independent draw, whichever generator the envir
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from gymnasium import spaces
 
 from flightspec.conformance.common.plays import SEEDS
 from flightspec.conformance.core.candidates.values import plain
-from flightspec.conformance.core.candidates.worker import cast
 from flightspec.conformance.core.distributions import Array, Quantity, Sample, Table
 from flightspec.conformance.core.script import Make
 from flightspec.conformance.core.session import RemoteEnv, Session
-from flightspec.conformance.core.spaces import ActionSpace
-from flightspec.conformance.core.trace import Episode, Trace
-from flightspec.conformance.diff.leaves import Flattener, topic_of
+from flightspec.conformance.core.trace import Episode, Instance, Trace
+from flightspec.conformance.diff.leaves import Flattener, InfoKeys, topic_of
 from flightspec.conformance.diff.measures import Measures
+from flightspec.conformance.diff.sides import stopping_for
 from flightspec.spec import InputError
 from flightspec.spec.support.progress import Progress, unwatched
 
@@ -65,7 +63,7 @@ class Player:
         If a reset fails, the script ends, with one policy more than episodes.
         """
         policies: list[str] = []
-        with self.fit(session).script(judged=False) as run:
+        with stopping_for(session), self.fit(session).script(judged=False) as run:
             while len(policies) < most and len(run.trace.events) < CALLS_A_SCRIPT:
                 policies.append(policy := rng.choice(self.policies))
                 if self.fresh_instances or len(policies) == 1:
@@ -82,14 +80,17 @@ class Player:
 
     def _play(self, env: RemoteEnv, rng: random.Random, policy: str, horizon: int) -> None:
         """Under a mask, a random legal action stands in for one that is not allowed."""
-        held, space = self.idle if policy == IDLE else rng.choice(self.actions), env.instance
-        while space.running and (left := horizon - env.steps_taken) > 0:
+        held, space = (
+            self.idle if policy == IDLE else rng.choice(self.actions),
+            env.instance.action_space,
+        )
+        while env.instance.running and (left := horizon - env.steps_taken) > 0:
             if (mask := env.frame.mask) is None:
                 count = min(left, FIRST_BATCH + env.steps_taken)
                 env.step(*rng.choices(self.actions if policy == RANDOM else [held], k=count))
-            elif policy != RANDOM and space.action_space.allows(held, mask):
+            elif policy != RANDOM and space.allows(held, mask):
                 env.step(held)
-            elif (legal := space.action_space.sample(rng, mask)) is not None:
+            elif (legal := space.sample(rng, mask)) is not None:
                 env.step(legal)
                 held = legal if policy == HELD else held
             else:
@@ -143,7 +144,11 @@ class Survey:
         """The name of all the episodes of one horizon."""
         if not horizon:
             return STARTS
-        return f"in {'episodes of up to' if horizon == max(self.episodes) else 'the first'} {horizon:,} steps"
+        return (
+            "in whole episodes"
+            if horizon == max(self.episodes)
+            else f"in the first {horizon} steps"
+        )
 
     def _by_policy(self, table: Table, policies: Array, horizon: int) -> dict[str, Table]:
         groups = {self.group(horizon): table}
@@ -161,7 +166,7 @@ def plan_survey(
     sessions: Sequence[Session],
     *,
     tolerance: float = 1e-6,
-    wants_info: Callable[[str], bool] = bool,
+    info: InfoKeys | None = None,
     budget: int = BUDGET,
     episodes: int | None = None,
     steps: int = HORIZON,
@@ -173,7 +178,7 @@ def plan_survey(
     Args:
         sessions: Under the spec `gymnasium`. The first gives the actions and the forecasts.
         tolerance: How far two values may lie apart, beyond float32's rounding.
-        wants_info: Whether to compare a key of `info`.
+        info: The keys of `info` to compare, if not all.
         budget: About how many steps each side plays.
         episodes: How many episodes of each horizon to play, whatever the budget.
         steps: The most steps of an episode.
@@ -182,13 +187,13 @@ def plan_survey(
     """
     observed = not any("observation" in session.lacks for session in sessions)
     policies = (RANDOM, HELD, IDLE, GIVEN) if policy else (RANDOM, HELD, IDLE)
-    player = Player(*_shared_actions(sessions, seed), policies, Flattener(wants_info, observed))
+    player = Player(
+        *_shared_actions(sessions, seed), policies, Flattener(info or InfoKeys(), observed)
+    )
     rng, pilot_steps = random.Random(f"{seed} pilot"), budget // STEPS_A_PILOT_STEP
     firsts = [player.script(each, rng, FEWEST_EPISODES, steps, None)[0] for each in sessions]
     if not (pilot := list(firsts[0].episodes)):
-        error = firsts[0].events[-1].failure
-        why = f": it {error.message}\n{error.details}".rstrip() if error else "."
-        raise InputError(f"{sessions[0].client.candidate.name} could not be reset{why}")
+        _refuse(sessions[0], firsts[0], "reset")
     for _ in range(pilot_steps):
         if len(pilot) >= FEWEST_PILOT_EPISODES and sum(len(e.frames) for e in pilot) > pilot_steps:
             break
@@ -214,27 +219,37 @@ def plan_survey(
         counts[horizon] = episodes or min(max(affordable, FEWEST_EPISODES), most)
         longest = max(longest, counts[horizon] * length)
     resets = max(max(budget // STEPS_A_START, FEWEST_EPISODES) - sum(counts.values()), 0)
-    player, measures = replace(player, fresh_instances=by_instance), Measures(pilot, leaves, tolerance)
-    return Survey(player, measures, {0: resets} | counts, int(OVERRUN * longest) + 1, seed, (*notes,))
+    player, measures = (
+        replace(player, fresh_instances=by_instance),
+        Measures(pilot, leaves, tolerance),
+    )
+    return Survey(
+        player, measures, {0: resets} | counts, int(OVERRUN * longest) + 1, seed, (*notes,)
+    )
+
+
+def new_instance(session: Session) -> Instance:
+    """Make an instance, to read its spaces."""
+    with stopping_for(session):
+        trace = session.run([Make("env")], judged=False)
+    return trace.made[0] if trace.made else _refuse(session, trace, "built")
+
+
+def _refuse(session: Session, trace: Trace, verb: str) -> NoReturn:
+    error = trace.events[-1].failure
+    why = f": it {error.message}\n{error.details}".rstrip() if error else "."
+    raise InputError(f"{session.client.candidate.name} could not be {verb}{why}")
 
 
 def _shared_actions(sessions: Sequence[Session], seed: int) -> tuple[list[Any], Any]:
     """Draws from the first side's action space that the others hold too, and the idle one."""
-    made = [each for s in sessions for each in s.run([Make("env")], judged=False).made]
-    if len(made) < len(sessions):
-        return [], None
+    made = [*map(new_instance, sessions)]
     ours, rng = made[0].action_space, random.Random(f"{seed} actions")
     others = [each.action_space for each in made if each.action_space.space != ours.space]
     idle = None if ours.own_sample else _nearest_zero(ours.space)
     drawn = [idle, *(ours.sample(rng) for _ in range(ACTIONS))]
-    shared = [a for a in drawn if a is not None and all(_holds(other, a) for other in others)]
+    shared = [a for a in drawn if a is not None and all(other.holds(a) for other in others)]
     return shared, next(iter(shared), None)
-
-
-def _holds(actions: ActionSpace, action: Any) -> bool:
-    with suppress(LookupError, TypeError, ValueError, OverflowError):
-        return actions.space is None or bool(actions.space.contains(cast(action, actions.space)))
-    return False
 
 
 def _nearest_zero(space: Any) -> Any:
@@ -258,7 +273,8 @@ def _nearest_zero(space: Any) -> Any:
 
 def _unrepeated(session: Session, played: Trace) -> tuple[set[str], set[str]]:
     """The leaves that change when a script is played twice on one instance, and on a new one."""
-    again = session.run(played.script + played.script[1:], judged=False).episodes
+    with stopping_for(session):
+        again = session.run(played.script + played.script[1:], judged=False).episodes
     first, second = again[: len(played.episodes)], again[len(played.episodes) :]
     return set(_changed(first, second)), set(_changed(played.episodes, first))
 
@@ -286,7 +302,7 @@ def _choose_leaves(pilot: Sequence[Episode], unrepeated: set[str]) -> tuple[list
     if clocks:
         notes.append(f"Left out, since no seed decides it: {', '.join(sorted(clocks)):.200}.")
     if len(leaves) > MOST_LEAVES:
-        notes.append(f"A step gives {len(leaves):,} numbers. The {MOST_LEAVES} most often given were compared.")
+        notes.append(f"Only {MOST_LEAVES} of the {len(leaves):,} numbers of a step were compared.")
         kept = sorted(leaves, key=lambda leaf: (topic_of(leaf) != "rewards", -seen[leaf]))
         leaves = kept[:MOST_LEAVES]
     return leaves, notes

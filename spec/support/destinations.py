@@ -37,11 +37,12 @@ class Kind(Enum):
     NETWORK = "a built network", r'\{"digest":"\w{64}","format":"flightspec\.network\.'
     HISTORY = "a manifest of flight history", _json("history")
     CHECK_REPORT = "a report of `check`", _json("check")
-    DIFF_REPORT = "a report of `diff`", _json("diff")
+    DIFF_REPORT = "a report of `diff`", _json("(diff|distribution)")
     VERIFY_REPORT = "a report of `verify`", _json("verification")
     COMPARE_REPORT = "a report of `compare`", _json("comparison")
     CALIBRATE_REPORT = "a report of `calibrate`", _json("calibration")
     CHECK_PAGE = "a page of `check`", _page("check")
+    DIFF_PAGE = "a page of `diff`", _page("diff")
     VERIFY_PAGE = "a page of `verify`", _page("verify")
     COMPARE_PAGE = "a page of `compare`", _page("compare")
     REPLAY_PAGE = "a page of `replay`", _page("replay")

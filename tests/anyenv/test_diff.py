@@ -40,9 +40,19 @@ def test_nested_actions_reach_both_sides_alike():
     assert (result.same, result.steps) == (True, 8 * 12)
 
 
-def test_spaces_are_compared_first():
-    result = diff("CartPole-v1", "MountainCar-v0")
-    assert (result.difference.field, result.episodes) == ("action_space.n", 0)
+def test_episodes_are_compared_as_far_as_different_spaces_allow():
+    result = diff("MountainCar-v0", "CartPole-v1", **BRIEF)
+    assert [space.field for space in result.spaces] == [
+        "action_space.n",
+        "observation_space.shape[0]",
+    ]
+    assert (result.difference.field, result.evidence.step) == ("reward", 1)
+    assert set(result.differing) == {"reward"}  # CartPole raises on an action that it lacks
+
+
+def test_sides_that_part_at_a_reset_are_told_of_the_comparison_in_distribution():
+    assert "--in-distribution" in diff(WALK, f"{ENVS}:SeedIgnored", **BRIEF).text()
+    assert "--in-distribution" not in diff(WALK, BONUS, **BRIEF).text()
 
 
 def test_an_exception_on_one_side_is_a_difference():

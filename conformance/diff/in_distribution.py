@@ -1,0 +1,166 @@
+"""Compare two implementations in distribution, and say what was found."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from flightspec.conformance.core.differences import Difference, show_apart
+from flightspec.conformance.core.discrepancies import Discrepancy
+from flightspec.conformance.core.distributions import (
+    FALSE_ALARM,
+    POWER,
+    Reach,
+    Sample,
+    compare_samples,
+)
+from flightspec.conformance.core.session import Session
+from flightspec.conformance.diff.measures import ENDING, FAILED_STEP, UNENDED
+from flightspec.conformance.diff.result import space_json, space_lines
+from flightspec.conformance.diff.survey import RESET, STARTS, Policy, Survey
+from flightspec.conformance.output.html import render
+from flightspec.conformance.output.terminal import columns, escape_control_chars
+from flightspec.spec.support.progress import Progress, unwatched
+from flightspec.spec.support.words import counted
+
+FORMAT = "flightspec.distribution.v1"
+TOPICS = ("starts", "observations", "rewards", "endings", "info", "masks")
+"""With the likelier causes of a difference before their effects."""
+SHOWN_OF_A_TOPIC = 2
+
+
+@dataclass(frozen=True)
+class DistributionResult:
+    """What a comparison in distribution found, and what it could have missed."""
+
+    a: str
+    b: str
+    seed: int
+    discrepancies: list[Discrepancy]
+    """By topic, with the clearest first."""
+    reach: dict[str, Reach]
+    """For the starts, and for the episodes of each horizon."""
+    spaces: tuple[Difference, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def same(self) -> bool:
+        return not (self.discrepancies or self.spaces)
+
+    @property
+    def by_topic(self) -> dict[str, list[Discrepancy]]:
+        """The topics that differ, in the order of `TOPICS`."""
+        topics = dict.fromkeys(found.topic for found in self.discrepancies)
+        return {topic: [d for d in self.discrepancies if d.topic == topic] for topic in topics}
+
+    @property
+    def shown(self) -> list[Discrepancy]:
+        """The few of each topic that are worth reading, none of them about the same quantity."""
+        shown = []
+        for found in self.by_topic.values():
+            clearest = {each.quantities: each for each in reversed(found)}.values()
+            shown += [each for each in found if each in clearest][:SHOWN_OF_A_TOPIC]
+        return shown
+
+    @property
+    def conclusion(self) -> str:
+        played = f"{counted(self.reach[STARTS].episodes, 'episode')} of each"
+        if self.same:
+            return f"No difference in distribution, in {played}."
+        differ = ", ".join([*(["spaces"] if self.spaces else []), *self.by_topic])
+        if not self.discrepancies:
+            return f"The spaces differ. What they let be compared does not, in {played}."
+        odds = f"Chance alone fails fewer than one comparison in {round(1 / FALSE_ALARM):,}."
+        return f"They differ in distribution, in {played}: {differ}. {odds}"
+
+    @property
+    def reach_rows(self) -> list[list[str]]:
+        """A table, with its heading, of the least differences that would have been found."""
+        heading = ["Compared", "Episodes", "A gap between two shares", "A share on one side only"]
+        return [heading] + [
+            [group, f"{reach.episodes:,}", f"{100 * reach.gap:.1f} points", f"{reach.rare:.1%}"]
+            for group, reach in self.reach.items()
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            **{name: getattr(self, name) for name in ("a", "b", "seed", "same", "notes")},
+            "false_alarm": FALSE_ALARM,
+            "spaces": [*map(space_json, self.spaces)],
+            "topics": {topic: len(found) for topic, found in self.by_topic.items()},
+            "differences": [found.to_json() for found in self.shown],
+            "reach": {group: reach._asdict() for group, reach in self.reach.items()},
+        }
+
+    def text(self) -> str:
+        lines = [f"A: {self.a}", f"B: {self.b}", *space_lines(self.spaces)]
+        for found in self.shown:
+            lines += ["", f"{found.topic}: {found.group}, {found.event}"]
+            lines.append(textwrap.indent(found.figures("A", "B"), "  "))
+        if not self.discrepancies:
+            lines += [
+                "",
+                f"These differences are found {POWER:.0%} of the time. Smaller ones may go unseen.",
+            ]
+            lines += [f"  {row}" for row in columns(self.reach_rows)]
+        return escape_control_chars("\n".join([*lines, "", *self.notes, self.conclusion]))
+
+    def page(self) -> str:
+        """The result as HTML, with a drawing of both distributions for each difference."""
+        spaces = [(space.field, *show_apart(space.actual, space.expected)) for space in self.spaces]
+        template = Path(__file__).with_name("distribution.html")
+        return render(template, result=self, spaces=spaces, power=POWER)
+
+
+def sample_both(
+    survey: Survey,
+    sessions: Sequence[Session],
+    policies: Sequence[Policy | None] = (None, None),
+    progress: Progress = unwatched,
+) -> list[Sample]:
+    """Play a survey on A and B at once, so that their processes work side by side."""
+    shares, leaving = [0, 0], False
+
+    def sample(side: int) -> Sample:
+        def advance(done: int, total: int) -> None:
+            if leaving:
+                raise InterruptedError
+            shares[side] = done
+            progress(sum(shares), 2 * total)
+
+        return survey.sample(sessions[side], "AB"[side], policies[side], advance)
+
+    with ThreadPoolExecutor(1) as pool:
+        theirs = pool.submit(sample, 1)
+        try:
+            return [sample(0), theirs.result()]
+        finally:
+            leaving = True
+
+
+def compare_surveyed(
+    survey: Survey, a: Sample, b: Sample, names: Sequence[str] = ("A", "B")
+) -> DistributionResult:
+    """Test two samples of one survey against each other."""
+    comparison = compare_samples(a, b)
+    found = sorted(comparison.discrepancies, key=lambda each: TOPICS.index(each.topic))
+    groups = [survey.group(horizon) for horizon in survey.episodes]
+    reach = {group: comparison.reach[group] for group in groups}
+    notes = [*survey.notes, *_failures("A", a, groups), *_failures("B", b, groups)]
+    if len(groups) > 1 and (cut := (a[groups[-1]][ENDING] == UNENDED).mean()):
+        most = counted(max(survey.episodes), "step")
+        notes.append(f"{cut:.0%} of A's whole episodes had not ended within {most}.")
+    return DistributionResult(names[0], names[1], survey.seed, found, reach, notes=tuple(notes))
+
+
+def _failures(side: str, sample: Sample, groups: list[str]) -> Iterator[str]:
+    """Tell of any exceptions, since a few are too few for the test to see."""
+    count = sample[STARTS][RESET].sum() + sum(
+        (sample[group][ENDING] == FAILED_STEP).sum() for group in groups if group != STARTS
+    )
+    if count:
+        failed = f"{side} raised, or returned nonsense, in {counted(int(count), 'episode')}"
+        yield f"{failed}. Check it with `--spec gymnasium`."
