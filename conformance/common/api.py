@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from flightspec.conformance.core.candidates import WorkerError
+from flightspec.conformance.core.candidates.errors import ErrorKind
 from flightspec.conformance.core.candidates.transition import (
     is_any_reward,
     is_reward,
@@ -55,7 +56,9 @@ def responsive(trace: Trace) -> Iterator[Finding]:
     for event in trace.events:
         if event.breakdown:
             who = f"in {name_call(event)}, the process"
-            yield Finding(0, Violation.of_error(event, who, event.breakdown))
+            finding = Finding(0, Violation.of_error(event, who, event.breakdown))
+            garbled = event.breakdown.kind is ErrorKind.BAD_MESSAGE
+            yield finding.caused_by("protocol" if garbled else "")
 
 
 @cached_on_argument

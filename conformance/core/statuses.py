@@ -90,7 +90,7 @@ class Statuses:
 
     def _kept_away_by(self, verdict: Verdict, unmet: list[Verdict], whole_suite: bool) -> list[str]:
         """The failures to blame for a situation, or a main part of one, that never arose."""
-        rule, never = verdict.rule, verdict.status == "unexercised"
+        rule, never = verdict.rule, _never_arose(verdict)
         if not (never or (verdict.status == "passed" and self._tally(rule).has_unseen_part)):
             return []
         earlier = [v for v in unmet if LEVELS.index(v.rule.level) <= LEVELS.index(rule.level)]
@@ -125,9 +125,16 @@ class Statuses:
 def blocked(verdict: Verdict, roots: list[str]) -> Verdict:
     """The verdict, put down to the failures of other rules."""
     causes = tuple(dict.fromkeys(roots))
+    reason = f"{causes[0]} failed"
     return replace(
-        verdict, status="blocked", evidence=None, reason=f"{causes[0]} failed", blocked_by=causes
+        verdict, status="blocked", evidence=None, reason=reason, blocked_by=causes, lacking=()
     )
+
+
+def _never_arose(verdict: Verdict) -> bool:
+    """Whether it is unexercised, or skipped only because a rule that it needs is Python's."""
+    inherited = "python" in verdict.lacking and "python" not in verdict.rule.requires
+    return verdict.status == "unexercised" or inherited
 
 
 def _roots(verdict: Verdict) -> tuple[str, ...]:
@@ -151,7 +158,7 @@ def stop_early(verdicts: list[Verdict]) -> list[Verdict]:
     """A run that stopped at its first failure has shown only that failure."""
     return [
         verdict
-        if verdict.status in ("failed", "skipped")
+        if verdict.status in ("failed", "skipped") and not _never_arose(verdict)
         else Verdict(verdict.rule, "skipped", reason="the run stopped at its first failure")
         for verdict in verdicts
     ]

@@ -10,7 +10,7 @@ from flightspec.conformance.core.candidates.candidate import (
     parse_code_name,
 )
 from flightspec.conformance.core.candidates.errors import ErrorKind, WorkerError
-from flightspec.conformance.core.candidates.process import Message, Process
+from flightspec.conformance.core.candidates.process import ONE_LINE_A_REPLY, Message, Process
 
 PROTOCOL = 1
 MAX_BREAKDOWNS = 3
@@ -111,7 +111,9 @@ class WorkerClient:
 
     def _ask(self, call: Message, seconds: float | None = None) -> Replies:
         try:
-            yield from self.start().ask(call, seconds)
+            replies = self.start().ask(call, seconds)
+            from_program = self.candidate.command and call["op"] == "step"
+            yield from map(_single_step, replies) if from_program else replies
         except WorkerError:
             self.breakdowns += 1
             self.stop_process()
@@ -126,6 +128,15 @@ class WorkerClient:
             case _:
                 wanted = f'{{"value": {{"protocol": {PROTOCOL}, "lacks": []}}}}'
                 raise WorkerError(ErrorKind.BAD_MESSAGE, f"did not answer `start` with {wanted}")
+
+
+def _single_step(reply: Message) -> Message:
+    """Refuse a program's reply that holds a list of steps, as no more replies would come."""
+    match reply.get("value"):
+        case [{"value": _} | {"error": _} | [_, _, bool(), bool(), _], *_]:
+            message = "sent its steps as one list, in a single reply"
+            raise WorkerError(ErrorKind.BAD_MESSAGE, message, ONE_LINE_A_REPLY)
+    return reply
 
 
 def _target(text: str) -> Message:

@@ -1,6 +1,7 @@
 """Run a candidate's process: calls in, replies out, with a deadline and a limit on output."""
 
 import contextlib
+import json
 import os
 import re
 import signal
@@ -24,6 +25,7 @@ MARK = "FLIGHTSPEC_PROCESS"
 MAX_OUTPUT_BYTES = 256 * 2**20
 MAX_REPLY_BYTES = 64 * 2**20
 KEPT_OUTPUT_BYTES = 16_000
+ONE_LINE_A_REPLY = "Write one line for each action of a step, and do not gather them in a list."
 Message = dict[str, Any]
 _FRAME = re.compile(r'^  File "(?!<frozen |<probes>)(.*)", line (\d{1,9}).*', re.MULTILINE)
 
@@ -85,17 +87,10 @@ class Process:
         if not line:
             raise self._explain_silence()
         try:
-            reply: Message = decode(line.decode())
-            if isinstance(reply, dict) and (
-                "value" in reply or isinstance(reply["error"]["message"], str)
-            ):
-                return reply
-        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
-            pass
-        self.close()
-        message = f"sent a line that is not a reply of the protocol: {line[:200]!r}"
-        advice = "Print to stderr; stdout carries the protocol."
-        raise WorkerError(ErrorKind.BAD_MESSAGE, message, advice)
+            return _read_reply(line)
+        except WorkerError:
+            self.close()
+            raise
 
     def ask(self, call: Message, seconds: float | None = None) -> Iterator[Message]:
         """The replies to one call: one for each action of a step, until one says `halt`."""
@@ -188,6 +183,35 @@ class Process:
         error = error or WorkerError(ErrorKind.EXITED, f"exited with status {code}")
         error.details, error.frames = _last_output(self._output)
         return error
+
+
+def _read_reply(line: bytes) -> Message:
+    """Parse a line. If it is no reply, raise a `WorkerError` that says what it is."""
+    try:
+        reply: Message = decode(line.decode())
+    except (json.JSONDecodeError, UnicodeDecodeError):
+        if len(line) >= MAX_REPLY_BYTES:
+            raise _bad_line(line, f"a reply of over {MAX_REPLY_BYTES // 2**20} MiB") from None
+        cure = "Write each reply on one line. Print anything else to stderr."
+        raise _bad_line(line, "a line that is not JSON", cure) from None
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as e:
+        cure = "A typed array has a `dtype` as NumPy names it, a `shape`, and `data` that fits it."
+        raise _bad_line(line, f"a value that cannot be read ({e!r:.100})", cure) from None
+    match reply:
+        case [{"value": _} | {"error": _} | [_, _, _, _, _], *_]:
+            raise _bad_line(line, "its replies as one list", ONE_LINE_A_REPLY)
+        case {"value": _} | {"error": {"message": str()}}:
+            return reply
+        case {"error": _}:
+            cure = 'Write {"error": {"type": "...", "message": "..."}}.'
+            raise _bad_line(line, "an error without a message", cure)
+    cure = 'Write {"value": ...}, with null for no value. Print anything else to stderr.'
+    raise _bad_line(line, "a line with neither a value nor an error", cure)
+
+
+def _bad_line(line: bytes, what: str, cure: str = "") -> WorkerError:
+    start = line[:100].decode(errors="replace").strip()
+    return WorkerError(ErrorKind.BAD_MESSAGE, f"sent {what}: {start!r}", cure)
 
 
 def kill_descendants(pid: int | None = None) -> None:
