@@ -153,10 +153,9 @@ def no_auto_reset(trace: Trace) -> Iterator[Finding]:
 @checks.trace("api.time-limit")
 def no_time_limit(trace: Trace) -> Iterator[Finding]:
     for instance in trace.made:
-        made, longest = instance.made, trace.model.step_limit(instance.config)
-        limit = made.value.get("time_limit") if isinstance(made.value, dict) else None
+        limit, longest = instance.time_limit, trace.model.step_limit(instance.config)
         message = f"a TimeLimit wrapper ends it at step {limit}, but it may last {longest} steps"
-        yield require(not isinstance(limit, int) or limit >= longest, made, message)
+        yield require(limit is None or limit >= longest, instance.made, message)
 
 
 def _step_problem(returned: Any, any_reward: bool) -> tuple[str, str]:

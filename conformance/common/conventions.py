@@ -94,6 +94,13 @@ def closes_twice(trace: Trace) -> Iterator[Finding]:
             yield raised_nothing(second, who="the second close()")
 
 
+@checks.trace("api.pickles")
+def pickles(trace: Trace) -> Iterator[Finding]:
+    return (
+        raised_nothing(event, who="pickle.dumps(env)") for event in trace.probes("plain_pickle")
+    )
+
+
 @checks.trace("api.steady-memory")
 def steady_memory(trace: Trace) -> Iterator[Finding]:
     """Caches fill and then stop, so it must grow between every two looks."""

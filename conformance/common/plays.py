@@ -244,11 +244,14 @@ def construct(session: Session) -> None:
             run.make(**config)
 
 
-@play("api.closes-twice", "api.render-keeps-generator")
+@play("api.closes-twice", "api.render-keeps-generator", "api.pickles")
 def render_and_close(session: Session) -> None:
-    with session.script(only=("api.closes-twice", "api.render-keeps-generator")) as run:
+    with session.script(
+        only=["api.closes-twice", "api.render-keeps-generator", "api.pickles"]
+    ) as run:
         env = run.make()
         env.reset(session.rng.randrange(SEEDS))
+        env.get("plain_pickle")
         env.get("generator_around_render")
         env.get("close")
         env.get("close")

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import pickle
 import random
 import re
 import sys
@@ -9,11 +10,13 @@ import warnings
 import zlib
 from collections.abc import Callable, MutableMapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-cast: Callable[[Any, Any], Any]  # the worker supplies it
+cast: Callable[[Any, Any], Any]  # the worker supplies these two
+target: Any
 
 
 def global_generators(env: Any) -> dict[str, int]:
@@ -33,6 +36,29 @@ def is_multi_agent(env: Any) -> bool:
     """Whether it has the interface of PettingZoo, or RLlib's for several agents."""
     names = {kind.__name__ for kind in type(env.outermost).__mro__}
     return not names.isdisjoint({"AECEnv", "ParallelEnv", "MultiAgentEnv"})
+
+
+def origin(env: Any, folders: list[str]) -> list[Any]:
+    """The file that stands for the candidate, its package's version, and all imported files.
+
+    It is the first that lies in one of `folders`, or else that of the class or function named.
+    """
+    from importlib import metadata
+
+    named = (target, getattr(target, "factory", None), type(env.innermost))  # noqa: F821
+    names = [each.__module__ for each in named if hasattr(each, "__qualname__")]
+    files = {
+        name: getattr(sys.modules.get(name), "__file__", None) for name in [*names, *sys.modules]
+    }
+    paths = {name: Path(file).resolve() for name, file in files.items() if isinstance(file, str)}
+    inside = (name for name, path in paths.items() if any(map(path.is_relative_to, folders)))
+    name = next(inside, next(iter(paths)))
+    package = name.partition(".")[0]
+    # Only the metadata beside it, since the installed release may be another.
+    root = paths.get(package, paths[name]).parent.parent
+    beside = (each.version for each in metadata.distributions(name=package, path=[str(root)]))
+    version = getattr(sys.modules.get(package), "__version__", None) or next(beside, None)
+    return [str(paths[name]), version and str(version), sorted(map(str, paths.values()))]
 
 
 def check_env(env: Any) -> None:
@@ -65,6 +91,10 @@ def sample_twice(env: Any) -> list[str]:
 def _shown(value: Any) -> str:
     """A value as text, without the addresses of objects."""
     return re.sub(" at 0x[0-9a-fA-F]+", "", str(value))
+
+
+def plain_pickle(env: Any) -> None:
+    pickle.dumps(env.outermost)
 
 
 def close(env: Any) -> None:

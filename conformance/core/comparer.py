@@ -8,7 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flightspec.conformance.core.differences import EXACT, MISSING, Difference, first_difference
+from flightspec.conformance.core.differences import (
+    EXACT,
+    LAST_BITS,
+    MISSING,
+    Difference,
+    first_difference,
+)
 from flightspec.conformance.core.script import Make, Step
 from flightspec.conformance.core.trace import Episode, Event, Frame, Instance, Trace, frame_of
 from flightspec.spec import Tolerance
@@ -93,7 +99,7 @@ class Comparer:
         """What is to be compared of one part: its name, its name in a message, and both values."""
         ours, theirs = getattr(mine, part), getattr(twin, part)
         if part == "info" and self.info_keys is None:
-            yield from self._whole_infos(ours, theirs)
+            yield from self._whole_infos(*_without_clock_readings(mine, twin))
         elif part == "info":
             if mine.has_info and twin.has_info:
                 for key in self.info_keys or ():
@@ -122,14 +128,16 @@ class Comparer:
             if all(space.get("type") not in (None, "NoneType") for space in spaces):
                 shared = [key for key in spaces[0] if key in spaces[1]]
                 ours, theirs = ({key: _in_full(space, key) for key in shared} for space in spaces)
-                if found := first_difference(ours, theirs, name, within, both_ways=True):
+                found = first_difference(ours, theirs, name, within, both_ways=True)
+                if found := found or _reordered_keys(ours, theirs, name):
                     differing[name] = found
         return differing
 
 
 def exactly(trace: Trace) -> Comparer:
     """The comparer of twins. Unpublished keys of `info` are left out: one may hold the time."""
-    return Comparer(info_keys=trace.model.info_keys)
+    tolerance = LAST_BITS if "last-bits" in trace.model.spec.traits else EXACT
+    return Comparer(info_keys=trace.model.info_keys, tolerance=tolerance)
 
 
 def in_step(mine: Sequence[Frame], twin: Sequence[Frame]) -> Iterator[tuple[Frame, Frame]]:
@@ -139,6 +147,39 @@ def in_step(mine: Sequence[Frame], twin: Sequence[Frame]) -> Iterator[tuple[Fram
 
 def _hides(frame: Frame, part: str) -> bool:
     return (part == "mask" and frame.mask is None) or (part == "state" and frame.inferred)
+
+
+def _without_clock_readings(mine: Frame, twin: Frame) -> tuple[Any, Any]:
+    """Both infos, less what each side that can tell has found to be a reading of the clock."""
+    told = [frame.event.reply.get("clock_readings") for frame in (mine, twin)]
+    lists = [places for places in told if isinstance(places, list)]
+    ours, theirs = mine.info, twin.info
+    for place in lists[0] if lists else []:
+        if place in lists[-1]:
+            ours, theirs = _blanked(ours, place), _blanked(theirs, place)
+    return ours, theirs
+
+
+def _blanked(value: Any, place: Sequence[str]) -> Any:
+    """A copy with None at a path of keys, if it has that path."""
+    if not place:
+        return None
+    if isinstance(value, dict) and place[0] in value:
+        return value | {place[0]: _blanked(value[place[0]], place[1:])}
+    return value
+
+
+def _reordered_keys(mine: Any, twin: Any, name: str) -> Difference | None:
+    """The first `Dict` in two otherwise equal spaces that flattens in another order."""
+    if isinstance(mine, list) and isinstance(twin, list):
+        mine, twin = dict(enumerate(mine)), dict(enumerate(twin))
+    if not (isinstance(mine, dict) and isinstance(twin, dict)):
+        return None
+    if mine.get("type") == "Dict" and list(mine.get("spaces", ())) != list(twin.get("spaces", ())):
+        field = f"the order of the keys of {name}"
+        return Difference(field, list(mine["spaces"]), list(twin["spaces"]))
+    inner = (_reordered_keys(mine[key], twin.get(key), f"{name}.{key}") for key in mine)
+    return next(filter(None, inner), None)
 
 
 def _shared(value: Any, other: Any, required: Collection[str] = ()) -> Any:

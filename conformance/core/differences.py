@@ -12,6 +12,9 @@ from flightspec.conformance.core.candidates.values import ATOMS, plain
 from flightspec.spec import Tolerance
 
 EXACT = Tolerance()
+LAST_BITS = Tolerance(1e-14, 1e-13)
+"""What a sum in another order may change in a float64."""
+_LAST_BITS_OF_FLOAT32 = Tolerance(1e-9, 3e-7)
 LONG_ARRAY = 256
 _NOT_PLAIN = (np.ndarray, np.generic, tuple, UserDict)
 
@@ -63,6 +66,8 @@ def first_difference(
     """
     if type(actual) in ATOMS and type(actual) is type(expected) and actual == expected:
         return None
+    if tolerance is LAST_BITS and hasattr(expected, "dtype") and expected.dtype == np.float32:
+        tolerance = _LAST_BITS_OF_FLOAT32
     if isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray):
         alike = actual.shape == expected.shape and actual.dtype == expected.dtype
         if alike and actual.tobytes() == expected.tobytes():

@@ -105,10 +105,16 @@ class Instance:
         return ActionSpace(self.space("action_space"))
 
     def space(self, name: str) -> dict[str, Any]:
-        """What the worker said of `action_space` or `observation_space`."""
+        """What the worker said of `action_space`, `observation_space` or `reward_space`."""
         spaces = self.made.value
         space = spaces.get(name) if isinstance(spaces, dict) else None
         return space if isinstance(space, dict) else {}
+
+    @property
+    def time_limit(self) -> int | None:
+        """The steps after which a `TimeLimit` wrapper truncates, if there is one."""
+        limit = self.made.value.get("time_limit") if isinstance(self.made.value, dict) else None
+        return limit if isinstance(limit, int) else None
 
     @property
     def broken(self) -> bool:

@@ -18,7 +18,7 @@ from flightspec.conformance.core.distributions import (
 )
 from flightspec.conformance.core.session import Session
 from flightspec.conformance.diff.measures import ENDING, FAILED_STEP, UNENDED
-from flightspec.conformance.diff.result import space_json, space_lines
+from flightspec.conformance.diff.result import side_lines, space_json, space_lines
 from flightspec.conformance.diff.survey import RESET, STARTS, Policy, Survey
 from flightspec.conformance.output.html import render
 from flightspec.conformance.output.terminal import columns, escape_control_chars
@@ -43,6 +43,8 @@ class DistributionResult:
     reach: dict[str, Reach]
     """For the starts, and for the episodes of each horizon."""
     spaces: tuple[Difference, ...] = ()
+    origins: tuple[str, ...] = ("", "")
+    """Each side's file and version."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -87,7 +89,9 @@ class DistributionResult:
     def to_json(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
-            **{name: getattr(self, name) for name in ("a", "b", "seed", "same", "notes")},
+            **{
+                name: getattr(self, name) for name in ("a", "b", "seed", "same", "notes", "origins")
+            },
             "false_alarm": FALSE_ALARM,
             "spaces": [*map(space_json, self.spaces)],
             "topics": {topic: len(found) for topic, found in self.by_topic.items()},
@@ -96,7 +100,7 @@ class DistributionResult:
         }
 
     def text(self) -> str:
-        lines = [f"A: {self.a}", f"B: {self.b}", *space_lines(self.spaces)]
+        lines = [*side_lines(self.a, self.b, self.origins), *space_lines(self.spaces)]
         for found in self.shown:
             lines += ["", f"{found.topic}: {found.group}, {found.event}"]
             lines.append(textwrap.indent(found.figures("A", "B"), "  "))

@@ -17,6 +17,12 @@ IN_DISTRIBUTION = (
 )
 
 
+def side_lines(a: str, b: str, origins: Iterable[str]) -> Iterator[str]:
+    """Name the sides, each with its file and version."""
+    for name, origin in zip((f"A: {a}", f"B: {b}"), origins, strict=True):
+        yield f"{name} ({origin})" if origin else name
+
+
 def space_lines(spaces: Iterable[Difference]) -> Iterator[str]:
     """Show how the spaces differ."""
     for space in spaces:
@@ -47,6 +53,8 @@ class DiffResult:
     notes: tuple[str, ...] = ()
     spaces: tuple[Difference, ...] = ()
     """How each space first differs. Episodes are then compared as far as the spaces allow."""
+    origins: tuple[str, ...] = ("", "")
+    """Each side's file and version. A program and a saved side have none."""
 
     @property
     def same(self) -> bool:
@@ -64,11 +72,17 @@ class DiffResult:
                 "b": first.pop("expected"),
             }
         facts = {name: getattr(self, name) for name in names}
-        return {"format": FORMAT, **facts, "spaces": spaces, "first": first}
+        return {
+            "format": FORMAT,
+            **facts,
+            "origins": self.origins,
+            "spaces": spaces,
+            "first": first,
+        }
 
     def text(self, rerun: str | None = None) -> str:
         """`rerun` is the command that shows the difference again."""
-        lines = [f"A: {self.a}", f"B: {self.b}", *space_lines(self.spaces)]
+        lines = [*side_lines(self.a, self.b, self.origins), *space_lines(self.spaces)]
         if self.difference and self.evidence:
             evidence, values = (
                 self.evidence,

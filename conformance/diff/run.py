@@ -21,6 +21,7 @@ from flightspec.conformance.diff.in_distribution import (
     sample_both,
 )
 from flightspec.conformance.diff.leaves import InfoKeys
+from flightspec.conformance.diff.origins import origins_of
 from flightspec.conformance.diff.result import DiffResult
 from flightspec.conformance.diff.saved import SavedSide
 from flightspec.conformance.diff.sides import Follower, lead, open_side
@@ -85,6 +86,7 @@ def diff(
 
     with ExitStack() as stack:
         sessions = [stack.enter_context(open_side(side, plugin, spec)) for side in sides]
+        origins = ("", *origins_of(sessions))[-2:]
         lacks = {*(saved.lacks if saved else ()), *(lack for s in sessions for lack in s.lacks)}
         comparer = _comparer(plugin, tolerance, as_list(ignore_info), "observation" not in lacks)
         leader = None if saved else _limited(sessions[0], sessions[1], episodes)
@@ -102,7 +104,8 @@ def diff(
         if (leader or sessions[0]).effort.cut_short:
             notes.append("Less was played than usual, to save time.")
         names = saved.impl if saved else sides[0].name, sides[-1].name
-        return follower.conclude(DiffResult(*names, plugin.name, tolerance, notes=tuple(notes)))
+        result = DiffResult(*names, plugin.name, tolerance, notes=tuple(notes), origins=origins)
+        return follower.conclude(result)
 
 
 @blaming_plugins()
@@ -142,6 +145,7 @@ def diff_in_distribution(
     plugin = load_plugin(spec or GENERAL_SPEC)
     with ExitStack() as stack:
         sessions = [stack.enter_context(open_side(side, general, plugin.name)) for side in sides]
+        origins = tuple(origins_of(sessions))
         observed = not any("observation" in session.lacks for session in sessions)
         comparer = _comparer(general, tolerance, (), observed)
         survey = plan_survey(
@@ -156,7 +160,7 @@ def diff_in_distribution(
         spaces = comparer.spaces(*map(new_instance, sessions))
         samples = sample_both(survey, sessions, progress=progress)
     result = compare_surveyed(survey, samples[0], samples[1], [side.name for side in sides])
-    return replace(result, spaces=tuple(spaces.values()))
+    return replace(result, spaces=tuple(spaces.values()), origins=origins)
 
 
 def _require_tolerance(tolerance: float) -> None:
@@ -207,6 +211,7 @@ def save_outputs(
     candidate, count = _candidate(impl), 0
     spec, plugin = _choose(spec, [candidate])
     with open_side(candidate, plugin, spec) as session:
+        origins_of([session])  # which refuses a folder that holds nothing of it
         facts = (plugin.name != GENERAL_SPEC, candidate.name, sorted(session.lacks))
         with SavedSide(Path(path), spec, *facts).writing() as write:
 

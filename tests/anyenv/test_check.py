@@ -24,7 +24,8 @@ def judge(name, **options):
     "name", ["SameStartManyRewards", "MaskInInfo", "MaskMethod", "CopyCrashes"]
 )
 def test_a_valid_environment_passes_every_rule(name):
-    assert set(judge(name).counts) == {"passed"}
+    others = [v.rule.name for v in judge(name).verdicts if v.status != "passed"]
+    assert others == ["api.render"]  # which only a render mode exercises
 
 
 @pytest.mark.slow

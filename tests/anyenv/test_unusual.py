@@ -1,6 +1,7 @@
 """An unusual environment gets no false alarm, and what excuses it hides no fault."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -9,9 +10,14 @@ from flightspec.conformance.checks.plan import CheckOptions, plan_check
 from flightspec.conformance.checks.shards import open_session, play_shard, statuses_of
 from flightspec.conformance.common import plays
 from flightspec.conformance.core.script import Make, Reset, Step
+from flightspec.conformance.diff import diff
+from flightspec.conformance.envs.gymnasium.inspection import render_and_relabel
+from flightspec.spec import InputError
+from tests.judge.commands import flightspec
 
 pytestmark = pytest.mark.slow
 UNUSUAL = "tests.anyenv.unusual"
+BRIEF = {"episodes": 4, "steps": 6}
 
 
 def judge(name, *chosen, **arguments):
@@ -68,3 +74,135 @@ def test_determinism_is_not_asked_of_a_nondeterministic_registration(name):
 def test_a_nondeterministic_registration_excuses_nothing_else():
     assert broken(judge("SensorOutOfRange-v0")) == ["observation.in-space"]
     assert "api.deterministic" in broken(judge("Sensor"))
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "words"),
+    [
+        ("PaintsPastTheWall", "rgb_array", "render() raised IndexError"),
+        ("PaintsAlpha", "rgb_array", "with shape (4, 6, 4), expected"),
+        ("PaintsFloats", "rgb_array", "an array of float64"),
+        ("PaintsNothing", "rgb_array", "returned None"),
+        ("Painted", "rgb_array_list", "expected a list of frames"),
+    ],
+)
+def test_a_wrong_frame_fails(name, mode, words):
+    verdicts = judge(name, render_and_relabel, render_mode=mode)
+    assert broken(verdicts) == ["api.render"]
+    assert words in verdicts["api.render"].evidence.message
+
+
+@pytest.mark.parametrize(
+    ("mode", "status"), [("rgb_array", "passed"), ("ansi", "passed"), ("human", "unexercised")]
+)
+def test_only_modes_without_a_window_are_rendered(mode, status):
+    assert judge("Painted", render_and_relabel, render_mode=mode)["api.render"].status == status
+
+
+def test_a_mode_that_is_only_declared_gets_advice():
+    assert broken(judge("Painted", render_and_relabel)) == []
+    assert broken(judge("PaintsAlpha", render_and_relabel)) == ["api.render-modes"]
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "message", "hint"),
+    [
+        ("Reach", None, "", ""),
+        ("ReachSumsTheBatch", "reward.goal", "for a batch of 3 goals", "axis=-1"),
+        ("ReachPaysABonus", "reward.goal", "step() paid", "from the goals"),
+        ("Unpaid", "reward.varies", "is 0", "computed and returned"),
+    ],
+)
+def test_advice_on_rewards(name, rule, message, hint):
+    assert_only(judge(name, render_and_relabel, plays.repeat), rule, message, hint)
+
+
+def test_equal_rewards_get_no_advice_if_episodes_differ_in_length():
+    assert broken(judge("PaidForTime", plays.reuse, render_and_relabel)) == []
+
+
+def assert_only(verdicts, rule, message, hint):
+    assert broken(verdicts) == ([rule] if rule else [])
+    if rule:
+        assert message in verdicts[rule].evidence.message
+        assert hint in verdicts[rule].hint
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "message", "hint"),
+    [
+        ("TwoCosts", "reward.scalar", "shape (2,)", "unsummed"),
+        ("TwoAgents", "reward.scalar", "a sequence of 2 values", "PettingZoo"),
+        ("TwoObjectives", None, "", ""),
+        ("scalarized", None, "", ""),
+        ("ThreeDeclared", "reward.shape", "its reward_space has shape (3,)", "declares"),
+        ("NarrowlyDeclared", "reward.shape", "outside its reward_space", "Widen"),
+        ("SummedAtFirst", "reward.shape", "an earlier one had shape ()", "a branch"),
+        ("Timed", None, "", ""),
+        ("with_statistics", None, "", ""),
+        ("TimedWithChance", "info.deterministic", "info.luck", "unseeded draw"),
+        ("ChanceNamedAsATime", "info.deterministic", "info.wait_time", "unseeded draw"),
+        ("Rounded", "api.last-bits", "after the same seed", "rounding"),
+        ("CountOverflows", "observation.in-space", "is 3", "`Discrete(3)` ends at 2"),
+        ("ResetRaises", "api.no-exceptions", "reset() raised", "`reset` must work"),
+    ],
+)
+def test_one_rule_names_the_cause(name, rule, message, hint):
+    assert_only(judge(name), rule, message, hint)
+
+
+def test_a_clock_hides_no_chance_under_a_name_like_its_own():
+    assert broken(judge("with_statistics", kind="ChanceNamedAsATime")) == ["info.deterministic"]
+
+
+def test_more_than_rounding_fails():
+    assert "api.deterministic" in broken(judge("MoreThanRounded"))
+
+
+def test_a_draw_from_a_global_generator_leads_the_hint():
+    hint = judge("DrawsFromRandom", plays.repeat, plays.inspect_python)["api.deterministic"].hint
+    assert hint.startswith("The likely cause: playing seeded or drew from the global random.")
+
+
+def test_a_lambda_gets_advice():
+    assert_only(judge("HoldsALambda", plays.render_and_close), "api.pickles", "lambda", "partial")
+
+
+def test_a_multi_agent_environment_is_not_supported():
+    with pytest.raises(InputError, match="not supported"):
+        check(f"{UNUSUAL}:ParallelEnv", "gymnasium")
+
+
+def test_the_default_spec_refuses_another_environment_in_one_line(tmp_path):
+    code, said = flightspec(tmp_path, "check", "CartPole-v1")
+    assert (code, len(said.splitlines()), "`--spec gymnasium`" in said) == (2, 1, True)
+
+
+def test_diff_sees_the_order_of_keys():
+    [space] = diff(f"{UNUSUAL}:KeysOneWay", f"{UNUSUAL}:KeysTheOtherWay", **BRIEF).spaces
+    assert (space.actual, space.expected) == (["a", "b"], ["b", "a"])
+
+
+def test_diff_leaves_out_the_clock_alone():
+    assert diff(f"{UNUSUAL}:with_statistics", f"{UNUSUAL}:with_statistics", **BRIEF).same
+    assert not diff(*[f"{UNUSUAL}:ChanceNamedAsATime"] * 2, **BRIEF).same
+
+
+def test_diff_shows_each_sides_code_and_refuses_to_compare_it_with_itself(tmp_path):
+    for folder, version in (("old", "1.0"), ("new", "2.0"), ("empty", None)):
+        (tmp_path / folder).mkdir()
+        if version:
+            source = f"from tests.anyenv.envs import Walk\n__version__ = {version!r}\n"
+            (tmp_path / folder / "mine.py").write_text(f"{source}class Env(Walk): pass")
+
+    def side(*first):
+        folders = tuple(tmp_path / name for name in (*first, "new"))
+        return Candidate("mine:Env", path=folders, path_first=bool(first))
+
+    lines = diff(side("old"), side(), **BRIEF).text().splitlines()
+    assert lines[0].endswith(f"{Path('old', 'mine.py')}, version 1.0)")
+    assert lines[1].endswith(f"{Path('new', 'mine.py')}, version 2.0)")
+    with pytest.raises(InputError, match="compared with itself"):
+        diff(side("empty"), side(), **BRIEF)
+    with pytest.raises(InputError, match=r"Nothing of CartPole-v1 is in .*empty"):
+        diff(replace(side("empty"), target="CartPole-v1"), "CartPole-v1", **BRIEF)

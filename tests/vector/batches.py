@@ -1,12 +1,14 @@
 """Vector environments over the references: faithful ones of many kinds, and ones with a fault."""
 
 import functools
+from pathlib import Path
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
+from gymnasium.wrappers import vector as vector_wrappers
 
 from flightspec.reference import Flight4DEnv
 from flightspec.reference.routing import FlightRoutingEnv
@@ -431,6 +433,51 @@ class NarrowInfo(Port):
         for key in {"far", "clock"} & info.keys() if self.num_envs > 1 else ():
             info[key] = info[key].astype(np.int8)
         return info
+
+
+def with_statistics(num_envs, autoreset_mode=NEXT_STEP):
+    return vector_wrappers.RecordEpisodeStatistics(
+        over(SyncVectorEnv, Walk)(num_envs, autoreset_mode)
+    )
+
+
+def shifted_rewards(num_envs, autoreset_mode=NEXT_STEP):
+    return vector_wrappers.TransformReward(Port(num_envs, autoreset_mode), lambda paid: paid + 1)
+
+
+def shifted_and_early(num_envs, autoreset_mode=NEXT_STEP):
+    return vector_wrappers.TransformReward(Early(num_envs, autoreset_mode), lambda paid: paid + 1)
+
+
+class CountsTheAutoreset(Port):
+    modes = (NEXT_STEP,)
+
+    def reset(self, *, seed=None, options=None):
+        chosen = self.chosen(dict(options or {}))
+        self.lengths = np.where(chosen, 0, getattr(self, "lengths", 0))
+        return super().reset(seed=seed, options=options)
+
+    def step(self, actions):
+        *returned, info = super().step(actions)
+        lengths, ended = self.lengths + 1, returned[2] | returned[3]
+        self.lengths = np.where(ended, 0, lengths)
+        return *returned, info | {"episode": {"l": lengths}, "_episode": ended}
+
+
+class InSubprocesses(Port):
+    """It is taken for a batch of processes, and so is reused. Each one that is built is counted."""
+
+    processes = ()
+
+    def __init__(self, num_envs, autoreset_mode=None, log=None):
+        super().__init__(num_envs, autoreset_mode)
+        if log:
+            with Path(log).open("a") as file:
+                file.write(f"{num_envs}\n")
+
+
+class ReusedAndLeavesAutoresetDue(InSubprocesses, ResetLeavesAutoresetDue):
+    pass
 
 
 def __getattr__(name):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from flightspec.conformance.checks import check
+from flightspec.conformance.checks import Candidate, check
 from flightspec.conformance.common.vector.judge import CHECKS
 from flightspec.conformance.common.vector.script import BatchScript
 from flightspec.spec import load
@@ -17,6 +17,7 @@ FAULTS = {
     "UnseededAutoreset": "deterministic",
     "Early": "autoreset-timing",
     "Late": "autoreset-timing",
+    "shifted_and_early": "autoreset-timing",
     "HeedsIgnoredAction": "ignored-action",
     "FinalIsNextFirst": "final-observation",
     "OnlyFinalIsNextFirst": "final-observation",
@@ -26,6 +27,7 @@ FAULTS = {
     "AutoresetKeepsHolds": "autoreset-forgets",
     "AutoresetRepeatsSeed": "autoreset-forgets",
     "ResetLeavesAutoresetDue": "reset-forgets",
+    "ReusedAndLeavesAutoresetDue": "reset-forgets",
     "DeclaresOneMode": "modes-agree",
     "OverlooksResetMask": "partial-reset",
 }
@@ -41,6 +43,7 @@ ADVISED = {
     "WrongPastThirtyTwo": "batch-size",
     "NarrowInfo": "info-values",
     "sync_paid_at_the_end": "info-values",
+    "CountsTheAutoreset": "episode-statistics",
     "SpawnedSeeds": "seed-offsets",
     "SeedsBySize": "seed-offsets",
     "OwnAutoresetStream": "autoreset-seeds",
@@ -71,7 +74,8 @@ def test_every_rule_has_a_check_and_a_fault():
 def test_vector_rules_are_no_part_of_a_single_environments_spec():
     spec = load("flight4d")
     assert spec.vector_rules.keys().isdisjoint(spec.rules | spec.advice)
-    assert spec.for_vectors.rules.keys() == {*spec.rules, *spec.vector_rules}
+    whole = spec.for_vectors
+    assert {*whole.rules, *whole.advice} == {*spec.rules, *spec.advice, *spec.vector_rules}
     needs = {need for rule in spec.vector_rules.values() for need in rule.needs}
     assert needs <= spec.for_vectors.rules.keys()
 
@@ -92,10 +96,29 @@ def test_what_gymnasium_does_not_demand_is_advice(name):
     assert ADVISED[name] in names(report.advice)
 
 
-@pytest.mark.parametrize("name", cases(["Port", "DenseFinals", "NoPartialResets", "sync_strict"]))
+VALID = [
+    "Port",
+    "DenseFinals",
+    "NoPartialResets",
+    "sync_strict",
+    "shifted_rewards",
+    "with_statistics",
+]
+
+
+@pytest.mark.parametrize("name", cases(VALID))
 def test_valid_variety_gets_not_even_advice(name):
     report = check_batches(name)
     assert (report.failures, report.advice, report.counts["unexercised"]) == ([], (), 0)
+
+
+@pytest.mark.slow
+def test_batches_of_processes_are_reused(tmp_path):
+    log = tmp_path / "built"
+    candidate = Candidate("tests.vector.batches:InSubprocesses", arguments={"log": str(log)})
+    report = check(candidate, "gymnasium", rules=["vector.*"], side_by_side=False)
+    assert (report.failures, report.advice) == ([], ())
+    assert log.read_text().split().count("5") == 1  # one script has five lanes
 
 
 @pytest.mark.slow

@@ -10,7 +10,12 @@ from typing import Any
 import numpy as np
 
 from flightspec.conformance.common.vector.player import BatchPlayer
-from flightspec.conformance.common.vector.probes.lanes import DISABLED, NEXT_STEP, SAME_STEP
+from flightspec.conformance.common.vector.probes.lanes import (
+    DISABLED,
+    NEXT_STEP,
+    SAME_STEP,
+    has_lanes,
+)
 from flightspec.conformance.common.vector.script import Move
 from flightspec.conformance.common.vector.starts import Starts
 from flightspec.conformance.common.vector.trace import (
@@ -52,11 +57,13 @@ def check_timing(player: BatchPlayer, trace: BatchTrace, starts: Starts) -> Iter
 
 def _missed_restart(trace: BatchTrace, starts: Starts, last: Frame, first: Frame) -> str | None:
     """The sign, if any, that the step after an episode's end did not restart its lane."""
-    given = next(call for call in trace.calls if call.event is first.event).lanes[first.lane]
+    call = next(call for call in trace.calls if call.event is first.event)
+    given, unwrapped = call.lanes[first.lane], call.returned.get("unwrapped_reward", ())
     lead = f"lane {first.lane} ended in the step before, and should now restart, but"
     if given.ended:
         return f"{lead} it ends again: the autoreset is late"
-    if np.any(given.reward):
+    by_wrapper = has_lanes(unwrapped, len(call.lanes)) and not np.any(unwrapped[first.lane])
+    if np.any(given.reward) and not by_wrapper:
         return f"{lead} its reward is {show(given.reward)}, as if it had been stepped"
     if _same_view(first, last) and starts.is_same_draw(first, last):
         return f"{lead} it shows the same observation again"

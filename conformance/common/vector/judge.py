@@ -30,6 +30,7 @@ CHECKS: dict[Check, tuple[str, ...]] = {
     returns.check_shapes: ("no-exceptions", "spaces", "returns", "info-masks"),
     returns.check_buffers: ("fresh-buffers", "deterministic"),
     autoreset.check_timing: ("autoreset-timing", "autoreset-forgets"),
+    returns.check_statistics: ("episode-statistics",),
     autoreset.check_ignored_action: ("ignored-action",),
     autoreset.check_finals: ("final-observation", "final-info"),
     autoreset.check_modes: ("modes-agree", *_ENDINGS),
@@ -59,12 +60,22 @@ class BatchJudge:
 
     def search(self, rounds: Iterable[Round]) -> Iterator[Finding]:
         """Draw scripts, with each round's own chance, and judge them."""
+        self.player.reuses = self.player.offers.in_subprocesses
         for name in rounds:
             for trace in draw_scripts(self.player, random.Random(f"{name} vector")):
-                yield from self.judge(trace.script)
+                yield from self._judge_drawn(trace.script)
                 self.player.forget()
                 if "api.responsive" in self._broken or not self.player.session.effort.has_time():
                     return
+
+    def _judge_drawn(self, script: BatchScript) -> list[Finding]:
+        """What a used batch shows may be left over from its use, so new ones must confirm it."""
+        findings = list(self.judge(script))
+        if not (self.player.reuses and self._broken) or "api.responsive" in self._broken:
+            return findings
+        self.player.reuses, self._starts, self._broken = False, {}, set()
+        self.player.forget()
+        return list(self.judge(script))
 
     def judge(self, script: BatchScript) -> Iterator[Finding]:
         """Run every check on a script, and some on its outer lanes alone."""

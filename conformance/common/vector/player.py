@@ -63,12 +63,14 @@ class Offers:
 
 
 class BatchPlayer:
-    """Plays each script on a new batch, and remembers the traces until `forget` is called."""
+    """Plays scripts on batches, and remembers the traces until `forget` is called."""
 
     def __init__(self, session: Session, offers: Offers, has_failed: bool = False) -> None:
         """With `has_failed`, one sign of a fault is enough where chance would need several."""
         self.session, self.offers = replace(session, probes_batches=True), offers
         self.has_failed = has_failed
+        self.reuses = False
+        """Whether a script's variations reset batches that were built for it, and build no more."""
         self.compare = Comparer(PARTS, session.model.info_keys, TOLERANCES[session.model.precision])
         self._run = ScriptRun(self.session)
         self._traces: dict[str, BatchTrace] = {}
@@ -106,7 +108,7 @@ class BatchPlayer:
         if not made or made[-1].kwargs != script.config:
             self.send(Make("envs", script.config), bare, "the constructor")
         mode = None if script.mode == self.offers.default_mode else script.mode
-        call = Get("envs", "vector_open", [script.num_envs, mode, watching])
+        call = Get("envs", "vector_open", [script.num_envs, mode, watching, self.reuses])
         return OpenBatch(self, self.send(call, bare, "the constructor"))
 
     def send(

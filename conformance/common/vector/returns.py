@@ -1,7 +1,8 @@
 """Checks of a batch's spaces, and of the form of what it returns."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,22 @@ from flightspec.conformance.common.vector.probes.lanes import Layout, has_lanes,
 from flightspec.conformance.common.vector.starts import Starts
 from flightspec.conformance.common.vector.trace import (
     BatchTrace,
+    episodes_of,
     held,
 )
 from flightspec.conformance.core.candidates.values import kind_of
-from flightspec.conformance.core.differences import first_difference
+from flightspec.conformance.core.differences import first_difference, show
 from flightspec.conformance.core.findings import Finding
+from flightspec.conformance.core.trace import Frame
+
+
+class Statistic(NamedTuple):
+    """An episode's length or return, as the info of its last frame gives it."""
+
+    name: str
+    last: Frame
+    problem: str
+    """Empty if it is right."""
 
 
 def check_shapes(player: BatchPlayer, trace: BatchTrace, starts: Starts) -> Iterator[Finding]:
@@ -48,6 +60,42 @@ def check_buffers(player: BatchPlayer, trace: BatchTrace, starts: Starts) -> Ite
     for mine, twin in zip(again.lanes, trace.lanes, strict=True):
         found = player.compare.episodes(mine, twin)
         yield trace.agrees("vector.deterministic", found, "the first time")
+
+
+def check_statistics(player: BatchPlayer, trace: BatchTrace, starts: Starts) -> Iterator[Finding]:
+    """Hold the length and return in an ended lane's info to those of its episode.
+
+    A wrapper may repeat actions or clip rewards outside the count, so a figure is judged only if
+    it is right in each lane's first episode.
+    """
+    firsts, later = list[Statistic](), list[Statistic]()
+    for frames in trace.lanes:
+        for number, episode in enumerate(episodes_of(frames)):
+            if episode[-1].ended:
+                (later if number else firsts).extend(_statistics(trace, episode))
+    trusted = {each.name for each in firsts} - {each.name for each in firsts if each.problem}
+    for name, last, problem in later:
+        if name in trusted:
+            yield trace.require("vector.episode-statistics", problem, last)
+
+
+def _statistics(trace: BatchTrace, episode: list[Frame]) -> Iterator[Statistic]:
+    last = episode[-1]
+    shown = next(call for call in trace.calls if call.event is last.event).lanes[last.lane].info
+    info = last.info | (shown or {})  # a same-step autoreset has one for each episode
+    holders = {"info": info} | {f"info[{k!r}]": v for k, v in info.items() if isinstance(v, dict)}
+    facts = {
+        ("l", "length", "episode_length"): ("length", len(episode) - 1),
+        ("r", "return", "episode_return"): ("return", np.sum([np.sum(f.reward) for f in episode])),
+    }
+    for (path, holder), (keys, (what, true)) in product(holders.items(), facts.items()):
+        for key in keys:
+            if isinstance(value := holder.get(key), int | float | np.number):
+                name = f"{path}[{key!r}]"
+                problem = (
+                    f"lane {last.lane}'s {name} is {show(value)}, but its {what} is {show(true)}"
+                )
+                yield Statistic(name, last, "" if np.isclose(value, true, 1e-4, 1e-4) else problem)
 
 
 def _space_problems(trace: BatchTrace, player: BatchPlayer) -> Iterator[str]:

@@ -328,13 +328,28 @@ def is_false(flag: Any) -> bool:
     return flag is False or (isinstance(flag := as_numpy(flag), FLAGS) and not flag)
 
 
+def layers_of(env: Any) -> Iterator[Any]:
+    """An environment's wrappers from the outermost, and then the environment itself."""
+    while env is not getattr(env, "unwrapped", env):
+        yield env
+        env = getattr(env, "env", None)
+    yield env
+
+
 def find_time_limit(env: Any) -> int | None:
     """The steps after which a `TimeLimit` wrapper truncates, if there is one."""
-    while env is not getattr(env, "unwrapped", env):
-        if type(env).__name__ == "TimeLimit":
-            return int(env._max_episode_steps)
-        env = getattr(env, "env", None)
-    return None
+    limits = (layer for layer in layers_of(env) if type(layer).__name__ == "TimeLimit")
+    return next((int(layer._max_episode_steps) for layer in limits), None)
+
+
+def describe_reward_space(env: Any) -> Message:
+    """Its `reward_space`, if any. That is `binding` unless a wrapper may change the reward."""
+    binding = True
+    for layer in layers_of(env):
+        if hasattr(space := getattr(layer, "reward_space", None), "contains"):
+            return {"reward_space": describe_space(space) | {"binding": binding}}
+        binding &= type(layer).__name__ in ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker")
+    return {}
 
 
 def seed_own_generators(env: Any, seed: int) -> None:
@@ -429,7 +444,7 @@ class Host:
         facts = {name: describe_space(getattr(env, name, None)) for name in spaces}
         if has_own_sample(getattr(env, "action_space", None)):
             facts["action_space"]["own_sample"] = True
-        return facts | {"time_limit": find_time_limit(env)}
+        return facts | describe_reward_space(env) | {"time_limit": find_time_limit(env)}
 
     def call(self, call: Message) -> Any:
         return getattr(self.instances[call["on"]].env, call["method"])(*call["args"])
@@ -465,7 +480,10 @@ class Host:
         env = instance.innermost
         note_resets(env.__class__)
         RESETS.clear()
-        reply = attempt(move, instance.outermost)
+        reply = Message()
+        if around := self.probes.get("around_transition"):  # it may add facts to the reply
+            move = functools.partial(around, move, reply)
+        reply |= attempt(move, instance.outermost)
         result = reply.get("value")
         if "error" in reply or (stepping and not isinstance(result, SEQUENCES)):
             return reply | {"halt": True}

@@ -10,6 +10,7 @@ from typing import Any
 from flightspec.conformance.common.plays import SEEDS
 from flightspec.conformance.core.effort import Effort
 from flightspec.conformance.core.session import Adapter
+from flightspec.conformance.envs.gymnasium import inspection
 from flightspec.conformance.envs.gymnasium.checks import checks
 from flightspec.conformance.plugins import Frame, Plugin, Session, play, wander
 from flightspec.spec import Spec
@@ -131,8 +132,8 @@ PLUGIN = Plugin(
     reference="gymnasium:CartPole-v1",
     step_limit=lambda config: LONG_STEPS,
     name_action=name_action,
-    checks=checks,
-    plays=[long_twins, many_twins],
+    checks=checks | inspection.checks,
+    plays=[long_twins, many_twins, inspection.render_and_relabel],
     probes=Path(__file__).with_name("probes.py"),
     fit=fit_to_candidate,
 )

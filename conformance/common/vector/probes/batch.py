@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,9 @@ class BatchDriver:
         self.action_layout = layout_of(self.action_space)
         self.observation_layout = layout_of(self.observation_space)
         self._methods: dict[str, Callable[..., Any] | None] = {}
+        self._unwrapped: dict[str, Any] = {}
+        if self.innermost is not self.env and not self.is_vec_env:
+            self.innermost.step = partial(_noting_reward, self.innermost.step, self._unwrapped)
 
     def reset(self, seed: Any, options: Any = None, lanes: Any = None) -> dict[str, Any]:
         """`lanes` is a mask of those to reset, if not all."""
@@ -99,7 +103,7 @@ class BatchDriver:
             ]
         else:
             names = ["observation", "reward", "terminated", "truncated", "info"]
-            returned = _by_name(self.env.step(actions), "step", *names)
+            returned = _by_name(self.env.step(actions), "step", *names) | self._unwrapped
         return returned | {"mask": self._masks()}
 
     def copy_of(self, returned: Mapping[str, Any]) -> dict[str, Any]:
@@ -140,6 +144,14 @@ class BatchDriver:
         except Exception:
             found = not self.in_subprocesses and _answers(call, name)
         return (lambda *args: call(name, *args)) if found else None
+
+
+def _noting_reward(step: Callable[[Any], Any], notes: dict[str, Any], actions: Any) -> Any:
+    """Keep a batch's rewards as they are before its wrappers shift or clip them."""
+    returned = step(actions)
+    with suppress(LookupError, TypeError):
+        notes["unwrapped_reward"] = as_plain_data(returned[1])
+    return returned
 
 
 def _answers(call: Callable[..., Any], name: str) -> bool:

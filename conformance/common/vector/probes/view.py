@@ -2,7 +2,9 @@
 
 import functools
 import inspect
+import multiprocessing
 import pickle
+import sys
 import weakref
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -35,10 +37,14 @@ if TYPE_CHECKING:
 SINGLE_ENV = "single-env"
 """What a vector candidate lacks, by which the judge knows it."""
 WATCHED_CALLS = 3
+LIBRARIES = ("numpy", "gymnasium", "stable_baselines3")
 
 
 def adapt(target: Any) -> Any:
     """A class of single environments in place of a vector one. Anything else is left alone."""
+    # A lane that is a process would else import these anew, where the fork server starts it.
+    if sys.platform != "win32":
+        multiprocessing.set_forkserver_preload([name for name in LIBRARIES if name in sys.modules])
     if (found := _vector_factory(target)) is None:
         return target
     factory, kind = found
@@ -110,6 +116,7 @@ class OneLane:
     """A batch of one lane, as a single environment that shows only its outputs and methods."""
 
     factory: Callable[..., Any]
+    reward_space = None
     mode: str | None = None
     """The mode to ask for. A same-step autoreset hides an episode's last mask, so it comes last."""
 
@@ -127,6 +134,8 @@ class OneLane:
         self._begun: LaneResult | None = None
         """The start of the episode that an autoreset has begun."""
         self._watched: WatchedBatch | None = None
+        self._batches: dict[tuple[int, str | None], WatchedBatch] = {}
+        """Those that are open, by size and mode."""
 
     def _open(self) -> None:
         self._driver = BatchDriver(self.factory, self._kwargs, 1, self.mode)
@@ -211,8 +220,8 @@ def _contents(value: Any) -> Any:
 class WatchedBatch:
     """A batch, and the values that it has lately handed out."""
 
-    def __init__(self, driver: "BatchDriver", watching: bool) -> None:
-        self.driver, self.watching = driver, watching
+    def __init__(self, driver: "BatchDriver") -> None:
+        self.driver, self.watching = driver, False
         self.handed_out: deque[list[tuple[str, Any, Any]]] = deque(maxlen=WATCHED_CALLS)
         self.close = weakref.finalize(self, driver.close)
 
@@ -230,16 +239,22 @@ def vector_size(env: Any) -> Any:
     return env.outermost.num_envs if _is_vector_class(type(env.outermost)) else None
 
 
-def vector_open(env: Any, count: int, mode: str | None, watching: bool) -> dict[str, Any]:
-    """Build a batch with the instance's arguments, in place of the last, and describe it."""
+def vector_open(
+    env: Any, count: int, mode: str | None, watching: bool, reuse: bool
+) -> dict[str, Any]:
+    """Build a batch with the instance's arguments, or `reuse` one like it, and describe it."""
     from gymnasium import Space
     from gymnasium.vector.utils import batch_space
 
     lane = env.innermost
-    if lane._watched:
-        lane._watched.close()
-    driver = BatchDriver(lane.factory, lane._kwargs, count, mode)
-    lane._watched = WatchedBatch(driver, watching)
+    while lane._batches and not reuse:
+        lane._batches.popitem()[1].close()
+    if (count, mode) not in lane._batches:
+        built = BatchDriver(lane.factory, lane._kwargs, count, mode)
+        lane._batches[count, mode] = WatchedBatch(built)
+    batch = lane._watched = lane._batches[count, mode]
+    batch.watching, driver = watching, batch.driver
+    batch.handed_out.clear()
     facts = {
         "num_envs": getattr(driver.env, "num_envs", None),
         "is_vec_env": driver.is_vec_env,
