@@ -221,12 +221,16 @@ class Spec:
         for name, parameter in self.parameters.items():
             if parameter.type == "range":
                 flat[f"{name}_lo"], flat[f"{name}_hi"] = config[name]
+        self.require_joint_limits(flat)
+        return config
+
+    def require_joint_limits(self, numbers: Mapping[str, Any]) -> None:
+        """Raise `InputError` unless the parameters' `numbers` go together."""
         for limit in self.joint_limits.values():
-            values = {name: flat[name] for name in limit.arguments}
+            values = {name: numbers[name] for name in limit.arguments}
             if not limit.on_numbers(**values):
                 found = ", ".join(f"{name}={value}" for name, value in values.items())
                 raise InputError(f"{limit.meaning} Got {found}.")
-        return config
 
 
 class VectorSpec(Spec):
@@ -242,8 +246,10 @@ class VectorSpec(Spec):
             requires = list(entry.get("requires", ()))
             if entry["name"] in vector["also_for_lanes"]:
                 requires = [feature for feature in requires if feature != "python"]
-            requires += [SINGLE_ENV] * (entry["name"] in vector["single_only"])
-            requires += ["both-flags"] * (entry["name"] in vector["need_both_flags"])
+            if entry["name"] in vector["single_only"]:
+                requires.append(SINGLE_ENV)
+            if entry["name"] in vector["need_both_flags"]:
+                requires.append("both-flags")
             return entry | {"requires": requires}
 
         return [*map(for_a_lane, super()._entries()), *spell_out(vector, {})]

@@ -102,10 +102,7 @@ def _network(given: Mapping[str, Any]) -> Network:
 def _numbers(network: Network, values: Mapping[str, Any]) -> dict[str, Any]:
     parameters = [parameter_on(network, name) for name in _NUMBERS]
     numbers = {p.name: p.accept(values.get(p.name, p.default)) for p in parameters}
-    for limit in _SPEC.joint_limits.values():
-        if not limit.on_numbers(*(numbers[name] for name in limit.arguments)):
-            found = ", ".join(f"{name}={numbers[name]}" for name in limit.arguments)
-            raise InputError(f"{limit.meaning} Got {found}.")
+    _SPEC.require_joint_limits(numbers)
     return numbers
 
 

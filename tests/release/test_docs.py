@@ -47,6 +47,13 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in text_of(PAGES[0])] == []
 
 
+def test_the_vector_example_builds_its_batch_as_gymnasium_1_0_can(monkeypatch):
+    monkeypatch.setattr("gymnasium.vector.SyncVectorEnv", lambda env_fns, copy=True: env_fns)
+    shown = {}
+    exec(programs_of(ROOT / "docs" / "vector.md")[0], shown)
+    assert [lane().max_steps for lane in shown["make"](2, max_steps=7)] == [7, 7]
+
+
 def shell(command, folder):
     environ = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
     environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environ["PATH"]])

@@ -136,23 +136,12 @@ def test_a_rewritten_page_does_not_reopen_the_old_replay(page, show, capsys):
     show("compare", "nonstop", "--worlds", 1)
     page.locator("[data-open]").click()
     expect(page.get_by_role("dialog")).to_be_visible()
-    run(
-        capsys,
-        "compare",
-        "greedy",
-        "--spec",
-        "routing",
-        "--seed",
-        7,
-        "--worlds",
-        1,
-        "--html",
-        "page.html",
-    )
+    run(capsys, "compare", "greedy", "--worlds", 1, "--html", "page.html")
     page.reload()
+    page.wait_for_timeout(300)  # a replay opens only once it is unpacked
     expect(page.get_by_role("dialog")).to_be_hidden()
     page.locator("[data-open]").click()
-    expect(page.get_by_role("dialog", name="Seed 7")).to_be_visible()
+    expect(page.get_by_role("dialog")).to_contain_text("greedy")
     page.keyboard.press("Escape")
     expect(page.locator("h1")).to_contain_text("greedy")
 
