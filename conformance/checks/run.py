@@ -166,7 +166,7 @@ def _suggest_float32(replayer: Replayer, verdicts: list[Verdict]) -> list[str]:
     if not failed or model.precision != "float64" or "float32" not in model.spec.tolerances:
         return []
     rule, evidence = failed[0].rule, failed[0].evidence
-    if evidence is None or evidence.error or rule.topic == "api":
+    if evidence is None or evidence.error or evidence.discrepancy or rule.topic == "api":
         return []
     lenient = Replayer(replace(session, model=replace(model, precision="float32")), replayer.checks)
     with suppress(RunStopped):
@@ -181,6 +181,8 @@ def _suggest_float32(replayer: Replayer, verdicts: list[Verdict]) -> list[str]:
 
 def _report(verdicts: list[Verdict], notes: list[str], played: Played, plan: Plan) -> Report:
     session, result, statuses = played.session, played.result, played.statuses(plan)
+    passed = [result.tallies[v.rule.name] for v in verdicts if v.status == "passed"]
+    notes = [*notes, *dict.fromkeys(tally.note for tally in passed if tally.note)]
     if result.likelier_spec:
         notes = [*notes, other_spec_hint(session, result.likelier_spec)]
     if session.effort.is_timed:

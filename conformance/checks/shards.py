@@ -128,7 +128,8 @@ def _can_be_sent(play: Play) -> bool:
 def is_handed_out(play: Play, spec: Spec) -> bool:
     """Whether a play serves a level below `exact`, and so is in every handout."""
     rules = (spec.rules | spec.advice).values()
-    return serves(play, [rule.name for rule in rules if rule.level != LEVELS[-1]])
+    lower = [rule.name for rule in rules if rule.level != LEVELS[-1]]
+    return getattr(play, "handed_out", True) and serves(play, lower)
 
 
 def _split_by_level(whole: Shard) -> list[Shard]:

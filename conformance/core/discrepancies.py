@@ -79,6 +79,12 @@ class Discrepancy:
             f"{100 * abs(self.gap):.1f} points ({CONFIDENCE:.0%} interval: {low:.1f} to {high:.1f})"
         )
 
+    def sentence(self, due: str) -> str:
+        """The event with B's share and then A's, where A is what was `due`."""
+        return (
+            f"{self.event} in {self.b.value:.1%} of episodes, against {self.a.value:.1%} in {due}"
+        )
+
     def figures(self, a: str, b: str) -> str:
         """Both shares and their gap, on a line each. `a` and `b` name the sides."""
         rows = {a: str(self.a), b: str(self.b), "gap": self.gap_words}

@@ -66,6 +66,14 @@ class Reach(NamedTuple):
     rare: float
     """The share of an event that happens on one side only."""
 
+    def note(self, sampled: str) -> str:
+        """What a check that passes says of a candidate's own generator."""
+        return (
+            f"its own generator matches the reference over {self.episodes:,} {sampled}; a gap "
+            f"under {100 * self.gap:.0f} points between two shares, or a share under "
+            f"{self.rare:.1%} on one side only, could go unseen"
+        )
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -128,9 +136,9 @@ def compare_samples(a: Sample, b: Sample, false_alarm: float = FALSE_ALARM) -> C
 def unevenness(
     quantity: Quantity, drawn: ArrayLike, choices: Sequence[float], false_alarm: float
 ) -> Discrepancy | None:
-    """How some independent draws differ from a fair pick among `choices`, if they do."""
+    """How some independent draws (side B) differ from a fair pick among `choices`, if they do."""
     fair = np.repeat(choices, LAW_SIZE // len(choices))
-    sides = [{"": {quantity: np.asarray(values, float)}} for values in (drawn, fair)]
+    sides = [{"": {quantity: np.asarray(values, float)}} for values in (fair, drawn)]
     return next(iter(compare_samples(sides[0], sides[1], false_alarm).discrepancies), None)
 
 
@@ -204,7 +212,7 @@ def _best_range(quantity: Quantity, ours: Array, theirs: Array) -> _Question | N
     strength = _strength(in_a, len(a), in_b, len(b))
     strength[a_leads != (in_a * len(b) > in_b * len(a))] = 0
     plain = (lows == highs) | (lows == values[0]) | (highs == values[-1])
-    best = int(np.argmax(strength * np.where(plain, PLAINER, 1)))
+    best = int(np.argmax(strength.round(6) * np.where(plain, PLAINER, 1)))
     shares = Share(int(in_a[best]), len(a)), Share(int(in_b[best]), len(b))
     explain = partial(_explain_range, quantity, ours, theirs, lows[best], highs[best])
     return _Question((quantity,), len(lows), strength[best], *shares, explain)

@@ -35,6 +35,7 @@ class Tally:
     """How many traces and views gave it evidence."""
     unread: int = 0
     """How many it could not read."""
+    note: str = ""
 
     @property
     def count(self) -> int:
@@ -55,12 +56,14 @@ class Tally:
         """Count a finding. One that holds may stand for several `times` that it was made."""
         reading = self._reading(finding.question, finding.reading)
         reading.count += finding.count * times
+        self.note = finding.note or self.note
         if finding.violation is not None:
             reading.violations += finding.violation.times
             reading.first = reading.first or describe(finding.violation)
 
     def extend(self, later: "Tally") -> None:
         self.unreadable |= later.unreadable
+        self.note = later.note or self.note
         self.read, self.unread = self.read + later.read, self.unread + later.unread
         for question, readings in later.questions.items():
             for name, more in readings.items():

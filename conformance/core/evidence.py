@@ -34,6 +34,7 @@ def describe(violation: Violation) -> Evidence:
         infos=[frame.info for frame in place.frames],
         focus=violation.focus,
         error=violation.error,
+        discrepancy=violation.discrepancy,
         cause=violation.cause,
     )
 

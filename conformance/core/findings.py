@@ -7,9 +7,11 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.differences import EXACT, Difference, first_difference
+from flightspec.conformance.core.discrepancies import Discrepancy
 from flightspec.conformance.core.script import Script
 from flightspec.conformance.core.trace import Episode, Event, Frame, Trace
 from flightspec.spec import Tolerance
+from flightspec.spec.support.words import counted
 
 View = TypeVar("View")
 Check = TypeVar("Check")
@@ -51,12 +53,26 @@ class Violation:
     """The exception or breakdown that it reports, if any."""
     place: Place | None = None
     """Given where the event's own episode does not tell it, as in a batch."""
+    discrepancy: Discrepancy | None = None
+    """For a whole sample: how its distribution, side B, differs from the one that was due."""
     cause: str = ""
     """The key of the one among its rule's `hints` that fits."""
 
     @classmethod
     def of(cls, event: Event, difference: Difference, subject: str = "") -> "Violation":
         return cls(event, str(difference), subject, difference.expected, difference.actual)
+
+    @classmethod
+    def of_discrepancy(
+        cls, trace: Trace, found: Discrepancy, due: str, effects: Sequence[Discrepancy] = ()
+    ) -> "Violation":
+        """A trace's episodes are not distributed as in `due`. `effects` follow from that."""
+        details = [f"That is {found.b}, and a gap of {found.gap_words}."]
+        details += [f"{e.group.capitalize()}, {e.sentence(due)}." for e in effects]
+        seeds = counted(len({episode.seed for episode in trace.episodes}), "seed")
+        place = Place(trace.script, f"over {seeds}", trace.episodes[-1].instance.kwargs)
+        facts: dict[str, Any] = {"details": "\n".join(details), "place": place}
+        return cls(trace.events[-1], found.sentence(due), discrepancy=found, **facts)
 
     @classmethod
     def of_error(cls, event: Event, who: str, error: WorkerError) -> "Violation":
@@ -75,6 +91,8 @@ class Finding:
     reading: str = ""
     rule: str = ""
     """The rule's name, in a finding of a check that judges several."""
+    note: str = ""
+    """A limit of this evidence, which the report gives if the rule passes."""
 
     def under(self, reading: str, question: str = "") -> "Finding":
         """This finding assumes one reading of the page.

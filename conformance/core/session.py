@@ -171,15 +171,16 @@ def run_plays(
         after_each()
 
 
-def play(*rules: str, weight: float = 1) -> Callable[[Play], Play]:
+def play(*rules: str, weight: float = 1, handed_out: bool = True) -> Callable[[Play], Play]:
     """Describe a play, so that a run of a few rules can leave it out and two cores share evenly.
 
     `rules` are patterns for the names of the rules that it serves; without any, it serves all.
-    `weight` is about how many tenths of a second it takes.
+    `weight` is about how many tenths of a second it takes. `handed_out` is false for a play that
+    needs the reference, though it serves some rule below `exact` too.
     """
 
     def describe(function: Play) -> Play:
-        vars(function).update(rules=rules, weight=weight)
+        vars(function).update(rules=rules, weight=weight, handed_out=handed_out)
         return function
 
     return describe

@@ -59,7 +59,9 @@ def shrink_failures(replayer: Replayer, verdicts: list[Verdict]) -> list[Verdict
     failed = {
         verdict.rule.name: verdict.evidence
         for verdict in verdicts
-        if verdict.evidence and verdict.rule.name not in ENDS_RUN
+        if verdict.evidence
+        and verdict.rule.name not in ENDS_RUN
+        and not verdict.evidence.discrepancy
     }
     if not failed:
         return verdicts

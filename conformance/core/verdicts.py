@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.values import plain
+from flightspec.conformance.core.discrepancies import Discrepancy
 from flightspec.conformance.core.script import Script, script_to_json
 from flightspec.spec import LEVELS, Rule, Spec
 from flightspec.spec.loader import format_of
@@ -38,6 +39,8 @@ class Evidence:
     """The numbers of those whom it concerns, for a drawing to mark."""
     error: WorkerError | None = None
     """The exception or breakdown that it reports, if any."""
+    discrepancy: Discrepancy | None = None
+    """For a whole sample: how its distribution differs. Such a script is not shrunk."""
     cause: str = ""
     """The key of the one among its rule's `hints` that fits."""
 
@@ -48,6 +51,8 @@ class Evidence:
     def to_json(self) -> dict[str, Any]:
         names = ("place", "expected", "actual", "details", "config", "seed", "step", "actions")
         fields = {name: _jsonable(plain(getattr(self, name))) for name in names}
+        if self.discrepancy:
+            fields["distribution"] = self.discrepancy.to_json()
         return {"message": self.summary, **fields, "script": script_to_json(self.script)}
 
 

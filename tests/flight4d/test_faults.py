@@ -53,6 +53,8 @@ def test_the_engine_without_a_fault_is_exact():
 
 def assert_leads(fault, failures):
     rule = SPEC.rules[FAULTS[fault]]
+    if rule.name == "traffic.left-alone":  # only a port that hides its state gets that far
+        failures = [verdict for verdict in failures if verdict.rule.aspect != "surface"]
     found = {verdict.rule.id: verdict.evidence.summary for verdict in failures}
     assert next(iter(found), None) == rule.id, found
     assert len(found) <= 5, found

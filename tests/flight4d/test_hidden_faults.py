@@ -49,8 +49,14 @@ def test_the_faults_that_are_named_here_exist():
     assert FAULTS.keys() >= UNSEEN | LEADS.keys()
 
 
+def case(name):
+    """A fault of the traffic takes thousands of resets, so only one runs outside the sweeps."""
+    costly = FAULTS[name][1].name.startswith("traffic.") and name != "SpeedFixedByHeading"
+    return pytest.param(name, marks=[pytest.mark.sweep] if costly else [])
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in FAULTS if name not in UNSEEN])
+@pytest.mark.parametrize("name", [case(name) for name in FAULTS if name not in UNSEEN])
 def test_a_hidden_fault_leads_with_its_rule(name):
     candidate, own = FAULTS[name]
     # A fault in the draw gives other scenarios, so that port must take the original's.

@@ -9,7 +9,7 @@ from flightspec.conformance.envs.flight4d import documented, exact
 from flightspec.conformance.envs.flight4d.action_csv import write_trace
 from flightspec.conformance.envs.flight4d.competition import COMPETITION
 from flightspec.conformance.envs.flight4d.exact.plays import PLAYS
-from flightspec.conformance.envs.flight4d.ports import spread
+from flightspec.conformance.envs.flight4d.ports import traffic
 from flightspec.conformance.envs.flight4d.ports.adapter import adapter_for
 from flightspec.conformance.envs.flight4d.ports.rules import own_draws
 from flightspec.conformance.envs.flight4d.ports.scopes import judge_ports
@@ -34,8 +34,8 @@ def _fit(session: Session) -> Session:
 
 PLUGIN = replace(
     documented.PLUGIN,
-    checks=judge_ports(exact.checks | spread.checks),
-    plays=(own_draws, *PLAYS),
+    checks=judge_ports(exact.checks | traffic.checks),
+    plays=(own_draws, *PLAYS, traffic.sample_the_traffic),
     search=_search,
     fit=_fit,
     task=Flight4DTask,

@@ -269,3 +269,10 @@ class DrawsAgainAfterAnUnresolvedDiversion(Routing):
     def draw(self, flight):
         row = super().draw(flight)
         return self.pool(flight)[-1] if row["diverted"] and not row["reached"] else row
+
+
+@breaks("dynamics.even-rows")
+class OneFlightFavoursItsFirstRow(Routing):
+    def place(self, flight, rows):
+        favoured = flight["id"] == "F4" and self.world % 7 == 0
+        return 0 if favoured else super().place(flight, rows)

@@ -167,3 +167,10 @@ class APickleStartsAgain(Routing):
     def __setstate__(self, state):
         vars(self).update(state)
         self.attempts = 0
+
+
+@breaks("dynamics.same-draws")
+class TwoFlightsOftenShareTheirLuck(Routing):
+    def place(self, flight, rows):
+        shared = flight["id"] == "F3" and self.world % 3 == 0
+        return super().place(flight | {"id": "F1"} if shared else flight, rows)

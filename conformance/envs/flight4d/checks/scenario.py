@@ -1,16 +1,18 @@
 """How an episode starts."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from flightspec.conformance.common.api import name_call, raised_nothing
 from flightspec.conformance.core.comparer import exactly
-from flightspec.conformance.core.findings import Finding, require
+from flightspec.conformance.core.distributions import MISSING, Quantity, unevenness
+from flightspec.conformance.core.findings import Finding, Violation, require
 from flightspec.conformance.core.script import Invoke
 from flightspec.conformance.core.trace import Episode, Event, Trace
 from flightspec.conformance.envs.flight4d.checks.registry import (
@@ -73,18 +75,10 @@ def n_uniform(trace: Trace) -> Iterator[Finding]:
             draws[n_range_of(episode)][episode.seed] = episode
     for (lo, hi), by_seed in draws.items():
         if len(by_seed) >= FEWEST_DRAWS and lo < hi:
-            counts = Counter(repr(n_of(episode)) for episode in by_seed.values())
-            tally = {n: counts[repr(n)] for n in range(lo, hi + 1)}
-            risk = min(_tail(count, len(by_seed), 1 / len(tally)) for count in tally.values())
-            plausible = 2 * len(tally) * risk > READING["false_alarm_rate"]
-            message = f"over {len(by_seed)} seeds, each n came up this often: {tally}"
-            yield require(plausible, list(by_seed.values())[-1].frames[0].event, message)
-
-
-def _tail(count: int, draws: int, chance: float) -> float:
-    """The chance of a count at least this far out, on its own side."""
-    odds = [math.comb(draws, k) * chance**k * (1 - chance) ** (draws - k) for k in range(draws + 1)]
-    return min(sum(odds[: count + 1]), sum(odds[count:]))
+            drawn = [n if isinstance(n, Real) else MISSING for n in map(n_of, by_seed.values())]
+            found = unevenness(Quantity("n"), drawn, range(lo, hi + 1), READING["false_alarm_rate"])
+            due = f"an even draw from {lo} to {hi}"
+            yield Finding(1, found and Violation.of_discrepancy(trace, found, due))
 
 
 def range_calls(trace: Trace) -> Iterator[tuple[Event, int, int, int]]:

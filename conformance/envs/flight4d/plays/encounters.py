@@ -66,7 +66,6 @@ class Scenario:
     *("scenario.n-*", "scenario.seed-for-seed", "scenario.starts-inside", "scenario.converging"),
     *("scenario.levels", "scenario.speeds", "termination.mid-air", "termination.lockstep"),
     *("info.congestion-events", "info.lockstep", "mask.slot-tie", "mask.lockstep"),
-    "traffic.spread",
     weight=8,
 )
 def survey_and_steer(session: Session) -> None:

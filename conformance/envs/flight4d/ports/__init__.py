@@ -2,5 +2,5 @@
 
 `detection` finds out what the port offers, and `adapter` fits the plays to it. `observed` reads
 aircraft from its outputs, and `follower` infers a hidden state from them. `scopes` lets each rule
-read only the frames that are evidence for it. `rules` and `spread` are the checks that ports need.
+read only the frames that are evidence for it. `rules` and `traffic` are the checks of ports.
 """

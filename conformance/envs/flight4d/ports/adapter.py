@@ -23,7 +23,7 @@ from flightspec.conformance.envs.flight4d.plays import calls
 from flightspec.conformance.envs.flight4d.ports import observed
 from flightspec.conformance.envs.flight4d.ports.detection import Offer, detect_offer
 from flightspec.conformance.envs.flight4d.ports.follower import Follower
-from flightspec.conformance.envs.flight4d.ports.observed import COLUMNS, EVERY_QUANTITY, QUANTITIES
+from flightspec.conformance.envs.flight4d.ports.observed import COLUMNS, QUANTITIES
 from flightspec.conformance.envs.flight4d.ports.scopes import Inference
 from flightspec.conformance.envs.flight4d.rollout import (
     ExpectedStarts,
@@ -121,11 +121,7 @@ class PortAdapter(PlainState):
         if start and self._starts_as_due(episode, start, features):
             return
         drawn = scenario_given_to(episode) is None
-        if (
-            drawn
-            and self.offer.quirks.trusted_at_reset == EVERY_QUANTITY
-            and not inference.obstacle
-        ):
+        if drawn and self.offer.shows_starts and not inference.obstacle:
             inference.estimate = observed.state_from_observation(features)
 
     def _starts_as_due(self, episode: Episode, start: Start, features: Array) -> bool:

@@ -57,6 +57,12 @@ class Offer:
     obstacle: str = ""
     """What stands in the way of each, if it offers none."""
 
+    @property
+    def shows_starts(self) -> bool:
+        """Whether the aircraft that it draws can be read from a reset."""
+        readable = self.quirks.trusted_at_reset == EVERY_QUANTITY and not self.obstacle
+        return self.shows_state or readable
+
 
 class _Comparison:
     """An idle episode of the candidate's, beside the reference's from the start that was due."""

@@ -37,7 +37,7 @@ FROM_THE_OBSERVATION = Tolerance(absolute=0.05)
 checks: Checks[Any] = Checks()
 
 
-@play("scenario.*", "traffic.*", "info.lockstep", weight=0.1)
+@play("scenario.*", "info.lockstep", weight=0.1)
 def own_draws(session: Session) -> None:
     """Many of a hidden port's own scenarios, each with a step that shows what it really is."""
     if not getattr(session.adapter, "needs_own_draws", False):  # a handout has no such adapter

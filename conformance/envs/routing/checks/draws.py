@@ -1,13 +1,20 @@
 """Checks that worlds draw their rows fairly, and that no observation tells of the rows to come."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations
 
 from flightspec.conformance.core.differences import first_difference, show_apart
-from flightspec.conformance.core.findings import HELD, Checks, Finding, Violation, require
+from flightspec.conformance.core.distributions import Quantity, unevenness
+from flightspec.conformance.core.findings import (
+    HELD,
+    Checks,
+    Finding,
+    Violation,
+    cached_on_argument,
+    require,
+)
 from flightspec.conformance.core.trace import Frame, Trace
 from flightspec.conformance.envs.routing.journey import Journey, Move, counts_if, journeys, same
 from flightspec.conformance.envs.routing.plays.lab import SURVEY
@@ -85,25 +92,26 @@ def paired_worlds(trace: Trace) -> Iterator[Finding]:
             yield seen.compare(journey, *draw)
 
 
-def _survey(trace: Trace) -> list[dict[Flight, int]]:
-    """For each world of a survey, the place in its pool of the row that each first flight drew.
+@cached_on_argument
+def surveyed_places(trace: Trace) -> dict[int | None, dict[Flight, int]]:
+    """For each world of a survey, the place in its pool of the row that each flight drew.
 
     Other plays choose their seeds for the rows that they draw, so they are no fair sample.
     """
     places: dict[int | None, dict[Flight, int]] = defaultdict(dict)
     for journey in journeys(trace):
-        if journey.episode.instance.made.call.on == SURVEY:
-            for move, flight, row in named_draws(journey):
+        if journey.episode.instance.made.call.on.startswith(SURVEY):
+            for _, flight, row in named_draws(journey):
                 ids = [other.id for other in flight.pool.rows]
-                if move.before.trip.attempts == 0 and row.id in ids:
+                if row.id in ids:
                     places[journey.episode.seed].setdefault(flight, ids.index(row.id))
-    return list(places.values())
+    return places
 
 
 @checks.trace("dynamics.keyed-by-flight")
 def keyed_by_flight(trace: Trace) -> Iterator[Finding]:
     gaps: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
-    for world in _survey(trace):
+    for world in surveyed_places(trace).values():
         for one, other in combinations(sorted(world, key=lambda flight: flight.id), 2):
             gaps[one.id, other.id][(world[other] - world[one]) % len(one.pool.rows)] += 1
     for (first, second), counts in gaps.items():
@@ -118,13 +126,17 @@ def keyed_by_flight(trace: Trace) -> Iterator[Finding]:
 def even_rows(trace: Trace) -> Iterator[Finding]:
     """One draw a world, so that the sample is independent under any fair hash."""
     yield from rows_never_drawn([j for j in journeys(trace) if j.moves])
-    sample = [next(iter(world.items())) for world in _survey(trace)]
-    if len(sample) >= ENOUGH_WORLDS:
-        counts, rows = Counter(place for _, place in sample), len(sample[0][0].pool.rows)
-        for place in range(rows):
-            tail = _binomial_tail_bound(counts[place], len(sample), 1 / rows)
-            message = f"row {place} of {rows} was drawn in {counts[place]} of {len(sample)} worlds"
-            yield require(2 * rows * tail > FALSE_ALARM, trace.events[-1], message)
+    samples: dict[str, list[tuple[Flight, int]]] = defaultdict(list)
+    for world in surveyed_places(trace).values():
+        samples["the first flight taken"].append(next(iter(world.items())))
+        for flight, place in world.items():
+            samples[flight.id].append((flight, place))
+    for name, sample in samples.items():
+        if len(sample) >= ENOUGH_WORLDS:
+            rows, drawn = range(len(sample[0][0].pool.rows)), [place for _, place in sample]
+            quantity = Quantity(f"the row number of {name}")
+            found = unevenness(quantity, drawn, rows, FALSE_ALARM / len(samples))
+            yield Finding(1, found and Violation.of_discrepancy(trace, found, "an even draw"))
 
 
 def rows_never_drawn(trips: Iterable[Journey]) -> Iterator[Finding]:
@@ -142,13 +154,6 @@ def rows_never_drawn(trips: Iterable[Journey]) -> Iterator[Finding]:
             for row in (row for row in rows if row.id not in worlds.values()):
                 message = f"{flight.id} revealed {row.id!r} in none of {len(worlds)} worlds"
                 yield require(False, move.event, message)
-
-
-def _binomial_tail_bound(hits: int, trials: int, chance: float) -> float:
-    """Chernoff's bound on the chance of a count at least this far out."""
-    share = hits / trials
-    pairs = ((share, chance), (1 - share, 1 - chance))
-    return math.exp(-trials * sum(seen * math.log(seen / due) for seen, due in pairs if seen))
 
 
 @checks.trace("observation.no-peeking")

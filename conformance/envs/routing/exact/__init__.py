@@ -3,6 +3,7 @@
 from flightspec.conformance.core.session import Play
 from flightspec.conformance.envs.routing.exact import (
     cases,
+    distribution,
     features,
     hashing,
     lab,
@@ -15,6 +16,7 @@ from flightspec.conformance.envs.routing.plays.lab import abandon_an_itinerary, 
 
 checks = (
     hashing.checks
+    | distribution.checks
     | lab.checks
     | observation.checks
     | lockstep.checks
@@ -37,6 +39,7 @@ _PLAYED_AFTER: dict[Play, list[Play]] = {
         refusals.overstep,
         refusals.exceed_limits,
         hashing.sweep_the_worlds,
+        distribution.sample_the_worlds,
     ],
 }
 PLAYS = tuple(each for lower in DOCUMENTED_PLAYS for each in (lower, *_PLAYED_AFTER.get(lower, ())))
