@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from flightspec.conformance.core.script import Get, Make
+from flightspec.conformance.core.script import Get, Make, Script
 from flightspec.conformance.core.session import Session
 from flightspec.spec import InputError
 
@@ -51,6 +51,6 @@ def origins_of(sessions: Sequence[Session]) -> list[str]:
 def _origin(session: Session) -> Origin | None:
     side = session.client.candidate
     own = [str(Path(folder).resolve()) for folder in side.path] if side.path_first else []
-    script = [Make("env"), Get("env", "origin", [own])]
+    script: Script = [Make("env"), Get("env", "origin", [own])]
     trace = replace(session, probes_batches=True).run(script, judged=False)
     return next((Origin(*event.value) for event in trace.probes("origin") if event.value), None)
