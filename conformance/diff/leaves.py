@@ -1,7 +1,7 @@
 """Flatten a frame of any spaces into named numbers, its leaves."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -20,6 +20,7 @@ TOPICS = {"observation": "observations", "reward": "rewards", "info": "info", "m
 """The topic of each part of a frame."""
 LARGE_ARRAY, BLOCKS = 256, 64
 LONGEST_TEXT = 60
+NUMBERS, LARGEST = (float, int, np.generic), 1e38
 
 
 @dataclass(frozen=True)
@@ -53,23 +54,24 @@ class Flattener(Adapter):
         for key, value in frame.info.items():
             if key in self.info and (key != "action_mask" or frame.mask is None):
                 flatten(value, f"info.{key}", leaves)
-        flatten(frame.mask, "mask", leaves)
+        if frame.mask is not None:
+            flatten(frame.mask, "mask", leaves)
         frame.state = leaves
-        if frame.event.episode and frame.event.step:
-            earlier = frame.event.episode.frames[-2]
-            earlier.observation, earlier.info, earlier.event.reply = None, {}, {}
+        if episode := frame.event.episode:
+            before = episode.previous.frames[-1:] if episode.previous else []
+            for earlier in episode.frames[-2:-1] or before:
+                earlier.observation, earlier.info, earlier.event.reply = None, {}, {}
 
 
 def flatten(value: Any, name: str, leaves: Leaves) -> None:
     """Add the leaves of a value that is called `name`. None has no leaves."""
-    if isinstance(value, int | float | np.generic):
-        with suppress(OverflowError):
-            leaves[name] = float(value)
-    elif isinstance(value, Mapping):
-        for key, item in value.items():
-            flatten(item, f"{name}.{key}", leaves)
+    if isinstance(value, NUMBERS):
+        leaves[name] = MISSING if type(value) is int and abs(value) > LARGEST else float(value)
     elif isinstance(value, np.ndarray):
         _flatten_array(value, name, leaves)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            flatten(item, f"{name}.{key}", leaves)
     elif isinstance(value, list):
         with suppress(TypeError, ValueError, OverflowError):  # ragged, or not of numbers
             if (array := np.array(value)).dtype.kind in "biuf":
@@ -117,4 +119,4 @@ def as_rows(frames: list[Leaves], names: list[str]) -> Array:
     """A row a frame, and a column a name. What counts a text is 0 where the text is absent."""
     absent = {name: 0 if " == " in name or ".count(" in name else MISSING for name in names}
     rows = np.array([[*map(leaves.get, absent, absent.values())] for leaves in frames], float)
-    return np.where(np.isfinite(rows), rows, MISSING).reshape(len(frames), len(names))
+    return np.where(np.abs(rows) <= LARGEST, rows, MISSING).reshape(len(frames), len(names))

@@ -5,11 +5,9 @@ learns what usually follows each observation and action, and every episode is me
 The forecast need not be good: both sides get the same one, so it decides only the test's power.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
-from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -21,8 +19,8 @@ from flightspec.conformance.diff.leaves import Leaves, as_rows, flatten, topic_o
 Columns = Iterator[tuple[Quantity, Array]]
 ENDINGS = ("termination", "truncation", "both at once", "a failed step", "not yet reached")
 ENDING, FAILED_STEP, UNENDED = Quantity("the ending", "endings", labels=ENDINGS), 3, 4
-MOST_ACTIONS, MOST_VALUES, MOST_DISCRETE, MOST_NOISY, MOST_SQUARED = 64, 512, 32, 12, 12
-FEWEST_VISITS = 3
+MOST_ACTIONS, MOST_VALUES, MOST_DISCRETE, MOST_NOISY, MOST_SQUARED = 64, 512, 128, 12, 12
+FEWEST_VISITS = 5
 CLIP = 4  # standard deviations
 RIDGE = 1e-6
 
@@ -165,56 +163,54 @@ class _Forecast:
         self.codes = {action: code for code, action in enumerate(actions, 1)} if few else {}
         self.action_leaves = [] if few else [*_leaves_of(pilot.actions[0])][:MOST_ACTIONS]
         self._fit_regression(pilot)
-        distinct = {k: len(np.unique(pilot.after[:, k])) for k in self.targets}
-        most = min(MOST_VALUES, len(pilot.actions) / FEWEST_VISITS)
-        self.discrete = np.array([k for k, n in distinct.items() if 1 < n <= most], int)
-        self.discrete = self.discrete[:MOST_DISCRETE]
-        self.tables = [self._fit_table(pilot, column) for column in self.discrete]
+        few_values = min(MOST_VALUES, len(pilot.actions) / FEWEST_VISITS)
+        discrete = [k for k in self.targets if 1 < len(np.unique(pilot.after[:, k])) <= few_values]
+        self.discrete = np.array(discrete[:MOST_DISCRETE], int)
+        self.tops = [np.unique(pilot.before[:, k]) + self.leaf_slack[k] for k in self.discrete]
+        self.tables = [
+            [_usual(context, outcomes) for context in contexts]
+            for outcomes, contexts in self._moves(pilot)
+        ]
 
     def errors(self, steps: Steps) -> Array:
         """By how much each target exceeds the regression's forecast, at each step."""
         return np.asarray(steps.after[:, self.targets] - self._terms(steps) @ self.weights)
 
     def unusual(self, steps: Steps) -> Array:
-        """Whether each discrete leaf missed what usually follows its value and the action."""
-        codes, missed = self._coded(steps), np.zeros((len(steps.actions), len(self.discrete)), bool)
-        for place, (column, (tops, usual)) in enumerate(
-            zip(self.discrete, self.tables, strict=True)
-        ):
-            before, outcome = self._moves(steps, column)
-            expected = usual[codes, tops.searchsorted(before)]
-            missed[:, place] = np.abs(outcome - expected) > 4 * self.leaf_slack[column]
+        """Whether each discrete leaf missed what is usual in the narrowest known context."""
+        missed = np.zeros((len(steps.actions), len(self.discrete)), bool)
+        for place, (outcomes, contexts) in enumerate(self._moves(steps)):
+            expected = np.zeros(len(outcomes))
+            for context, (known, usual) in zip(contexts, self.tables[place], strict=True):
+                found = np.isin(context, known)
+                expected[found] = usual[known.searchsorted(context[found])]
+            missed[:, place] = abs(outcomes - expected) > 4 * self.leaf_slack[self.discrete[place]]
         return missed
 
     def _coded(self, steps: Steps) -> Array:
         return np.array([self.codes.get(repr(action), 0) for action in steps.actions], int)
 
-    def _moves(self, steps: Steps, column: int) -> tuple[Array, Array]:
-        """A leaf of the observation before each step, and its change. A reward has no before."""
-        if column in self.observed:
-            return steps.before[:, column], np.nan_to_num(steps.change[:, column])
-        return np.zeros(len(steps.actions)), steps.after[:, column]
+    def _moves(self, steps: Steps) -> Iterator[tuple[Array, list[Array]]]:
+        """For each discrete leaf: each step's change in it, or else its reward, and its contexts.
 
-    def _fit_table(self, pilot: Steps, column: int) -> tuple[Array, Array]:
-        """The top of each of a leaf's values, and the usual outcome for each action and value."""
-        before, outcomes = self._moves(pilot, column)
-        tops = np.unique(before) + self.leaf_slack[column]
-        by_action, by_both = defaultdict(list), defaultdict(list)
-        columns = self._coded(pilot), tops.searchsorted(before), outcomes
-        for code, value, outcome in zip(*(each.tolist() for each in columns), strict=True):
-            by_action[code].append(outcome)
-            by_both[code, value].append(outcome)
-        usual = np.zeros((len(self.codes) + 1, len(tops) + 1))
-        for key, seen in (*by_action.items(), *by_both.items()):
-            if len(seen) >= FEWEST_VISITS:
-                usual[key] = median_low(seen)
-        return tops, usual
+        Those are numbers for the action: alone, with the leaf's value, and with every leaf's.
+        """
+        action, shown = self._coded(steps), np.isin(self.discrete, self.observed)
+        values = np.zeros((len(self.discrete), len(action)), np.int64)
+        for place in np.flatnonzero(shown):
+            values[place] = self.tops[place].searchsorted(steps.before[:, self.discrete[place]])
+        state = np.random.default_rng(0).integers(2**32, size=len(values)) @ values
+        for column, is_shown, value in zip(self.discrete, shown, values, strict=True):
+            outcomes = np.nan_to_num((steps.change if is_shown else steps.after)[:, column])
+            yield outcomes, [action + (MOST_ACTIONS + 1) * more for more in (0, value, state)]
 
     def _inputs(self, steps: Steps) -> Array:
         if self.codes:
             actions = np.eye(len(self.codes) + 1)[self._coded(steps)]
         else:
-            actions = as_rows([*map(_leaves_of, steps.actions)], self.action_leaves)
+            distinct = {id(action): action for action in steps.actions}  # many are held
+            leaves = {key: _leaves_of(action) for key, action in distinct.items()}
+            actions = as_rows([leaves[id(action)] for action in steps.actions], self.action_leaves)
         inputs = np.c_[steps.before[:, self.observed], actions]
         return np.where(np.isfinite(inputs), inputs, 0)
 
@@ -230,10 +226,8 @@ class _Forecast:
         rounding = np.zeros(inputs.shape[1])
         rounding[: len(self.observed)] = self.leaf_slack[self.observed]
         self.varying = inputs.std(axis=0) > 10 * rounding
-        self.centre, self.scale = (
-            inputs.mean(axis=0)[self.varying],
-            inputs.std(axis=0)[self.varying],
-        )
+        self.centre = inputs.mean(axis=0)[self.varying]
+        self.scale = inputs.std(axis=0)[self.varying]
         terms, targets = self._terms(pilot), pilot.after[:, self.targets]
         targets = np.where(np.isfinite(targets), targets, 0)
         square = terms.T @ terms + RIDGE * len(terms) * np.eye(terms.shape[1])
@@ -250,3 +244,11 @@ def _leaves_of(action: Any) -> Leaves:
     leaves: Leaves = {}
     flatten(action, "action", leaves)
     return leaves
+
+
+def _usual(contexts: Array, outcomes: Array) -> tuple[Array, Array]:
+    """The contexts that were visited often enough, in order, and the median outcome of each."""
+    order = np.lexsort((outcomes, contexts))
+    known, first, visits = np.unique(contexts[order], return_index=True, return_counts=True)
+    often = visits >= FEWEST_VISITS
+    return known[often], outcomes[order][first + visits // 2][often]

@@ -76,7 +76,9 @@ class Player:
         return run.trace, policies
 
     def fit(self, session: Session) -> Session:
-        return replace(session, adapter=self.flattener, watches_state=False)
+        """The session, giving each frame's leaves. A program is always asked for its mask."""
+        masks = session.has_mask_method or session.client.candidate.command is not None
+        return replace(session, adapter=self.flattener, watches_state=False, has_mask_method=masks)
 
     def _play(self, env: RemoteEnv, rng: random.Random, policy: str, horizon: int) -> None:
         """Under a mask, a random legal action stands in for one that is not allowed."""
@@ -134,8 +136,8 @@ class Survey:
                 if horizon:
                     tables.append(self.measures.of_steps(trace.episodes, horizon))
                     policies += tried[: len(trace.episodes)]
-                count, done = count - len(tried), done + len(tried) * (horizon + 1)
-                progress(done, sum(n * (most + 1) for most, n in self.episodes.items()))
+                count, done = count - len(tried), done + len(tried)
+                progress(done, sum(self.episodes.values()))
             if horizon:
                 groups |= self._by_policy(_joined(tables), np.array(policies, str), horizon)
         return {STARTS: _joined(starts), **groups}
@@ -144,11 +146,9 @@ class Survey:
         """The name of all the episodes of one horizon."""
         if not horizon:
             return STARTS
-        return (
-            "in whole episodes"
-            if horizon == max(self.episodes)
-            else f"in the first {horizon} steps"
-        )
+        if horizon == max(self.episodes):
+            return "in whole episodes"
+        return f"in the first {horizon} steps"
 
     def _by_policy(self, table: Table, policies: Array, horizon: int) -> dict[str, Table]:
         groups = {self.group(horizon): table}
@@ -180,52 +180,71 @@ def plan_survey(
         tolerance: How far two values may lie apart, beyond float32's rounding.
         info: The keys of `info` to compare, if not all.
         budget: About how many steps each side plays.
-        episodes: How many episodes of each horizon to play, whatever the budget.
+        episodes: How many episodes of each horizon to play, in place of a budget.
         steps: The most steps of an episode.
         seed: Decides every seed and action.
         policy: One more policy to play, on the first session. `Survey.sample` then needs one too.
     """
     observed = not any("observation" in session.lacks for session in sessions)
     policies = (RANDOM, HELD, IDLE, GIVEN) if policy else (RANDOM, HELD, IDLE)
-    player = Player(
-        *_shared_actions(sessions, seed), policies, Flattener(info or InfoKeys(), observed)
-    )
-    rng, pilot_steps = random.Random(f"{seed} pilot"), budget // STEPS_A_PILOT_STEP
-    firsts = [player.script(each, rng, FEWEST_EPISODES, steps, None)[0] for each in sessions]
-    if not (pilot := list(firsts[0].episodes)):
+    flattener, rng = Flattener(info or InfoKeys(), observed), random.Random(f"{seed} pilot")
+    player = Player(*_shared_actions(sessions, rng), policies, flattener)
+    glance = min(episodes or FEWEST_EPISODES, FEWEST_EPISODES)
+    firsts = [player.script(session, rng, glance, steps, None)[0] for session in sessions]
+    if not firsts[0].episodes:
         _refuse(sessions[0], firsts[0], "reset")
-    for _ in range(pilot_steps):
-        if len(pilot) >= FEWEST_PILOT_EPISODES and sum(len(e.frames) for e in pilot) > pilot_steps:
-            break
-        pilot += player.script(sessions[0], rng, FEWEST_EPISODES, steps, policy)[0].episodes
 
-    unrepeated, by_instance = set[str](), False
-    for session, first in zip(sessions, firsts, strict=True):
-        on_same, on_new = _unrepeated(player.fit(session), first)
-        by_instance |= _outputs(on_new) and not _outputs(on_same)
-        unrepeated |= set() if _outputs(on_same) else on_same
-    others = [episode for first in firsts[1:] for episode in first.episodes]
-    leaves, notes = _choose_leaves([*pilot, *others], unrepeated)
-    if not player.actions:
-        notes.append("No action suits both sides, so only the starts were compared.")
+    def pilot(horizon: int) -> list[Episode]:
+        played, frames = list[Episode](), 0
+        while len(played) < FEWEST_PILOT_EPISODES or (
+            frames < budget / STEPS_A_PILOT_STEP and len(played) < (episodes or budget)
+        ):
+            if not (more := player.script(sessions[0], rng, glance, horizon, policy)[0].episodes):
+                break
+            played, frames = played + more, frames + sum(len(each.frames) for each in more)
+        return played
 
-    lengths = [len(episode.frames) - 1 for episode in pilot]
+    player, unrepeated, notes = _fit_to_sides(player, sessions, firsts)
+    played = firsts[0].episodes + pilot(steps)
+    lengths = [len(episode.frames) - 1 for episode in played]
     horizons = [short for short in SHORTER_HORIZONS if 2 * short < fmean(lengths)] + [steps]
+    if len(horizons) > 1:  # a few long episodes show little of the first steps
+        played += pilot(horizons[0])
+    others = [episode for first in firsts[1:] for episode in first.episodes]
+    leaves = _choose_leaves(played + others, unrepeated, notes)
+
     most = max(MOST_LEAF_VALUES // (len(leaves) or 1) // len(horizons), FEWEST_EPISODES)
-    counts, longest = {}, 0.0
+    counts, longest = {0: 0}, 0.0
     for horizon in horizons if player.actions else []:
         length = max(fmean(min(each, horizon) for each in lengths), STEPS_A_START)
         affordable = round(budget / len(horizons) / length)
         counts[horizon] = episodes or min(max(affordable, FEWEST_EPISODES), most)
         longest = max(longest, counts[horizon] * length)
-    resets = max(max(budget // STEPS_A_START, FEWEST_EPISODES) - sum(counts.values()), 0)
-    player, measures = (
-        replace(player, fresh_instances=by_instance),
-        Measures(pilot, leaves, tolerance),
-    )
-    return Survey(
-        player, measures, {0: resets} | counts, int(OVERRUN * longest) + 1, seed, (*notes,)
-    )
+    starts = episodes or max(budget // STEPS_A_START, FEWEST_EPISODES)
+    counts[0] = max(starts - sum(counts.values()), 0)
+    measures, overrun = Measures(played, leaves, tolerance), int(OVERRUN * longest) + steps
+    return Survey(player, measures, counts, overrun, seed, tuple(notes))
+
+
+def _fit_to_sides(
+    player: Player, sessions: Sequence[Session], firsts: Sequence[Trace]
+) -> tuple[Player, set[str], list[str]]:
+    """From each side's first script: how to play, the leaves that no seed decides, and notes."""
+    unrepeated, notes = set[str](), []
+    for session, first in zip(sessions, firsts, strict=True):
+        on_same, on_new = _unrepeated(player.fit(session), first)
+        if _has_outputs(on_same):
+            continue  # no seed decides anything, so the twins tell nothing
+        if _has_outputs(on_new):
+            player, on_new = replace(player, fresh_instances=True), set()
+        unrepeated |= on_same | on_new
+    masked = {first.episodes[0].frames[0].mask is not None for first in firsts if first.episodes}
+    if len(masked) > 1:
+        player = replace(player, actions=[])
+        notes.append("Only one side has a mask, so only the starts were compared.")
+    elif not player.actions:
+        notes.append("No action suits both sides, so only the starts were compared.")
+    return player, unrepeated, notes
 
 
 def new_instance(session: Session) -> Instance:
@@ -241,10 +260,10 @@ def _refuse(session: Session, trace: Trace, verb: str) -> NoReturn:
     raise InputError(f"{session.client.candidate.name} could not be {verb}{why}")
 
 
-def _shared_actions(sessions: Sequence[Session], seed: int) -> tuple[list[Any], Any]:
+def _shared_actions(sessions: Sequence[Session], rng: random.Random) -> tuple[list[Any], Any]:
     """Draws from the first side's action space that the others hold too, and the idle one."""
     made = [*map(new_instance, sessions)]
-    ours, rng = made[0].action_space, random.Random(f"{seed} actions")
+    ours = made[0].action_space
     others = [each.action_space for each in made if each.action_space.space != ours.space]
     idle = None if ours.own_sample else _nearest_zero(ours.space)
     drawn = [idle, *(ours.sample(rng) for _ in range(ACTIONS))]
@@ -287,22 +306,21 @@ def _changed(episodes: Sequence[Episode], twins: Sequence[Episode]) -> Iterator[
                     yield leaf
 
 
-def _outputs(leaves: set[str]) -> bool:
+def _has_outputs(leaves: set[str]) -> bool:
     """Whether any of them is outside `info`."""
     return any(topic_of(leaf) != "info" for leaf in leaves)
 
 
-def _choose_leaves(pilot: Sequence[Episode], unrepeated: set[str]) -> tuple[list[str], list[str]]:
-    """The leaves to compare, and notes on those that are left out."""
+def _choose_leaves(pilot: Sequence[Episode], unrepeated: set[str], notes: list[str]) -> list[str]:
+    """The leaves to compare. Those that are left out are added to the `notes`."""
     seen = Counter(leaf for episode in pilot for frame in episode.frames for leaf in frame.state)
     clocks = {leaf.partition(" == ")[0] for leaf in unrepeated}
     leaves = [leaf for leaf in seen if leaf.partition(" == ")[0] not in clocks]
     leaves = [leaf for leaf in leaves if " == " not in leaf or seen[leaf] > 1]
-    notes = []
     if clocks:
         notes.append(f"Left out, since no seed decides it: {', '.join(sorted(clocks)):.200}.")
     if len(leaves) > MOST_LEAVES:
         notes.append(f"Only {MOST_LEAVES} of the {len(leaves):,} numbers of a step were compared.")
         kept = sorted(leaves, key=lambda leaf: (topic_of(leaf) != "rewards", -seen[leaf]))
         leaves = kept[:MOST_LEAVES]
-    return leaves, notes
+    return leaves

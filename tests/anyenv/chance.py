@@ -160,3 +160,32 @@ class Shop(gymnasium.Env):
 class ShopInAnotherOrder(Shop):
     def demand(self):
         return self.most - int(self.np_random.random(2)[1] * (self.most + 1))
+
+
+class GridAsAPicture(Grid):
+    """The observation is a map of the place alone. There is no goal."""
+
+    def __init__(self, **arguments):
+        super().__init__(**arguments)
+        self.observation_space = spaces.Box(0, 1, (self.size, self.size), np.uint8)
+
+    def picture(self):
+        picture = np.zeros((self.size, self.size), np.uint8)
+        picture[self.place] = 1
+        return picture
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.goal = (-1, -1)
+        return self.picture(), {}
+
+    def step(self, action):
+        _, *rest = super().step(action)
+        return self.picture(), *rest
+
+
+class GridWithBadSeeds(Grid):
+    def reset(self, *, seed=None, options=None):
+        if seed and seed % 4 == 0:
+            raise ValueError("no room for a goal")
+        return super().reset(seed=seed)
