@@ -174,6 +174,8 @@ class Spec:
                 entry["advice"] = True
             if entry["name"] in about.get("need_determinism", ()):
                 entry["requires"] = [*entry.get("requires", ()), DETERMINISM]
+            if entry["name"] in about.get("only_for_instances", ()):
+                entry["only_for"] = "instances"
         return read_rules(self.name, entries, self.traits)
 
     @cached_property

@@ -1,6 +1,6 @@
 """The rule catalogue."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -15,6 +15,8 @@ TOPICS = (
     *("api", "scenario", "dynamics", "mask", "termination"),
     *("info", "observation", "reward", "surface"),
 )
+MUTABLE_STATE = "mutable-state"
+"""The feature that a functional environment lacks, as its caller holds the state."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Rule:
     """Rules whose failure would explain this one's, which is then reported as blocked."""
     requires: tuple[str, ...] = ()
     """Features that a candidate may declare it lacks, which skips this rule."""
+    only_for: str | None = None
+    """`functions` or `instances`, if it is about only that way to write an environment."""
     departure: str | None = None
     aspect: str = "behaviour"
     """Which of `ASPECTS` it judges."""
@@ -55,6 +59,10 @@ class Rule:
     def name(self) -> str:
         """The id without its environment, as checks and spec files write it."""
         return self.id.partition(".")[2]
+
+    def applies_to(self, lacks: Collection[str]) -> bool:
+        """Whether a candidate that lacks these features gets a verdict on it at all."""
+        return self.only_for in (None, "functions" if MUTABLE_STATE in lacks else "instances")
 
 
 def spell_out(file: Mapping[str, Any], groups: Mapping[str, Sequence[str]]) -> list[dict[str, Any]]:
@@ -88,7 +96,11 @@ def read_rules(
     """
     kept = [entry for entry in entries if traits >= set(entry.get("traits", ()))]
     absent = {entry["name"] for entry in entries} - {entry["name"] for entry in kept}
-    rules = [_read_rule(environment, entry, absent) for entry in kept]
+    rules = []
+    for entry in kept:
+        causes = (other["name"] for other in kept if entry["name"] in other.get("explains", ()))
+        needs = [*causes, *entry.get("needs", ())]
+        rules.append(_read_rule(environment, {**entry, "needs": needs}, absent))
     rules.sort(key=lambda rule: (LEVELS.index(rule.level), rule.is_case, _topic_rank(rule)))
     return {rule.id: _expand_needs(rule, rules[:place]) for place, rule in enumerate(rules)}
 
@@ -121,6 +133,7 @@ def _read_rule(environment: str, entry: Mapping[str, Any], absent: Set[str]) -> 
         hints=tuple(entry.get("hints", {}).items()),
         needs=ids("needs"),
         requires=tuple(entry.get("requires", ())),
+        only_for=entry.get("only_for"),
         departure=entry.get("departure"),
         aspect=entry.get("aspect") or ("surface" if topic == "surface" else "behaviour"),
         reached_through=ids("reached_through"),

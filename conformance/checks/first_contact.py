@@ -17,6 +17,11 @@ UNSUPPORTED = {
     "Give it that argument, as in `def make(num_envs, **kwargs)`.",
     "is_multi_agent": "is a multi-agent environment, such as PettingZoo's, which is not supported. "
     "Name a Gymnasium environment that wraps it, or use PettingZoo's own `api_test`.",
+    "is_func_env": "is a FuncEnv. Name a function that returns it wrapped in "
+    "gymnasium.envs.functional_jax_env.FunctionalJaxEnv.",
+    "takes_its_state": "is a functional environment. Those are supported under `--spec gymnasium`, "
+    "with gymnax's reset(key, params) and step(key, state, action, params) for one agent. "
+    "For any other, name a Gymnasium environment that wraps it.",
 }
 """Probes that recognise what cannot be played, each with what the user is told."""
 

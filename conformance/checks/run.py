@@ -138,6 +138,9 @@ def _play_batches(played: Played, plan: Plan) -> Played:
 def _judge(played: Played, plan: Plan) -> list[Verdict]:
     """Give each rule its verdict."""
     verdicts = played.statuses(plan).all(whole_suite=plan.script is None)
+    if not any(rule.applies_to(played.session.lacks) for rule in plan.asked):
+        name, kind = played.session.client.candidate.name, plan.asked[0].only_for
+        raise InputError(f"Those rules are for environments written as {kind}, and {name} is not.")
     if played.offers:
         verdicts = blame_the_batch(verdicts, plan.plugin.spec, played.offers)
     if played.result.stopped_early:

@@ -148,7 +148,8 @@ def _split_by_level(whole: Shard) -> list[Shard]:
 def open_session(shard: Shard) -> Iterator[Session]:
     """Open a session on a shard's candidate, whose process starts with the first call."""
     plugin = replace(load_plugin(shard.spec), precision=shard.precision)
-    probes = [path for path in (COMMON_PROBES, *VECTOR_PROBES, plugin.probes) if path]
+    own = [plugin.probes] if isinstance(plugin.probes, Path) else plugin.probes or ()
+    probes = [COMMON_PROBES, *VECTOR_PROBES, *own]
     with WorkerClient(shard.candidate, plugin.name, probes) as client:
         yield Session(plugin, client)
 

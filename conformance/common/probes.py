@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import inspect
 import pickle
 import random
 import re
@@ -36,6 +37,25 @@ def is_multi_agent(env: Any) -> bool:
     """Whether it has the interface of PettingZoo, or RLlib's for several agents."""
     names = {kind.__name__ for kind in type(env.outermost).__mro__}
     return not names.isdisjoint({"AECEnv", "ParallelEnv", "MultiAgentEnv"})
+
+
+def is_func_env(env: Any) -> bool:
+    return any(kind.__name__ == "FuncEnv" for kind in type(env.outermost).__mro__)
+
+
+def takes_its_state(env: Any) -> bool:
+    """Whether its `step` is handed the state, as those of gymnax, Brax and Jumanji are."""
+    return "state" in required_parameters(getattr(env.outermost, "step", None))[:-1]
+
+
+def required_parameters(function: Any) -> list[str]:
+    """The names of the arguments that a function or method must be given, without `self`."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    return [p.name for p in named if p.default is p.empty and p.name != "self"]
 
 
 def origin(env: Any, folders: list[str]) -> list[Any]:

@@ -91,7 +91,8 @@ def accept_known(report: Report, entries: Sequence[str]) -> Report:
         )
     for rule_id, entry in known.items():
         if rule_id in report.spec.rules:
-            if report[rule_id].status == "passed" and report.whole_suite:
+            applies = report.spec.rules[rule_id].applies_to(report.lacks)
+            if applies and report[rule_id].status == "passed" and report.whole_suite:
                 notes.append(f"The known failure {rule_id} now passes. Remove it from the file.")
         elif rule_id.startswith(f"{report.spec.name}."):
             hint = did_you_mean(rule_id, report.spec.rules)

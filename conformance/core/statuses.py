@@ -29,6 +29,7 @@ class Statuses:
     ) -> None:
         self.spec, self.tallies, self.lacks = spec, tallies, lacks
         self.behaviour_only = behaviour_only
+        self._rules = {id: rule for id, rule in spec.rules.items() if rule.applies_to(lacks)}
         self._verdicts: dict[str, Verdict] = {}
 
     def of(self, rule: Rule) -> Verdict:
@@ -39,7 +40,7 @@ class Statuses:
 
     def all(self, whole_suite: bool) -> list[Verdict]:
         """Every verdict. The whole suite reaches each situation, unless a fault prevents it."""
-        verdicts = [self.of(rule) for rule in self.spec.rules.values()]
+        verdicts = [self.of(rule) for rule in self._rules.values()]
         unmet = [verdict for verdict in verdicts if _roots(verdict)]
         return [
             blocked(verdict, roots)
@@ -57,6 +58,8 @@ class Statuses:
         return rule.aspect == "behaviour" or not self.behaviour_only
 
     def _decide(self, rule: Rule) -> Verdict:
+        if not rule.applies_to(self.lacks):
+            return Verdict(rule, "skipped", reason=f"it is only for {rule.only_for}")
         if rule.withheld:
             return Verdict(rule, "skipped", reason="the grader's alone")
         if lacking := tuple(feature for feature in rule.requires if feature in self.lacks):
@@ -64,7 +67,7 @@ class Statuses:
             return Verdict(rule, "skipped", reason=reason, lacking=lacking)
         tally = self._tally(rule)
         failure, count = tally.failure(), tally.count
-        needs = [self.spec.rules[need] for need in rule.needs if need in self.spec.rules]
+        needs = [self._rules[need] for need in rule.needs if need in self._rules]
         if failure:
             # Only a broken rule explains a failure, and only one that decides the run if this does.
             causes = [need for need in needs if self._decides(need) or not self._decides(rule)]

@@ -35,8 +35,8 @@ class Plugin(EnvModel):
     plays: Sequence[Play]
     """Seeded scripts and directed play that bring those rules' situations about."""
     search: Strategy | None = None
-    probes: Path | None = None
-    """A file of functions that run in the worker. One named `state` runs after each step."""
+    probes: Path | tuple[Path, ...] | None = None
+    """Files of functions that run in the worker. One named `state` runs after each step."""
     fit: Callable[[Session], Session] = lambda session: session
     """Tries a candidate out, and returns a session that knows what it lacks or needs."""
     option_plays: Mapping[str, Callable[[Any], Play]] = field(default_factory=dict)

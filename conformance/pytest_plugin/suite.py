@@ -70,14 +70,15 @@ class Suite:
             path=tuple(self.config.getini("pythonpath")),
             arguments=read_arguments(option.impl_set),
         )
-        spec = plugin.spec
+        spec, lacks = plugin.spec, set[str]()
         if option.impl is not None:  # its items depend on what it is
             with open_session(Shard(source_of(plugin.name), candidate)) as session:
                 spec = spec.for_vectors if _starts_as_vector(session) else spec
+                lacks = session.lacks
         return CheckRun(
             candidate,
             plugin.name,
-            select(spec, level, topics),
+            [rule for rule in select(spec, level, topics) if rule.applies_to(lacks)],
             level=level,
             topics=topics,
             known_failures=read_known_failures(known) if known else (),
