@@ -2,22 +2,31 @@
 
 import random
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from flightspec.conformance.checks.shards import Shard
+from flightspec.conformance.common.exploration import explore
 from flightspec.conformance.common.plays import COMMON_PLAYS, LAST_PLAYS
 from flightspec.conformance.common.vector.script import is_batch_script, validate_batch_script
 from flightspec.conformance.core.candidates import Candidate
-from flightspec.conformance.core.candidates.candidate import as_candidate
+from flightspec.conformance.core.candidates.candidate import as_candidate, require_name
+from flightspec.conformance.core.effort import SearchOptions
 from flightspec.conformance.core.script import SAMPLED, Get, Make, Reset, Script, Step, load_script
 from flightspec.conformance.core.selection import known_ids, select, with_needs
 from flightspec.conformance.core.session import Play, Round, Session
 from flightspec.conformance.discovery import options_for
 from flightspec.conformance.plugins.choice import choose_plugin
 from flightspec.conformance.plugins.plugin import Plugin
-from flightspec.conformance.plugins.registry import get_plugin, known_options, source_of
+from flightspec.conformance.plugins.registry import (
+    get_plugin,
+    known_options,
+    load_plugin,
+    source_of,
+)
 from flightspec.spec import LEVELS, InputError, Rule, Spec
 from flightspec.spec.support.progress import Progress, unwatched
 from flightspec.spec.support.words import did_you_mean
@@ -46,6 +55,10 @@ class CheckOptions:
     """Search for longer, from `seed` or from a random one."""
     seed: int | None = None
     """The seed of the search."""
+    budget: int | None = None
+    """The steps of the explorer's search. By default they follow from what a step costs."""
+    policy: str | None = None
+    """Names a policy whose episodes the explorer branches from."""
     seeded_only: bool = False
     """Leave Hypothesis out, so that every run plays the same scripts."""
     salt: str | None = None
@@ -119,15 +132,17 @@ def plan_check(impl: str | Candidate | None, spec: str | None, options: CheckOpt
         options = replace(options, behaviour=True)
 
     judged = with_needs(plugin.spec, select(plugin.spec, options.level, rules=["*"]))
+    search = search_options(plugin, candidate, options.budget, options.policy, options.thorough)
     whole = Shard(
         source_of(plugin.name),
         candidate,
         read_precision(options.precision, plugin.spec),
         rules=judged | {rule.name for rule in plugin.spec.advice.values()},
-        plays=_plays(plugin, options) if script is None else _rerun(script),
+        plays=_plays(plugin, options, search) if script is None else _rerun(script),
         examples=_examples(plugin, options) if script is None else 0,
         seed=options.seed or 0,
         stop_on=_stopping_rules(plugin.spec, asked, options),
+        search=search,
         as_handout=options.as_handout,
         spec_was_named=spec is not None or options.script is not None,
     )
@@ -145,9 +160,34 @@ def rounds_of(options: CheckOptions) -> list[Round]:
     return rounds
 
 
-def _plays(plugin: Plugin, options: CheckOptions) -> list[tuple[Round, Play]]:
+def search_options(
+    plugin: Plugin,
+    candidate: Candidate,
+    budget: int | None,
+    policy: str | None,
+    thorough: bool = False,
+) -> SearchOptions:
+    """What a caller asks of the explorer. A policy is loaded when the search begins."""
+    if policy is None:
+        return SearchOptions(budget, thorough)
+    opener = partial(_open_policy, require_name(policy), source_of(plugin.name), candidate.timeout)
+    return SearchOptions(budget, thorough, opener)
+
+
+def _open_policy(name: str, spec: str, timeout: float) -> AbstractContextManager[Any]:
+    from flightspec.conformance.policies.loader import open_guide  # slow to import
+
+    return open_guide(name, load_plugin(spec), timeout)
+
+
+def _plays(
+    plugin: Plugin, options: CheckOptions, search: SearchOptions
+) -> list[tuple[Round, Play]]:
     rounds = rounds_of(options)
-    plays = [(name, play) for name in rounds for play in (*COMMON_PLAYS, *plugin.plays)]
+    each_round = [play for play in (*COMMON_PLAYS, *plugin.plays) if play is not explore]
+    plays = [(name, play) for name in rounds for play in each_round]
+    if explore in plugin.plays or search.is_asked_for:  # one long search goes deeper than several
+        plays.append((rounds[-1], explore))
     plays += [(rounds[0], play) for play in LAST_PLAYS]
     plays += [(rounds[0], _option_play(plugin, *option)) for option in options.of_plugin.items()]
     return plays

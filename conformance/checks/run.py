@@ -32,10 +32,6 @@ from flightspec.conformance.core.statuses import ENDS_PLAY, Statuses, narrow, st
 from flightspec.conformance.core.verdicts import Report, Verdict
 from flightspec.conformance.plugins.registry import blaming_plugins, load_plugin
 from flightspec.spec import InputError
-from flightspec.spec.support.words import counted
-
-BATCH_SECONDS = 15
-"""The time for a vector environment's batches, under a spec that works to a deadline."""
 
 
 @dataclass(frozen=True)
@@ -118,18 +114,17 @@ def _play_batches(played: Played, plan: Plan) -> Played:
     if not wanted or result.stopped_early or (script and not saved):
         return played
 
-    timed = replace(session, effort=session.effort.renewed(BATCH_SECONDS))
     evaluator, offers, before = RuleEvaluator(Checks()), None, session.steps.total
     try:
-        offers = find_offers(timed)
-        judge = BatchJudge(BatchPlayer(timed, offers, has_failed=saved is not None))
+        offers = find_offers(session)
+        judge = BatchJudge(BatchPlayer(session, offers, has_failed=saved is not None))
         evaluator.enter(judge.judge(saved) if saved else judge.search(rounds_of(plan.options)))
     except BatchStopped as stopped:
         evaluator.enter([stopped.finding])
     except RunStopped:
         pass
     steps, breakdowns = session.steps.total - before, session.client.breakdowns
-    result.extend(ShardResult(evaluator.tallies(), steps, breakdowns, timed.effort.cut_short))
+    result.extend(ShardResult(evaluator.tallies(), steps, breakdowns))
     if offers:
         session = replace(session, found_lacking=session.found_lacking | offers.lacks)
     return Played(session, result, offers)
@@ -155,8 +150,7 @@ def _shrink(verdicts: list[Verdict], played: Played, plan: Plan) -> tuple[list[V
     session, checks = played.session, plan.plugin.all_checks
     replayer = Replayer(session, checks)
     if played.offers:
-        timed = replace(session, effort=session.effort.renewed(BATCH_SECONDS))
-        replayer = BatchReplayer(timed, checks, played.offers)
+        replayer = BatchReplayer(session, checks, played.offers)
     if plan.script is None:
         verdicts = shrink_failures(replayer, verdicts)
     return verdicts, _suggest_float32(replayer, verdicts)
@@ -188,9 +182,6 @@ def _report(verdicts: list[Verdict], notes: list[str], played: Played, plan: Pla
     notes = [*notes, *dict.fromkeys(tally.note for tally in passed if tally.note)]
     if result.likelier_spec:
         notes = [*notes, other_spec_hint(session, result.likelier_spec)]
-    if session.effort.is_timed:
-        shortened = ", fewer than usual to stay within a minute" if result.out_of_time else ""
-        notes = [*notes, f"played {counted(result.steps, 'step')}{shortened}"]
     if played.offers:
         notes = [*notes, f"autoreset modes checked: {', '.join(played.offers.modes)}"]
     report = Report(
@@ -205,5 +196,6 @@ def _report(verdicts: list[Verdict], notes: list[str], played: Played, plan: Pla
         advice=statuses.advice(),
         lacks=tuple(sorted(session.lacks)),
         precision=plan.whole.precision,
+        reach=result.reach,
     )
     return accept_known(report, plan.options.known_failures)

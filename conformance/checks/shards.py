@@ -21,8 +21,10 @@ from flightspec.conformance.common import probes as common_probes
 from flightspec.conformance.common.vector.probes import VECTOR_PROBES
 from flightspec.conformance.core.background import BackgroundCall
 from flightspec.conformance.core.candidates import Candidate, WorkerClient, WorkerError
+from flightspec.conformance.core.effort import SearchOptions
 from flightspec.conformance.core.evaluator import RuleEvaluator, Tally
 from flightspec.conformance.core.findings import Finding, Violation
+from flightspec.conformance.core.reach import Reach
 from flightspec.conformance.core.script import Restart
 from flightspec.conformance.core.search import search
 from flightspec.conformance.core.session import (
@@ -60,6 +62,7 @@ class Shard:
     examples: int = 0
     """How many scripts Hypothesis writes, from `seed`."""
     seed: int = 0
+    search: SearchOptions = field(default_factory=SearchOptions)
     stop_on: frozenset[str] = frozenset()
     """The ids of the rules whose failure ends the run at once."""
     as_handout: bool = False
@@ -75,8 +78,7 @@ class ShardResult:
     tallies: dict[str, Tally] = field(default_factory=dict)
     steps: int = 0
     breakdowns: int = 0
-    out_of_time: bool = False
-    """Whether plays were shortened or left out, for a slow candidate."""
+    reach: Reach = field(default_factory=Reach)
     stopped: bool = False
     """Whether the candidate could be played no further."""
     stopped_early: bool = False
@@ -89,7 +91,7 @@ class ShardResult:
             self.tallies.setdefault(rule, Tally()).extend(tally)
         self.steps += later.steps
         self.breakdowns += later.breakdowns
-        self.out_of_time |= later.out_of_time
+        self.reach.extend(later.reach)
         self.stopped |= later.stopped
         self.stopped_early |= later.stopped_early
 
@@ -151,7 +153,7 @@ def open_session(shard: Shard) -> Iterator[Session]:
     own = [plugin.probes] if isinstance(plugin.probes, Path) else plugin.probes or ()
     probes = [COMMON_PROBES, *VECTOR_PROBES, *own]
     with WorkerClient(shard.candidate, plugin.name, probes) as client:
-        yield Session(plugin, client)
+        yield Session(plugin, client, search=shard.search)
 
 
 def statuses_of(session: Session, tallies: Mapping[str, Tally], behaviour_only: bool) -> Statuses:
@@ -174,12 +176,14 @@ def play_all(
         running = [stack.enter_context(BackgroundCall(call)) for call in calls if side_by_side]
         results: Sequence[Callable[[], ShardResult]] = [call.result for call in running] or calls
 
-        def advance() -> None:
-            progress(next(done), total)
+        def advance(done: int, total: int) -> None:
+            progress(done, total)
             if whole.stop_on and any(c.done() and c.result().stopped_early for c in running):
                 raise _FailureFound
 
-        session, played = play_shard(session, own, advance)
+        session, played = play_shard(
+            replace(session, progress=advance), own, lambda: advance(next(done), total)
+        )
         if played.stopped or played.stopped_early:
             results = [call.result for call in running if played.stopped_early and call.done()]
         for result in results:
@@ -199,7 +203,7 @@ def play_shard(
     """Meet the candidate, and play one shard. `advance` is called after each play and example."""
     plugin, result = get_plugin(session.model.name), ShardResult()
     evaluator = RuleEvaluator(plugin.all_checks, shard.rules)
-    session = replace(session, on_trace=evaluator.judge)
+    session = replace(session, on_trace=evaluator.judge, reach=Reach())
 
     def move_on() -> None:
         if shard.stop_on:
@@ -226,7 +230,7 @@ def play_shard(
     except _FailureFound:
         result.stopped_early = True
     result.tallies, result.steps = evaluator.tallies(), session.steps.total
-    result.breakdowns, result.out_of_time = session.client.breakdowns, session.effort.cut_short
+    result.breakdowns, result.reach = session.client.breakdowns, session.reach
     return session, result
 
 

@@ -33,7 +33,7 @@ def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
     commands, owner = {}, _naming(replace(candidate, timeout=CALL_SECONDS))
     for verdict in report.failures:
         if verdict.evidence and verdict.evidence.script:
-            text = script_text(verdict.evidence.script, report.spec.name)
+            text = script_text(verdict.evidence.script, report.spec.name, verdict.evidence.repeats)
             if path := save_script(verdict.rule.id, text, owner):
                 words = ["flightspec", "check", *who, "--script", path]
                 commands[verdict.rule.id] = shell_line(words)
@@ -66,7 +66,12 @@ def failure_body(verdict: Verdict, rerun: str | None = None) -> str:
     rule, evidence = verdict.rule, verdict.evidence
     assert evidence is not None
     config = ", ".join(f"{name}={value!r:.60}" for name, value in evidence.config.items())
-    labelled = {"config": config, "actions": evidence.actions, "hint": verdict.hint}
+    labelled = {
+        "config": config,
+        "earlier": evidence.earlier,
+        "actions": evidence.actions,
+        "hint": verdict.hint,
+    }
     lines = [_wrap(rule.statement), textwrap.indent(evidence.summary, "  ")]
     lines += [textwrap.indent(evidence.details, "    ")] if evidence.details else []
     lines += [_wrap(text, f"{label}:".ljust(9)) for label, text in labelled.items() if text]
@@ -97,7 +102,9 @@ def summary_lines(report: Report, dashes: str = "--") -> list[str]:
     unexercised = [verdict.rule.id for verdict in asked if verdict.status == "unexercised"]
     if unexercised and report.whole_suite:
         lines.append(f"never exercised: {', '.join(unexercised)}")
-    lines += report.notes
+    lines += [*report.notes, *report.reach.gaps]
+    if report.whole_suite:
+        lines += report.reach.text_lines(report.steps, dashes)
     if report.seed is not None:
         options = f"{dashes}seed {report.seed}"
         if report.thorough:
@@ -109,7 +116,16 @@ def summary_lines(report: Report, dashes: str = "--") -> list[str]:
             tally = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
             lines.append(f"{level:<11}{tally}")
     lines += [behaviour_line(report)] if covers_a_level(report) else []
-    return [escape_control_chars(line) for line in (*lines, _conclusion(report))]
+    return [escape_control_chars(line) for line in (*lines, _with_caveats(report))]
+
+
+def _with_caveats(report: Report) -> str:
+    """The last line, with whatever weakens it."""
+    caveats = report.reach.caveats if report.whole_suite and report.passed else []
+    if report.reach.gaps:
+        caveats = ["flightspec could not check all that it should, so this is no pass."]
+    line = _conclusion(report)
+    return " ".join([f"{line.removesuffix('.')}.", *caveats]) if caveats else line
 
 
 def _reason(verdict: Verdict, report: Report) -> str:
@@ -174,6 +190,5 @@ def _conclusion(report: Report) -> str:
     if report.only_behaviour_decides:
         reached = f"behaviour {report.behaviour or 'none'}"
         return f"{who}: {reached} (with Python's surface and the seeds: {report.level or 'none'})"
-    held_back = report.passed and any(v.status == "skipped" and v.selected for v in report.verdicts)
-    why = " (nothing failed, but a skipped rule holds its level back)" if held_back else ""
-    return f"{who}: highest level reached: {report.level or 'none'}{why}"
+    lacks = f", without {', '.join(report.lacks)}" if report.level and report.lacks else ""
+    return f"{who}: highest level reached: {report.level or 'none'}{lacks}"

@@ -34,6 +34,8 @@ def check(
     ] = None,
     thorough: Annotated[bool, switch("--thorough", "Search for longer.")] = False,
     seed: Annotated[int | None, option("N", "Repeat a search.")] = None,
+    budget: options.Budget = None,
+    policy: options.Guide = None,
     behaviour: Annotated[
         bool, switch("--behaviour", "Let only behaviour decide, as for a port.")
     ] = False,
@@ -65,7 +67,7 @@ def check(
     plugin, calls = plan.plugin_and_script(spec, script, plugin_options)
     candidate = plan.candidate_for(plugin, options.one_impl(impl, also_impl), cmd, timeout)
     candidate = replace(candidate, path=tuple(path or ()), arguments=read_arguments(set_))
-    with progress_bar("Searching", shown=thorough) as progress:
+    with progress_bar("Checking") as progress:
         report = run.check(
             candidate,
             plugin.name if spec or script else None,
@@ -76,6 +78,8 @@ def check(
             script=calls,
             thorough=thorough,
             seed=seed,
+            budget=budget,
+            policy=policy,
             progress=progress,
             behaviour=behaviour,
             precision=precision,

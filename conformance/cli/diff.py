@@ -27,6 +27,8 @@ def diff(
         int | None, option("N", "The most steps of one. 300 by default, or 1,000 in distribution.")
     ] = None,
     seed: Annotated[int, option("S", "The first seed.")] = 0,
+    budget: options.Budget = None,
+    policy: options.Guide = None,
     script: options.Script = None,
     save: Annotated[
         Path | None, option("FILE", "Keep one side's outputs. A name ending .gz is gzipped.")
@@ -95,7 +97,7 @@ def diff(
                 path_first=bool(first),
             )
         )
-    given = {"episodes": episodes, "steps": steps, "seed": seed}
+    given = {"episodes": episodes, "steps": steps, "seed": seed, "budget": budget, "policy": policy}
     effort: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     leeway: dict[str, Any] = {"tolerance": tolerance, "ignore_info": ignore_info or ()}
     if in_distribution:
@@ -110,19 +112,17 @@ def diff(
         say(found.text())
         raise typer.Exit(0 if found.same else 1)
     if save:
-        count = diffing.save_outputs(sides[0], save, spec, force=force, **effort)
-        say(f"Saved {counted(count, 'episode')} of {sides[0].name} in {save}.")
+        count = diffing.save_outputs(sides[0], save, spec, force=force, tell=say, **effort)
+        say(
+            f"Saved {counted(count, 'episode')} of {sides[0].name} in {save}, with any that the search found."
+        )
         return
 
-    result = diffing.diff(
-        None if against else sides[0],
-        sides[-1],
-        spec,
-        script=script,
-        against=against,
-        **leeway,
-        **effort,
-    )
+    with progress_bar("Searching") as progress:
+        a, b = None if against else sides[0], sides[-1]
+        result = diffing.diff(
+            a, b, spec, script=script, against=against, progress=progress, **leeway, **effort
+        )
     if json:
         write_json(json, result.to_json())
     rerun = None

@@ -72,6 +72,15 @@ ImportPath = Annotated[
     list[Path] | None, option("DIR", "A folder for the import path. May be repeated.")
 ]
 Script = Annotated[Path | None, option("FILE", "Rerun one saved script.")]
+Budget = Annotated[
+    int | None, option("N", "The steps of the search for rare states. By default, by their cost.")
+]
+Guide = Annotated[
+    str | None,
+    option(
+        "POLICY", "A policy for the search to branch from, such as file.py:function.", "--policy"
+    ),
+]
 Json = Annotated[Path | None, option("FILE", "Also write the result as JSON.")]
 Html = Annotated[Path | None, option("FILE", "Also write a page for a browser.")]
 Force = Annotated[

@@ -1,7 +1,6 @@
 """Plays that suit any environment: each makes twins that differ in one respect."""
 
 import random
-from collections.abc import Iterator
 from itertools import chain, cycle, islice
 from typing import Any
 
@@ -50,13 +49,13 @@ def _allows(env: RemoteEnv, action: Any) -> bool:
     return bool(mask[action]) if discrete else env.instance.action_space.allows(action, mask)
 
 
-def _settings(session: Session, count: int) -> Iterator[tuple[Config, int]]:
-    """Configurations with a seed each, the default one first, for as long as there is time."""
+def _settings(session: Session, count: int) -> list[tuple[Config, int]]:
+    """Configurations with a seed each, the default one first."""
     configs: list[Config] = [{}] + [
         session.model.sample_config(session.rng) for _ in range(count - 1)
     ]
     settings = [(config, session.rng.randrange(1, SEEDS)) for config in configs]
-    return (each for place, each in enumerate(settings) if not place or session.effort.has_time())
+    return settings[: session.effort.repeats(count)]
 
 
 @play()
@@ -148,7 +147,7 @@ def mutate_returned_values(session: Session) -> None:
 def interleave(session: Session) -> None:
     """One instance alone, against one that takes turns with another of a different set-up."""
     for (config, seed), (other_config, other_seed) in zip(
-        _settings(session, 3), list(_settings(session, 3))[::-1], strict=False
+        _settings(session, 3), _settings(session, 3)[::-1], strict=False
     ):
         with session.script() as run:
             alone = run.make("alone", **config)
@@ -267,10 +266,17 @@ def change_process(session: Session) -> None:
             env = run.make(**config)
             env.reset(seed)
             played.append((config, seed, wander(env, session.rng)))
+        starts = []
+        for _ in range(session.effort.starts):  # for a fault that shows on one seed in several
+            env.reset(seed := session.rng.randrange(SEEDS))
+            starts.append((seed, wander(env, session.rng, min(session.effort.steps // 10, 4))))
         for _ in range(EXTRA_PROCESSES):
             run.play([Restart()])
             for config, seed, actions in played:
                 env = run.make(**config)
+                env.reset(seed)
+                env.step(*actions)
+            for seed, actions in starts:
                 env.reset(seed)
                 env.step(*actions)
 

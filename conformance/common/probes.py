@@ -117,6 +117,11 @@ def plain_pickle(env: Any) -> None:
     pickle.dumps(env.outermost)
 
 
+def seconds_of_last_call(env: Any) -> tuple[float, float]:
+    seconds: tuple[float, float] = env.seconds
+    return seconds
+
+
 def close(env: Any) -> None:
     env.outermost.close()
 

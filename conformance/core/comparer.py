@@ -15,6 +15,7 @@ from flightspec.conformance.core.differences import (
     Difference,
     first_difference,
 )
+from flightspec.conformance.core.digests import digested, is_digested
 from flightspec.conformance.core.script import Make, Step
 from flightspec.conformance.core.trace import Episode, Event, Frame, Instance, Trace, frame_of
 from flightspec.spec import Tolerance
@@ -61,6 +62,8 @@ class Comparer:
 
     def frames(self, mine: Frame, twin: Frame) -> Mismatch | None:
         """The first part in which two frames differ."""
+        if is_digested(mine.event) != is_digested(twin.event):
+            mine, twin = digested(mine), digested(twin)
         for part in self.parts:
             within = self._tolerance_of(part)
             for name, field, ours, theirs in self._values(part, mine, twin):

@@ -3,12 +3,15 @@
 from itertools import groupby
 from typing import Any
 
+from flightspec.conformance.core.digests import checksum
 from flightspec.conformance.core.findings import Place, Violation
 from flightspec.conformance.core.model import EnvModel
-from flightspec.conformance.core.script import Make, Reset, Step
+from flightspec.conformance.core.script import SAMPLED, Make, Reset, Step
 from flightspec.conformance.core.trace import Episode, Event, frame_of
 from flightspec.conformance.core.verdicts import Evidence
 from flightspec.spec.support.words import counted
+
+MOST_EARLIER = 4
 
 
 def describe(violation: Violation) -> Evidence:
@@ -29,7 +32,9 @@ def describe(violation: Violation) -> Evidence:
         seed=place.seed,
         step=place.step,
         actions=place.actions,
+        earlier=place.earlier,
         script=place.script,
+        checksums=[checksum(frame.observation) for frame in place.frames],
         states=[frame.state for frame in place.frames],
         infos=[frame.info for frame in place.frames],
         focus=violation.focus,
@@ -60,7 +65,32 @@ def _place_of(event: Event) -> Place:
         ]
     )
     seed, named = episode.lineage[0].seed, name_actions(actions, event.trace.model)
-    return Place(script, words, episode.instance.kwargs, seed, len(actions), named, frames)
+    if event.error and isinstance(event.call, Step) and event.call.form == SAMPLED:
+        named += _type_of_actions(episode)
+    kwargs, earlier = episode.instance.kwargs, _earlier_episodes(episode, event.trace.model)
+    return Place(script, words, kwargs, seed, len(actions), named, frames, earlier)
+
+
+def _type_of_actions(episode: Episode) -> str:
+    """What a printed action does not show, and an exception may depend on."""
+    space = episode.instance.space("action_space")
+    if space.get("type") == "Discrete":
+        return f" (each as np.{space.get('dtype', 'int64')})"
+    return (
+        f" (each as an array of {space['dtype']})"
+        if space.get("shape") and "dtype" in space
+        else ""
+    )
+
+
+def _earlier_episodes(episode: Episode, model: EnvModel) -> str:
+    """The resets and actions that came before an episode on its instance, if they are few."""
+    before = episode.instance.episodes[: episode.instance.episodes.index(episode)]
+    if len(before) > MOST_EARLIER:
+        return f"{len(before):,} episodes, which the rerun plays"
+    resets = ("reset()" if each.seed is None else f"reset(seed={each.seed})" for each in before)
+    actions = (name_actions(each.actions, model) for each in before)
+    return "; ".join(", ".join(filter(None, pair)) for pair in zip(resets, actions, strict=True))
 
 
 def name_actions(actions: list[Any], model: EnvModel) -> str:

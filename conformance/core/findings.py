@@ -31,6 +31,7 @@ class Place(NamedTuple):
     actions: str = ""
     frames: Sequence[Frame] = ()
     """The episode, as far as the violation."""
+    earlier: str = ""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from flightspec.spec.support.validation import read_json_file, whole_if_it_is
 
 Form = Literal["int", "int64", "int32", "0-d array", "one-element array", "as the space samples it"]
 SAMPLED: Form = "as the space samples it"
+MOST_CALLS = 200_000
 FORMS: tuple[Form, ...] = ("int", "int64", "int32", "0-d array", "one-element array")
 
 
@@ -115,16 +116,27 @@ def _fields(call: Call) -> dict[str, Any]:
     }
 
 
-def script_text(script: Script, spec: str) -> str:
-    """A file for `check --script`, one call a line."""
+def script_text(script: Script, spec: str, repeats: int = 1) -> str:
+    """A file for `check --script`, one call a line, which is played `repeats` times over."""
+    head: dict[str, Any] = {"format": format_of("script"), "spec": spec}
+    if repeats > 1:
+        head["repeat"] = repeats
     calls = ",\n".join(f"  {json.dumps(call)}" for call in script_to_json(script))
-    return f'{{"format": "{format_of("script")}", "spec": "{spec}", "calls": [\n{calls}\n]}}\n'
+    return (
+        f'{{"format": "{format_of("script")}", "spec": "{spec}",{again} "calls": [\n{calls}\n]}}\n'
+    )
 
 
 def load_script(path: Path, spec_named: Callable[[str], Spec] = load) -> tuple[str, Script]:
     """The name of a saved script's spec, which `spec_named` finds, and its calls."""
     data = read_json_file(path, schema("script"))
-    return data["spec"], read_calls(data["calls"], spec_named(data["spec"]), path)
+    calls, repeats = (
+        read_calls(data["calls"], spec_named(data["spec"]), path),
+        data.get("repeat", 1),
+    )
+    if len(calls) * repeats > MOST_CALLS:
+        raise InputError(f"{path} has more than {MOST_CALLS:,} calls, with its repeats.")
+    return data["spec"], calls * int(repeats)
 
 
 def read_calls(calls: list[dict[str, Any]], spec: Spec, path: Path) -> Script:

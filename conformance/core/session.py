@@ -10,8 +10,10 @@ from typing import Any
 
 from flightspec.conformance.core.candidates import WorkerClient, WorkerError
 from flightspec.conformance.core.candidates.client import MAX_BREAKDOWNS, Replies
-from flightspec.conformance.core.effort import Effort
+from flightspec.conformance.core.digests import RecentReplies
+from flightspec.conformance.core.effort import Effort, SearchOptions
 from flightspec.conformance.core.model import Config, EnvModel
+from flightspec.conformance.core.reach import Reach
 from flightspec.conformance.core.script import (
     SAMPLED,
     Call,
@@ -25,9 +27,10 @@ from flightspec.conformance.core.script import (
     Step,
 )
 from flightspec.conformance.core.statuses import ENDS_RUN
-from flightspec.conformance.core.trace import Event, Frame, Instance, Trace, frame_of
+from flightspec.conformance.core.trace import Episode, Event, Frame, Instance, Trace, frame_of
 from flightspec.spec import InputError
 from flightspec.spec.loader import SINGLE_ENV
+from flightspec.spec.support.progress import Progress, unwatched
 
 
 class ScriptStopped(Exception):
@@ -50,6 +53,9 @@ class Adapter:
 
     def complete(self, frame: Frame) -> None:
         """Fill in what the candidate does not show, before any play or check reads the frame."""
+
+    def inspect(self, session: "Session", episodes: Sequence[Episode]) -> None:
+        """Play any scripts of the plug-in's own on the episodes that the explorer found."""
 
 
 @dataclass
@@ -89,11 +95,17 @@ class Session:
     probes_batches: bool = False
     """Whether probes run on a vector environment, whose Python surface is otherwise not judged."""
     effort: Effort = field(default_factory=Effort)
+    search: SearchOptions = field(default_factory=SearchOptions)
+    recent: RecentReplies | None = None
+    """If given, only the latest large replies are kept whole."""
+    progress: Progress = unwatched
+    """Is told how far the explorer has come."""
     play: "Play | None" = None
     """The play that is running."""
     rng: random.Random = field(default_factory=lambda: random.Random(0))
     """The source of all of a play's chance."""
     steps: StepCount = field(default_factory=StepCount)
+    reach: Reach = field(default_factory=Reach)
 
     @property
     def lacks(self) -> set[str]:
@@ -134,6 +146,7 @@ class Session:
             if optional:
                 self.client.breakdowns = breakdowns
             if judged:
+                self.reach.add(run.trace)
                 self.on_trace(run.trace, only if optional else only and [*only, *ENDS_RUN])
 
     def run(self, script: Script, judged: bool = True) -> Trace:
@@ -161,10 +174,8 @@ def run_plays(
     plays: Sequence[tuple[Round, Play]],
     after_each: Callable[[], None] = lambda: None,
 ) -> None:
-    """Run the plays in turn, for as long as the session has time."""
-    for done, (round_, function) in enumerate(plays):
-        if not session.effort.begin_play(len(plays) - done):
-            return
+    """Run the plays in turn, each with its round's chance."""
+    for round_, function in plays:
         # A generator for each play, so that what happens early moves nothing later.
         rng = random.Random(f"{round_} {function.__name__}")
         function(replace(session, play=function, rng=rng))
@@ -285,6 +296,8 @@ class ScriptRun:
 
     def _take_in(self, event: Event) -> bool:
         """Whether the call gave what later calls need."""
+        if self.session.recent:
+            self.session.recent.add(event, self.session.client.reply_size)
         if not isinstance(event.call, (Reset, Step)):
             return not isinstance(event.call, Make) or event.error is None
         self.session.steps.total += isinstance(event.call, Step)

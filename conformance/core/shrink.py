@@ -1,27 +1,45 @@
 """Shrink a failing script, within a budget of calls. A shorter script never changes a status."""
 
 import math
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 from flightspec.conformance.core.evaluator import RuleEvaluator
 from flightspec.conformance.core.findings import Checks
-from flightspec.conformance.core.script import SAMPLED, Make, Reset, Restart, Script, Step
+from flightspec.conformance.core.script import (
+    MOST_CALLS,
+    SAMPLED,
+    Make,
+    Reset,
+    Restart,
+    Script,
+    Step,
+)
 from flightspec.conformance.core.session import RunStopped, Session
 from flightspec.conformance.core.statuses import ENDS_RUN
 from flightspec.conformance.core.verdicts import Evidence, Verdict
 
 SIMPLEST_ACTION = 0
 CALLS_PER_ATTEMPT = 10  # what making instances and judging a trace cost, counted in calls
-SHRINK_CALLS = 12_000
-SHRINK_CALLS_PER_RULE = 3_000
-SHRINK_SECONDS = 10  # only where the plays had a deadline too
+FEW_CALLS = 3_000
+"""The most calls for one failure, unless a search was made, whose ways are long and winding."""
+FREE_ATTEMPTS = 6  # so that a script is shrunk however long it is
 MOST_ATTEMPTS = 128  # of dropping episodes, since a script may hold hundreds
+WINDOWS = (6, 4, 3, 2, 1)
+MOST_SHORTENED = 150
+"""The most steps of an episode from which every few in a row are left out in turn."""
+CONFIRMING_CALLS, MOST_CONFIRMATIONS = 400, 30
+ENOUGH_FAILURES = 8
+MISSES = 25
+"""A rerun repeats a script until so many failures are expected, as the estimate may be double."""
+FEW_REPEATS = 200
+PROCESSES = 12
+"""How often a script that changes process is repeated, since two processes may agree by chance."""
+BY_CHANCE = "This comes by chance, in {} of {} plays, so the rerun plays the script {:,} times."
 NOT_REPEATABLE = (
     "A fresh process did not repeat this, so it may depend on chance or on what ran earlier."
 )
@@ -43,11 +61,13 @@ class Replayer:
 
     def simplifiers(self, script: Script) -> Sequence[Simplifier]:
         """The ways in which to simplify a script of this kind, in order."""
-        if any(isinstance(call, Restart) for call in script):
-            return []  # each attempt would cost a new process
         with_defaults = partial(_with_defaults, self.session.complete({}))
         ways = (_without_episodes, with_defaults, _with_simplest_actions, _without_calls)
-        return [partial(_repeatable, simplify) for simplify in ways]
+        simplifiers: list[Simplifier] = [partial(_repeatable, simplify) for simplify in ways]
+        if self.session.reach.budget or not self.session.model.is_discrete:
+            simplifiers[:1] = _with_its_seed_alone, simplifiers[0], _without_loops
+            simplifiers += _without_windows, _with_shortcuts
+        return simplifiers
 
     def size(self, script: Script) -> int:
         """The cost of playing a script, in calls."""
@@ -65,42 +85,78 @@ def shrink_failures(replayer: Replayer, verdicts: list[Verdict]) -> list[Verdict
     }
     if not failed:
         return verdicts
-    client, budget = (
-        replayer.session.client,
-        min(SHRINK_CALLS_PER_RULE, SHRINK_CALLS // len(failed)),
-    )
+    session = replayer.session
+    budget = shrink_budget(session, len(failed))
     with suppress(RunStopped):
-        client.warm_up()
-        deadline = replayer.session.effort.renewed(SHRINK_SECONDS).deadline
-        shrunk = {rule: shrink(replayer, rule, failed[rule], budget, deadline) for rule in failed}
-        client.stop_process()
+        session.client.warm_up()
+        shrunk = {rule: shrink(replayer, rule, failed[rule], budget) for rule in failed}
+        session.client.stop_process()
         for rule, found in failed.items():
-            unrepeated = replace(found, details=f"{found.details}\n{NOT_REPEATABLE}".strip())
-            failed[rule] = replayer.failure(rule, shrunk[rule].script) or unrepeated
+            failed[rule] = reliable(replayer, rule, shrunk[rule], found)
     return [replace(v, evidence=failed.get(v.rule.name, v.evidence)) for v in verdicts]
 
 
-def shrink(
-    replayer: Replayer,
-    rule: str,
-    failure: Evidence,
-    budget: int = SHRINK_CALLS_PER_RULE,
-    deadline: float = math.inf,
-) -> Evidence:
-    """Try simpler scripts, and keep each that still breaks the rule.
+def shrink_budget(session: Session, shares: int) -> int:
+    """The calls for one of so many `shares` of the shrinking."""
+    calls = session.effort.shrink_calls // shares
+    return calls if session.reach.budget or not session.model.is_discrete else min(calls, FEW_CALLS)
 
-    The search ends after `budget` calls, or at `deadline` by `time.monotonic`.
-    """
+
+def shrink(replayer: Replayer, rule: str, failure: Evidence, budget: int = FEW_CALLS) -> Evidence:
+    """Try simpler scripts for about `budget` calls, and keep each that still breaks the rule."""
+    if Restart() in failure.script:  # each attempt costs a new process
+        tries = [*_with_its_seed_alone(failure)] * (PROCESSES // 3)
+        return next(filter(None, (replayer.failure(rule, each) for each in tries)), failure)
+    free = FREE_ATTEMPTS
     for simplify in [*replayer.simplifiers(failure.script)] * 2:
         attempts, passed = iter(simplify(failure)), 0
-        while budget > 0 and time.monotonic() < deadline and (script := next(attempts, None)):
-            budget -= replayer.size(script) + CALLS_PER_ATTEMPT
+        while budget > 0 and (script := next(attempts, None)):
+            if (free := free - 1) < 0:
+                budget -= replayer.size(script) + CALLS_PER_ATTEMPT
             if simpler := replayer.failure(rule, script):
                 failure = simpler
                 attempts = islice(simplify(failure), passed, None)
             else:
                 passed += 1
     return failure
+
+
+def reliable(replayer: Replayer, rule: str, shrunk: Evidence, found: Evidence) -> Evidence:
+    """Evidence whose rerun fails for as long as the fault is there. Call it in a fresh process.
+
+    That is the `shrunk` script if it fails alike each time. If chance has a part, it is that
+    script or the longer one that was `found`, repeated often enough.
+    """
+    if Restart() in shrunk.script:
+        return replace(shrunk, repeats=PROCESSES)
+    session, play = replayer.session, partial(replayer.failure, rule, shrunk.script)
+    times = CONFIRMING_CALLS // (replayer.size(shrunk.script) + CALLS_PER_ATTEMPT)
+    if first := play():
+        later = [play() for _ in range(session.effort.repeats(min(times + 2, MOST_CONFIRMATIONS)))]
+        if not any(later):  # it may show only once in a process
+            session.client.stop_process()
+            later = [play()]
+        if all(each and each.summary == first.summary for each in later):
+            return first
+    repeated = _repeated(replayer, rule, shrunk)
+    if repeated.repeats > FEW_REPEATS and found.script != shrunk.script:
+        session.client.stop_process()
+        longer = _repeated(replayer, rule, found)
+        return longer if longer.repeats < repeated.repeats else repeated
+    return repeated
+
+
+def _repeated(replayer: Replayer, rule: str, evidence: Evidence) -> Evidence:
+    """Estimate the chance that a script breaks a rule, and set its repeats by that."""
+    size, effort = replayer.size(evidence.script) + CALLS_PER_ATTEMPT, replayer.session.effort
+    plays = failures = 0
+    while failures < ENOUGH_FAILURES and plays < effort.repeats(effort.shrink_calls // size + 3):
+        plays += 1
+        failures += replayer.failure(rule, evidence.script) is not None
+    most = max(MOST_CALLS // size, 1)
+    repeats = min(math.ceil(MISSES * plays / max(failures, 0.5)), most)
+    note = BY_CHANCE.format(failures, plays, repeats) if failures else NOT_REPEATABLE
+    return replace(evidence, repeats=repeats, details=f"{evidence.details}\n{note}".strip())
 
 
 def _repeatable(
@@ -132,20 +188,43 @@ def halves(length: int) -> Iterator[slice]:
         size = 0 if size == 1 else (size + 1) // 2
 
 
+def _with_its_seed_alone(failure: Evidence) -> Iterator[Script]:
+    """Keep only the episodes of the failure's seed: the last of them, and then all."""
+    seeds: dict[str, int | None] = {}
+    own, others = [], set()
+    for index, call in enumerate(failure.script):
+        if isinstance(call, Reset):
+            seeds[call.on] = seeds.get(call.on) if call.seed is None else call.seed
+            if seeds[call.on] != failure.seed:
+                others.add(index)
+            else:
+                own.append(index)
+    if failure.seed is not None and others:
+        seeded = [i for i in own if getattr(failure.script[i], "seed", None) is not None]
+        if Restart() not in failure.script and (earlier := {i for i in own if i < seeded[-1]}):
+            yield _without_resets(failure.script, others | earlier)
+        yield _without_resets(failure.script, others)
+
+
 def _without_episodes(script: Script) -> Iterator[Script]:
-    """Drop runs of episodes, with any instance that is then never used."""
+    """Drop runs of episodes."""
     resets = [index for index, call in enumerate(script) if isinstance(call, Reset)]
     for part in islice(halves(len(resets)), MOST_ATTEMPTS):
-        dropped, silenced, kept = set(resets[part]), set(), []
-        for index, call in enumerate(script):
-            if index in dropped:
-                silenced.add(call.on)
-            elif isinstance(call, Make | Reset):
-                silenced.discard(call.on)
-            if not (call.on in silenced and isinstance(call, Reset | Step)):
-                kept.append(call)
-        if len(dropped) < len(resets):
-            yield _without_idle_instances(kept)
+        if len(dropped := set(resets[part])) < len(resets):
+            yield _without_resets(script, dropped)
+
+
+def _without_resets(script: Script, dropped: Collection[int]) -> Script:
+    """Drop the resets at some places with their steps, and any instance that is then never used."""
+    silenced, kept = set(), []
+    for index, call in enumerate(script):
+        if index in dropped:
+            silenced.add(call.on)
+        elif isinstance(call, Make | Reset):
+            silenced.discard(call.on)
+        if not (call.on in silenced and isinstance(call, Reset | Step)):
+            kept.append(call)
+    return _without_idle_instances(kept)
 
 
 def _without_idle_instances(script: Script) -> Script:
@@ -196,8 +275,46 @@ def _without_calls(script: Script) -> Iterator[Script]:
         yield [call for index, call in enumerate(script) if index not in extras[part]]
     numbers = _step_numbers(script)
     for part in halves(max(numbers, default=0)):
-        gone = range(part.start + 1, part.stop + 1)
-        yield [call for n, call in zip(numbers, script, strict=True) if n not in gone]
+        yield _without_steps(script, range(part.start + 1, part.stop + 1))
+
+
+def _without_steps(script: Script, gone: Collection[int]) -> Script:
+    return [call for n, call in zip(_step_numbers(script), script, strict=True) if n not in gone]
+
+
+def _without_loops(failure: Evidence) -> Iterator[Script]:
+    """Drop the steps between two equal observations, the longest such loops first."""
+    last = {seen: step for step, seen in enumerate(failure.checksums)}
+    loops = [range(step + 1, last[seen] + 1) for step, seen in enumerate(failure.checksums)]
+    for loop in sorted(filter(None, loops), key=len, reverse=True)[: MOST_ATTEMPTS // 4]:
+        yield _without_steps(failure.script, loop)
+
+
+def _without_windows(failure: Evidence) -> Iterator[Script]:
+    """Drop every few steps in a row, wherever they begin."""
+    longest = max(_step_numbers(failure.script), default=0)
+    if longest > MOST_SHORTENED:
+        return
+    for size in WINDOWS:
+        for first in range(1, longest - size + 2):
+            yield _without_steps(failure.script, range(first, first + size))
+
+
+def _with_shortcuts(failure: Evidence) -> Iterator[Script]:
+    """Put one of the script's actions in place of a few in a row, as a turn for three others."""
+    script, numbers = failure.script, _step_numbers(failure.script)
+    actions = {repr(call.action): call.action for call in script if isinstance(call, Step)}
+    if len(actions) > len(WINDOWS) * 2 or max(numbers, default=0) > MOST_SHORTENED:
+        return
+    for size in WINDOWS[1:-1]:
+        for first, action in product(
+            range(1, max(numbers, default=0) - size + 2), actions.values()
+        ):
+            changed = [
+                replace(call, action=action) if isinstance(call, Step) and n == first else call
+                for n, call in zip(numbers, script, strict=True)
+            ]
+            yield _without_steps(changed, range(first + 1, first + size))
 
 
 def _is_busy(call: object) -> bool:

@@ -8,9 +8,10 @@ from typing import Any, Literal
 from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.values import plain
 from flightspec.conformance.core.discrepancies import Discrepancy
+from flightspec.conformance.core.reach import Reach
 from flightspec.conformance.core.script import Script, script_to_json
 from flightspec.spec import LEVELS, Rule, Spec
-from flightspec.spec.loader import format_of
+from flightspec.spec.loader import SINGLE_ENV, format_of
 
 FORMAT = format_of("check")
 Status = Literal["passed", "failed", "blocked", "skipped", "unexercised"]
@@ -31,7 +32,13 @@ class Evidence:
     seed: int | None = None
     step: int | None = None
     actions: str = ""
+    earlier: str = ""
+    """The seeds and actions of the episodes that its instance had played before."""
     script: Script = field(default_factory=list)
+    repeats: int = 1
+    """How often a rerun plays the script, as it breaks the rule only by chance."""
+    checksums: list[int] = field(default_factory=list)
+    """That of the observation at each step of the episode, by which loops in it are found."""
     states: list[Any] = field(default_factory=list)
     """What the `state` probe saw at each step of the episode, as far as the violation."""
     infos: list[dict[str, Any]] = field(default_factory=list)
@@ -49,7 +56,17 @@ class Evidence:
         return f"{self.place}: {self.message}" if self.place else self.message
 
     def to_json(self) -> dict[str, Any]:
-        names = ("place", "expected", "actual", "details", "config", "seed", "step", "actions")
+        names: tuple[str, ...] = (
+            "place",
+            "expected",
+            "actual",
+            "details",
+            "config",
+            "seed",
+            "step",
+            "actions",
+        )
+        names += ("earlier", "repeats")
         fields = {name: _jsonable(plain(getattr(self, name))) for name in names}
         if self.discrepancy:
             fields["distribution"] = self.discrepancy.to_json()
@@ -120,6 +137,7 @@ class Report:
     lacks: tuple[str, ...] = ()
     """The optional features that the candidate does not have."""
     precision: str = "float64"
+    reach: Reach = field(default_factory=Reach)
 
     @property
     def failures(self) -> list[Verdict]:
@@ -127,7 +145,7 @@ class Report:
 
     @property
     def passed(self) -> bool:
-        return not any(verdict.counts_against for verdict in self.verdicts)
+        return not (self.reach.gaps or any(verdict.counts_against for verdict in self.verdicts))
 
     @property
     def only_behaviour_decides(self) -> bool:
@@ -139,8 +157,14 @@ class Report:
 
     @property
     def level(self) -> str | None:
-        """The highest level at which nothing is failed, blocked or skipped."""
-        return self._highest_level(self.verdicts)
+        """The highest level at which nothing is failed, blocked or skipped.
+
+        The rules of an optional feature do not hold it back. Python's surface is not optional.
+        """
+        owed = {"python", SINGLE_ENV}
+        return self._highest_level(
+            [v for v in self.verdicts if not v.lacking or owed & {*v.lacking}]
+        )
 
     @property
     def behaviour(self) -> str | None:
@@ -158,7 +182,7 @@ class Report:
         return True if statuses - {"unexercised"} == {"passed"} and self.whole_suite else None
 
     def _highest_level(self, verdicts: list[Verdict]) -> str | None:
-        if self.spec.is_handout:
+        if self.spec.is_handout or self.reach.gaps:
             return None
         unmet = [v for v in verdicts if v.status not in ("passed", "unexercised")]
         lowest = min((LEVELS.index(v.rule.level) for v in unmet), default=len(LEVELS))
@@ -184,6 +208,7 @@ class Report:
             "passed": self.passed,
             "failures": [verdict.rule.id for verdict in self.failures],
             "steps": self.steps,
+            "reached": self.reach.to_json(self.steps),
             "seed": self.seed,
             "notes": self.notes,
             "advice": [

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flightspec.conformance.core.differences import Difference, show_apart
+from flightspec.conformance.core.reach import Reach
 from flightspec.conformance.core.verdicts import Evidence
 from flightspec.conformance.output.terminal import escape_control_chars
 from flightspec.spec.support.words import counted
@@ -42,7 +43,7 @@ class DiffResult:
     spec: str
     tolerance: float
     episodes: int = 0
-    """How many were compared."""
+    """How many were compared, besides those that were `explored`."""
     steps: int = 0
     differing: dict[str, int] = field(default_factory=dict)
     """How many episodes first differ in each part, such as `reward` or `info.KEY`."""
@@ -55,10 +56,13 @@ class DiffResult:
     """How each space first differs. Episodes are then compared as far as the spaces allow."""
     origins: tuple[str, ...] = ("", "")
     """Each side's file and version. A program and a saved side have none."""
+    explored: int = 0
+    """How many episodes that the search found were compared."""
+    reach: Reach = field(default_factory=Reach)
 
     @property
     def same(self) -> bool:
-        return not (self.difference or self.spaces)
+        return not (self.difference or self.spaces or self.reach.gaps)
 
     def to_json(self) -> dict[str, Any]:
         names = ("a", "b", "spec", "tolerance", "same", "episodes", "steps", "differing", "notes")
@@ -77,6 +81,8 @@ class DiffResult:
             **facts,
             "origins": self.origins,
             "spaces": spaces,
+            "explored": self.explored,
+            "reached": self.reach.to_json(self.steps),
             "first": first,
         }
 
@@ -97,12 +103,16 @@ class DiffResult:
                 "A": values[0],
                 "B": values[1],
                 "config": config,
+                "earlier": evidence.earlier,
                 "actions": evidence.actions,
                 "rerun": rerun,
             }
             lines += [f"  {f'{label}:':9}{text}" for label, text in labelled.items() if text]
             lines += [textwrap.indent(evidence.details, "    ")] if evidence.details else []
-        lines += ["", *self.notes, self.conclusion]
+        lines += ["", *self.notes, *self.reach.gaps]
+        if not self.differing:
+            lines += self.reach.text_lines(self.steps)
+        lines.append(self.conclusion)
         if self.parts_by_chance:
             lines.append(IN_DISTRIBUTION)
         return escape_control_chars("\n".join(lines))
@@ -115,9 +125,15 @@ class DiffResult:
 
     @property
     def conclusion(self) -> str:
-        played = f"{counted(self.episodes, 'episode')} ({counted(self.steps, 'step')})"
+        played = counted(self.episodes, "episode")
+        if self.explored:
+            played += f" and {self.explored:,} that the search found"
+        played += f" ({counted(self.steps, 'step')})"
         if self.same:
-            return f"No difference in {played}, within {self.tolerance:g}."
+            same = f"No difference in {played}, within {self.tolerance:g}."
+            return " ".join([same, *self.reach.caveats])
+        if not (self.differing or self.spaces):
+            return f"No difference in {played}, but without the search that proves little."
         if not self.differing:
             return f"The spaces differ. What they let be compared does not, in {played}."
         parts = ", ".join(f"{part} in {count:,}" for part, count in self.differing.items())

@@ -1,13 +1,17 @@
 """Compare two implementations, or one with the saved outputs of another."""
 
 import math
-from collections.abc import Sequence
+import random
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial, wraps
 from pathlib import Path
 
 import numpy as np
 
+from flightspec.conformance.checks.plan import search_options
+from flightspec.conformance.common.exploration import budget_of, explore, find_rare_episodes, replay
 from flightspec.conformance.common.plays import wander
 from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.candidates.candidate import require_name
@@ -30,6 +34,7 @@ from flightspec.conformance.plugins import Plugin, load_plugin
 from flightspec.conformance.plugins.choice import GENERAL_SPEC
 from flightspec.conformance.plugins.registry import blaming_plugins, get_plugin
 from flightspec.spec import InputError, Tolerance
+from flightspec.spec.loader import DETERMINISM
 from flightspec.spec.support.destinations import Kind, protect
 from flightspec.spec.support.progress import Progress, unwatched
 from flightspec.spec.support.validation import as_list
@@ -50,8 +55,11 @@ def diff(
     tolerance: float = 1e-6,
     ignore_info: Sequence[str] = (),
     episodes: int | None = None,
-    steps: int = STEPS,
+    steps: int | None = None,
     seed: int = 0,
+    budget: int | None = None,
+    policy: str | None = None,
+    progress: Progress = unwatched,
     script: str | Path | None = None,
     against: str | Path | None = None,
 ) -> DiffResult:
@@ -63,10 +71,13 @@ def diff(
         spec: Use this spec's directed play, and not random actions.
         tolerance: How far two floats may lie apart. Integers and flags must be equal.
         ignore_info: Keys of `info` to leave out, or patterns such as `time*`.
-        episodes: How many random episodes to play, however long that takes. By default 40, or
-            fewer on a slow environment.
-        steps: The most steps of a random episode.
-        seed: The first episode's seed, from which the actions are drawn too.
+        episodes: How many random episodes to play. By default 40, or fewer on a slow environment.
+        steps: The most steps of an episode. By default 300 at random, and no limit in the search.
+        seed: The first episode's seed, from which the actions and the search are drawn too.
+        budget: The steps of the explorer's search, on both sides together. It is made unless
+            random play finds a difference.
+        policy: Names a policy whose episodes the explorer branches from.
+        progress: Called with how much of a search is done, and the total.
         script: A saved script's file, to be played alone.
         against: The file of `save_outputs`, in place of `a`.
     """
@@ -85,26 +96,32 @@ def diff(
         plugin = get_plugin(its_spec)
 
     with ExitStack() as stack:
-        sessions = [stack.enter_context(open_side(side, plugin, spec)) for side in sides]
+        search = search_options(plugin, sides[0], budget, policy)
+        sessions = [stack.enter_context(open_side(side, plugin, spec, search)) for side in sides]
+        sessions = [replace(session, progress=progress) for session in sessions]
         origins = ("", *origins_of(sessions))[-2:]
         lacks = {*(saved.lacks if saved else ()), *(lack for s in sessions for lack in s.lacks)}
         comparer = _comparer(plugin, tolerance, as_list(ignore_info), "observation" not in lacks)
-        leader = None if saved else _limited(sessions[0], sessions[1], episodes)
+        leader = None if saved else _limited(sessions[0], sessions[1])
         follower = Follower(sessions[-1], leader, comparer, unseeded="python" not in lacks)
         if saved:
-            for trace in saved.traces(sessions[-1].model):
-                follower.follow(trace)
+            for trace, explored in saved.traces(sessions[-1].model):
+                follower.follow(trace, explored)
         elif calls is not None:
             follower.follow_script(calls)
         elif leader:
             lead(leader, _plays(plugin, episodes, steps, seed), seed, follower.follow)
+            for play in _searches(plugin, [leader, sessions[1]], steps):
+                if not (follower.earliest or follower.accepted):
+                    lead(leader, [play], seed, partial(follower.follow, explored=True))
         notes = saved.notes if saved else []
         if "observation" in lacks:
             notes.append("One side gives no observation, so none was compared.")
-        if (leader or sessions[0]).effort.cut_short:
-            notes.append("Less was played than usual, to save time.")
+        if DETERMINISM in lacks:
+            notes.append("One side is registered as nondeterministic, so use --in-distribution.")
         names = saved.impl if saved else sides[0].name, sides[-1].name
         result = DiffResult(*names, plugin.name, tolerance, notes=tuple(notes), origins=origins)
+        result = replace(result, reach=leader.reach if leader else follower.saved_reach)
         return follower.conclude(result)
 
 
@@ -182,14 +199,32 @@ def _comparer(plugin: Plugin, tolerance: float, ignored: Sequence[str], observed
     return comparer if observed else comparer.without("observation")
 
 
-def _limited(leader: Session, follower: Session, episodes: int | None) -> Session:
-    """The leader's session, which plays only what both sides can, and all the `episodes` given."""
-    effort = leader.effort
-    if episodes is not None:
-        effort = replace(effort, deadline=math.inf, cut_short=False)
+def _limited(leader: Session, follower: Session) -> Session:
+    """The leader's session, which plays only what both sides can, and no more than the slower."""
     lacking = leader.found_lacking | (follower.lacks - {"python"})
     refused = leader.refused | follower.refused
+    effort = min(leader.effort, follower.effort, key=lambda effort: effort.share)
     return replace(leader, found_lacking=lacking, refused=refused, effort=effort)
+
+
+def _searches(plugin: Plugin, sides: Sequence[Session], steps: int | None) -> list[Play]:
+    """For each side, a play that searches it and has the leader play what was found."""
+    if not (explore in plugin.plays or sides[0].search.is_asked_for):
+        return []
+    given = sides[0].search.budget
+
+    def search_side(number: int, leader: Session) -> None:
+        budget = budget_of(leader) if given is None else -(-given // len(sides))
+        rng = random.Random(leader.rng.random() + number)
+        found = find_rare_episodes(
+            replace(sides[number], rng=rng, reach=leader.reach), budget, steps
+        )
+        for suspect in found.suspects:
+            replay(leader, [suspect["way"]])
+        replay(leader, found.rare, again=True)
+        replay(leader, found.varied)
+
+    return [wraps(search_side)(partial(search_side, number)) for number in range(len(sides))]
 
 
 def save_outputs(
@@ -198,19 +233,24 @@ def save_outputs(
     spec: str | None = None,
     *,
     episodes: int | None = None,
-    steps: int = STEPS,
+    steps: int | None = None,
     seed: int = 0,
+    budget: int | None = None,
+    policy: str | None = None,
     force: bool = False,
+    tell: Callable[[str], None] = lambda line: None,
 ) -> int:
-    """Keep what `impl` returns in the file `path`, and return the number of episodes.
+    """Keep what `impl` returns in the file `path`, and return the number of random episodes.
 
+    Those that the search finds are kept too, and `tell` is given each line on what was reached.
     Only with `force` does it replace a file that holds anything but saved outputs.
     The other arguments are those of `diff`, which takes the file as `against`.
     """
     protect((path, Kind.SAVED_OUTPUTS), force=force)
     candidate, count = _candidate(impl), 0
     spec, plugin = _choose(spec, [candidate])
-    with open_side(candidate, plugin, spec) as session:
+    search = search_options(plugin, candidate, budget, policy)
+    with open_side(candidate, plugin, spec, search) as session:
         origins_of([session])  # which refuses a folder that holds nothing of it
         facts = (plugin.name != GENERAL_SPEC, candidate.name, sorted(session.lacks))
         with SavedSide(Path(path), spec, *facts).writing() as write:
@@ -218,12 +258,16 @@ def save_outputs(
             def keep(trace: Trace) -> None:
                 nonlocal count
                 count += len(trace.episodes)
-                write(trace)
+                write(trace, False)
 
-            leader = _limited(session, session, episodes)
-            lead(leader, _plays(plugin, episodes, steps, seed), seed, keep)
+            lead(session, _plays(plugin, episodes, steps, seed), seed, keep)
             if not count:
                 raise InputError(f"{candidate.name} could not be reset, so nothing was saved.")
+            lead(
+                session, _searches(plugin, [session], steps), seed, lambda trace: write(trace, True)
+            )
+    for line in (*session.reach.gaps, *session.reach.text_lines(session.steps.total)):
+        tell(line)
     return count
 
 
@@ -249,26 +293,25 @@ def _require_limits(episodes: int | None, steps: int, seed: int) -> None:
         raise InputError(f"A diff plays {limits}, from a seed that is not negative.")
 
 
-def _plays(plugin: Plugin, episodes: int | None, steps: int, seed: int) -> list[Play]:
-    _require_limits(episodes, steps, seed)
+def _plays(plugin: Plugin, episodes: int | None, steps: int | None, seed: int) -> list[Play]:
+    _require_limits(episodes, STEPS if steps is None else steps, seed)
     directed = [] if plugin.name == GENERAL_SPEC else plugin.plays
-    return [_random_episodes(episodes or EPISODES, steps, seed), *directed]
+    return [_random_episodes(episodes, steps, seed), *(p for p in directed if p is not explore)]
 
 
-def _random_episodes(episodes: int, steps: int, first_seed: int) -> Play:
+def _random_episodes(episodes: int | None, steps: int | None, first_seed: int) -> Play:
     """A play of seeded episodes of random actions. The last of each script carries on unseeded."""
 
     def play(session: Session) -> None:
-        effort = session.effort
-        effort.longest = min(steps, effort.longest) if effort.cut_short else steps
-        for first in range(0, episodes, EPISODES_A_SCRIPT):
+        count = episodes or session.effort.repeats(EPISODES)
+        longest = steps or int(min(STEPS, session.effort.longest))
+        session = replace(session, effort=replace(session.effort, longest=longest))
+        for first in range(0, count, EPISODES_A_SCRIPT):
             with session.script() as run:
                 env = run.make()
-                for number in range(first, min(first + EPISODES_A_SCRIPT, episodes)):
+                for number in range(first, min(first + EPISODES_A_SCRIPT, count)):
                     is_last = (number + 1) % EPISODES_A_SCRIPT == 0
                     env.reset(None if is_last else first_seed + number)
-                    wander(env, session.rng, steps)
-            if not effort.has_time():
-                return
+                    wander(env, session.rng, longest)
 
     return play

@@ -76,8 +76,8 @@ class SavedSide:
             "whether the file is whole. Check the number of episodes, or save it again."
         ]
 
-    def traces(self, model: EnvModel) -> Iterator[Trace]:
-        """Read the scripts with their replies, one at a time."""
+    def traces(self, model: EnvModel) -> Iterator[tuple[Trace, bool]]:
+        """Read the scripts with their replies, one at a time, and whether the search found each."""
         for number, text in islice(_lines(self.path), 1, None):
             trace, line = Trace(model), _parse(self.path, number, text)
             try:
@@ -88,10 +88,10 @@ class SavedSide:
             except (LookupError, TypeError, ValueError):
                 raise InputError(f"{self.path}, line {number} is damaged.") from None
             if script:
-                yield trace
+                yield trace, line.get("explored") is True
 
     @contextmanager
-    def writing(self) -> Iterator[Callable[[Trace], None]]:
+    def writing(self) -> Iterator[Callable[[Trace, bool], None]]:
         """Yield a function that adds a trace. The file is replaced once all are written."""
         header = {"format": FORMAT} | {k: v for k, v in vars(self).items() if k != "path"}
         with sole_writer(self.path), replacing(self.path) as draft, ExitStack() as stack:
@@ -100,12 +100,15 @@ class SavedSide:
             if is_gzip_name(self.path):
                 file = stack.enter_context(gzip.GzipFile("", "wb", 3, draft, mtime=0))
 
-            def write(trace: Trace) -> None:
+            def write(trace: Trace, explored: bool) -> None:
                 nonlocal scripts
                 answered = [event for event in trace.events if not event.breakdown]
                 calls = script_to_json([event.call for event in answered])
                 replies = [{k: v for k, v in e.reply.items() if k != "state"} for e in answered]
-                file.write(f"{encode_received({'calls': calls, 'replies': replies})}\n".encode())
+                line: dict[str, Any] = {"calls": calls, "replies": replies}
+                if explored:
+                    line["explored"] = True
+                file.write(f"{encode_received(line)}\n".encode())
                 scripts += 1
 
             file.write(f"{json.dumps(header)}\n".encode())

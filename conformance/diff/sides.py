@@ -1,6 +1,5 @@
 """The two sides of a diff: A leads with its plays, and B follows each of A's scripts."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,11 +11,20 @@ from flightspec.conformance.checks.shards import Shard, open_session
 from flightspec.conformance.core.candidates import Candidate, WorkerError
 from flightspec.conformance.core.comparer import Comparer, Mismatch
 from flightspec.conformance.core.differences import Difference
+from flightspec.conformance.core.effort import SearchOptions
 from flightspec.conformance.core.evidence import describe
 from flightspec.conformance.core.findings import Checks, Violation
+from flightspec.conformance.core.reach import Reach
 from flightspec.conformance.core.script import Get, Invoke, Make, Reset, Restart, Script, Step
-from flightspec.conformance.core.session import Adapter, Play, RunStopped, Session, run_plays
-from flightspec.conformance.core.shrink import SHRINK_SECONDS, Replayer, shrink
+from flightspec.conformance.core.session import (
+    Adapter,
+    Play,
+    RunStopped,
+    Session,
+    StepCount,
+    run_plays,
+)
+from flightspec.conformance.core.shrink import Replayer, shrink, shrink_budget
 from flightspec.conformance.core.spaces import ActionSpace
 from flightspec.conformance.core.trace import Instance, Trace
 from flightspec.conformance.core.verdicts import Evidence
@@ -27,9 +35,12 @@ from flightspec.spec import InputError
 
 
 @contextmanager
-def open_side(candidate: Candidate, plugin: Plugin, spec: str) -> Iterator[Session]:
+def open_side(
+    candidate: Candidate, plugin: Plugin, spec: str, search: SearchOptions | None = None
+) -> Iterator[Session]:
     """Open a session in which nothing is judged. `spec` is the name that a program is told."""
-    with open_session(Shard(source_of(plugin.name), candidate)) as session:
+    shard = Shard(source_of(plugin.name), candidate, search=search or SearchOptions())
+    with open_session(shard) as session:
         session.client.announce(spec)
         try:
             session.client.start()
@@ -40,7 +51,7 @@ def open_side(candidate: Candidate, plugin: Plugin, spec: str) -> Iterator[Sessi
                 raise InputError(_failure(candidate.name, failure))
             guess_other_spec(session)
             session = fit_session(session, plugin)
-        yield replace(session, aid=None)
+        yield replace(session, aid=None, reach=Reach(), steps=StepCount())
 
 
 def _failure(who: str, error: WorkerError) -> str:
@@ -61,7 +72,7 @@ def stopping_for(session: Session) -> Iterator[None]:
 def _play(session: Session, script: Script) -> Trace:
     """Play a script to the letter."""
     with stopping_for(session):
-        return replace(session, adapter=Adapter()).run(script)
+        return replace(session, adapter=Adapter()).run(script, judged=False)
 
 
 def lead(session: Session, plays: Sequence[Play], seed: int, take: Callable[[Trace], None]) -> None:
@@ -121,7 +132,9 @@ class Follower(Replayer):
         super().__init__(leader or session, Checks())
         self.follower, self.leader = session, leader
         self.comparer, self.unseeded = comparer, unseeded
-        self.episodes = self.steps = 0
+        self.episodes = self.steps = self.explored = 0
+        self.saved_reach = Reach()
+        """That of A's traces, for a side that was saved."""
         self.differing: Counter[str] = Counter()
         self.earliest: tuple[Mismatch, Trace] | None = None
         """The difference, in A's trace, and B's trace."""
@@ -130,17 +143,19 @@ class Follower(Replayer):
         self.accepted: ActionSpace | None = None
         """B's action space, once it has turned out to differ from A's."""
 
-    def follow(self, trace: Trace) -> None:
-        """Play one of A's scripts on B, and compare the two traces."""
+    def follow(self, trace: Trace, explored: bool = False) -> None:
+        """Play one of A's scripts on B, and compare the two. The search found an `explored` one."""
         if self.accepted:
             trace = _as_far_as_accepted(trace, self.accepted)
         theirs = _play(self.follower, trace.script)
         if not self.spaces and self._compare_spaces(trace, theirs):
-            self.follow(trace)
+            self.follow(trace, explored)
             return
+        self.saved_reach.add(trace)
         for episode, found in self.comparer.traces(trace, theirs, self.unseeded):
             if episode:
-                self.episodes += 1
+                self.episodes += not explored
+                self.explored += explored
                 self.steps += found.event.step if found else len(episode.frames) - 1
                 self.differing.update([found.part] if found else [])
             if found and (self.earliest is None or _rank(found) < _rank(self.earliest[0])):
@@ -180,6 +195,7 @@ class Follower(Replayer):
         """Complete a result, with the earliest difference shrunk if A can be played."""
         counts = dict(self.differing.most_common())
         result = replace(result, episodes=self.episodes, steps=self.steps, differing=counts)
+        result = replace(result, explored=self.explored)
         result = replace(result, spaces=tuple(self.spaces.values()))
         if self.earliest is None:
             if not (self.steps or self.spaces):
@@ -193,7 +209,7 @@ class Follower(Replayer):
                 note = "A differs from itself on this script. Check it with `--spec gymnasium`."
                 result = replace(result, notes=(*result.notes, note))
             else:
-                evidence = shrink(self, "", evidence, deadline=time.monotonic() + SHRINK_SECONDS)
+                evidence = shrink(self, "", evidence, shrink_budget(self.leader, 2))
         return replace(result, difference=self.earliest[0].difference, evidence=evidence)
 
     def _first_difference(self, ours: Trace, theirs: Trace) -> Mismatch | None:

@@ -1,5 +1,6 @@
 """What the author of a plug-in needs. Provisional: a later release may change these names."""
 
+from flightspec.conformance.common.exploration import explore
 from flightspec.conformance.common.plays import wander
 from flightspec.conformance.core.findings import Checks, Finding, expect, require
 from flightspec.conformance.core.session import Play, RemoteEnv, Session, play
@@ -29,6 +30,7 @@ __all__ = [
     "Unreadable",
     "Viewer",
     "expect",
+    "explore",
     "load_plugin",
     "play",
     "require",

@@ -57,7 +57,7 @@ def competition_of(task: Task) -> Competition | None:
     return get_plugin(task.spec.name).competition
 
 
-def agent_of_file(path: Path, task: Task) -> AgentFiles | None:
+def agent_of_file(path: Path, task: Task | None) -> AgentFiles | None:
     """Find the agent that this one file is, if it is one, with any statistics that lie near it."""
     nearby = [*path.parent.iterdir(), *path.with_suffix("").glob("*.pkl")]
     return _of_file(path, path.parent, task, nearby)
@@ -134,10 +134,14 @@ def _is_model(path: Path, task: Task) -> bool:
     return path.suffix.lower() == ".zip" and is_checkpoint(path)
 
 
-def _of_file(path: Path, folder: Path, task: Task, nearby: Sequence[Path]) -> AgentFiles | None:
+def _of_file(
+    path: Path, folder: Path, task: Task | None, nearby: Sequence[Path]
+) -> AgentFiles | None:
     source = path.relative_to(folder).as_posix()
     if is_checkpoint(path) or is_unzipped_checkpoint(path):
         return _checkpoint(path, folder, nearby)
+    if task is None:  # only a checkpoint suits any environment
+        return None
     if path.name.lower().endswith(TRACES):
         return AgentFiles("trace", folder, source)
     return AgentFiles("weights", folder, source) if _is_weights(str(path), task) else None

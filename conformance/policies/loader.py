@@ -31,7 +31,8 @@ from flightspec.conformance.core.candidates.confined import (
 from flightspec.conformance.core.candidates.remote import RemoteObject, Unloadable, UserCodeError
 from flightspec.conformance.core.candidates.sandbox import bubblewrap, library_folders
 from flightspec.conformance.episodes.engines import ReferenceEngine
-from flightspec.conformance.episodes.task import PolicyAdapter, Task, Transition
+from flightspec.conformance.episodes.task import Json, PolicyAdapter, Task, Transition
+from flightspec.conformance.plugins.plugin import Plugin
 from flightspec.conformance.policies.agent_files import (
     TRACES,
     AgentFiles,
@@ -124,22 +125,59 @@ def open_policy(
             if not agent.runs_code:
                 yield data_policy(agent, task, first_step=len(after))
                 return
-            if sandbox == "off":
-                path = (Path.cwd(), *_python_path())
-                candidate = Candidate(entry_point_of(agent), None, agent.folder, path, seconds)
-            else:
-                limits = replace(_sandboxed(bubblewrap()), call_seconds=seconds)
-                copy = PrivateCopy(stack.enter_context(scratch_folder()), limits)
-                candidate = _copy_agent(agent, files, task, copy)
+            candidate = _candidate_of(agent, files, task, seconds, sandbox, stack)
             policy = stack.enter_context(SubmittedPolicy(agent, task, candidate))
             _load(policy)
             yield _CatchingUp(policy, after) if after or agent.environment else policy
         else:
             _require_class_name(name, task)
-            client = WorkerClient(Candidate(name, timeout=seconds), task.spec.name, [POLICY_PROBES])
-            remote = RemoteObject(stack.enter_context(client), "policy")
-            remote.load()
-            yield RemotePolicy(remote, task)
+            yield _open_code(Candidate(name, timeout=seconds), task, stack)
+
+
+@contextmanager
+def open_guide(name: str, plugin: Plugin, timeout: float) -> Iterator[PolicyAdapter]:
+    """Load a policy for the explorer. Under a spec with no task, that is code or a checkpoint."""
+    with ExitStack() as stack:
+        if plugin.task:
+            yield stack.enter_context(open_policy(name, plugin.task({}), timeout))
+        elif _is_path(name) and (agent := agent_of_file(Path(name).resolve(), None)):
+            candidate = _candidate_of(agent, agent.path, None, timeout, "auto", stack)
+            statistics = agent.statistics[0] if len(agent.statistics) == 1 else None
+            arguments = {"path": agent.source, "statistics": statistics, "insist": True}
+            yield _open_code(candidate, None, stack, arguments)
+        elif parse_code_name(name).module and not _is_path(name):
+            yield _open_code(Candidate(name, timeout=timeout), None, stack)
+        else:
+            raise InputError(
+                f"{name} is no policy. Name a function of the observation as file.py:function, "
+                "a class with `predict`, or a Stable-Baselines3 checkpoint."
+            )
+
+
+def _open_code(
+    candidate: Candidate, task: Task | None, stack: ExitStack, arguments: Json | None = None
+) -> RemotePolicy:
+    client = WorkerClient(candidate, task.spec.name if task else "", [POLICY_PROBES])
+    remote = RemoteObject(stack.enter_context(client), "policy")
+    remote.load()
+    return RemotePolicy(remote, task, arguments)
+
+
+def _candidate_of(
+    agent: AgentFiles,
+    files: Path,
+    task: Task | None,
+    seconds: float,
+    sandbox: Sandbox,
+    stack: ExitStack,
+) -> Candidate:
+    """What runs an agent: a copy of its `files` in the sandbox, unless that is off."""
+    if sandbox == "off":
+        path = (Path.cwd(), *_python_path())
+        return Candidate(entry_point_of(agent), None, agent.folder, path, seconds)
+    limits = replace(_sandboxed(bubblewrap()), call_seconds=seconds)
+    copy = PrivateCopy(stack.enter_context(scratch_folder()), limits)
+    return _copy_agent(agent, files, task, copy)
 
 
 def check_policies(names: Iterable[str], task: Task, sandbox: Sandbox = "auto") -> None:
@@ -217,7 +255,7 @@ def _sandboxed(program: str | None) -> Confinement:
     return confine(Confinement(total_seconds=math.inf), "require")
 
 
-def _copy_agent(agent: AgentFiles, files: Path, task: Task, copy: PrivateCopy) -> Candidate:
+def _copy_agent(agent: AgentFiles, files: Path, task: Task | None, copy: PrivateCopy) -> Candidate:
     """Copy a submission and the course's code, and nothing that lies beside them."""
     try:
         if files.is_dir():
@@ -238,12 +276,12 @@ def _python_path() -> list[Path]:
     return [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
 
 
-def _course_files(task: Task, submission: Path) -> dict[str, Path]:
+def _course_files(task: Task | None, submission: Path) -> dict[str, Path]:
     """List what stands in for `--path`: the course's packages here, and the code on PYTHONPATH.
 
     Only modules and packages count, since these folders may hold a salt or other teams' work too.
     """
-    competition = competition_of(task)
+    competition = competition_of(task) if task else None
     course_packages = competition.rules.get("course_packages", ()) if competition else ()
     entries = [Path(name + ending) for name in course_packages for ending in ("", ".py")]
     for folder in _python_path():

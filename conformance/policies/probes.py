@@ -41,6 +41,28 @@ class SeedTorchOnImport:
 memory: dict[str, Any] = {}
 
 
+def adapt(target: Any) -> Any:
+    """A class with `predict` in place of a function of the observation. Others are left alone."""
+    parameters = [] if inspect.isclass(target) else inspect.signature(target).parameters.values()
+    if not any(
+        each.default is each.empty and each.kind < each.VAR_POSITIONAL for each in parameters
+    ):
+        return target
+
+    class FunctionPolicy:
+        def predict(self, observation: Any, deterministic: bool = True) -> tuple[Any, None]:
+            return target(_with_tuples(observation)), None
+
+    return FunctionPolicy
+
+
+def _with_tuples(value: Any) -> Any:
+    """An observation as its space has it. It came as JSON, which makes lists of tuples."""
+    if isinstance(value, dict):
+        return {key: _with_tuples(item) for key, item in value.items()}
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value
+
+
 def can_predict(policy: Any) -> bool:
     return callable(getattr(policy, "predict", None))
 

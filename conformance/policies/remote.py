@@ -41,9 +41,12 @@ def mask_in(observation: Any, task: Task) -> Mask:
 class RemotePolicy(PolicyAdapter):
     """A user's object that has Stable-Baselines3's `predict`. Each episode's seed seeds it."""
 
-    def __init__(self, remote: RemoteObject, task: Task, arguments: Json | None = None) -> None:
-        """`arguments` are for its constructor."""
-        self.remote, self.task, self.arguments = remote, task, arguments or {}
+    def __init__(
+        self, remote: RemoteObject, task: Task | None, arguments: Json | None = None
+    ) -> None:
+        """`arguments` are for its constructor. With no `task`, it acts on frames with masks."""
+        self.remote, self._task, self.arguments = remote, task, arguments or {}
+        self._given_mask: Any = None
         self.deterministic = True
         self._wants_mask: bool | None = None
 
@@ -51,6 +54,7 @@ class RemotePolicy(PolicyAdapter):
         self._begin_from(f"{seed}".encode())
 
     def act(self, frame: Transition) -> Any:
+        self._given_mask = getattr(frame, "mask", None)
         answer = self._predict(frame.observation)
         if "action" not in answer:
             wanted = "must return (action, state) from predict()"
@@ -69,12 +73,13 @@ class RemotePolicy(PolicyAdapter):
         options: Json = {"deterministic": self.deterministic}
         if self._wants_mask:
             options["action_masks"] = self._mask(observation)
-        sent = packed(observation) if hasattr(observation, "tobytes") else observation
+        sent = packed(observation) if isinstance(observation, np.ndarray) else observation
         answer = self.remote.probe("act", sent, options)
         return answer if isinstance(answer, dict) else {"instead": ""}
 
     def _mask(self, observation: Any) -> Mask:
-        return mask_in(observation, self.task)
+        mask: Mask = mask_in(observation, self._task) if self._task else self._given_mask
+        return mask
 
 
 def entry_point_of(agent: AgentFiles) -> str:
@@ -90,7 +95,7 @@ class SubmittedPolicy(RemotePolicy):
     """
 
     def __init__(self, agent: AgentFiles, task: Task, candidate: Candidate) -> None:
-        self.agent, self.competition = agent, competition_of(task)
+        self.agent, self.task, self.competition = agent, task, competition_of(task)
         self.client = WorkerClient(candidate, task.spec.name, [POLICY_PROBES])
         arguments: Json = {}
         if agent.kind == "checkpoint":

@@ -27,6 +27,9 @@ BY_POLICY = {
     "QRDQNPolicy": "sb3_contrib:QRDQN",
     "ARSPolicy": "sb3_contrib:ARS",
     "DQNPolicy": "stable_baselines3:DQN",
+    "SACPolicy": "stable_baselines3:SAC",
+    "TD3Policy": "stable_baselines3:TD3",
+    "TQCPolicy": "sb3_contrib:TQC",
 }
 # The others share one, and differ in what they save.
 BY_SETTING = {"cg_max_steps": "sb3_contrib:TRPO", "clip_range": "stable_baselines3:PPO"}
@@ -46,12 +49,14 @@ class Checkpoint:
                 path = shutil.make_archive(f"{scratch}/checkpoint", "zip", path)
             self.model = _load(path)
         self.normaliser = None
-        if statistics and self.model and (insist or self._was_normalised() is not False):
+        # It may be the older Gym's.
+        self._is_discrete = type(self.model.action_space).__name__ == Discrete.__name__
+        if statistics and (insist or (self._is_discrete and self._was_normalised() is not False)):
             self.normaliser = pickle.loads(Path(statistics).read_bytes())
 
     def describe(self) -> dict[str, Any]:
         """What the judge needs to tell whether it can act here. Empty unless it is discrete."""
-        if self.model is None:
+        if not self._is_discrete:
             return {}
         return {
             "algorithm": type(self.model).__name__,
@@ -100,13 +105,9 @@ class Checkpoint:
 
 
 def _load(path: str) -> Any:
-    """The model, or None if its actions are not discrete."""
     with zipfile.ZipFile(path) as archive:
         saved = json.loads(archive.read("data"))
-    wanted = {name: saved[name] for name in ("policy_class", "action_space")}
-    facts = json_to_data(json.dumps(wanted))
-    if type(facts["action_space"]).__name__ != Discrete.__name__:  # it may be the older Gym's
-        return None
+    facts = json_to_data(json.dumps({"policy_class": saved["policy_class"]}))
     fitting = [BY_POLICY.get(kind.__name__) for kind in facts["policy_class"].__mro__]
     fitting += [algorithm for setting, algorithm in BY_SETTING.items() if setting in saved]
     package, _, name = next(filter(None, fitting), OTHERWISE).partition(":")

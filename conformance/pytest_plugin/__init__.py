@@ -19,6 +19,8 @@ _OURS: dict[str, dict[str, Any]] = {
     "--impl-known-failures": {"metavar": "FILE", "type": Path, "help": "rules that may fail"},
     "--impl-thorough": _SWITCH | {"help": "search for longer"},
     "--impl-seed": {"metavar": "N", "type": int, "help": "repeat a search"},
+    "--impl-budget": {"metavar": "N", "type": int, "help": "the steps of the search"},
+    "--impl-policy": {"metavar": "POLICY", "help": "a policy for the search to branch from"},
     "--impl-behaviour": _SWITCH | {"help": "only behaviour decides"},
     "--impl-precision": {"metavar": "NAME", "help": "float64 (the default) or float32"},
     "--impl-timeout": {"metavar": "SECONDS", "type": float, "help": "how long a call may take"},

@@ -84,6 +84,8 @@ class Suite:
             known_failures=read_known_failures(known) if known else (),
             thorough=bool(option.impl_thorough),
             seed=self.seed,
+            budget=option.impl_budget,
+            policy=option.impl_policy,
             behaviour=bool(option.impl_behaviour),
             precision=read_precision(option.impl_precision or "float64", plugin.spec),
             exitfirst=option.maxfail == 1,

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from flightspec.conformance.checks import Candidate, check
+from flightspec.conformance.checks.text import summary_lines
 from flightspec.conformance.core.script import SAMPLED, Make, Reset, Step
 from flightspec.conformance.testing import assert_conforms
 from flightspec.spec import InputError
@@ -16,7 +17,8 @@ ENVS = "tests.anyenv.envs"
 
 
 def judge(name, **options):
-    return check(f"{ENVS}:{name}", "gymnasium", side_by_side=False, shrinking=False, **options)
+    cheaply = {"side_by_side": False, "shrinking": False, "budget": 2000}
+    return check(f"{ENVS}:{name}", "gymnasium", **cheaply | options)
 
 
 @pytest.mark.slow
@@ -37,7 +39,7 @@ def test_every_standard_space_is_sampled_and_contained():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["CartPole-v1", "gymnasium:Pendulum-v1", "Blackjack-v1"])
 def test_gymnasiums_own_environments_pass(name):
-    assert_conforms(name, side_by_side=False)
+    assert_conforms(name, side_by_side=False, budget=5000)
 
 
 @pytest.mark.slow
@@ -84,12 +86,11 @@ def test_a_fault_leads_the_report_and_fails_few_rules(name, rule, words):
 
 
 @pytest.mark.slow
-def test_a_slow_environment_is_played_less_and_says_so():
+def test_a_slow_environment_gets_every_rule_and_a_search_that_is_called_small():
     report = check(f"{ENVS}:Slow", "gymnasium")
-    assert report["gymnasium.api.deterministic"].status == "passed"
-    assert report.notes == (
-        f"played {report.steps} steps, fewer than usual to stay within a minute",
-    )
+    assert {v.rule.name for v in report.verdicts if v.status != "passed"} <= {"api.render"}
+    assert report.reach.budget in (200, 1000)
+    assert "This was a small search" in summary_lines(report)[-1]
 
 
 @pytest.mark.slow

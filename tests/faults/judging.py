@@ -10,6 +10,7 @@ from flightspec.conformance.core.session import serves
 from flightspec.conformance.plugins import load_plugin
 
 CHEAPLY = {"seeded_only": True, "shrinking": False, "side_by_side": False}
+SMALL_BUDGET = 2000
 SAMPLED_EVERY = 60
 
 
@@ -19,6 +20,8 @@ def failures_until(rule, candidate, spec, also_for=(), **options):
     Every rule is judged, so that another which fails too, or explains it, is seen to lead.
     `also_for` names more rules whose plays are played.
     """
+    if spec == "gymnasium":
+        options.setdefault("budget", SMALL_BUDGET)
     plan = plan_check(candidate, spec, CheckOptions(**CHEAPLY | options))
     names = [rule.name, *also_for]
     plays = [(name, play) for name, play in plan.whole.plays if serves(play, names)]

@@ -65,7 +65,7 @@ class BatchJudge:
             for trace in draw_scripts(self.player, random.Random(f"{name} vector")):
                 yield from self._judge_drawn(trace.script)
                 self.player.forget()
-                if "api.responsive" in self._broken or not self.player.session.effort.has_time():
+                if "api.responsive" in self._broken:
                     return
 
     def _judge_drawn(self, script: BatchScript) -> list[Finding]:

@@ -1,7 +1,6 @@
 """Draw the scripts of batches, by playing them."""
 
 import random
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -21,8 +20,6 @@ WIDE_STEPS = 6
 FEWEST_STEPS, MOST_STEPS = 24, 150
 LONGEST_WAIT = 1_010
 """Steps to wait for a first episode to end, where the spec sets no horizon."""
-SECONDS_A_SCRIPT = 0.6
-"""The time for drawing one script, where time is short. A script is played about ten times over."""
 EAGERNESS = (1.0, 0.3, 0.08, 0.6)
 """How often each lane does not idle, so that episodes end at different steps and in all ways."""
 PARTIAL_RESET_CHANCE = 0.1
@@ -71,7 +68,8 @@ def _draw(
         script = replace(script, idle=space.sample(rng))
     horizon = model.step_limit(model.configure(config))
     wait = max(horizon + 2, LONGEST_WAIT * ("own-horizon" not in player.session.model.spec.traits))
-    deadline = player.session.effort.renewed(SECONDS_A_SCRIPT).deadline
+    effort = player.session.effort
+    wait, most = effort.repeats(wait), min(most, int(min(effort.longest, MOST_STEPS)))
 
     def choose(lane: int) -> object:
         mask = batch.mask_of(lane)
@@ -89,7 +87,7 @@ def _draw(
             if patient and not any(ends) and step < wait:
                 last = max(most, step + FEWEST_STEPS)
             enough = step >= FEWEST_STEPS and min(ends) > 0 and sum(ends) >= 2 * count
-            if enough or step >= last or (step > 1 and time.monotonic() > deadline):
+            if enough or step >= last:
                 return
             if interrupted and mode in player.offers.partial_modes and step:
                 just_ended = any(lane.ended for lane in batch.trace.calls[-1].lanes)

@@ -91,11 +91,11 @@ class Starts:
         }
 
     def _draw(self, count: int) -> bool:
-        """Whether there are that many samples, or was time to draw them."""
+        """Whether there are that many samples. Fewer are drawn of a slow candidate."""
         if len(self.samples) >= count:
             return True
         batch = self.player.open(self.script)
-        while len(self.samples) < count and self.player.session.effort.has_time():
+        while len(self.samples) < self.player.session.effort.repeats(count):
             script = replace(self.script, seed=SEED_STRIDE * (len(self.samples) + 1))
             self.samples.append(self._leaves(batch.play(script).lanes[0][0]))
         self.fixed, self.unique = {}, {}

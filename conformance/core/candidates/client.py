@@ -81,6 +81,16 @@ class WorkerClient:
     def probe(self, on: str, name: str, args: Sequence[Any] = ()) -> Replies:
         return self._ask({"op": "get", "on": on, "probe": name, "args": args})
 
+    def explore(self, on: str, sources: Message, request: Message) -> Replies:
+        """Have a Python worker run the explorer, whose modules are `sources`, by name."""
+        call = {"op": "explore", "on": on, "sources": sources, "request": request}
+        return self._ask(call)
+
+    @property
+    def reply_size(self) -> int:
+        """The bytes of the latest reply."""
+        return self._process.reply_size if self._process else 0
+
     def warm_up(self, count: int = 1) -> None:
         """Let the next `count` processes load the candidate while we do something else."""
         while len(self._spares) < count:

@@ -62,6 +62,8 @@ class Process:
         except OSError as error:
             raise InputError(f"Cannot run {candidate.name!r}: {error.strerror}.") from None
         self._output, self._output_size = b"", 0
+        self.reply_size = 0
+        """The bytes of the latest reply."""
         self._deadline: float | None = None
         self._allowed = candidate.timeout
         self._stopped_for: WorkerError | None = None
@@ -83,7 +85,7 @@ class Process:
         assert self._child.stdout is not None
         self._allow(seconds)
         line = self._child.stdout.readline(MAX_REPLY_BYTES)
-        self._deadline = None
+        self._deadline, self.reply_size = None, len(line)
         if not line:
             raise self._explain_silence()
         try:
@@ -93,11 +95,16 @@ class Process:
             raise
 
     def ask(self, call: Message, seconds: float | None = None) -> Iterator[Message]:
-        """The replies to one call: one for each action of a step, until one says `halt`."""
+        """The replies to one call: one for each action of a step, until one says `halt`.
+
+        The explorer's replies go on for as long as they say `more`.
+        """
         self.send(call)
         for _ in call.get("actions", [None]):
             reply = self.receive(seconds)
             yield reply
+            while call["op"] == "explore" and reply.get("more"):
+                yield (reply := self.receive(seconds))
             if reply.get("halt"):
                 return
 

@@ -6,6 +6,7 @@ module of ours can shadow one of the candidate's.
 
 import ast
 import binascii
+import builtins
 import copy
 import faulthandler
 import functools
@@ -21,9 +22,11 @@ import sys
 import threading
 import time
 import traceback
-from collections import UserDict
+import zlib
+from collections import UserDict, deque
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -32,6 +35,8 @@ import numpy as np
 
 PROTOCOL = 1
 DEEPEST = 16
+LARGE_BYTES, WATCHED_BYTES = 2**12, 2**25
+"""Of a larger array only a checksum is kept, and so much of an episode is watched for writes."""
 SPACES = (
     *("Box", "Discrete", "MultiBinary", "MultiDiscrete", "Text"),
     *("Dict", "Tuple", "Sequence", "OneOf", "Graph"),
@@ -301,7 +306,9 @@ class Unwrapping:
         self.innermost = getattr(env, "unwrapped", env)
         self.returned: Message = {}
         """The observation and info of the latest reset or step."""
-        self.handed_out: list[list[tuple[str, Any, Any]]] = []
+        self.seconds = (0.0, 0.0)
+        """What the latest constructor, reset or step took: on the processor, and by the clock."""
+        self.handed_out: deque[list[tuple[str, Any, Any]]] = deque()
         """For each reset and step: the name, the value and a snapshot of what it returned."""
 
     def __getattribute__(self, name: str) -> Any:
@@ -317,7 +324,7 @@ class Unwrapping:
 def snapshot(value: Any, depth: int = 0) -> Any:
     """Enough of a value to tell later whether it was written to."""
     if isinstance(value, np.ndarray):
-        return value.tobytes()
+        return value.tobytes() if value.nbytes <= LARGE_BYTES else zlib.crc32(value.tobytes())
     if isinstance(value, (dict, tuple, list)) and depth < DEEPEST:
         items = value.values() if isinstance(value, dict) else value
         return [item if isinstance(item, ATOMS) else snapshot(item, depth + 1) for item in items]
@@ -395,22 +402,55 @@ class HostedObject:
 
     def overwritten(self, returned: dict[str, Any], look_back_fully: bool) -> list[str]:
         """Which values returned earlier have changed since. Then remember the new ones."""
-        earlier = self.handed_out if look_back_fully else self.handed_out[-1:]
+        earlier = self.handed_out if look_back_fully else islice(reversed(self.handed_out), 1)
         changed = {name for call in earlier for name, now, was in call if snapshot(now) != was}
         if look_back_fully:
             self.handed_out.clear()
         self.handed_out.append([(name, now, snapshot(now)) for name, now in returned.items()])
         return sorted(changed)
 
+    def forget(self, reply_bytes: int) -> None:
+        """Let go of the oldest values, if replies of this size would take too much memory."""
+        while len(self.handed_out) > WATCHED_BYTES // reply_bytes + 2:
+            self.handed_out.popleft()
+
+
+def timed(call: Callable[..., Any], *args: Any) -> tuple[Any, tuple[float, float]]:
+    """What a call returns, and its seconds on the processor and by the clock."""
+    busy, passed = time.process_time(), time.perf_counter()
+    return call(*args), (time.process_time() - busy, time.perf_counter() - passed)
+
+
+def load_modules(sources: Mapping[str, str]) -> ModuleType:
+    """Run modules of flightspec's, by name and in order, where only they can import each other."""
+    loaded = {"flightspec.conformance.core.candidates.worker": sys.modules[__name__]}
+
+    def import_ours(name: str, *rest: Any, **named: Any) -> Any:
+        return loaded.get(name) or __import__(name, *rest, **named)
+
+    for name, source in sources.items():
+        module = loaded[name] = sys.modules[f"_{name}"] = ModuleType(f"_{name}")
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_ours}
+        exec(compile(source, "<probes>", "exec"), vars(module))
+    return module
+
 
 class Host:
     """Answers the judge's calls."""
 
-    def __init__(self) -> None:
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self.write = write
         self.target: Any = None
         self.arguments: Message = {}
         self.probes: dict[str, Any] = {"cast": cast, "find_mask": find_mask}
         self.instances: dict[str, HostedObject] = {}
+
+    def send(self, reply: Message, on: str | None = None) -> None:
+        encoded = attempt(encode, reply)
+        text = encoded["value"] if "value" in encoded else encode(encoded | {"halt": True})
+        if len(text) > LARGE_BYTES and on in self.instances:
+            self.instances[on].forget(len(text))
+        self.write(text)
 
     def answer(self, call: Message) -> Iterator[Message]:
         if call["op"] == "step":
@@ -436,10 +476,10 @@ class Host:
 
     def make(self, call: Message) -> Message:
         kwargs = {k: tuple(v) if isinstance(v, list) else v for k, v in call["kwargs"].items()}
-        env = (find_target(call["target"]) if "target" in call else self.target)(
-            **kwargs | self.arguments
-        )
+        target = find_target(call["target"]) if "target" in call else self.target
+        env, seconds = timed(lambda: target(**kwargs | self.arguments))
         self.instances[call["on"]] = HostedObject(env)
+        self.instances[call["on"]].env.seconds = seconds
         spaces = ("action_space", "observation_space")
         facts = {name: describe_space(getattr(env, name, None)) for name in spaces}
         if has_own_sample(getattr(env, "action_space", None)):
@@ -451,6 +491,11 @@ class Host:
 
     def get(self, call: Message) -> Any:
         return self.probes[call["probe"]](self.instances[call["on"]].env, *call["args"])
+
+    def explore(self, call: Message) -> Any:
+        """Run the explorer, whose source comes with the call. It sends replies as it goes."""
+        explore, env = load_modules(call["sources"]).explore, self.instances[call["on"]].env
+        return explore(env, call["request"], lambda news: self.send({"value": news, "more": True}))
 
     def reset(self, call: Message) -> Message:
         arguments = {key: call[key] for key in ("seed", "options") if call.get(key) is not None}
@@ -483,7 +528,8 @@ class Host:
         reply = Message()
         if around := self.probes.get("around_transition"):  # it may add facts to the reply
             move = functools.partial(around, move, reply)
-        reply |= attempt(move, instance.outermost)
+        outcome, instance.env.seconds = timed(attempt, move, instance.outermost)
+        reply |= outcome
         result = reply.get("value")
         if "error" in reply or (stepping and not isinstance(result, SEQUENCES)):
             return reply | {"halt": True}
@@ -522,13 +568,16 @@ def main() -> None:
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         threading.Thread(target=end_with_the_judge, args=[os.getppid()], daemon=True).start()
-    host = Host()
+
+    def write(text: str) -> None:
+        replies.write(text.encode() + b"\n")
+        replies.flush()  # at once, so that a hang or a crash is pinned to the next step
+
+    host = Host(write)
     for line in requests:
-        for reply in host.answer(decode(line.decode())):
-            encoded = attempt(encode, reply)
-            text = encoded["value"] if "value" in encoded else encode(encoded | {"halt": True})
-            replies.write(text.encode() + b"\n")
-            replies.flush()  # at once, so that a hang or a crash is pinned to the next step
+        call = decode(line.decode())
+        for reply in host.answer(call):
+            host.send(reply, call.get("on"))
     os._exit(0)  # without waiting for the candidate's threads
 
 

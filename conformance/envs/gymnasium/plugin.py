@@ -1,41 +1,45 @@
 """The plug-in for any Gymnasium environment. It learns the spaces from the candidate."""
 
 import json
-import time
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+from flightspec.conformance.common.costs import effort_for
+from flightspec.conformance.common.exploration import explore
 from flightspec.conformance.common.plays import SEEDS
-from flightspec.conformance.core.effort import Effort
+from flightspec.conformance.core.digests import RecentReplies
 from flightspec.conformance.core.session import Adapter
 from flightspec.conformance.envs.gymnasium import inspection
 from flightspec.conformance.envs.gymnasium.checks import checks
-from flightspec.conformance.plugins import Frame, Plugin, Session, play, wander
+from flightspec.conformance.plugins import Episode, Frame, Plugin, Session, play, wander
 from flightspec.spec import Spec
 from flightspec.spec.loader import DETERMINISM
 
-PLAY_SECONDS = 25
-"""Seconds of play allowed to one shard. With loading and shrinking, a check takes a minute."""
-TWIN_STEPS, TWIN_SECONDS = 100, 0.3
-LONG_STEPS, LONG_SECONDS = 300, 2.0
+LONG_STEPS = 300
 LONG_SEEDS, MANY_SEEDS = 8, 60
 SHORT_STEPS = 36
 STICKY = 0.9
 MOST_UNSEEDED = 15
-RESETS_SECONDS = 3.0
-TIMED_STEPS = 4
+INSPECTED_STEPS = 4
+"""About how many steps are rendered, besides the last, of each episode that the explorer found."""
 
 
-class WithoutState(Adapter):
+class AnyEnvironment(Adapter):
+    """Hides the `state` probe from comparisons, and renders what the explorer found."""
+
     def complete(self, frame: Frame) -> None:
         frame.state = None  # the probe reports on the observation, and shows no state
+
+    def inspect(self, session: Session, episodes: Sequence[Episode]) -> None:
+        sparing = replace(session, effort=replace(session.effort, steps=INSPECTED_STEPS))
+        inspection.inspect_episodes(sparing, episodes[: session.effort.repeats(len(episodes))])
 
 
 def fit_to_candidate(session: Session) -> Session:
     """Find out whether the candidate has a mask method, and play less if it is slow."""
-    deadline = time.monotonic() + PLAY_SECONDS
     with replace(session, probes_batches=True).script() as run:
         env = run.make()
         env.get("space_classes")
@@ -44,36 +48,8 @@ def fit_to_candidate(session: Session) -> Session:
     if any(event.value is True for event in run.trace.probes("is_nondeterministic")):
         session = replace(session, found_lacking=session.found_lacking | {DETERMINISM})
     has_mask_method = run.trace.events[-1].value is True
-    session = replace(session, adapter=WithoutState(), has_mask_method=has_mask_method)
-    step, reset = _time_calls(session)
-    twin_steps = int(min(TWIN_STEPS, max(TWIN_SECONDS / step, 3)))
-    effort = Effort(
-        steps=twin_steps,
-        longest=int(min(LONG_STEPS, max(LONG_SECONDS / step, 6))),
-        resets=int(min(Effort.resets, max(RESETS_SECONDS / (reset + step), 6))),
-        deadline=deadline,
-        cut_short=twin_steps < TWIN_STEPS,
-    )
-    return replace(session, effort=effort)
-
-
-def _time_calls(session: Session) -> tuple[float, float]:
-    """The seconds of the quickest step and reset. The first of each may compile something."""
-    resets, steps = [], []
-    with session.script() as run:
-        env = run.make()
-        for seed in (1, 2):
-            resets.append(_seconds(env.reset, seed))
-            steps += [
-                _seconds(wander, env, session.rng, 1) for _ in range(TIMED_STEPS) if env.running
-            ]
-    return max(min(steps, default=0), 1e-6), max(min(resets, default=0), 1e-6)
-
-
-def _seconds(call: Any, *arguments: Any) -> float:
-    started = time.monotonic()
-    call(*arguments)
-    return time.monotonic() - started
+    session = replace(session, adapter=AnyEnvironment(), has_mask_method=has_mask_method)
+    return replace(session, effort=effort_for(session), recent=RecentReplies())
 
 
 @play(
@@ -88,7 +64,7 @@ def _seconds(call: Any, *arguments: Any) -> float:
 def long_twins(session: Session) -> None:
     """Each seed twice for hundreds of steps, in as many episodes as that takes."""
     steps = int(session.effort.longest)
-    for stickiness in islice(cycle((0, 0, STICKY)), LONG_SEEDS):
+    for stickiness in islice(cycle((0, 0, STICKY)), session.effort.repeats(LONG_SEEDS)):
         with session.script() as run:
             first, played, left = run.make("first"), list[tuple[int | None, list[Any]]](), steps
             for start in (session.rng.randrange(1, SEEDS), *[None] * MOST_UNSEEDED):
@@ -100,8 +76,6 @@ def long_twins(session: Session) -> None:
             for start, actions in played:
                 second.reset(start)
                 second.step(*actions)
-        if not session.effort.has_time():
-            return
 
 
 @play("api.deterministic", "api.reset-forgets", "info.*", "observation.*", weight=6)
@@ -112,7 +86,7 @@ def many_twins(session: Session) -> None:
     """
     with session.script() as run:
         first, played = run.make("first"), list[tuple[int, list[Any]]]()
-        while len(played) < MANY_SEEDS and (not played or session.effort.has_time()):
+        while len(played) <= session.effort.repeats(MANY_SEEDS):
             first.reset(seed := session.rng.choice([len(played), session.rng.randrange(SEEDS)]) + 1)
             steps = session.rng.randint(1, min(session.effort.steps, SHORT_STEPS))
             played.append((seed, wander(first, session.rng, steps, STICKY * (len(played) % 2))))
@@ -133,7 +107,7 @@ PLUGIN = Plugin(
     step_limit=lambda config: LONG_STEPS,
     name_action=name_action,
     checks=checks | inspection.checks,
-    plays=[long_twins, many_twins, inspection.render_and_relabel],
+    plays=[explore, long_twins, many_twins, inspection.render_and_relabel],
     probes=Path(__file__).with_name("probes.py"),
     fit=fit_to_candidate,
 )
