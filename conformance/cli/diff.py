@@ -113,9 +113,8 @@ def diff(
         raise typer.Exit(0 if found.same else 1)
     if save:
         count = diffing.save_outputs(sides[0], save, spec, force=force, tell=say, **effort)
-        say(
-            f"Saved {counted(count, 'episode')} of {sides[0].name} in {save}, with any that the search found."
-        )
+        episodes_saved = f"{counted(count, 'episode')} of {sides[0].name}"
+        say(f"Saved {episodes_saved} in {save}, with any that the search found.")
         return
 
     with progress_bar("Searching") as progress:

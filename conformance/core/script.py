@@ -122,9 +122,7 @@ def script_text(script: Script, spec: str, repeats: int = 1) -> str:
     if repeats > 1:
         head["repeat"] = repeats
     calls = ",\n".join(f"  {json.dumps(call)}" for call in script_to_json(script))
-    return (
-        f'{{"format": "{format_of("script")}", "spec": "{spec}",{again} "calls": [\n{calls}\n]}}\n'
-    )
+    return f'{json.dumps(head).removesuffix("}")}, "calls": [\n{calls}\n]}}\n'
 
 
 def load_script(path: Path, spec_named: Callable[[str], Spec] = load) -> tuple[str, Script]:

@@ -1,6 +1,7 @@
 """Shrink a failing script, within a budget of calls. A shorter script never changes a status."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -63,11 +64,11 @@ class Replayer:
         """The ways in which to simplify a script of this kind, in order."""
         with_defaults = partial(_with_defaults, self.session.complete({}))
         ways = (_without_episodes, with_defaults, _with_simplest_actions, _without_calls)
-        simplifiers: list[Simplifier] = [partial(_repeatable, simplify) for simplify in ways]
+        episodes, defaults, actions, calls = (partial(_repeatable, each) for each in ways)
         if self.session.reach.budget or not self.session.model.is_discrete:
-            simplifiers[:1] = _with_its_seed_alone, simplifiers[0], _without_loops
-            simplifiers += _without_windows, _with_shortcuts
-        return simplifiers
+            start = [_with_its_seed_alone, episodes, defaults, _without_loops, calls]
+            return [*start, _without_windows, _with_shortcuts, actions]
+        return [episodes, defaults, actions, calls]
 
     def size(self, script: Script) -> int:
         """The cost of playing a script, in calls."""
@@ -255,16 +256,20 @@ def _with_defaults(defaults: dict[str, Any], script: Script) -> Iterator[Script]
 
 
 def _with_simplest_actions(script: Script) -> Iterator[Script]:
-    """Simplify by step number, in every episode at once, so that twins stay twins."""
-    numbers = _step_numbers(script)
-    busy = sorted({n for n, c in zip(numbers, script, strict=True) if _is_busy(c)})
-    for part in halves(len(busy)):
+    """Simplify by step number, in every episode at once, so that twins stay twins.
+
+    Where the spec does not number the actions, the script's commonest counts as the simplest.
+    """
+    sampled = [call.action for call in script if isinstance(call, Step) and call.form == SAMPLED]
+    counts = Counter(map(repr, sampled))
+    simplest = max(sampled, key=lambda action: counts[repr(action)], default=SIMPLEST_ACTION)
+    steps = list(zip(_step_numbers(script), script, strict=True))
+    busy = sorted({n for n, call in steps if isinstance(call, Step) and call.action != simplest})
+    for part in islice(halves(len(busy)), MOST_ATTEMPTS // 4 if sampled else None):
         chosen = set(busy[part])
         yield [
-            replace(call, action=SIMPLEST_ACTION)
-            if isinstance(call, Step) and n in chosen
-            else call
-            for n, call in zip(numbers, script, strict=True)
+            replace(call, action=simplest) if isinstance(call, Step) and n in chosen else call
+            for n, call in steps
         ]
 
 
@@ -315,10 +320,6 @@ def _with_shortcuts(failure: Evidence) -> Iterator[Script]:
                 for n, call in zip(numbers, script, strict=True)
             ]
             yield _without_steps(changed, range(first + 1, first + size))
-
-
-def _is_busy(call: object) -> bool:
-    return isinstance(call, Step) and call.form != SAMPLED and call.action != SIMPLEST_ACTION
 
 
 def _step_numbers(script: Script) -> list[int]:

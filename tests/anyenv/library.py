@@ -87,7 +87,9 @@ def __getattr__(name):
         return getattr(single, kind)(BASES[base](), *arguments)
 
     def batch(num_envs, autoreset_mode="NextStep"):
-        lanes = gymnasium.vector.SyncVectorEnv([BASES[base]] * num_envs, autoreset_mode=autoreset_mode)
+        lanes = gymnasium.vector.SyncVectorEnv(
+            [BASES[base]] * num_envs, autoreset_mode=autoreset_mode
+        )
         bounds = {"min_reward": -1.0} if kind == "VectorizeTransformReward" else {}
         return getattr(vector, kind)(lanes, *arguments, **bounds)
 

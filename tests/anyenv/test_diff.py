@@ -18,7 +18,7 @@ from tests.judge.commands import ROOT, flightspec
 
 ENVS = "tests.anyenv.envs"
 WALK, BONUS = f"{ENVS}:Walk", f"{ENVS}:BonusAfterTwoRights"
-BRIEF = {"episodes": 8, "steps": 12}
+BRIEF = {"episodes": 8, "steps": 12, "budget": 0}
 
 
 def test_the_first_difference_is_shrunk_and_counted():
@@ -72,6 +72,7 @@ def test_each_side_has_its_own_import_path_arguments_and_python(tmp_path):
         source = f"from {ENVS} import Walk\ndef make(stride={stride}):\n    return Walk(stride)"
         (folder / "mine.py").write_text(source)
     line = ("diff", "mine:make", "mine:make", "--path-a", "old", "--episodes", "2", "--steps", "9")
+    line += ("--budget", "200")
     code, said = flightspec(tmp_path, *line, "--python-a", sys.executable, "--json", "out.json")
     first = json.loads((tmp_path / "out.json").read_text())["first"]
     assert (code, first["field"], first["step"]) == (1, "observation[0]", 1)
