@@ -24,7 +24,7 @@ def diff(
     ] = None,
     episodes: Annotated[int | None, option("N", "How many random episodes. 40 by default.")] = None,
     steps: Annotated[
-        int | None, option("N", "The most steps of one. 300 by default, or 1,000 in distribution.")
+        int | None, option("N", "The most steps of one. 300 by default, or 500 in distribution.")
     ] = None,
     seed: Annotated[int, option("S", "The first seed.")] = 0,
     budget: options.Budget = None,

@@ -233,7 +233,9 @@ def _explain_range(
         lows, highs = values[starts], values[np.r_[starts[1:], len(values)] - 1]
     columns = lows, highs, _count(a, lows, highs) / len(a), _count(b, lows, highs) / len(b)
     bars = [
-        Bar(_range_words(quantity, start, end), float(in_a), float(in_b), low <= start <= high)
+        Bar(
+            _range_words(quantity, start, end), float(in_a), float(in_b), bool(low <= start <= high)
+        )
         for start, end, in_a, in_b in zip(*columns, strict=True)
     ]
     means = None if quantity.labels or values[0] == MISSING else (a.mean(), b.mean())

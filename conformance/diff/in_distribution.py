@@ -39,7 +39,7 @@ class DistributionResult:
     b: str
     seed: int
     discrepancies: list[Discrepancy]
-    """By topic, with the clearest first."""
+    """Those of the starts and the shortest episodes come first, and of those the clearest."""
     reach: dict[str, Reach]
     """For the starts, and for the episodes of each horizon."""
     spaces: tuple[Difference, ...] = ()
@@ -54,16 +54,20 @@ class DistributionResult:
     @property
     def by_topic(self) -> dict[str, list[Discrepancy]]:
         """The topics that differ, in the order of `TOPICS`."""
-        topics = dict.fromkeys(found.topic for found in self.discrepancies)
+        topics = sorted({found.topic for found in self.discrepancies}, key=TOPICS.index)
         return {topic: [d for d in self.discrepancies if d.topic == topic] for topic in topics}
 
     @property
     def shown(self) -> list[Discrepancy]:
-        """The few of each topic that are worth reading, none of them about the same quantity."""
-        shown = []
-        for found in self.by_topic.values():
-            clearest = {each.quantities: each for each in reversed(found)}.values()
-            shown += [each for each in found if each in clearest][:SHOWN_OF_A_TOPIC]
+        """The first few of each topic, but for those that repeat a quantity or its figures."""
+        shown: list[Discrepancy] = []
+        for found in self.discrepancies:
+            others = [each for each in shown if each.topic == found.topic]
+            if len(others) < SHOWN_OF_A_TOPIC and not any(
+                each.quantities == found.quantities or (each.a, each.b) == (found.a, found.b)
+                for each in others
+            ):
+                shown.append(found)
         return shown
 
     @property
@@ -150,7 +154,7 @@ def compare_surveyed(
 ) -> DistributionResult:
     """Test two samples of one survey against each other."""
     comparison = compare_samples(a, b)
-    found = sorted(comparison.discrepancies, key=lambda each: TOPICS.index(each.topic))
+    found = comparison.discrepancies
     groups = [survey.group(horizon) for horizon in survey.episodes]
     reach = {group: comparison.reach[group] for group in groups}
     notes = [*survey.notes, *_failures("A", a, groups), *_failures("B", b, groups)]
@@ -162,7 +166,7 @@ def compare_surveyed(
 
 def _failures(side: str, sample: Sample, groups: list[str]) -> Iterator[str]:
     """Tell of any exceptions, since a few are too few for the test to see."""
-    count = sample[STARTS][RESET].sum() + sum(
+    count = (sample[STARTS][RESET] == 0).sum() + sum(
         (sample[group][ENDING] == FAILED_STEP).sum() for group in groups if group != STARTS
     )
     if count:

@@ -29,17 +29,19 @@ from flightspec.spec.support.progress import Progress, unwatched
 Policy = Callable[[RemoteEnv, int], object]
 """Plays an episode that has just been reset, for at most so many steps."""
 
-BUDGET, HORIZON = 80_000, 1000
+BUDGET, HORIZON = 56_000, 500
 """The steps that each side plays, and the most of one episode."""
 SHORTER_HORIZONS = (16, 128)
 """Many short episodes show a small difference in a step better than a few long ones do."""
-STEPS_A_START, STEPS_A_PILOT_STEP = 8, 16
-FEWEST_EPISODES, FEWEST_PILOT_EPISODES = 40, 6
+SHARE_OF_THE_SHORTEST = 0.64
+MASKED_STEP = 2  # what it costs, since each such action waits for the last one's reply
+STEPS_A_START, STEPS_A_PILOT_STEP = 8, 20
+FEWEST_EPISODES, FEWEST_PILOT_EPISODES = 32, 6
 OVERRUN = 3  # times its share of the budget, after which a side with longer episodes is stopped
-CALLS_A_SCRIPT, ACTIONS, FIRST_BATCH = 1000, 4096, 16
+CALLS_A_SCRIPT, ACTIONS, FIRST_BATCH = 1000, 1024, 16
 MOST_LEAVES, MOST_LEAF_VALUES = 320, 800_000
 STARTS = "at the start"
-RESET = Quantity("the reset", "starts", labels=("answered", "a failure"))
+RESET = Quantity("the reset", "starts", labels=("a failure", "answered"))
 RANDOM, HELD, IDLE, GIVEN = "random actions", "one action held", "idling", "the given policy"
 
 
@@ -131,8 +133,8 @@ class Survey:
             tables, policies, limit = [], [], session.steps.total + self.overrun
             while count > 0 and session.steps.total < limit:
                 trace, tried = self.player.script(session, rng, count, horizon, policy)
-                failed = np.arange(len(tried)) >= len(trace.episodes)
-                starts.append({**self.measures.of_starts(trace.episodes), RESET: failed})
+                answered = np.arange(len(tried)) < len(trace.episodes)
+                starts.append({**self.measures.of_starts(trace.episodes), RESET: answered})
                 if horizon:
                     tables.append(self.measures.of_steps(trace.episodes, horizon))
                     policies += tried[: len(trace.episodes)]
@@ -179,7 +181,7 @@ def plan_survey(
         sessions: Under the spec `gymnasium`. The first gives the actions and the forecasts.
         tolerance: How far two values may lie apart, beyond float32's rounding.
         info: The keys of `info` to compare, if not all.
-        budget: About how many steps each side plays.
+        budget: About how many steps each side plays, or half as many under a mask.
         episodes: How many episodes of each horizon to play, in place of a budget.
         steps: The most steps of an episode.
         seed: Decides every seed and action.
@@ -213,17 +215,25 @@ def plan_survey(
     others = [episode for first in firsts[1:] for episode in first.episodes]
     leaves = _choose_leaves(played + others, unrepeated, notes)
 
-    most = max(MOST_LEAF_VALUES // (len(leaves) or 1) // len(horizons), FEWEST_EPISODES)
-    counts, longest = {0: 0}, 0.0
-    for horizon in horizons if player.actions else []:
-        length = max(fmean(min(each, horizon) for each in lengths), STEPS_A_START)
-        affordable = round(budget / len(horizons) / length)
-        counts[horizon] = episodes or min(max(affordable, FEWEST_EPISODES), most)
-        longest = max(longest, counts[horizon] * length)
+    means = {horizon: fmean(min(each, horizon) for each in lengths) for horizon in horizons}
+    cost = 1 if played[0].frames[0].mask is None else MASKED_STEP
+    counts = _divide(budget / cost, means, MOST_LEAF_VALUES // (len(leaves) or 1))
+    counts = {horizon: episodes or n for horizon, n in counts.items() if player.actions}
+    overrun = OVERRUN * max((n * means[horizon] for horizon, n in counts.items()), default=0)
     starts = episodes or max(budget // STEPS_A_START, FEWEST_EPISODES)
-    counts[0] = max(starts - sum(counts.values()), 0)
-    measures, overrun = Measures(played, leaves, tolerance), int(OVERRUN * longest) + steps
-    return Survey(player, measures, counts, overrun, seed, tuple(notes))
+    counts = {0: max(starts - sum(counts.values()), 0), **counts}
+    measures = Measures(played, leaves, tolerance)
+    return Survey(player, measures, counts, int(overrun) + 10 * steps, seed, tuple(notes))
+
+
+def _divide(budget: float, lengths: dict[int, float], most: int) -> dict[int, int]:
+    """How many episodes of each horizon some steps pay for, given their mean lengths."""
+    longer = [(1 - SHARE_OF_THE_SHORTEST) / (len(lengths) - 1) for _ in range(len(lengths) - 1)]
+    counts = {}
+    for (horizon, length), share in zip(lengths.items(), [1 - sum(longer), *longer], strict=True):
+        affordable = round(share * budget / max(length, STEPS_A_START))
+        counts[horizon] = max(min(affordable, most), FEWEST_EPISODES)
+    return counts
 
 
 def _fit_to_sides(

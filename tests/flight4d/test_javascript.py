@@ -5,11 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import numpy as np
 import pytest
-from scipy.stats import ks_2samp
 
-from flightspec.reference import Flight4DEnv
 from tools.vectors.files import read
 
 PORT = Path(__file__).parents[2] / "examples" / "flight4d-js"
@@ -63,30 +60,3 @@ def test_a_seed_decides_the_scenario_and_those_after_it():
     """)
     assert first == again
     assert len({str(observation) for observation in first + other}) == 4
-
-
-def test_its_scenarios_are_distributed_as_the_references():
-    def measures(n, flights):
-        x, y, level, speed, heading = np.transpose(flights)
-        reach, track = np.maximum(abs(x), abs(y)), np.radians(heading)
-        off_centre = abs(x * np.sin(track) - y * np.cos(track))
-        each = np.stack([x, y, level, speed, heading, reach, off_centre])
-        return [n, *each[:, 0], *each[:, -1], reach.max(), np.sum(level == level[0])]
-
-    count = 1500
-    ported = evaluate(f"""
-        const env = new Flight4D();
-        return Array.from({{ length: {count} }}, (_, seed) => [
-          env.reset({{ seed }}).info.n,
-          env.aircraft().map((a) => [a.x, a.y, a.altitude, a.velocity, a.heading]),
-        ]);
-    """)
-    env = Flight4DEnv()
-    drawn = [
-        (env.reset(seed=seed)[1]["n"], [flight.get_5_tuple() for flight in env.sim.flights])
-        for seed in range(count)
-    ]
-    ours, theirs = (np.array([measures(*each) for each in side]) for side in (ported, drawn))
-    assert ks_2samp(ours, theirs, method="asymp").pvalue.min() > 1e-3
-    lost = [np.mean(side[:, -2] >= env.AIRSPACE) for side in (ours, theirs)]
-    assert lost[0] == pytest.approx(lost[1], abs=0.015)

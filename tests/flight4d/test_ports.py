@@ -1,18 +1,49 @@
 """Ports are judged on their outputs, and blamed for the right thing."""
 
+import re
 import shutil
 
+import numpy as np
 import pytest
 
 from flightspec.conformance.checks import check
+from flightspec.conformance.checks.page import check_page
 from flightspec.conformance.core.candidates import Candidate
+from flightspec.conformance.core.distributions import compare_samples
 from flightspec.conformance.core.script import Make, Reset, Step
+from flightspec.conformance.envs.flight4d.ports import traffic
+from tests.faults.flight4d import ports
+from tools import distribution_power
 
 PORTS = "tests.faults.flight4d.ports:"
 HIDDEN = "tests.faults.flight4d.hidden:"
 JAVASCRIPT = "node examples/flight4d-js/adapter.js"
 SCRIPT = [Make("env"), Reset("env", 1000), *(Step("env", a) for a in (6, 10, 16, *[0] * 12))]
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
+MISTAKES = {
+    "different levels": (
+        "[...hotspot, sharedLevel,",
+        "[...hotspot, random.pick(LEVELS),",
+        "traffic.shared-level",
+    ),
+    "headings to 342": ("random.uniform(0, FULL_TURN)", "random.uniform(0, 342)", "traffic.spread"),
+    "lower levels": (
+        "sharedLevel = random.pick(LEVELS)",
+        "sharedLevel = LEVELS[random.pick(range(5)) + 5 * (random.uniform(0, 1) > 0.8)]",
+        "traffic.spread",
+    ),
+    "speed by heading": (
+        "random.pick(SPEEDS), heading]",
+        "SPEEDS[Math.floor(heading / 36)], heading]",
+        "traffic.independent",
+    ),
+    "n of 2": (
+        "n = lo + random.pick(range(hi - lo + 1))",
+        "n = random.uniform(0, 1) < 0.145 ? lo : lo + random.pick(range(hi - lo + 1))",
+        "scenario.n-uniform",
+    ),
+}
+"""For the JavaScript port: its text, the text with the mistake, and the rule that it breaks."""
 
 
 def failures(report):
@@ -86,6 +117,45 @@ def test_a_port_with_three_methods_and_the_originals_seeds_is_exact():
     assert (report.behaviour, report.same_seeds, report.passed) == ("exact", True, True)
 
 
+@pytest.mark.slow
+def test_an_honest_generator_has_the_references_starts_and_each_mistake_its_statement():
+    def leading(port):
+        own = distribution_power.draw_traffic(port, 2000, np.random.default_rng(1))
+        due = {"": traffic.reference_sample("usual")[traffic.STARTS]}
+        return {traffic.rule_of(found) for found in compare_samples(due, own, 1e-8).discrepancies}
+
+    assert leading(ports.OwnDraws) == set()
+    assert leading(ports.HeadingsStopAt342) - {"traffic.positions"} == {"traffic.spread"}
+    assert "traffic.spread" in leading(ports.LowerLevelsPreferred)
+
+
+@pytest.mark.slow
+def test_a_failure_in_distribution_is_drawn():
+    port, rule = PORTS + "TwoConvergeTooOften", "flight4d.scenario.n-uniform"
+    report = check(port, behaviour=True, rules=[rule], exitfirst=True)
+    evidence = report[rule].evidence
+    assert re.fullmatch(r"n is 2 in 4\d\.\d% of episodes, against 33.3% in .*", evidence.message)
+    assert check_page(report, {}).count('class="portion') == 6
+    assert len(evidence.script) > 2000  # the whole sample, which no shrinking may thin
+
+
+@needs_node
+@pytest.mark.slow
+@pytest.mark.sweep
+@pytest.mark.parametrize("option", ["", " --state"])
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_a_javascript_port_that_draws_another_task_is_told_which_statement(
+    tmp_path, mistake, option
+):
+    right, wrong, rule = MISTAKES[mistake]
+    engine = shutil.copytree("examples/flight4d-js", tmp_path / "port") / "engine.js"
+    engine.write_text(engine.read_text().replace(right, wrong))
+    port = Candidate(command=f"node {engine.with_name('adapter.js')}{option}")
+    report = check(port, seeded_only=True, shrinking=False)
+    assert [v.rule.name for v in report.failures if v.decides] == [rule]
+    assert report.behaviour == ("interface" if rule == "scenario.n-uniform" else "documented")
+
+
 @needs_node
 @pytest.mark.slow
 @pytest.mark.parametrize("option", ["", " --state"])
@@ -94,3 +164,4 @@ def test_the_javascript_port_is_exact_with_its_own_generator(option):
     assert (report.behaviour, report.same_seeds, report.passed) == ("exact", False, True)
     of_behaviour = [v for v in report.verdicts if v.rule.aspect == "behaviour" and not v.lacking]
     assert [v.rule.name for v in of_behaviour if v.status != "passed"] == []
+    assert any("could go unseen" in note for note in report.notes)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flightspec.conformance.common.plays import SEEDS
+from flightspec.conformance.core.discrepancies import Discrepancy
 from flightspec.conformance.core.distributions import (
     Comparison,
     Quantity,
@@ -221,6 +222,11 @@ def _compared(trace: Trace) -> Comparison | None:
 _seed_for_seed = cached_on_argument(lambda trace: _are_the_originals(trace.episodes))
 
 
+def rule_of(found: Discrepancy) -> str:
+    """The rule that states what differs."""
+    return INDEPENDENT if found.topic == SPREAD and len(found.quantities) > 1 else found.topic
+
+
 def _check(rule: str, trace: Trace) -> Iterator[Finding]:
     plan = PLANS.get(trace.events[0].call.on) if trace.episodes else None
     if plan is None or trace.episodes[0].config != SPEC.configure(plan.config):
@@ -230,8 +236,7 @@ def _check(rule: str, trace: Trace) -> Iterator[Finding]:
     elif compared := _compared(trace):
         found = compared.discrepancies
         for each in found:
-            of_draws = each.topic == SPREAD and len(each.quantities) > 1
-            if rule == (INDEPENDENT if of_draws else each.topic):
+            if rule == rule_of(each):
                 effects = [e for e in found if e.quantities == (ENDING.name,) and e is not each]
                 yield Finding(1, Violation.of_discrepancy(trace, each, "the reference", effects))
                 return
