@@ -15,6 +15,7 @@ from flightspec.conformance.checks.run import check
 from flightspec.conformance.checks.text import behaviour_line, summary_lines
 from flightspec.conformance.comparison import compare
 from flightspec.conformance.comparison.page import REFERENCE_DIFFERS, compare_page
+from flightspec.conformance.core.reach import Reach
 from flightspec.conformance.core.script import Make, Reset, Step
 from flightspec.conformance.core.verdicts import Verdict
 from flightspec.conformance.envs.flight4d.drawing import close_up
@@ -136,6 +137,22 @@ def test_a_failure_that_does_not_decide_comes_after_the_verdict(trip_report):
     aside = replace(trip_report.failures[0], rule=report.verdicts[-1].rule, decides=False)
     text = Page(check_page(replace(report, verdicts=[*report.verdicts[:-1], aside]), {})).text
     assert ("Passed. Behaviour:" in text, "Failed, but not about behaviour" in text) == (True, True)
+
+
+def test_the_page_says_what_was_reached_and_its_banner_what_weakens_the_verdict(trip_report):
+    lines = [{"file": "/cave.py", "lines": 9, "unrun": [["step", 4, 6]]}]
+    reach = Reach(episodes=3, longest=40, budget=100, search_steps=100, lines=lines)
+
+    def banner_and_text(reach):
+        html = check_page(whole_report(trip_report, reach=reach), {})
+        return Page(re.search("<header>.*</header>", html, re.DOTALL)[0]).text, Page(html).text
+
+    banner, text = banner_and_text(reach)
+    assert "No episode ended. This was a small search, of 100 steps." in banner
+    assert "in 3 episodes (0 terminated, 0 truncated); the longest 40 steps" in text
+    assert "Never ran: cave.py: 4-6 (step)." in text
+    banner, _ = banner_and_text(replace(reach, gaps=["The search was cut off."]))
+    assert ("Failed." in banner, "The search was cut off." in banner) == (True, True)
 
 
 def test_one_topic_proves_no_level(trip_report):
