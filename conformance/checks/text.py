@@ -99,9 +99,7 @@ def summary_lines(report: Report, dashes: str = "--") -> list[str]:
         ]
     if withheld := [verdict.rule.id for verdict in asked if verdict.rule.withheld]:
         lines.append(f"the grader's alone: {', '.join(withheld)}")
-    unexercised = [verdict.rule.id for verdict in asked if verdict.status == "unexercised"]
-    if unexercised and report.whole_suite:
-        lines.append(f"never exercised: {', '.join(unexercised)}")
+    lines += _unexercised_lines(asked) if report.whole_suite else []
     lines += [*report.notes, *report.reach.gaps]
     if report.whole_suite:
         lines += report.reach.text_lines(report.steps, dashes)
@@ -117,6 +115,16 @@ def summary_lines(report: Report, dashes: str = "--") -> list[str]:
             lines.append(f"{level:<11}{tally}")
     lines += [behaviour_line(report)] if covers_a_level(report) else []
     return [escape_control_chars(line) for line in (*lines, _with_caveats(report))]
+
+
+def _unexercised_lines(asked: list[Verdict]) -> list[str]:
+    """The rules that never arose. One that knows how to bring itself about says so."""
+    advice = {
+        v.rule.id: dict(v.rule.hints).get(v.status) for v in asked if v.status == "unexercised"
+    }
+    lines = [f"{id} was not judged: {how}" for id, how in advice.items() if how]
+    others = ", ".join(id for id, how in advice.items() if not how)
+    return [f"never exercised: {others}", *lines] if others else lines
 
 
 def _with_caveats(report: Report) -> str:

@@ -17,7 +17,7 @@ from tests.judge.commands import flightspec
 
 pytestmark = pytest.mark.slow
 UNUSUAL = "tests.anyenv.unusual"
-BRIEF = {"episodes": 4, "steps": 6}
+BRIEF = {"episodes": 4, "steps": 6, "budget": 0}
 
 
 def judge(name, *chosen, **arguments):
@@ -65,7 +65,9 @@ def test_a_script_keeps_a_drawn_action_by_value_if_it_can(name, kind):
 
 @pytest.mark.parametrize("name", ["Sensor-v0", "sensor_by_factory"])
 def test_determinism_is_not_asked_of_a_nondeterministic_registration(name):
-    report = check(f"{UNUSUAL}:{name}", "gymnasium", rules=["api.seed-zero"], side_by_side=False)
+    report = check(
+        f"{UNUSUAL}:{name}", "gymnasium", rules=["api.seed-zero"], side_by_side=False, budget=0
+    )
     assert "determinism" in report.lacks
     assert not report.failures
     assert report["gymnasium.api.seed-zero"].status == "skipped"

@@ -5,6 +5,7 @@ import pytest
 from flightspec.conformance.checks import Candidate, check
 from flightspec.conformance.common.vector.judge import CHECKS
 from flightspec.conformance.common.vector.script import BatchScript
+from flightspec.conformance.core import effort
 from flightspec.spec import load
 
 FAULTS = {
@@ -151,3 +152,15 @@ def test_seeds_of_its_own_fail_no_behaviour(name):
     report = check_batches(name, "routing")
     assert report.passed
     assert {verdict.rule.aspect for verdict in report.failures} == {"seeds"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "broken"),
+    [("Port", []), ("Early", ["autoreset-timing"]), ("FinalIsNextFirst", ["final-observation"])],
+)
+def test_the_slowest_batch_is_still_held_to_every_rule(monkeypatch, name, broken):
+    monkeypatch.setattr(effort, "SIZES", effort.SIZES[-1:])
+    report = check_batches(name)
+    assert (names(report.failures), report.counts["unexercised"]) == (broken, 0)
+    assert report.steps < 1000

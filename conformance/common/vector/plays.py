@@ -4,9 +4,11 @@ import random
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from flightspec.conformance.common.plays import SEEDS
 from flightspec.conformance.common.vector.player import BatchPlayer, OpenBatch
+from flightspec.conformance.common.vector.probes.lanes import DISABLED
 from flightspec.conformance.common.vector.script import BatchScript, Move
 from flightspec.conformance.common.vector.trace import (
     BatchTrace,
@@ -26,12 +28,33 @@ PARTIAL_RESET_CHANCE = 0.1
 
 
 def draw_scripts(player: BatchPlayer, rng: random.Random) -> Iterator[BatchTrace]:
-    """Draw and play scripts: in each mode, the defaults and another configuration."""
+    """Draw and play scripts. A slow candidate gets the least that exercises every rule, first."""
+    share = player.session.effort.share
+    if share < 1:
+        yield from _least_scripts(player, rng)
+    yield from islice(_usual_scripts(player, rng), None if share == 1 else int(share * 8))
+
+
+def _least_scripts(player: BatchPlayer, rng: random.Random) -> Iterator[BatchTrace]:
+    """A few steps of several lanes, and a whole episode of one lane in each mode that restarts."""
+    offers = player.offers
+    draw = partial(_draw, player, rng, player.session.complete({}))
+    yield draw(2, offers.default_mode)
+    partly = next((mode for mode in offers.modes if mode in offers.partial_modes), None)
+    yield draw(2, partly or offers.default_mode, listed=True, interrupted=True)
+    for mode in [mode for mode in offers.modes if mode != DISABLED] or [DISABLED]:
+        if (trace := draw(1, mode, patient=True)).first_end is None:
+            return
+        yield trace
+
+
+def _usual_scripts(player: BatchPlayer, rng: random.Random) -> Iterator[BatchTrace]:
+    """In each mode, the defaults and another configuration. Then a wide batch, and one more."""
     session, draw = player.session, partial(_draw, player, rng)
-    defaults, ends = session.complete({}), True
+    defaults, ends = session.complete({}), session.effort.share == 1
     for mode in player.offers.modes:
         trace = draw(defaults, 4, mode, patient=ends)
-        ends = trace.first_end is not None
+        ends = trace.first_end is not None and session.effort.share == 1
         yield trace
     for mode in player.offers.modes:
         yield draw(_sample_config(player, rng), 3, mode, listed=True, interrupted=True)
@@ -68,8 +91,8 @@ def _draw(
         script = replace(script, idle=space.sample(rng))
     horizon = model.step_limit(model.configure(config))
     wait = max(horizon + 2, LONGEST_WAIT * ("own-horizon" not in player.session.model.spec.traits))
-    effort = player.session.effort
-    wait, most = effort.repeats(wait), min(most, int(min(effort.longest, MOST_STEPS)))
+    most = int(min(most, player.session.effort.longest))
+    fewest = min(FEWEST_STEPS, most)
 
     def choose(lane: int) -> object:
         mask = batch.mask_of(lane)
@@ -85,13 +108,15 @@ def _draw(
                 n + lane.ended for n, lane in zip(ends, batch.trace.calls[-1].lanes, strict=True)
             ]
             if patient and not any(ends) and step < wait:
-                last = max(most, step + FEWEST_STEPS)
-            enough = step >= FEWEST_STEPS and min(ends) > 0 and sum(ends) >= 2 * count
+                last = max(most, step + fewest)
+            enough = step >= fewest and min(ends) > 0 and sum(ends) >= 2 * count
             if enough or step >= last:
                 return
             if interrupted and mode in player.offers.partial_modes and step:
                 just_ended = any(lane.ended for lane in batch.trace.calls[-1].lanes)
-                if rng.random() < (0.5 if just_ended else PARTIAL_RESET_CHANCE):
+                chance = 0.5 if just_ended else PARTIAL_RESET_CHANCE
+                is_due = step == most - 2 and not any(c.reset_mask for c in batch.trace.calls)
+                if rng.random() < chance or is_due:
                     chosen = 1 + rng.randrange(count - 1)  # so that lane 0 plays its episodes out
                     yield Move("reset", [lane == chosen for lane in range(count)])
                     ends[chosen] += not ends[chosen]

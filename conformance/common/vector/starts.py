@@ -42,7 +42,8 @@ class Starts:
     def confirmed(self, suspicion: Callable[[], Answer]) -> Answer | None:
         """The answer, if it stands however many starts are drawn."""
         for count in SAMPLES:
-            if not self._draw(count) or not (answer := suspicion()):
+            self._draw(count)
+            if not (answer := suspicion()):
                 return None
         return answer
 
@@ -71,7 +72,8 @@ class Starts:
 
     def tells_apart(self) -> bool:
         """Whether the few starts that are always drawn all differ."""
-        return self._draw(SAMPLES[0]) and any(part.any() for part in self.unique.values())
+        self._draw(SAMPLES[0])
+        return any(part.any() for part in self.unique.values())
 
     def _comparable(
         self, frame: Frame, chosen: Mapping[Field, NDArray[np.bool_]]
@@ -90,23 +92,20 @@ class Starts:
             for path, values in _flatten(value, name)
         }
 
-    def _draw(self, count: int) -> bool:
-        """Whether there are that many samples. Fewer are drawn of a slow candidate."""
+    def _draw(self, count: int) -> None:
+        """Draw that many samples, however slow that is, since fewer would prove less."""
         if len(self.samples) >= count:
-            return True
+            return
         batch = self.player.open(self.script)
-        while len(self.samples) < self.player.session.effort.repeats(count):
+        while len(self.samples) < count:
             script = replace(self.script, seed=SEED_STRIDE * (len(self.samples) + 1))
             self.samples.append(self._leaves(batch.play(script).lanes[0][0]))
         self.fixed, self.unique = {}, {}
-        if not self.samples:
-            return False
         for path, first in self.samples[0].items():
             if all(path in s and s[path].shape == first.shape for s in self.samples):
                 rows = np.sort([sample[path] for sample in self.samples], axis=0)
                 self.fixed[path] = np.asarray(rows[0] == rows[-1])
                 self.unique[path] = np.asarray((rows[1:] > rows[:-1]).all(axis=0))
-        return len(self.samples) >= count
 
 
 def _close(values: NDArray[Any], usual: NDArray[Any]) -> NDArray[np.bool_]:
