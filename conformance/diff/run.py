@@ -29,7 +29,13 @@ from flightspec.conformance.diff.origins import origins_of
 from flightspec.conformance.diff.result import DiffResult
 from flightspec.conformance.diff.saved import SavedSide
 from flightspec.conformance.diff.sides import Follower, lead, open_side
-from flightspec.conformance.diff.survey import BUDGET, HORIZON, new_instance, plan_survey
+from flightspec.conformance.diff.survey import (
+    BUDGET,
+    HORIZON,
+    given_policy,
+    new_instance,
+    plan_survey,
+)
 from flightspec.conformance.plugins import Plugin, load_plugin
 from flightspec.conformance.plugins.choice import GENERAL_SPEC
 from flightspec.conformance.plugins.registry import blaming_plugins, get_plugin
@@ -137,6 +143,7 @@ def diff_in_distribution(
     episodes: int | None = None,
     steps: int | None = None,
     seed: int = 0,
+    policy: str | None = None,
     progress: Progress = unwatched,
 ) -> DistributionResult:
     """Test whether two implementations are the same task, whatever their generators.
@@ -148,19 +155,20 @@ def diff_in_distribution(
         tolerance: How far two values may lie apart, beyond float32's rounding.
         ignore_info: Keys of `info` to leave out, or patterns such as `time*`.
         budget: About how many steps each side plays.
-        episodes: How many episodes of each length to play, whatever the budget.
+        episodes: How many episodes of each length to play, in place of a budget.
         steps: The most steps of an episode.
         seed: Decides every seed and action.
+        policy: Names one more policy to play on both sides.
         progress: Called with how much is done, and the total.
     """
     budget, steps = BUDGET if budget is None else budget, HORIZON if steps is None else steps
     _require_tolerance(tolerance)
     _require_limits(episodes, steps, seed)
-    if budget < 1:
-        raise InputError(f"The budget is a number of steps from 1, not {budget}.")
     sides, general = [_candidate(a), _candidate(b)], get_plugin(GENERAL_SPEC)
     plugin = load_plugin(spec or GENERAL_SPEC)
+    opener = search_options(plugin, sides[0], budget, policy).policy
     with ExitStack() as stack:
+        policies = [opener and given_policy(stack.enter_context(opener())) for _ in sides]
         sessions = [stack.enter_context(open_side(side, general, plugin.name)) for side in sides]
         origins = tuple(origins_of(sessions))
         observed = not any("observation" in session.lacks for session in sessions)
@@ -173,9 +181,10 @@ def diff_in_distribution(
             episodes=episodes,
             steps=steps,
             seed=seed,
+            policy=policies[0],
         )
         spaces = comparer.spaces(*map(new_instance, sessions))
-        samples = sample_both(survey, sessions, progress=progress)
+        samples = sample_both(survey, sessions, policies, progress)
     result = compare_surveyed(survey, samples[0], samples[1], [side.name for side in sides])
     return replace(result, spaces=tuple(spaces.values()), origins=origins)
 

@@ -9,11 +9,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
 from gymnasium import spaces
 
+from flightspec.conformance.common.exploration import follow
 from flightspec.conformance.common.plays import SEEDS
 from flightspec.conformance.core.candidates.values import plain
 from flightspec.conformance.core.distributions import Array, Quantity, Sample, Table
@@ -45,6 +47,19 @@ RESET = Quantity("the reset", "starts", labels=("a failure", "answered"))
 RANDOM, HELD, IDLE, GIVEN = "random actions", "one action held", "idling", "the given policy"
 
 
+def given_policy(policy: Any) -> Policy:
+    """Play a user's policy, which has `begin` and `act`.
+
+    It gets another seed than the episode's. Otherwise it might draw the very numbers that one
+    side draws, and so act differently on that side alone.
+    """
+
+    def begin(seed: int) -> None:
+        policy.begin(random.Random(f"policy {seed}").randrange(SEEDS))
+
+    return lambda env, steps: follow(env, SimpleNamespace(begin=begin, act=policy.act), steps)
+
+
 @dataclass(frozen=True)
 class Player:
     """Plays episodes, each on a new seed and under a policy that is picked at random."""
@@ -53,6 +68,7 @@ class Player:
     """Draws from the action space, which every side accepts."""
     idle: Any
     policies: tuple[str, ...]
+    """Each as often as it is to be picked."""
     flattener: Flattener
     fresh_instances: bool = False
     """Whether each episode needs a new instance, as the constructor draws something too."""
@@ -71,7 +87,7 @@ class Player:
                 if self.fresh_instances or len(policies) == 1:
                     env = run.make()
                 env.reset(rng.randrange(SEEDS))
-                if given and policy == GIVEN:
+                if self.actions and given and policy == GIVEN:
                     given(env, horizon)
                 elif self.actions:
                     self._play(env, rng, policy, horizon)
@@ -80,7 +96,8 @@ class Player:
     def fit(self, session: Session) -> Session:
         """The session, giving each frame's leaves. A program is always asked for its mask."""
         masks = session.has_mask_method or session.client.candidate.command is not None
-        return replace(session, adapter=self.flattener, watches_state=False, has_mask_method=masks)
+        session = replace(session, watches_state=False, has_mask_method=masks, recent=None)
+        return replace(session, adapter=self.flattener)
 
     def _play(self, env: RemoteEnv, rng: random.Random, policy: str, horizon: int) -> None:
         """Under a mask, a random legal action stands in for one that is not allowed."""
@@ -154,7 +171,7 @@ class Survey:
 
     def _by_policy(self, table: Table, policies: Array, horizon: int) -> dict[str, Table]:
         groups = {self.group(horizon): table}
-        for name in self.player.policies:
+        for name in dict.fromkeys(self.player.policies):
             chosen = {quantity: values[policies == name] for quantity, values in table.items()}
             groups[f"{self.group(horizon)}, under {name}"] = chosen
         return groups
@@ -188,7 +205,7 @@ def plan_survey(
         policy: One more policy to play, on the first session. `Survey.sample` then needs one too.
     """
     observed = not any("observation" in session.lacks for session in sessions)
-    policies = (RANDOM, HELD, IDLE, GIVEN) if policy else (RANDOM, HELD, IDLE)
+    policies = (RANDOM, HELD, IDLE, GIVEN, GIVEN, GIVEN) if policy else (RANDOM, HELD, IDLE)
     flattener, rng = Flattener(info or InfoKeys(), observed), random.Random(f"{seed} pilot")
     player = Player(*_shared_actions(sessions, rng), policies, flattener)
     glance = min(episodes or FEWEST_EPISODES, FEWEST_EPISODES)

@@ -189,3 +189,24 @@ class GridWithBadSeeds(Grid):
         if seed and seed % 4 == 0:
             raise ValueError("no room for a goal")
         return super().reset(seed=seed)
+
+
+class GridWithASecret(Grid):
+    """Four moves in turn pay a bonus, which only a policy that knows them will often get."""
+
+    def reset(self, *, seed=None, options=None):
+        self.moves = []
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        self.moves.append(int(action))
+        return observation, reward + (self.moves == [0, 1, 2, 3]), *rest
+
+
+class InTurn:
+    steps = -1
+
+    def predict(self, observation, deterministic=True):
+        self.steps += 1
+        return self.steps % 4, None

@@ -141,6 +141,14 @@ def test_what_no_seed_decides_is_no_difference():
 
 
 @pytest.mark.slow
+def test_a_given_policy_is_played_on_both_sides():
+    policy, sides = f"{CHANCE}:InTurn", (side("Grid"), side("GridWithASecret"))
+    result = diff_in_distribution(*sides, policy=policy, episodes=120, steps=4, budget=0)
+    assert list(result.by_topic) == ["rewards"]
+    assert result.discrepancies[0].group == "in whole episodes, under the given policy"
+
+
+@pytest.mark.slow
 def test_the_command_goes_on_past_the_spaces_and_draws_both_distributions(tmp_path):
     line = ("diff", f"{CHANCE}:GridWithAFifthAction", f"{CHANCE}:Grid", "--set", "size=2")
     options = ("--in-distribution", "--set-b", "prize=2", "--episodes", "100", "--steps", "9")
