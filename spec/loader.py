@@ -12,7 +12,7 @@ from typing import Any
 from flightspec.spec.errors import InputError
 from flightspec.spec.formulas import Formula, compile_formulas
 from flightspec.spec.parameters import Parameter
-from flightspec.spec.rules import Rule, read_rules, spell_out
+from flightspec.spec.rules import LEVELS, Rule, read_rules, spell_out
 from flightspec.spec.support.words import did_you_mean
 
 ROOT = Path(__file__).parent
@@ -42,9 +42,14 @@ class Spec:
     `advice` which of them are never a failure.
     """
 
-    def __init__(self, name: str, folder: str | Path | None = None) -> None:
-        """`name` begins the id of each rule. `folder` holds the files, unless we ship them."""
-        self.name = name
+    def __init__(
+        self, name: str, folder: str | Path | None = None, added: tuple[Rule, ...] = ()
+    ) -> None:
+        """`name` begins the id of each rule. `folder` holds the files, unless we ship them.
+
+        `added` are rules of one run, which no file holds and the digest leaves out.
+        """
+        self.name, self.added = name, added
         self.folder = ROOT / name if folder is None else Path(folder).resolve()
         about = self.file("about.toml")
         self.title: str = about["title"]
@@ -58,8 +63,8 @@ class Spec:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Compiled formulas do not pickle.
-        ours = self.is_shipped and self.name in NAMES
-        return (load, (self.name,)) if ours else (Spec, (self.name, self.folder))
+        ours = self.is_shipped and self.name in NAMES and not self.added
+        return (load, (self.name,)) if ours else (Spec, (self.name, self.folder, self.added))
 
     @property
     def is_shipped(self) -> bool:
@@ -153,7 +158,7 @@ class Spec:
     @cached_property
     def for_vectors(self) -> "Spec":
         """This spec as a vector environment is held to it, with the vector rules in `rules`."""
-        return VectorSpec(self.name, self.folder)
+        return VectorSpec(self.name, self.folder, self.added)
 
     @cached_property
     def vector_rules(self) -> dict[str, Rule]:
@@ -176,7 +181,8 @@ class Spec:
                 entry["requires"] = [*entry.get("requires", ()), DETERMINISM]
             if entry["name"] in about.get("only_for_instances", ()):
                 entry["only_for"] = "instances"
-        return read_rules(self.name, entries, self.traits)
+        rules = [*read_rules(self.name, entries, self.traits).values(), *self.added]
+        return {rule.id: rule for rule in sorted(rules, key=lambda rule: LEVELS.index(rule.level))}
 
     @cached_property
     def _own_entries(self) -> dict[str, list[dict[str, Any]]]:
@@ -239,7 +245,7 @@ class VectorSpec(Spec):
     """A spec with the vector rules, whose other rules judge one lane."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return VectorSpec, (self.name, self.folder)
+        return VectorSpec, (self.name, self.folder, self.added)
 
     def _entries(self) -> list[dict[str, Any]]:
         vector = self.vector_file

@@ -1,6 +1,6 @@
 """The rule catalogue."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -15,6 +15,8 @@ TOPICS = (
     *("api", "scenario", "dynamics", "mask", "termination"),
     *("info", "observation", "reward", "surface"),
 )
+INVARIANT = "invariant"
+"""The topic of the rules that a user writes as plain functions."""
 MUTABLE_STATE = "mutable-state"
 """The feature that a functional environment lacks, as its caller holds the state."""
 
@@ -60,6 +62,12 @@ class Rule:
         """The id without its environment, as checks and spec files write it."""
         return self.id.partition(".")[2]
 
+    @property
+    def spellings(self) -> list[str]:
+        """What a user may call it, in lower case. An invariant goes by its function's name too."""
+        short = [self.name.partition(".")[2]] if self.topic == INVARIANT else []
+        return [spelling.lower() for spelling in (self.id, self.name, *short)]
+
     def applies_to(self, lacks: Collection[str]) -> bool:
         """Whether a candidate that lacks these features gets a verdict on it at all."""
         return self.only_for in (None, "functions" if MUTABLE_STATE in lacks else "instances")
@@ -101,7 +109,7 @@ def read_rules(
         causes = (other["name"] for other in kept if entry["name"] in other.get("explains", ()))
         needs = [*causes, *entry.get("needs", ())]
         rules.append(_read_rule(environment, {**entry, "needs": needs}, absent))
-    rules.sort(key=lambda rule: (LEVELS.index(rule.level), rule.is_case, _topic_rank(rule)))
+    rules.sort(key=lambda rule: (LEVELS.index(rule.level), rule.is_case, topic_rank(rule.topic)))
     return {rule.id: _expand_needs(rule, rules[:place]) for place, rule in enumerate(rules)}
 
 
@@ -111,7 +119,7 @@ def find_rules(rules: Mapping[str, Rule], name: str) -> list[Rule]:
     found = [
         rule
         for rule in rules.values()
-        if fnmatchcase(rule.id, pattern) or fnmatchcase(rule.name, pattern) or rule.topic == pattern
+        if rule.topic == pattern or any(fnmatchcase(each, pattern) for each in rule.spellings)
     ]
     if not found:
         known = [*rules, *(rule.name for rule in rules.values())]
@@ -144,8 +152,14 @@ def _read_rule(environment: str, entry: Mapping[str, Any], absent: Set[str]) -> 
     )
 
 
-def _topic_rank(rule: Rule) -> int:
-    return TOPICS.index(rule.topic)
+def topic_rank(topic: str) -> int:
+    """Its place in a report. A spec's own topics come after the usual ones."""
+    return TOPICS.index(topic) if topic in TOPICS else len(TOPICS)
+
+
+def topics_of(rules: Iterable[Any]) -> list[str]:
+    """The topics that some rules have, in order."""
+    return sorted(dict.fromkeys(rule.topic for rule in rules), key=topic_rank)
 
 
 def _expand_needs(rule: Rule, earlier: list[Rule]) -> Rule:

@@ -12,11 +12,13 @@ from flightspec.conformance.checks.shards import Shard
 from flightspec.conformance.common.exploration import explore
 from flightspec.conformance.common.plays import COMMON_PLAYS, LAST_PLAYS
 from flightspec.conformance.common.vector.script import is_batch_script, validate_batch_script
+from flightspec.conformance.core.assertions import Invariant
 from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.candidates.candidate import as_candidate, require_name
 from flightspec.conformance.core.effort import SearchOptions
+from flightspec.conformance.core.invariants import Source, read_invariants
 from flightspec.conformance.core.script import SAMPLED, Get, Make, Reset, Script, Step, load_script
-from flightspec.conformance.core.selection import known_ids, select, with_needs
+from flightspec.conformance.core.selection import known_for, known_ids, select, with_needs
 from flightspec.conformance.core.session import Play, Round, Session
 from flightspec.conformance.discovery import options_for
 from flightspec.conformance.plugins.choice import choose_plugin
@@ -28,6 +30,7 @@ from flightspec.conformance.plugins.registry import (
     source_of,
 )
 from flightspec.spec import LEVELS, InputError, Rule, Spec
+from flightspec.spec.rules import INVARIANT
 from flightspec.spec.support.progress import Progress, unwatched
 from flightspec.spec.support.words import did_you_mean
 
@@ -48,7 +51,9 @@ class CheckOptions:
     rules: Sequence[str] = ()
     """Judge only the rules with these ids or patterns."""
     known_failures: Sequence[str] = ()
-    """Ids of rules whose failure does not fail the run."""
+    """Ids of rules whose failure does not fail the run. `NAME: id` is for one environment."""
+    invariants: Source | Sequence[Source] = ()
+    """Functions that must hold after every step, or files of them."""
     script: Script | str | Path | None = None
     """A saved script or its file, to be played alone."""
     thorough: bool = False
@@ -115,14 +120,19 @@ class Plan:
     def is_focused(self) -> bool:
         """Whether the plays of the selected rules may be enough."""
         narrowed = self.options.topics or self.options.rules
+        if any(rule.topic == INVARIANT for rule in self.asked):
+            return False  # any play may break one
         return bool(narrowed) and self.script is None and not self.options.thorough
 
 
 def plan_check(impl: str | Candidate | None, spec: str | None, options: CheckOptions) -> Plan:
     """Settle all that needs no word from the candidate. Raises `InputError` for a wrong call."""
     plugin, script = plugin_and_script(spec, options.script, options.of_plugin)
-    asked = select(plugin.spec.for_vectors, options.level, options.topics, options.rules)
     candidate = candidate_for(plugin, impl)
+    invariants = invariants_for(candidate, options.invariants)
+    plugin = plugin.with_invariants(invariants)
+    asked = select(plugin.spec.for_vectors, options.level, options.topics, options.rules)
+    options = replace(options, known_failures=known_for(candidate.name, options.known_failures))
     _require_playable(script or [], plugin)
     for name in candidate.arguments.keys() & {*plugin.arguments, *plugin.optional_arguments}:
         raise InputError(f"A check of {plugin.name} varies {name} itself, so it cannot be set.")
@@ -137,6 +147,7 @@ def plan_check(impl: str | Candidate | None, spec: str | None, options: CheckOpt
         source_of(plugin.name),
         candidate,
         read_precision(options.precision, plugin.spec),
+        invariants=invariants,
         rules=judged | {rule.name for rule in plugin.spec.advice.values()},
         plays=_plays(plugin, options, search) if script is None else _rerun(script),
         examples=_examples(plugin, options) if script is None else 0,
@@ -147,6 +158,15 @@ def plan_check(impl: str | Candidate | None, spec: str | None, options: CheckOpt
         spec_was_named=spec is not None or options.script is not None,
     )
     return Plan(plugin, options, script, asked, whole)
+
+
+def invariants_for(
+    candidate: Candidate, sources: Source | Sequence[Source]
+) -> tuple[Invariant, ...]:
+    """Read the caller's invariants. A submission neither sees them nor lends them its modules."""
+    if candidate.is_confined:
+        return read_invariants(sources, secret=True)
+    return read_invariants(sources, candidate.import_path())
 
 
 def rounds_of(options: CheckOptions) -> list[Round]:
@@ -168,10 +188,11 @@ def search_options(
     thorough: bool = False,
 ) -> SearchOptions:
     """What a caller asks of the explorer. A policy is loaded when the search begins."""
+    search = SearchOptions(budget, thorough, has_invariants=bool(plugin.invariants))
     if policy is None:
-        return SearchOptions(budget, thorough)
+        return search
     opener = partial(_open_policy, require_name(policy), source_of(plugin.name), candidate.timeout)
-    return SearchOptions(budget, thorough, opener)
+    return replace(search, policy=opener)
 
 
 def _open_policy(name: str, spec: str, timeout: float) -> AbstractContextManager[Any]:

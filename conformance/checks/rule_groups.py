@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 
 from flightspec.conformance.core.verdicts import Status
 from flightspec.spec import LEVELS
-from flightspec.spec.rules import TOPICS
+from flightspec.spec.rules import topics_of
 
 
 class RuleRow(NamedTuple):
@@ -34,7 +34,7 @@ def by_level(rows: Sequence[RuleRow]) -> list[RuleGroup]:
 
 
 def by_topic(rows: Sequence[RuleRow]) -> list[RuleGroup]:
-    return _groups(rows, "topic", TOPICS)
+    return _groups(rows, "topic", topics_of(rows))
 
 
 def _groups(rows: Sequence[RuleRow], field: str, names: Sequence[str]) -> list[RuleGroup]:

@@ -110,7 +110,7 @@ def _play_batches(played: Played, plan: Plan) -> Played:
             raise InputError(f"{name} is no vector environment, so has no vector rules.")
         return played
     suspect = any(verdict.status == "failed" for verdict in played.statuses(plan).all(False))
-    wanted = suspect or len(plan.asked) > len(plan.asked_of_one)
+    wanted = suspect or plan.whole.invariants or len(plan.asked) > len(plan.asked_of_one)
     if not wanted or result.stopped_early or (script and not saved):
         return played
 
@@ -196,6 +196,9 @@ def _report(verdicts: list[Verdict], notes: list[str], played: Played, plan: Pla
         advice=statuses.advice(),
         lacks=tuple(sorted(session.lacks)),
         precision=plan.whole.precision,
+        candidate=session.client.candidate,
+        aid=session.aid,
+        invariants=plan.whole.invariants,
         reach=result.reach,
     )
     return accept_known(report, plan.options.known_failures)

@@ -19,11 +19,13 @@ from flightspec.conformance.checks.first_contact import (
 )
 from flightspec.conformance.common import probes as common_probes
 from flightspec.conformance.common.vector.probes import VECTOR_PROBES
+from flightspec.conformance.core.assertions import Invariant
 from flightspec.conformance.core.background import BackgroundCall
 from flightspec.conformance.core.candidates import Candidate, WorkerClient, WorkerError
 from flightspec.conformance.core.effort import SearchOptions
 from flightspec.conformance.core.evaluator import RuleEvaluator, Tally
 from flightspec.conformance.core.findings import Finding, Violation
+from flightspec.conformance.core.invariants import InvariantJudge, worker_probes
 from flightspec.conformance.core.reach import Reach
 from flightspec.conformance.core.script import Restart
 from flightspec.conformance.core.search import search
@@ -56,6 +58,7 @@ class Shard:
     """The plug-in, as `--spec` would name it."""
     candidate: Candidate
     precision: str = "float64"
+    invariants: tuple[Invariant, ...] = ()
     rules: set[str] | None = None
     """The names of the rules to judge, if not all."""
     plays: Sequence[tuple[Round, Play]] = ()
@@ -150,10 +153,12 @@ def _split_by_level(whole: Shard) -> list[Shard]:
 def open_session(shard: Shard) -> Iterator[Session]:
     """Open a session on a shard's candidate, whose process starts with the first call."""
     plugin = replace(load_plugin(shard.spec), precision=shard.precision)
+    plugin = plugin.with_invariants(shard.invariants)
     own = [plugin.probes] if isinstance(plugin.probes, Path) else plugin.probes or ()
-    probes = [COMMON_PROBES, *VECTOR_PROBES, *own]
+    probes = [COMMON_PROBES, *VECTOR_PROBES, *own, *worker_probes(shard.invariants)]
+    on_frame = InvariantJudge(shard.invariants).take_in if shard.invariants else None
     with WorkerClient(shard.candidate, plugin.name, probes) as client:
-        yield Session(plugin, client, search=shard.search)
+        yield Session(plugin, client, on_frame=on_frame, search=shard.search)
 
 
 def statuses_of(session: Session, tallies: Mapping[str, Tally], behaviour_only: bool) -> Statuses:
@@ -201,7 +206,7 @@ def play_shard(
     session: Session, shard: Shard, advance: Callable[[], None] = lambda: None
 ) -> tuple[Session, ShardResult]:
     """Meet the candidate, and play one shard. `advance` is called after each play and example."""
-    plugin, result = get_plugin(session.model.name), ShardResult()
+    plugin, result = get_plugin(session.model.name).with_invariants(shard.invariants), ShardResult()
     evaluator = RuleEvaluator(plugin.all_checks, shard.rules)
     session = replace(session, on_trace=evaluator.judge, reach=Reach())
 

@@ -136,7 +136,7 @@ def differs(found: Mismatch, when: str) -> Finding:
     """The finding that a frame differs from its twin. `when` says how the twin was played."""
     now, then = show_apart(found.difference.actual, found.difference.expected)
     message = f"{found.difference.field} is {now}, but was {then} {when}"
-    return Finding(1, replace(Violation.of(found.event, found.difference), message=message))
+    return Finding(1, Violation.of_mismatch(found, message))
 
 
 def twins_agree(rule: str, trace: Trace) -> Iterator[Finding]:

@@ -19,7 +19,7 @@ from typing import IO, Generic, NoReturn, Self, TypeVar, cast
 
 import psutil
 
-from flightspec.conformance.core.candidates.process import kill_descendants
+from flightspec.conformance.core.candidates.process import coverage_environ, kill_descendants
 from flightspec.spec import InputError
 
 T = TypeVar("T")
@@ -80,7 +80,10 @@ _Helper = tuple[IO[bytes], IO[bytes], Callable[[], int]]
 
 def _spawn() -> _Helper:
     command, pipe = [sys.executable, "-c", _START, *map(str, sys.path)], subprocess.PIPE
-    helper = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+    environ = {**os.environ, **coverage_environ()}
+    helper = subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environ
+    )
     assert helper.stdin is not None
     assert helper.stdout is not None
     return helper.stdin, helper.stdout, helper.wait

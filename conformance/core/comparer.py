@@ -34,6 +34,8 @@ class Mismatch(NamedTuple):
     difference: Difference
     frame: Frame | None = None
     """None if the call gave no frame."""
+    twin: Frame | None = None
+    """The frame that it differs from."""
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,14 @@ class Comparer:
 
     def frames(self, mine: Frame, twin: Frame) -> Mismatch | None:
         """The first part in which two frames differ."""
+        pair = mine, twin
         if is_digested(mine.event) != is_digested(twin.event):
-            mine, twin = digested(mine), digested(twin)
+            pair = digested(mine), digested(twin)
         for part in self.parts:
             within = self._tolerance_of(part)
-            for name, field, ours, theirs in self._values(part, mine, twin):
+            for name, field, ours, theirs in self._values(part, *pair):
                 if found := first_difference(ours, theirs, field, within, self.symmetric):
-                    return Mismatch(mine.event, name, found, mine)
+                    return Mismatch(mine.event, name, found, mine, twin)
         return None
 
     def episodes(self, mine: Sequence[Frame], twin: Sequence[Frame]) -> Mismatch | None:

@@ -57,6 +57,7 @@ class SearchOptions:
     thorough: bool = False
     policy: Callable[[], AbstractContextManager[Any]] | None = None
     """Opens a policy, which has `begin(seed)` and `act(frame)`, to give episodes to branch from."""
+    has_invariants: bool = False
 
     def __post_init__(self) -> None:
         if self.budget is not None and not (
@@ -68,7 +69,7 @@ class SearchOptions:
     @property
     def is_asked_for(self) -> bool:
         """Whether to search even under a spec whose own plays do not."""
-        return bool(self.budget or self.policy)
+        return bool(self.budget or self.policy or (self.has_invariants and self.budget is None))
 
     def effort_for(self, step_seconds: float, make_seconds: float) -> Effort:
         """The effort for a candidate's costs.

@@ -101,7 +101,7 @@ def _best_fit(readings: dict[str, Reading]) -> Evidence:
         f"The page allows several readings. This is under the one that fits best: {best_name}."
     ]
     lines += [f"If {name}, then elsewhere {other.message}." for name, other in others.items()]
-    return replace(best, details="\n".join(lines), script=script)
+    return replace(best, details="\n".join(lines), script=script, compared=None)
 
 
 class RuleEvaluator:

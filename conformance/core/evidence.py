@@ -3,6 +3,7 @@
 from itertools import groupby
 from typing import Any
 
+from flightspec.conformance.core.compared import Compared, Output
 from flightspec.conformance.core.digests import checksum
 from flightspec.conformance.core.findings import Place, Violation
 from flightspec.conformance.core.model import EnvModel
@@ -41,6 +42,7 @@ def describe(violation: Violation) -> Evidence:
         error=violation.error,
         discrepancy=violation.discrepancy,
         cause=violation.cause,
+        compared=violation.compared or Compared(Output.of(violation.event)),
     )
 
 

@@ -6,6 +6,8 @@ from functools import partial, wraps
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from flightspec.conformance.core.candidates import WorkerError
+from flightspec.conformance.core.compared import Compared, with_twin, with_value
+from flightspec.conformance.core.comparer import Mismatch
 from flightspec.conformance.core.differences import EXACT, Difference, first_difference
 from flightspec.conformance.core.discrepancies import Discrepancy
 from flightspec.conformance.core.script import Script
@@ -58,10 +60,18 @@ class Violation:
     """For a whole sample: how its distribution, side B, differs from the one that was due."""
     cause: str = ""
     """The key of the one among its rule's `hints` that fits."""
+    compared: Compared | None = None
+    """Which outputs show it, if a reproducer needs more than its event to assert the rule."""
 
     @classmethod
     def of(cls, event: Event, difference: Difference, subject: str = "") -> "Violation":
         return cls(event, str(difference), subject, difference.expected, difference.actual)
+
+    @classmethod
+    def of_mismatch(cls, found: Mismatch, message: str) -> "Violation":
+        """A frame differs from its twin."""
+        violation = cls.of(found.event, found.difference)
+        return replace(violation, message=message, compared=with_twin(found))
 
     @classmethod
     def of_discrepancy(
@@ -116,21 +126,28 @@ class Finding:
 HELD = Finding()
 
 
-def require(holds: Any, event: Event, message: str, details: str = "") -> Finding:
-    """The rule held if `holds` is true. If not, it was broken at `event`, as `message` says."""
-    return HELD if holds else Finding(1, Violation(event, message, details=details))
+def _event_of(where: Frame | Event) -> Event:
+    return where.event if isinstance(where, Frame) else where
+
+
+def require(holds: Any, where: Frame | Event, message: str, details: str = "") -> Finding:
+    """The rule held if `holds` is true. If not, it was broken `where`, as `message` says."""
+    return HELD if holds else Finding(1, Violation(_event_of(where), message, details=details))
 
 
 def unless(difference: Difference | None, event: Event, subject: str = "") -> Finding:
     """The rule held, unless the comparator found a difference."""
-    return Finding(1, Violation.of(event, difference, subject)) if difference else HELD
+    if difference is None:
+        return HELD
+    violation = Violation.of(event, difference, subject)
+    return Finding(1, replace(violation, compared=with_value(event, difference)))
 
 
 def expect(
-    frame: Frame, what: str, actual: Any, expected: Any, tolerance: Tolerance = EXACT
+    where: Frame | Event, what: str, actual: Any, expected: Any, tolerance: Tolerance = EXACT
 ) -> Finding:
-    """The rule held in `frame` if `actual` equals `expected`. `what` names the value."""
-    return unless(first_difference(actual, expected, what, tolerance), frame.event)
+    """The rule held `where` if `actual` equals `expected`. `what` names the value."""
+    return unless(first_difference(actual, expected, what, tolerance), _event_of(where))
 
 
 def cached_on_argument(compute: Callable[[View], Result]) -> Callable[[View], Result]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from flightspec.conformance.core.assertions import Invariant
 from flightspec.spec import Spec
 
 Config = dict[str, Any]
@@ -37,6 +38,8 @@ class EnvModel:
     """From an episode's last two frames, whether its last step began the next episode."""
     precision: str = "float64"
     """That of the candidate's arithmetic, as the caller gave it. Checks choose tolerances by it."""
+    invariants: tuple[Invariant, ...] = ()
+    """The caller's own rules."""
 
     @property
     def name(self) -> str:

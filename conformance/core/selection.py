@@ -4,12 +4,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+from flightspec.conformance.core.candidates.candidate import parse_code_name
 from flightspec.conformance.core.statuses import ENDS_RUN
 from flightspec.conformance.core.verdicts import Report
-from flightspec.spec import LEVELS, NAMES, TOPICS, InputError, Rule, Spec
-from flightspec.spec.rules import find_rules
+from flightspec.spec import LEVELS, NAMES, InputError, Rule, Spec
+from flightspec.spec.rules import find_rules, topics_of
 from flightspec.spec.support.files import decode, read_file
 from flightspec.spec.support.validation import as_list
 from flightspec.spec.support.words import did_you_mean
@@ -24,7 +26,7 @@ def select(
     """The rules up to a level, narrowed to some topics and to some ids or patterns."""
     topics, rules = as_list(topics), as_list(rules)
     highest = LEVELS.index(_one_of(level, LEVELS, "level"))
-    topics = [_one_of(topic, TOPICS, "topic") for topic in topics]
+    topics = [_one_of(topic, topics_of(spec.rules.values()), "topic") for topic in topics]
     for name in rules:
         if (other := _full_id(spec, name).partition(".")[0]) != spec.name:
             raise InputError(f"The rules of {other} are not {spec.name}'s. Choose it with --spec.")
@@ -57,6 +59,9 @@ def with_needs(spec: Spec, rules: Iterable[Rule]) -> set[str]:
 def _full_id(spec: Spec, name: str) -> str:
     """A rule's name is `topic.rule`, and its id has the spec's name in front of that."""
     name = name.strip().lower()
+    for rule in spec.added:
+        if name in rule.spellings:
+            return rule.id
     first, *rest = name.split(".")
     is_id = first in (spec.name, *NAMES) or (len(rest) == 2 and first.isidentifier())
     return name if is_id else f"{spec.name}.{name}"
@@ -69,9 +74,31 @@ def _one_of(word: str, known: Sequence[str], what: str) -> str:
 
 
 def read_known_failures(path: Path) -> list[str]:
-    """Rule ids, apart by lines, spaces, commas or semicolons, with `#` comments."""
-    text = decode(read_file(path), path)
-    return re.findall(r"""[^\s,;"']+""", re.sub(r"#[^\r\n]*", "", text))
+    """Rule ids, apart by lines, spaces, commas or semicolons, with `#` comments.
+
+    After `NAME:`, the rest of a line is for that environment, and gives entries `NAME: id`.
+    """
+    entries = []
+    for line in decode(read_file(path), path).splitlines():
+        name, colon, ids = line.partition("#")[0].rpartition(":")
+        scope = name.strip(""" \t"'""") + ": " if colon else ""
+        entries += [scope + id for id in re.findall(r"""[^\s,;"']+""", ids)]
+    return entries
+
+
+def is_named_by(impl: str, pattern: str) -> bool:
+    """Whether a name or a pattern means an implementation. It may leave the module out."""
+    names, pattern = (
+        (impl.lower(), parse_code_name(impl).attribute.lower()),
+        pattern.strip().lower(),
+    )
+    return any(name == pattern or fnmatchcase(name, pattern) for name in names)
+
+
+def known_for(impl: str, entries: Sequence[str]) -> list[str]:
+    """The known failures that hold for one implementation."""
+    split = (entry.rpartition(":") for entry in as_list(entries))
+    return [id.strip() for name, colon, id in split if not colon or is_named_by(impl, name)]
 
 
 def known_ids(spec: Spec, entries: Sequence[str]) -> dict[str, str]:
@@ -110,7 +137,7 @@ def accept_known(report: Report, entries: Sequence[str]) -> Report:
 def _left_unjudged(report: Report, known: Collection[str]) -> dict[str, list[str]]:
     """For each known failure, the topics of which it blocks so much that little was judged."""
     found = defaultdict(list)
-    for topic in TOPICS:
+    for topic in topics_of(report.spec.rules.values()):
         asked = [v for v in report.verdicts if v.selected and v.decides and v.rule.topic == topic]
         asked = [v for v in asked if not v.rule.is_case] or asked
         judged = sum(verdict.status in ("passed", "failed") for verdict in asked)

@@ -81,6 +81,8 @@ class Session:
     client: WorkerClient
     on_trace: Callable[[Trace, Collection[str] | None], None] = ignore_trace
     """Takes each finished trace, and the names of the rules that judge it, if not all."""
+    on_frame: Callable[[Frame], None] | None = None
+    """Takes each frame as it arrives, while its large values are still whole."""
     found_lacking: frozenset[str] = frozenset()
     """The optional features that it turned out to lack, beyond those that it declares."""
     refused: frozenset[str] = frozenset()
@@ -303,6 +305,8 @@ class ScriptRun:
         self.session.steps.total += isinstance(event.call, Step)
         if frame := frame_of(event):
             self.session.adapter.complete(frame)
+            if self.session.on_frame:
+                self.session.on_frame(frame)
         return frame is not None
 
     def _break_down(self, call: Call, breakdown: WorkerError) -> None:

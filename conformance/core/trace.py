@@ -78,6 +78,8 @@ class Frame:
     """Its lane, in a vector environment."""
     autoreset: bool = False
     """Whether a vector environment began this episode by itself."""
+    breaches: dict[str, Any] | None = None
+    """For each invariant that was called on this step, its `Breach` or None."""
 
     @property
     def ended(self) -> bool:
@@ -98,6 +100,8 @@ class Instance:
     refusals: int = 0
     """How many such calls raised."""
     episodes: list["Episode"] = field(default_factory=list)
+    latest_values: dict[str, Any] = field(default_factory=dict)
+    """What the invariants want of its latest frame, for the step that follows."""
 
     @cached_property
     def action_space(self) -> ActionSpace:

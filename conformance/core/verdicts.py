@@ -5,8 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from flightspec.conformance.core.candidates import WorkerError
+from flightspec.conformance.core.assertions import Invariant
+from flightspec.conformance.core.candidates import Candidate, WorkerError
 from flightspec.conformance.core.candidates.values import plain
+from flightspec.conformance.core.compared import Compared
 from flightspec.conformance.core.discrepancies import Discrepancy
 from flightspec.conformance.core.reach import Reach
 from flightspec.conformance.core.script import Script, script_to_json
@@ -50,6 +52,10 @@ class Evidence:
     """For a whole sample: how its distribution differs. Such a script is not shrunk."""
     cause: str = ""
     """The key of the one among its rule's `hints` that fits."""
+    compared: Compared | None = None
+    """What a reproducer asserts. None if no one place shows it."""
+    reproducer: str | None = None
+    """The path of that file, once it is saved."""
 
     @property
     def summary(self) -> str:
@@ -66,7 +72,7 @@ class Evidence:
             "step",
             "actions",
         )
-        names += ("earlier", "repeats")
+        names += ("earlier", "repeats", "reproducer")
         fields = {name: _jsonable(plain(getattr(self, name))) for name in names}
         if self.discrepancy:
             fields["distribution"] = self.discrepancy.to_json()
@@ -138,6 +144,10 @@ class Report:
     """The optional features that the candidate does not have."""
     precision: str = "float64"
     reach: Reach = field(default_factory=Reach)
+    candidate: Candidate | None = None
+    aid: str | None = None
+    """Which generators the worker seeded, for a candidate whose `reset` ignores its seed."""
+    invariants: tuple[Invariant, ...] = ()
 
     @property
     def failures(self) -> list[Verdict]:

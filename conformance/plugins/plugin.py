@@ -1,12 +1,14 @@
 """The one object by which flightspec knows an environment."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from flightspec.conformance.common import COMMON_CHECKS
+from flightspec.conformance.core.assertions import Invariant
 from flightspec.conformance.core.findings import Checks
+from flightspec.conformance.core.invariants import checks_of, rule_of
 from flightspec.conformance.core.model import EnvModel
 from flightspec.conformance.core.search import Strategy
 from flightspec.conformance.core.session import Play, Session
@@ -15,7 +17,7 @@ from flightspec.conformance.episodes.competition import Competition
 from flightspec.conformance.episodes.engines import Engine
 from flightspec.conformance.episodes.task import Json, Record, Task
 from flightspec.conformance.episodes.viewer import Viewer
-from flightspec.spec import InputError
+from flightspec.spec import InputError, Spec
 
 Writer = Callable[[Engine, Iterable[Record]], Iterator[str]]
 Reader = Callable[[Json], Claim | None]
@@ -56,6 +58,14 @@ class Plugin(EnvModel):
     @property
     def all_checks(self) -> Checks[Any]:
         return COMMON_CHECKS | self.checks
+
+    def with_invariants(self, invariants: Sequence[Invariant]) -> Self:
+        """This plug-in with a rule and a check for each of `read_invariants`' results."""
+        if not invariants:
+            return self
+        rules = tuple(rule_of(each, self.name) for each in invariants)
+        spec, checks = Spec(self.name, self.spec.folder, rules), checks_of(invariants)
+        return replace(self, spec=spec, checks=self.checks | checks, invariants=tuple(invariants))
 
     def require_task(self) -> type[Task]:
         if self.task is None:

@@ -22,7 +22,7 @@ from flightspec.conformance.discovery import (
     plugin_modules,
 )
 from flightspec.conformance.plugins.plugin import Plugin
-from flightspec.spec import NAMES, ROOT, TOPICS, InputError, Spec, schema
+from flightspec.spec import NAMES, ROOT, InputError, Spec, schema
 from flightspec.spec.support.validation import schema_problem
 
 _named_directly: dict[str, tuple[str, Plugin]] = {}
@@ -179,9 +179,6 @@ def _file_problems(spec: Spec) -> Iterator[str]:
             else:
                 if problem := schema_problem(data, form):
                     yield f"has a mistake in {path}: {problem}."
-                for rule in data.get("rule", ()) if kind == "rules" else ():
-                    if rule.get("topic", rule["name"].partition(".")[0]) not in TOPICS:
-                        yield f"gives {rule['name']} none of the topics {', '.join(TOPICS)}."
 
 
 def _rule_problems(plugin: Plugin) -> Iterator[str]:

@@ -16,15 +16,29 @@ from flightspec.conformance.common.vector.starts import Starts
 from flightspec.conformance.common.vector.trace import BatchTrace
 from flightspec.conformance.core.evidence import describe
 from flightspec.conformance.core.findings import Checks, Finding
+from flightspec.conformance.core.invariants import InvariantJudge
 from flightspec.conformance.core.script import Script
 from flightspec.conformance.core.session import Round, RunStopped, Session
 from flightspec.conformance.core.shrink import Replayer, Simplifier, halves
 from flightspec.conformance.core.statuses import blocked
 from flightspec.conformance.core.verdicts import Evidence, Verdict
 from flightspec.spec import InputError, Spec
+from flightspec.spec.rules import INVARIANT
 
 Check = Callable[[BatchPlayer, BatchTrace, Starts], Iterable[Finding]]
 """Judges one trace, and asks the player for any variations of it that it must compare."""
+
+
+def check_invariants(player: BatchPlayer, trace: BatchTrace, starts: Starts) -> Iterator[Finding]:
+    """Hold each lane to the caller's own rules."""
+    if invariants := player.session.model.invariants:
+        judge, instance = InvariantJudge(invariants), trace.opened.trace.made[-1]
+        for frames in trace.lanes:
+            yield from judge.judge_lane(
+                frames, instance, lambda f: trace.place(f.event.step, f.lane)
+            )
+
+
 _ENDINGS = ("autoreset-timing", "final-observation", "final-info")
 CHECKS: dict[Check, tuple[str, ...]] = {
     returns.check_shapes: ("no-exceptions", "spaces", "returns", "info-masks"),
@@ -40,6 +54,7 @@ CHECKS: dict[Check, tuple[str, ...]] = {
     independence.check_variety: ("lanes-differ",),
     independence.check_independence: ("independent",),
     independence.check_alone: ("seed-list", "seed-offsets", "batch-size", "info-values"),
+    check_invariants: (),
 }
 """Each check, with the rules that it judges."""
 OF_ONE_LANE = (autoreset.check_modes, autoreset.check_against_resets)
@@ -117,7 +132,10 @@ class BatchReplayer(Replayer):
     def failure(self, rule: str, script: Script) -> Evidence | None:
         if not is_batch_script(script):
             return super().failure(rule, script)
-        checks = [check for check, names in CHECKS.items() if rule.partition(".")[2] in names]
+        topic, _, name = rule.partition(".")
+        checks = [check for check, names in CHECKS.items() if name in names]
+        if topic == INVARIANT:
+            checks = [check_invariants]
         self._judge.player.forget()
         findings = list(self._judge.findings(BatchScript.of(script), checks))
         if any(finding.rule == "api.responsive" for finding in findings):

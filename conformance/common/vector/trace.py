@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from flightspec.conformance.common.vector.probes.lanes import LaneResult
 from flightspec.conformance.common.vector.script import BatchScript
+from flightspec.conformance.core.compared import Compared, Output
 from flightspec.conformance.core.comparer import Mismatch
 from flightspec.conformance.core.differences import show_apart
 from flightspec.conformance.core.evidence import name_actions
@@ -70,7 +71,8 @@ class BatchTrace:
         if not problem:
             return held(rule)
         event, lane = (at.event, at.lane) if isinstance(at, Frame) else (at or self.opened, None)
-        return Finding(1, Violation(event, problem, place=self.place(event.step, lane)), rule=rule)
+        place, shown = self.place(event.step, lane), Compared(Output.of(at or event))
+        return Finding(1, Violation(event, problem, place=place, compared=shown), rule=rule)
 
     def agrees(self, rule: str, found: Mismatch | None, other: str, whose: str = "") -> Finding:
         """The rule held, unless a frame differs from that which was seen as `other` says."""
@@ -78,12 +80,9 @@ class BatchTrace:
             return held(rule)
         difference, whose = found.difference, whose or _name_frame(frame, shows_ending(found))
         now, then = show_apart(difference.actual, difference.expected)
-        violation = replace(
-            Violation.of(frame.event, difference),
-            message=f"{whose} {difference.field} is {now}, but {then} {other}",
-            place=self.place(frame.event.step, frame.lane),
-        )
-        return Finding(1, violation, rule=rule)
+        message = f"{whose} {difference.field} is {now}, but {then} {other}"
+        place = self.place(frame.event.step, frame.lane)
+        return Finding(1, replace(Violation.of_mismatch(found, message), place=place), rule=rule)
 
     def place(self, moves: int, lane: int | None = None) -> Place:
         """Describe the batch after some moves, with the actions of `lane` among those shown."""

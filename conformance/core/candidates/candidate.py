@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import list2cmdline
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from flightspec.conformance.core.candidates.process import WORKER, Process
+from flightspec.conformance.core.candidates.process import WORKER, Process, coverage_environ
 from flightspec.spec import InputError
 
 CALL_SECONDS = 10.0
@@ -58,6 +58,8 @@ class Candidate:
     """The interpreter that runs a target, if not ours. It needs NumPy, and not flightspec."""
     path_first: bool = False
     """Whether `path` comes before `folder`, to reach another release of the same code."""
+    is_confined: ClassVar[bool] = False
+    """Whether it is other people's code, which is trusted with nothing."""
 
     def __post_init__(self) -> None:
         if (self.target is None) == (self.command is None):
@@ -89,7 +91,8 @@ class Candidate:
     def environ(self) -> Mapping[str, str]:
         """One thread, which starts faster, and no windows, unless the user has set otherwise."""
         headless = {"MPLBACKEND": "Agg", "SDL_VIDEODRIVER": "dummy"}
-        return {"OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8", **headless, **os.environ}
+        ours = {"OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8", **headless}
+        return {**ours, **os.environ, **coverage_environ()}
 
     def launch(self, number: int) -> Process:
         return Process(self, number)

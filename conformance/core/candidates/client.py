@@ -24,14 +24,15 @@ class WorkerClient:
     it raises `WorkerError`, and every object in that process is lost. Use it as a context manager.
     """
 
-    def __init__(self, candidate: Candidate, spec: str, probes: Sequence[Path] = ()) -> None:
-        """`probes` are files of functions that a Python worker loads, for `probe` to run."""
+    def __init__(self, candidate: Candidate, spec: str, probes: Sequence[Path | str] = ()) -> None:
+        """`probes` are the files or source that a Python worker loads, for `probe` to run."""
         self.candidate = candidate
         self.lacks: set[str] = set() if candidate.target else {"python"}
         self.breakdowns = 0
         self._start: Message = {"op": "start", "protocol": PROTOCOL, "spec": spec}
         if candidate.target:
-            sources = candidate.prelude() + [path.read_text(encoding="utf-8") for path in probes]
+            sources = candidate.prelude()
+            sources += [p.read_text(encoding="utf-8") if isinstance(p, Path) else p for p in probes]
             path = candidate.import_path()
             self._start |= {"target": _target(candidate.target), "path": path, "probes": sources}
             self._start["arguments"] = repr(dict(candidate.arguments))  # JSON has no tuples

@@ -173,6 +173,7 @@ class Confined(Candidate):
     copy: PrivateCopy = field(hash=False)
     hidden: tuple[str, ...] = ()
     """The installed modules and packages that it may neither import nor read."""
+    is_confined = True
 
     def argv(self) -> list[str]:
         limits = self.copy.confinement

@@ -1,6 +1,7 @@
 """Run a candidate's process: calls in, replies out, with a deadline and a limit on output."""
 
 import contextlib
+import copy
 import json
 import os
 import re
@@ -18,6 +19,7 @@ import psutil
 
 from flightspec.conformance.core.candidates.errors import ErrorKind, WorkerError
 from flightspec.conformance.core.candidates.values import decode, encode
+from flightspec.conformance.core.candidates.worker import COVERAGE_SETTINGS
 from flightspec.spec import InputError
 
 WORKER = Path(__file__).with_name("worker.py")
@@ -48,6 +50,10 @@ class Process:
 
     def __init__(self, candidate: Program, number: int = 1) -> None:
         self.candidate = candidate
+        environ = candidate.environ()
+        self._is_measured = str(WORKER) in candidate.argv() and any(
+            map(environ.get, COVERAGE_SETTINGS)
+        )
         self._mark, self._older = uuid.uuid4().hex, set(psutil.pids())
         try:
             self._child = subprocess.Popen(
@@ -56,7 +62,7 @@ class Process:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=candidate.folder,
-                env={**candidate.environ(), "PYTHONHASHSEED": str(number), MARK: self._mark},
+                env={**environ, "PYTHONHASHSEED": str(number), MARK: self._mark},
                 start_new_session=True,
             )
         except OSError as error:
@@ -113,6 +119,11 @@ class Process:
         if self._closed.is_set():
             return
         self._closed.set()
+        if self._is_measured:  # the worker saves its coverage when its input ends
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                assert self._child.stdin is not None
+                self._child.stdin.close()
+                self._child.wait(self.candidate.timeout)
         self._kill()
         self._child.wait()
         self._drainer.join(timeout=1)
@@ -219,6 +230,16 @@ def _read_reply(line: bytes) -> Message:
 def _bad_line(line: bytes, what: str, cure: str = "") -> WorkerError:
     start = line[:100].decode(errors="replace").strip()
     return WorkerError(ErrorKind.BAD_MESSAGE, f"sent {what}: {start!r}", cure)
+
+
+def coverage_environ() -> dict[str, str]:
+    """The variable by which the coverage.py that measures us, if any, measures a subprocess too."""
+    running = "coverage" in sys.modules and sys.modules["coverage"].Coverage.current()
+    if not running or not hasattr(running.config, "serialize"):  # before its version 7.10
+        return {}
+    config = copy.copy(running.config)
+    config.parallel = True  # a data file for each process
+    return {COVERAGE_SETTINGS[0]: config.serialize()}
 
 
 def kill_descendants(pid: int | None = None) -> None:

@@ -45,6 +45,7 @@ INNER_SPACES = ("feature_space", "node_space", "edge_space")
 Message = dict[str, Any]
 FLAGS, SEQUENCES = (int, np.bool_, np.integer), (tuple, list)
 ATOMS = (int, float, str, type(None), np.generic)
+COVERAGE_SETTINGS = ("COVERAGE_PROCESS_CONFIG", "COVERAGE_PROCESS_START")
 SAMPLE = "$sample"
 """The action `{SAMPLE: seed}` stands for what the space's own `sample` gives under that seed."""
 
@@ -308,6 +309,7 @@ class Unwrapping:
         """The observation and info of the latest reset or step."""
         self.seconds = (0.0, 0.0)
         """What the latest constructor, reset or step took: on the processor, and by the clock."""
+        self.invariant_watch: Any = None
         self.handed_out: deque[list[tuple[str, Any, Any]]] = deque()
         """For each reset and step: the name, the value and a snapshot of what it returned."""
 
@@ -442,7 +444,11 @@ class Host:
         self.write = write
         self.target: Any = None
         self.arguments: Message = {}
-        self.probes: dict[str, Any] = {"cast": cast, "find_mask": find_mask}
+        self.probes: dict[str, Any] = {
+            "cast": cast,
+            "find_mask": find_mask,
+            "import_file": import_file,
+        }
         self.instances: dict[str, HostedObject] = {}
 
     def send(self, reply: Message, on: str | None = None) -> None:
@@ -480,6 +486,8 @@ class Host:
         env, seconds = timed(lambda: target(**kwargs | self.arguments))
         self.instances[call["on"]] = HostedObject(env)
         self.instances[call["on"]].env.seconds = seconds
+        if watch := self.probes.get("watch_invariants"):
+            self.instances[call["on"]].env.invariant_watch = watch(env)
         spaces = ("action_space", "observation_space")
         facts = {name: describe_space(getattr(env, name, None)) for name in spaces}
         if has_own_sample(getattr(env, "action_space", None)):
@@ -514,12 +522,12 @@ class Host:
             if is_sample(sent) and (drawn := written(action, space)) is not None:
                 reply["drawn"] = drawn
         given = snapshot(action)
-        reply |= self.transition(call, lambda env: env.step(action))
+        reply |= self.transition(call, lambda env: env.step(action), action)
         if given is not None and snapshot(action) != given:
             reply["action_changed"] = True
         return reply
 
-    def transition(self, call: Message, move: Callable[..., Any]) -> Message:
+    def transition(self, call: Message, move: Callable[..., Any], action: Any = None) -> Message:
         """A reset or a step, with the mask and state after it if they are watched."""
         instance, stepping = self.instances[call["on"]], call["op"] == "step"
         env = instance.innermost
@@ -539,6 +547,8 @@ class Host:
             if any(env is other for other in RESETS):
                 return reply | {"reset_itself": True}
         returned = instance.env.returned = {"observation": parts[0], "info": parts[-1]}
+        if watch := instance.env.invariant_watch:
+            reply["invariants"] = attempt(watch.report, result, action)
         if "state" in call["watch"] and "state" in self.probes:
             reply["state"] = attempt(self.probes["state"], instance.env)
         if "mask" in call["watch"]:
@@ -557,6 +567,14 @@ def end_with_the_judge(judge: int) -> None:
         os.killpg(0, signal.SIGKILL)
 
 
+def start_coverage() -> Any:
+    """The coverage.py that measures this process, if the judge's environment asks for one."""
+    if any(map(os.environ.get, COVERAGE_SETTINGS)) and importlib.util.find_spec("coverage"):
+        coverage = importlib.import_module("coverage")
+        return coverage.process_startup() or coverage.Coverage.current()
+    return None
+
+
 def main() -> None:
     # The protocol keeps the real stdin and stdout. The candidate prints to stderr.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -573,11 +591,13 @@ def main() -> None:
         replies.write(text.encode() + b"\n")
         replies.flush()  # at once, so that a hang or a crash is pinned to the next step
 
-    host = Host(write)
+    host, measured = Host(write), start_coverage()
     for line in requests:
         call = decode(line.decode())
         for reply in host.answer(call):
             host.send(reply, call.get("on"))
+    if measured:
+        measured.save()
     os._exit(0)  # without waiting for the candidate's threads
 
 

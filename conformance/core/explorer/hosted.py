@@ -32,18 +32,20 @@ Json = dict[str, Any]
 def explore(env: Any, request: Json, send: Callable[[Json], None]) -> Json:
     """Search, and `send` the count of steps as it goes. `remote.py` writes the request."""
     lines = LineMarks(env.outermost)
-    target = _target(env, request, lines.marks)
+    as_given = _caster(env.action_space) if request["cast"] else int
+    target = _target(env, request, lines.marks, as_given)
+    breaches = env.invariant_watch.screen(target, as_given) if env.invariant_watch else {}
     if request["journal_from"] is not None:
         _keep_journal(target, request["journal_from"], send)
     seed_global_generators(None, 0)  # for a candidate that draws from them
     with Path(os.devnull).open("w") as null, redirect_stdout(null), redirect_stderr(null):
         outcome = search_for(target, Settings(**request["settings"]), lambda n: send({"steps": n}))
+    outcome["varied"][:0] = breaches.values()
     return {**outcome, "lines": lines.by_file(bytes.fromhex(outcome["ran"]))}
 
 
-def _target(env: Any, request: Json, marks: bytearray) -> Target:
+def _target(env: Any, request: Json, marks: bytearray, as_given: Callable[[Any], Any]) -> Target:
     outermost, aid = env.outermost, AIDS.get(request["aid"])
-    as_given = _caster(env.action_space) if request["cast"] else int
     step = outermost.step
 
     def reset(seed: int | None) -> Any:

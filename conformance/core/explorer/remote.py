@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from flightspec.conformance.core.assertions import InvariantWatch
 from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.client import Replies
 from flightspec.conformance.core.candidates.transition import watched
@@ -125,8 +126,11 @@ def _search_through_protocol(env: RemoteEnv, settings: Settings) -> Found:
     target = Target(reset, step, ActionSpace(_space_of(env)))
     if masks:
         target.masks = lambda: latest["mask"]
+    breaches = InvariantWatch(session.model.invariants).screen(target, lambda action: action)
     try:
-        return Found(**search_for(target, settings, lambda n: session.progress(n, settings.budget)))
+        outcome = search_for(target, settings, lambda n: session.progress(n, settings.budget))
+        outcome["varied"][:0] = breaches.values()
+        return Found(**outcome)
     except Interrupted as interrupted:
         suspect = Suspect(way=(way[0], way[1]), history=[], error=None)
         return Found([suspect], breakdown=interrupted.args[0])
