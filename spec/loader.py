@@ -191,9 +191,18 @@ class Spec:
 
     @property
     def written_rules(self) -> list[dict[str, Any]]:
-        """The entries of the common rules and then of this spec's own, spelt out."""
-        own = [entry for entries in self._own_entries.values() for entry in entries]
-        return [*_read(ROOT / "common" / "rules.toml")["rule"], *own]
+        """The entries of the common rules and then of this spec's own, spelt out.
+
+        Only its own rules' situations are owed, since a common rule knows of no environment.
+        """
+        none_owed = self.file("about.toml").get("may_not_arise", False)
+        own = [
+            {"owed": not entry.get("may_not_arise", none_owed)} | entry
+            for entries in self._own_entries.values()
+            for entry in entries
+        ]
+        common = _read(ROOT / "common" / "rules.toml")["rule"]
+        return [*(entry | {"owed": False} for entry in common), *own]
 
     def _entries(self) -> list[dict[str, Any]]:
         entries = self.written_rules

@@ -45,12 +45,16 @@ class Rule:
     """Rules whose failure can keep this one's situation from arising."""
     may_not_arise: bool = False
     """Whether a faithful implementation may never meet its situation."""
+    owed: bool = False
+    """Whether a candidate fails it by never meeting its situation."""
     advice: bool = False
     """Whether breaking it is only worth a word, and is never a failure."""
     withheld: bool = False
     """In a handout: whether only the grader can check it."""
     unmarked: bool = False
     """In a handout: whether it carries no points, and so is reported only when asked for."""
+    points: float = 0.0
+    """In a handout: what it is worth."""
 
     @property
     def is_case(self) -> bool:
@@ -146,9 +150,11 @@ def _read_rule(environment: str, entry: Mapping[str, Any], absent: Set[str]) -> 
         aspect=entry.get("aspect") or ("surface" if topic == "surface" else "behaviour"),
         reached_through=ids("reached_through"),
         may_not_arise=entry.get("may_not_arise", False),
+        owed=entry.get("owed", False),
         advice=entry.get("advice", False),
         withheld=entry.get("withheld", False),
         unmarked=entry.get("unmarked", False),
+        points=entry.get("points", 0.0),
     )
 
 

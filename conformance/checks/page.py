@@ -13,6 +13,7 @@ from flightspec.conformance.checks.text import (
     covers_a_level,
     failures_to_show,
     partial_scope,
+    score_lines,
 )
 from flightspec.conformance.core.differences import show_apart
 from flightspec.conformance.core.script import Call, script_to_json
@@ -54,6 +55,7 @@ def check_page(report: Report, reruns: Mapping[str, str]) -> str:
         others=list(failures.values()),
         behaviour=behaviour_line(report) if whole else "",
         scope="" if whole else partial_scope(report),
+        score=score_lines(report),
         levels=by_level(asked) if whole else [],
         topics=by_topic(listed),
         artist=artist_for(viewer.template),

@@ -132,13 +132,16 @@ def _play_batches(played: Played, plan: Plan) -> Played:
 
 def _judge(played: Played, plan: Plan) -> list[Verdict]:
     """Give each rule its verdict."""
-    verdicts = played.statuses(plan).all(whole_suite=plan.script is None)
     if not any(rule.applies_to(played.session.lacks) for rule in plan.asked):
         name, kind = played.session.client.candidate.name, plan.asked[0].only_for
         raise InputError(f"Those rules are for environments written as {kind}, and {name} is not.")
+    statuses, result = played.statuses(plan), played.result
+    verdicts = statuses.all(whole_suite=plan.script is None)
+    if plan.script is None and not (result.stopped or result.stopped_early):
+        verdicts = statuses.fail_avoided(verdicts)
     if played.offers:
         verdicts = blame_the_batch(verdicts, plan.plugin.spec, played.offers)
-    if played.result.stopped_early:
+    if result.stopped_early:
         verdicts = stop_early(verdicts)
     return narrow(verdicts, {rule.id for rule in plan.asked})
 
@@ -159,7 +162,9 @@ def _shrink(verdicts: list[Verdict], played: Played, plan: Plan) -> tuple[list[V
 def _suggest_float32(replayer: Replayer, verdicts: list[Verdict]) -> list[str]:
     """A note, if the first failure of behaviour is within float32's tolerances."""
     session, model = replayer.session, replayer.session.model
-    failed = [v for v in verdicts if v.evidence and v.rule.aspect == "behaviour"]
+    failed = [
+        v for v in verdicts if v.evidence and v.evidence.script and v.rule.aspect == "behaviour"
+    ]
     if not failed or model.precision != "float64" or "float32" not in model.spec.tolerances:
         return []
     rule, evidence = failed[0].rule, failed[0].evidence
@@ -200,5 +205,7 @@ def _report(verdicts: list[Verdict], notes: list[str], played: Played, plan: Pla
         aid=session.aid,
         invariants=plan.whole.invariants,
         reach=result.reach,
+        crashes=result.crashes,
+        further_crashes=result.further_crashes,
     )
     return accept_known(report, plan.options.known_failures)

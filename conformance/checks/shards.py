@@ -5,7 +5,7 @@ Shards share nothing, so the verdicts are the same whether they run side by side
 
 import gc
 import pickle
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,6 +22,7 @@ from flightspec.conformance.common.vector.probes import VECTOR_PROBES
 from flightspec.conformance.core.assertions import Invariant
 from flightspec.conformance.core.background import BackgroundCall
 from flightspec.conformance.core.candidates import Candidate, WorkerClient, WorkerError
+from flightspec.conformance.core.crashes import Crashes
 from flightspec.conformance.core.effort import SearchOptions
 from flightspec.conformance.core.evaluator import RuleEvaluator, Tally
 from flightspec.conformance.core.findings import Finding, Violation
@@ -88,11 +89,16 @@ class ShardResult:
     """Whether it was ended by a failure among `stop_on`."""
     likelier_spec: str | None = None
     """The spec that the candidate seems to implement, if it is not this one."""
+    crashes: Crashes = field(default_factory=Crashes)
+    further_crashes: Crashes = field(default_factory=Crashes)
+    """Those of the rounds after the public one."""
 
     def extend(self, later: "ShardResult") -> None:
         for rule, tally in later.tallies.items():
             self.tallies.setdefault(rule, Tally()).extend(tally)
         self.steps += later.steps
+        self.crashes += later.crashes
+        self.further_crashes += later.further_crashes
         self.breakdowns += later.breakdowns
         self.reach.extend(later.reach)
         self.stopped |= later.stopped
@@ -208,7 +214,15 @@ def play_shard(
     """Meet the candidate, and play one shard. `advance` is called after each play and example."""
     plugin, result = get_plugin(session.model.name).with_invariants(shard.invariants), ShardResult()
     evaluator = RuleEvaluator(plugin.all_checks, shard.rules)
-    session = replace(session, on_trace=evaluator.judge, reach=Reach())
+
+    def judge(trace: Trace, only: Collection[str] | None) -> None:
+        if only is None and trace.is_public:
+            result.crashes += Crashes.of(trace)
+        elif only is None:
+            result.further_crashes += Crashes.of(trace)
+        evaluator.judge(trace, only)
+
+    session = replace(session, on_trace=judge, reach=Reach())
 
     def move_on() -> None:
         if shard.stop_on:

@@ -8,6 +8,7 @@ from typing import get_args
 
 from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.candidates.candidate import CALL_SECONDS, shell_line
+from flightspec.conformance.core.points import crash_cost, earned_shares
 from flightspec.conformance.core.script import script_text
 from flightspec.conformance.core.verdicts import Report, Status, Verdict
 from flightspec.conformance.output.reruns import save_script
@@ -30,10 +31,13 @@ def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
         who.append("--behaviour")
     if source != report.spec.name:
         who += ["--spec", source]
+    level = max((v.rule.level for v in report.verdicts if v.selected), key=LEVELS.index)
     commands, owner = {}, _naming(replace(candidate, timeout=CALL_SECONDS))
     for verdict in report.failures:
         if verdict.evidence and verdict.evidence.script:
-            text = script_text(verdict.evidence.script, report.spec.name, verdict.evidence.repeats)
+            text = script_text(
+                verdict.evidence.script, report.spec.name, verdict.evidence.repeats, level
+            )
             if path := save_script(verdict.rule.id, text, owner):
                 words = ["flightspec", "check", *who, "--script", path]
                 commands[verdict.rule.id] = shell_line(words)
@@ -114,6 +118,7 @@ def summary_lines(report: Report, dashes: str = "--") -> list[str]:
             tally = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
             lines.append(f"{level:<11}{tally}")
     lines += [behaviour_line(report)] if covers_a_level(report) else []
+    lines += score_lines(report)
     return [escape_control_chars(line) for line in (*lines, _with_caveats(report))]
 
 
@@ -134,6 +139,24 @@ def _with_caveats(report: Report) -> str:
         caveats = ["flightspec could not check all that it should, so this is no pass."]
     line = _conclusion(report)
     return " ".join([f"{line.removesuffix('.')}.", *caveats]) if caveats else line
+
+
+def score_lines(report: Report) -> list[str]:
+    """What a handout's check of every rule would earn from the grader, as far as it can tell."""
+    judged = [verdict for verdict in report.verdicts if not verdict.rule.withheld]
+    marked = [verdict for verdict in judged if verdict.rule.points]
+    is_whole = report.whole_suite and all(v.selected and v.status != "skipped" for v in marked)
+    if not (marked and is_whole):
+        return []
+    shares = earned_shares({verdict.rule: verdict.status for verdict in judged}, report.crashes)
+    earned = sum(verdict.rule.points * shares[verdict.rule.id] for verdict in marked)
+    most = sum(verdict.rule.points for verdict in marked)
+    crashes = report.crashes
+    lines = [f"{crashes}. {crash_cost(crashes)}"] if crashes.share_run < 1 else []
+    lines.append(f"score: {round(earned, 2):g} of {round(most, 2):g}")
+    if rest := round(report.spec.file("about.toml")["max_score"] - most, 2):
+        lines[-1] += f", and {counted(rest, 'more point')} that only the grader can give"
+    return lines
 
 
 def _reason(verdict: Verdict, report: Report) -> str:

@@ -24,7 +24,9 @@ def check(
     also_impl: options.AlsoImpl = None,
     cmd: options.Command = None,
     set_: options.Arguments = None,
-    level: Annotated[str, option("NAME", "The bar: interface, documented or exact.")] = "exact",
+    level: Annotated[
+        str | None, option("NAME", "The bar: interface, documented or exact (the default).")
+    ] = None,
     topic: Annotated[list[str] | None, option("NAME", "Only this topic. May be repeated.")] = None,
     rule: Annotated[list[str] | None, option("ID", "Only this rule. May be repeated.")] = None,
     script: options.Script = None,
@@ -57,6 +59,7 @@ def check(
         summary_lines,
     )
     from flightspec.conformance.core.candidates.arguments import read_arguments
+    from flightspec.conformance.core.script import level_of_script
     from flightspec.conformance.core.selection import read_known_failures
     from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.spec.support.destinations import Kind, protect
@@ -71,7 +74,7 @@ def check(
         report = run.check(
             candidate,
             plugin.name if spec or script else None,
-            level=level,
+            level=level or (script and level_of_script(script)) or "exact",
             topics=topic or (),
             rules=rule or (),
             known_failures=read_known_failures(known_failures) if known_failures else (),

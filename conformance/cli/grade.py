@@ -177,12 +177,13 @@ grade = Group("grade", "Grade a class, or one submission.", [envs, agents, grade
 
 def _report(grades: "Grades", out: Path, single: bool, roster: Path | None) -> None:
     """Print the board. A class's run exits 0 whatever the grades, unless the grader failed."""
-    from flightspec.conformance.grading.board import show_board, show_changes
+    from flightspec.conformance.grading.board import show_board, show_changes, show_instructor_notes
     from flightspec.conformance.grading.feedback import feedback_text
     from flightspec.conformance.output.terminal import say
 
     if single:
         say(feedback_text(grades, grades.results[0].for_student()))
+        show_instructor_notes(grades.results[0])
     show_board(grades, with_messages=not single)
     show_changes(grades)
     written = f"{out / 'gradebook.csv'} and {out / 'index.html'}"

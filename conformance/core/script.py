@@ -116,11 +116,16 @@ def _fields(call: Call) -> dict[str, Any]:
     }
 
 
-def script_text(script: Script, spec: str, repeats: int = 1) -> str:
-    """A file for `check --script`, one call a line, which is played `repeats` times over."""
+def script_text(script: Script, spec: str, repeats: int = 1, level: str | None = None) -> str:
+    """A file for `check --script`, one call a line, which is played `repeats` times over.
+
+    By default, no rule above its `level` will judge it.
+    """
     head: dict[str, Any] = {"format": format_of("script"), "spec": spec}
     if repeats > 1:
         head["repeat"] = repeats
+    if level:
+        head["level"] = level
     calls = ",\n".join(f"  {json.dumps(call)}" for call in script_to_json(script))
     return f'{json.dumps(head).removesuffix("}")}, "calls": [\n{calls}\n]}}\n'
 
@@ -135,6 +140,12 @@ def load_script(path: Path, spec_named: Callable[[str], Spec] = load) -> tuple[s
     if len(calls) * repeats > MOST_CALLS:
         raise InputError(f"{path} has more than {MOST_CALLS:,} calls, with its repeats.")
     return data["spec"], calls * int(repeats)
+
+
+def level_of_script(path: Path) -> str | None:
+    """The level up to which a saved script was judged, if it says."""
+    level: str | None = read_json_file(path, schema("script")).get("level")
+    return level
 
 
 def read_calls(calls: list[dict[str, Any]], spec: Spec, path: Path) -> Script:

@@ -104,6 +104,7 @@ class Session:
     """Is told how far the explorer has come."""
     play: "Play | None" = None
     """The play that is running."""
+    round: "Round" = 0
     rng: random.Random = field(default_factory=lambda: random.Random(0))
     """The source of all of a play's chance."""
     steps: StepCount = field(default_factory=StepCount)
@@ -180,7 +181,7 @@ def run_plays(
     for round_, function in plays:
         # A generator for each play, so that what happens early moves nothing later.
         rng = random.Random(f"{round_} {function.__name__}")
-        function(replace(session, play=function, rng=rng))
+        function(replace(session, play=function, round=round_, rng=rng))
         after_each()
 
 
@@ -213,7 +214,7 @@ class ScriptRun:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.trace = Trace(session.model)
+        self.trace = Trace(session.model, is_public=session.round == 0)
 
     def make(self, name: str = "env", /, **kwargs: Any) -> "RemoteEnv":
         return self.make_with(name, self.session.complete(kwargs))

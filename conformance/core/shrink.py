@@ -81,6 +81,7 @@ def shrink_failures(replayer: Replayer, verdicts: list[Verdict]) -> list[Verdict
         verdict.rule.name: verdict.evidence
         for verdict in verdicts
         if verdict.evidence
+        and verdict.evidence.script
         and verdict.rule.name not in ENDS_RUN
         and not verdict.evidence.discrepancy
     }

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from flightspec.conformance.core.evaluator import Tally
-from flightspec.conformance.core.verdicts import Verdict
+from flightspec.conformance.core.verdicts import Evidence, Status, Verdict
 from flightspec.spec import LEVELS, Rule, Spec
 
 ENDS_RUN = ("api.loads", "api.responsive")
@@ -15,6 +15,10 @@ ENDS_PLAY = (
 )
 """The rules whose failure can cut scripts short, and so keep any situation from arising."""
 _STEERING_TOPICS = ("scenario", "dynamics", "mask", "termination")
+AVOIDED = Evidence(
+    "its situation never arose, though any faithful implementation meets it, so it is not passed",
+    cause="avoided",
+)
 
 
 class Statuses:
@@ -49,6 +53,31 @@ class Statuses:
             for verdict in verdicts
         ]
 
+    def fail_avoided(self, verdicts: list[Verdict]) -> list[Verdict]:
+        """Fail each rule whose situation is owed and never arose, once all plays have been made.
+
+        One that is reached through another of them is blocked by it, or by a failure in its topic.
+        """
+        if "arguments" in self.lacks:  # our plays could not set the scene
+            return verdicts
+        avoided = [v.rule for v in verdicts if v.status == "unexercised" and v.rule.owed]
+        leading = [rule for rule in avoided if not _ways_to(rule, avoided)]
+        failed = [v.rule for v in verdicts if v.status == "failed" and v.decides]
+
+        def judge(verdict: Verdict) -> Verdict:
+            rule = verdict.rule
+            partly = verdict.status == "passed" and self._tally(rule).has_unseen_part
+            if not (partly or verdict.status == "unexercised"):
+                return verdict
+            causes = _ways_to(rule, leading)
+            if rule in avoided:
+                causes += [f.id for f in failed if f.topic == rule.topic and _is_not_above(f, rule)]
+                if not causes:
+                    return replace(verdict, status="failed", evidence=AVOIDED)
+            return blocked(verdict, causes[:1]) if causes else verdict
+
+        return [judge(verdict) for verdict in verdicts]
+
     def advice(self) -> tuple[Verdict, ...]:
         """The advice to give, but for that which other advice explains."""
         given = [v for v in map(self.of, self.spec.advice.values()) if v.status == "failed"]
@@ -82,7 +111,8 @@ class Statuses:
                 causes = [*self._no_step(rule), *unreadable, *needs]
             else:
                 causes = unreadable if tally.unread > tally.read else []
-            verdict = Verdict(rule, "passed" if count else "unexercised", count)
+            status: Status = "passed" if count else "unexercised"
+            verdict = Verdict(rule, status, count, unreached=not (count or unreadable))
         explained = [self.of(cause) for cause in causes]
         if roots := [root for cause in explained for root in _roots(cause)]:
             return blocked(verdict, roots)
@@ -96,7 +126,7 @@ class Statuses:
         rule, never = verdict.rule, _never_arose(verdict)
         if not (never or (verdict.status == "passed" and self._tally(rule).has_unseen_part)):
             return []
-        earlier = [v for v in unmet if LEVELS.index(v.rule.level) <= LEVELS.index(rule.level)]
+        earlier = [v for v in unmet if _is_not_above(v.rule, rule)]
         failed = [v for v in earlier if v.status == "failed"]
         suspects = [v for v in failed if v.rule.name in ENDS_RUN]
         if whole_suite:
@@ -123,6 +153,21 @@ class Statuses:
 
     def _tally(self, rule: Rule) -> Tally:
         return self.tallies.get(rule.name) or Tally()
+
+
+def _is_not_above(other: Rule, rule: Rule) -> bool:
+    return LEVELS.index(other.level) <= LEVELS.index(rule.level)
+
+
+def _ways_to(rule: Rule, others: list[Rule]) -> list[str]:
+    """The ids of those of `others` through which the situation of `rule` is reached."""
+    patterns = (*rule.needs, *rule.reached_through)
+    return [
+        other.id
+        for other in others
+        if other is not rule and _is_not_above(other, rule)
+        if any(fnmatchcase(other.id, pattern) for pattern in patterns)
+    ]
 
 
 def blocked(verdict: Verdict, roots: list[str]) -> Verdict:

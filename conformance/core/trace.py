@@ -182,8 +182,10 @@ class Episode:
 class Trace:
     """The events of one script, with the instances that it made and their episodes."""
 
-    def __init__(self, model: EnvModel) -> None:
+    def __init__(self, model: EnvModel, is_public: bool = True) -> None:
         self.model = model
+        self.is_public = is_public
+        """Whether it is of the round that every check plays, and not a salt's or a seed's."""
         self.events: list[Event] = []
         self.made: list[Instance] = []
         self.instances: dict[str, Instance] = {}

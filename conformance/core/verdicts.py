@@ -9,6 +9,7 @@ from flightspec.conformance.core.assertions import Invariant
 from flightspec.conformance.core.candidates import Candidate, WorkerError
 from flightspec.conformance.core.candidates.values import plain
 from flightspec.conformance.core.compared import Compared
+from flightspec.conformance.core.crashes import Crashes
 from flightspec.conformance.core.discrepancies import Discrepancy
 from flightspec.conformance.core.reach import Reach
 from flightspec.conformance.core.script import Script, script_to_json
@@ -97,6 +98,8 @@ class Verdict:
     """False if only behaviour decides the run, and this rule is about something else."""
     lacking: tuple[str, ...] = ()
     """The features for want of which it was skipped."""
+    unreached: bool = False
+    """Whether its situation never arose, in traces that its check could read."""
     explained_by: "Verdict | None" = None
     """Advice that it needs and that was broken, which is the likely cause of its failure."""
 
@@ -148,6 +151,10 @@ class Report:
     aid: str | None = None
     """Which generators the worker seeded, for a candidate whose `reset` ignores its seed."""
     invariants: tuple[Invariant, ...] = ()
+    crashes: Crashes = field(default_factory=Crashes)
+    """How much ran of the plays that every check makes."""
+    further_crashes: Crashes = field(default_factory=Crashes)
+    """The same for the rounds that a salt or a seed adds."""
 
     @property
     def failures(self) -> list[Verdict]:

@@ -30,7 +30,7 @@ def score_columns(grades: Grades, on_screen: bool = False) -> tuple[str, ...]:
 
 def row_of(result: Result) -> dict[str, Any]:
     """A result's cells, by column. One that it lacks is empty."""
-    flags = " ".join([*result.review, *result.flags])
+    flags = " ".join([*result.instructor_notes, *result.review, *result.flags])
     cells: dict[str, Any] = {"flags": flags, "feedback": feedback_path(result)}
     if result.origin:
         cells |= {"submitted": result.origin.submitted, "late": "yes" if result.origin.late else ""}
@@ -78,11 +78,20 @@ def show_changes(grades: Grades) -> None:
             say("\n  ".join([f"\n{heading} ({len(names)})", *map(one_line, names)]), "yellow")
 
 
+def show_instructor_notes(result: Result) -> None:
+    """What the feedback of a dry run leaves out, as it is not for the student."""
+    shown = result.for_student()
+    notes = [text for text in (result.message, *result.flags) if text != shown.message]
+    notes = [*(text for text in notes if text not in shown.flags), *result.instructor_notes]
+    for text in (*notes, *result.review):
+        say(f"For the instructor: {one_line(text)}", "yellow")
+
+
 def _show_messages(grades: Grades) -> None:
     lines = [
         f"{one_line(result.submission)}: {one_line(text)}"
         for result in grades.board()
-        for text in (result.message, *result.review, *result.flags)
+        for text in (result.message, *result.instructor_notes, *result.review, *result.flags)
         if text
     ]
     if lines:

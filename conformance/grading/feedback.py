@@ -7,15 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flightspec.conformance.checks.rule_groups import RuleRow, by_topic
+from flightspec.conformance.core.points import crash_cost
 from flightspec.conformance.grading.agents import report as agents_report
-from flightspec.conformance.grading.results import Grades, Mark, Remark, Result
+from flightspec.conformance.grading.results import Grades, Mark, Remark, Result, points_of
 from flightspec.conformance.grading.submissions import file_stem
 from flightspec.conformance.output.html import render
 from flightspec.conformance.output.terminal import escape_control_chars
-from flightspec.spec.support.words import counted
+from flightspec.spec.support.words import counted, listed
 
 MOST_LISTED = 12
-NEVER_AROSE = "the situation never arose, and another rule of the topic is not kept"
+NEVER_AROSE = "the situation never arose, so the rule was not seen to hold"
+NEVER_RAN = ("refused", "not-gradable", "grader-error")
 SECRET = {
     "agents": "The seeds are secret, so your code's own messages are left out. To see them, run "
     "your submission yourself on the public seeds.",
@@ -53,36 +55,34 @@ def losses(marks: Sequence[Mark]) -> list[Loss]:
             failures[cause].unjudged.append(mark)
         elif mark.status in ("blocked", "skipped"):
             others[mark.status, mark.remark.text if mark.remark else ""].append(mark)
-        elif mark.status == "unexercised" and mark.points < mark.max_points:
+        elif mark.status == "unexercised" and mark.max_points and not mark.points:
             others[mark.status, NEVER_AROSE].append(mark)
     rest = [Loss(None, group, reason) for (_, reason), group in others.items()]
     return sorted([*failures.values(), *rest], key=lambda loss: -loss.cost)
 
 
-def _points_by_topic(marks: Sequence[Mark]) -> dict[str, tuple[float, float]]:
-    """The points earned and on offer in each topic that has any."""
+def _points_by_topic(result: Result) -> dict[str, tuple[float, float]]:
+    """The points earned and on offer in each topic that has any, and then in the hidden rules."""
     topics: dict[str, list[Mark]] = defaultdict(list)
-    for mark in marks:
+    for mark in result.marks:
         if mark.max_points:
             topics[mark.topic].append(mark)
-    return {
-        topic: (round(sum(m.points for m in own), 2), round(sum(m.max_points for m in own), 2))
-        for topic, own in topics.items()
-    }
+    return {topic: points_of(marks) for topic, marks in topics.items()} | result.details
 
 
-def _unseen_points(result: Result) -> dict[str, tuple[float, float]]:
-    """The same for the hidden rules, which a result for a student lacks, if they have any."""
-    if (
-        result.score is None
-        or result.max_score is None
-        or not any(m.max_points for m in result.marks)
-    ):
-        return {}
-    score = (result.unadjusted or 0) if result.adjustments else result.score
-    most = round(result.max_score - sum(mark.max_points for mark in result.marks), 2)
-    earned = round(score - sum(mark.points for mark in result.marks), 2)
-    return {"not shown": (min(most, max(0, earned)), most)} if most > 0 else {}
+def _crash_notice(result: Result) -> str:
+    """What its crashes cost, if anything."""
+    crashes = result.worst_crashes
+    if crashes.share_run == 1:
+        return ""
+    counts = [] if result.status == "graded" else result.crash_counts()  # else its message has them
+    return " ".join([*counts, crash_cost(crashes)])
+
+
+def _secrecy_notice(grades: Grades, result: Result) -> str:
+    """For work that ran on secret seeds."""
+    ran = result.secret_crashes.resets if grades.kind == "envs" else result.status not in NEVER_RAN
+    return SECRET[grades.kind] if grades.secret and (ran or result.status == "graded") else ""
 
 
 def feedback_path(result: Result, suffix: str = ".txt") -> str:
@@ -99,7 +99,7 @@ def feedback_text(grades: Grades, result: Result) -> str:
         *(f"Note: {flag}" for flag in result.flags),
         *(remark_text(r) for r in result.remarks if r.details or r.text != result.message),
         *(_loss_text(loss, has_points=not is_agent) for loss in losses(result.marks)),
-        SECRET[grades.kind] if grades.secret and result.sha256 else "",
+        _secrecy_notice(grades, result),
         "\n".join(_appeal_lines(grades, result)),
     ]
     return escape_control_chars("\n\n".join(filter(None, blocks))) + "\n"
@@ -118,6 +118,8 @@ def _heading(result: Result) -> Iterator[str]:
         yield f"Team: {result.team}"
     if result.message:
         yield result.message
+    if notice := _crash_notice(result):
+        yield notice
 
 
 def _points(result: Result) -> Iterator[str]:
@@ -125,13 +127,13 @@ def _points(result: Result) -> Iterator[str]:
         return
     level = f" Level reached: {result.level}." if result.level else ""
     yield f"Score: {result.score:g} of {result.max_score:g}.{level}"
-    for topic, (earned, most) in (_points_by_topic(result.marks) | _unseen_points(result)).items():
+    for topic, (earned, most) in _points_by_topic(result).items():
         yield f"  {topic:13}{earned:g} of {most:g} points"
 
 
 def _out_of(marks: list[Mark]) -> str:
-    earned, most = sum(mark.points for mark in marks), sum(mark.max_points for mark in marks)
-    return f"{round(earned, 2):g} of {round(most, 2):g} points"
+    earned, most = points_of(marks)
+    return f"{earned:g} of {most:g} points"
 
 
 def remark_text(remark: Remark) -> str:
@@ -153,18 +155,16 @@ def _loss_text(loss: Loss, has_points: bool) -> str:
     cause, unjudged = loss.cause, loss.unjudged
     if cause and not unjudged:
         return mark_text(cause)
-    names = ", ".join(mark.rule.partition(".")[2] for mark in unjudged[:MOST_LISTED])
-    if len(unjudged) > MOST_LISTED:
-        names += f" and {len(unjudged) - MOST_LISTED} more"
-    listed = textwrap.indent(textwrap.fill(names, 98, break_on_hyphens=False), "  ")
+    names = listed([mark.rule.partition(".")[2] for mark in unjudged], MOST_LISTED)
+    names = textwrap.indent(textwrap.fill(names, 98, break_on_hyphens=False), "  ")
     points = f" ({_out_of(unjudged)})" if has_points else ""
     if cause is None:
-        return f"{unjudged[0].status.upper()} because {loss.reason}{points}\n{listed}"
+        return f"{unjudged[0].status.upper()} because {loss.reason}{points}\n{names}"
     rules = counted(len(unjudged), "rule")
     if has_points and not cause.max_points:
         first = f"  To be judged, this must hold first:\n{_explanation(cause)}"
-        return f"BLOCKED {rules}{points}\n{listed}\n{first}"
-    return f"{mark_text(cause)}\n  BLOCKED by this: {rules}{points}\n{listed}"
+        return f"BLOCKED {rules}{points}\n{names}\n{first}"
+    return f"{mark_text(cause)}\n  BLOCKED by this: {rules}{points}\n{names}"
 
 
 def _appeal_lines(grades: Grades, result: Result) -> Iterator[str]:
@@ -189,11 +189,12 @@ def feedback_page(grades: Grades, result: Result) -> str:
         else "",
         ranked=sum(other.rank is not None for other in grades.results),
         has_points=has_points,
-        points=_points_by_topic(result.marks) | _unseen_points(result),
+        points=_points_by_topic(result),
         losses=losses(result.marks),
         adjustments=_adjustment_lines(result),
         topics=by_topic(rows),
-        secrecy=SECRET[grades.kind] if grades.secret and result.sha256 else "",
+        secrecy=_secrecy_notice(grades, result),
+        crash_notice=_crash_notice(result),
         hashes={"submission": result.sha256} | public_hashes(grades),
     )
 
@@ -204,7 +205,6 @@ def public_hashes(grades: Grades) -> dict[str, str]:
 
 
 def _row(mark: Mark) -> RuleRow:
-    points = f"{round(mark.points, 2):g} of {round(mark.max_points, 2):g} points"
     why = mark.remark.text if mark.remark and mark.status != "failed" else ""
-    remark = "; ".join(filter(None, [points if mark.max_points else "", why]))
+    remark = "; ".join(filter(None, [_out_of([mark]) if mark.max_points else "", why]))
     return RuleRow(mark.rule, mark.level, mark.topic, mark.statement, mark.status, remark)

@@ -28,6 +28,7 @@ def mark_rules(
             hint=_hint(verdict),
             remark=_remark(verdict, redactor),
             blocked_by=verdict.blocked_by,
+            unreached=verdict.unreached,
         )
         for verdict in report.verdicts
         if (rule := verdict.rule) and (verdict.selected or verdict.status == "failed")

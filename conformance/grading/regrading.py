@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from flightspec.conformance.grading.envs.assignment import Environments
+from flightspec.conformance.grading.envs.scoring import is_scored_earlier
 from flightspec.conformance.grading.results import Grades, Origin, Result, load_grades, sha256
 from flightspec.conformance.grading.submissions import Submission, read_submission
 from flightspec.conformance.grading.workspace import GradingConfig, judging_hashes
@@ -12,6 +13,10 @@ from flightspec.spec import InputError
 from flightspec.spec.support.words import counted
 
 WAYS_OUT = "name another --out, or add --prune to drop those rows."
+SCORING_DIFFERS = (
+    "The scoring differs: this run keeps {} that an earlier release scored, which gave points for "
+    "avoided situations and hardly charged crashes. To score all alike, grade the whole class again."
+)
 
 
 @dataclass
@@ -65,6 +70,8 @@ def plan_run(
         )
     if plan.config.assignment is not config.assignment:
         plan.notes.append("The class had the earlier default rubric (30/50/20), and so has this.")
+    if earlier.kind == "envs" and (rows := [*filter(is_scored_earlier, plan.kept)]):
+        plan.notes.append(SCORING_DIFFERS.format(counted(len(rows), "row")))
     staying = {row.submission for row in plan.kept} | {each.name for each in plan.submissions}
     plan.dropped = [row for row in earlier.results if row.submission not in staying]
     return plan
@@ -114,6 +121,9 @@ def _conflict(plan: Plan, earlier: Grades, single: bool, private: Collection[Pat
     if not plan.kept:
         return ""
     was, now = (judging_hashes(earlier.kind, h) for h in (earlier.hashes, facts["hashes"]))
+    has_other_points = earlier.hashes != facts["hashes"]
+    if isinstance(assignment, Environments):
+        has_other_points = not assignment.is_rubric_of(earlier)
     if earlier.sandboxed != facts["sandboxed"]:
         terms = "with a sandbox" if earlier.sandboxed else "without a sandbox"
     elif was.get("course") != now.get("course"):
@@ -122,7 +132,7 @@ def _conflict(plan: Plan, earlier: Grades, single: bool, private: Collection[Pat
         terms = "on other seeds or settings"
     elif isinstance(assignment, Environments) and not assignment.can_join(earlier, plan.kept):
         terms = "under another rubric"
-    elif earlier.hashes != facts["hashes"] and (single or _brings_new_work(plan, earlier, private)):
+    elif has_other_points and (single or _brings_new_work(plan, earlier, private)):
         # More likely than a wish to rescore the class is an option that was forgotten.
         return "under other points. Give the same options, or first rescore with no new work."
     else:

@@ -2,10 +2,12 @@
 
 import hashlib
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
+from flightspec.conformance.core.crashes import Crashes
 from flightspec.conformance.core.verdicts import Status as RuleStatus
 from flightspec.conformance.episodes.competition import Figures
 from flightspec.conformance.plugins.registry import working_plugins
@@ -33,6 +35,11 @@ ROSTER_LISTS = {
     "unplaced": "In a group, or sent nothing",
 }
 HIDDEN_FAILED = "A rule that is not shown failed."
+AFTER_HIDDEN_FAILURE = (
+    "Topic: {topics}. The handout cannot check it.\nRead that part of the assignment again, "
+    "and test each case in it that no listed rule covers."
+)
+NOT_GRADED_YET = "The grader could not grade this yet, which says nothing about your work."
 MOSTLY_BLOCKED = (
     "Most of the lost points are for rules that were only blocked, so the work may be better than "
     "its score. It is worth reading."
@@ -123,6 +130,8 @@ class Mark:
     """The evidence of a failure, or why the rule was blocked or skipped."""
     blocked_by: tuple[str, ...] = ()
     """The failed rules that kept it from being judged."""
+    unreached: bool = False
+    """Whether its situation never arose."""
 
 
 @dataclass
@@ -157,12 +166,30 @@ class Result:
     """Those that `score` includes."""
     unadjusted: float | None = None
     """The score before them, if there are any."""
+    instructor_notes: list[str] = field(default_factory=list)
+    """What grading it found that is for the instructor alone, such as an option to add."""
+    crashes: Crashes = field(default_factory=Crashes)
+    """How much of an environment ran on the public seeds."""
+    secret_crashes: Crashes = field(default_factory=Crashes)
+    scoring: int = 1
+    """The edition of the scoring of environments under which it was judged."""
+
+    @property
+    def worst_crashes(self) -> Crashes:
+        """The counts on the public or on the secret seeds, whichever show that less ran."""
+        counts = filter(None, (self.crashes, self.secret_crashes))
+        return min(counts, key=lambda each: each.share_run, default=self.crashes)
+
+    def crash_counts(self) -> list[str]:
+        """A sentence for each set of seeds on which it crashed."""
+        rounds = {"public": self.crashes, "secret": self.secret_crashes}
+        return [f"On the {seeds} seeds, {counts}." for seeds, counts in rounds.items() if counts]
 
     def for_student(self) -> "Result":
         """What a student may see, from which all their feedback is made.
 
         It has no hidden rule and no withheld text. Where rules carry points, one that carries none
-        is left out, unless it blocks one that does.
+        is left out, unless it blocks one that does. `details` has only the hidden rules' points.
         """
         marks = [mark for mark in self.marks if not mark.hidden]
         if any(mark.max_points for mark in self.marks):
@@ -170,11 +197,21 @@ class Result:
             marks = [mark for mark in marks if mark.max_points or mark.rule in causes]
         shown = {mark.rule: mark for mark in marks}
         remarks = [replace(remark, withheld="") for remark in self.remarks]
-        if any(m.hidden and m.max_points and m.status == "failed" for m in self.marks):
-            remarks.append(Remark(HIDDEN_FAILED))
-        marks = [_censor(mark, shown) for mark in marks]
-        flags = [flag for flag in self.flags if flag != MOSTLY_BLOCKED]  # it is for the instructor
-        return replace(self, marks=marks, remarks=remarks, flags=flags, details={}, review=[])
+        hidden = [mark for mark in self.marks if mark.hidden and mark.max_points]
+        if topics := ", ".join(dict.fromkeys(m.topic for m in hidden if m.status == "failed")):
+            remarks.append(Remark(HIDDEN_FAILED, AFTER_HIDDEN_FAILURE.format(topics=topics)))
+        own = replace(
+            self,
+            marks=[_censor(mark, shown) for mark in marks],
+            remarks=remarks,
+            flags=[flag for flag in self.flags if flag != MOSTLY_BLOCKED],
+            details={"not shown": points_of(hidden)} if hidden else {},
+            review=[],
+            instructor_notes=[],
+        )
+        if self.status == "grader-error" and "missing_module" not in self.details:
+            own.message, own.remarks = NOT_GRADED_YET, []  # the cause is the instructor's to mend
+        return own
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Result":
@@ -187,7 +224,14 @@ class Result:
             "origin": origin and Origin(**origin | {"students": students}),
             "adjustments": [Adjustment(**each) for each in data.get("adjustments", ())],
         }
+        parts |= {name: Crashes(**data.get(name, {})) for name in ("crashes", "secret_crashes")}
         return cls(**data | parts)
+
+
+def points_of(marks: Sequence[Mark], digits: int = 2) -> tuple[float, float]:
+    """The points that some marks earned, and the most that they could."""
+    earned, most = sum(mark.points for mark in marks), sum(mark.max_points for mark in marks)
+    return round(earned, digits), round(most, digits)
 
 
 def _censor(mark: Mark, shown: dict[str, Mark]) -> Mark:
@@ -216,11 +260,11 @@ def _read_figures(values: dict[str, float]) -> Figures:
 
 
 class Stopped(Exception):
-    """A submission can be graded no further."""
+    """A submission can be graded no further. Any `note` is for the instructor alone."""
 
-    def __init__(self, status: Status, remark: Remark | str) -> None:
-        super().__init__(status, remark)
-        self.status = status
+    def __init__(self, status: Status, remark: Remark | str, note: str = "") -> None:
+        super().__init__(status, remark, note)
+        self.status, self.note = status, note
         self.remark = Remark(remark) if isinstance(remark, str) else remark
 
 

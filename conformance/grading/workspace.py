@@ -147,6 +147,8 @@ def grade_archive(config: GradingConfig, archive: SubmissionArchive) -> GradedSu
 def stop(result: Result, stopped: Stopped) -> None:
     result.status, result.message = stopped.status, stopped.remark.text
     result.remarks.append(stopped.remark)
+    if stopped.note:
+        result.instructor_notes.append(stopped.note)
 
 
 def our_fault(result: Result, error: BaseException) -> GradedSubmission:

@@ -185,5 +185,10 @@ def test_a_renamed_subclass_is_found(tmp_path):
 
 def test_a_missing_package_points_to_path():
     result = grade_one(EXAMPLES / "class" / "good.py", Environments())
-    assert result.status == "unloadable"
-    assert result.flags == ["If `envs` is the course's, add its folder with --path."]
+    assert (result.status, result.score) == ("grader-error", None)
+    assert (
+        "Install `envs` beside flightspec, or add its folder with --path"
+        in result.instructor_notes[0]
+    )
+    shown = result.for_student()
+    assert ("needs the module `envs`" in shown.message, shown.instructor_notes) == (True, [])

@@ -45,11 +45,19 @@ def feedback(tmp_path, grade_envs):
         (RUBRIC, {"info.clearances": "failed"}, 70),
         (RUBRIC, {"mask.busy": "failed"}, 70),
         (RUBRIC, {"info.clearances": "failed", "mask.busy": "blocked by info.clearances"}, 40),
-        (f"version = 1{POINTS}", {"mask.busy": "failed"}, 90),
+        (f"version = 1{POINTS}", {"mask.busy": "failed"}, 70),
     ],
 )
 def test_what_never_arose_earns_nothing_beside_a_fault_in_its_topic(feedback, rubric, other, score):
-    assert feedback({"mask.resume": "unexercised"} | other, rubric)[0].score == score
+    rubric = rubric.replace("mask.resume", "mask.speed-rails")
+    assert feedback({"mask.speed-rails": "unexercised"} | other, rubric)[0].score == score
+
+
+@pytest.mark.parametrize("rubric", [RUBRIC, f"version = 1{POINTS}"])
+def test_a_situation_that_is_owed_earns_nothing_unless_it_arose(feedback, rubric):
+    result, text, _ = feedback({"mask.resume": "unexercised"}, rubric)
+    assert result.score == 80
+    assert "the situation never arose" in text
 
 
 def test_feedback_leads_with_what_costs_most_counting_what_it_blocks(feedback):

@@ -173,6 +173,8 @@ class Confined(Candidate):
     copy: PrivateCopy = field(hash=False)
     hidden: tuple[str, ...] = ()
     """The installed modules and packages that it may neither import nor read."""
+    stand_ins: tuple[str, ...] = ()
+    """Modules that are not installed, and that it may import so long as it does not use them."""
     is_confined = True
 
     def argv(self) -> list[str]:
@@ -210,6 +212,7 @@ class Confined(Candidate):
         home, limits = str(self.copy.home), self.copy.confinement
         arguments = (home, limits.memory_mib * 2**20, self.hidden, limits.sandboxed, limits.user)
         source = f"{PRELUDE.read_text(encoding='utf-8')}\nconfine{arguments!r}"
+        source += f"\nsys.meta_path.append(StandIns({self.stand_ins!r}))"
         return [f"exec(compile({source!r}, '<probes>', 'exec'), {{}})"]  # apart from probes' names
 
 

@@ -35,7 +35,7 @@ class WorkerError(Exception):
     exception: str = ""
     """The name of the exception's class."""
     missing_module: str = ""
-    """The top-level package that an import did not find."""
+    """The module that an import did not find."""
     loading: bool = False
     """Whether it happened while the code was being imported."""
 

@@ -3,14 +3,18 @@
 import contextlib
 import ctypes
 import errno
+import inspect
 import os
 import site
 import socket
 import struct
 import sys
 from collections.abc import Sequence
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
+from typing import NoReturn
 
 MAX_FILE_BYTES = 2**30
 MAX_THREADS = 2048
@@ -37,13 +41,68 @@ class OnlyOwnCopy:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
     ) -> ModuleSpec | None:
-        hidden = next((one for one in self.hidden if f"{name}.".startswith(f"{one}.")), None)
+        hidden = _package_among(self.hidden, name)
         if hidden is None:
             return None
         own = [folder for folder in path or sys.path if Path(folder).is_relative_to(self.home)]
         if found := PathFinder.find_spec(name, own):
             return found
         raise ModuleNotFoundError(f"{hidden} is hidden from submissions")
+
+
+class StandIn(ModuleType):
+    """A module that is not installed, or anything taken from it.
+
+    Code may name it, and outside functions may call and subclass it, as a notebook's set-up does.
+    Any other use raises the error that the import would have.
+    """
+
+    def __init__(self, missing: str) -> None:
+        super().__init__(missing)
+        self.__missing, self.__path__, self.__all__ = missing, [], list[str]()
+
+    def __getattr__(self, name: str) -> "StandIn":
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+    def __call__(self, *args: object, **kwargs: object) -> "StandIn":
+        if sys._getframe(1).f_code.co_flags & inspect.CO_OPTIMIZED:  # in a function
+            self.__refuse()
+        return self
+
+    __getitem__ = __setitem__ = __or__ = __ror__ = __call__
+
+    def __mro_entries__(self, bases: object) -> tuple[type]:
+        return (type("StandIn", (), {"__new__": self.__refuse}),)
+
+    def __refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise ModuleNotFoundError(f"No module named {self.__missing!r}", name=self.__missing)
+
+    __bool__ = __iter__ = __len__ = __index__ = __neg__ = __lt__ = __gt__ = __enter__ = __refuse
+    __add__ = __sub__ = __mul__ = __truediv__ = __pow__ = __exit__ = __refuse
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __refuse
+
+
+class StandIns(Loader):
+    """An import finder that gives a `StandIn` for some modules, and for everything in them."""
+
+    def __init__(self, missing: Sequence[str]) -> None:
+        self.missing = missing
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        missing = _package_among(self.missing, name)
+        return ModuleSpec(name, self, origin=missing) if missing else None
+
+    def create_module(self, spec: ModuleSpec) -> StandIn:
+        return StandIn(str(spec.origin))
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
+
+
+def _package_among(names: Sequence[str], module: str) -> str | None:
+    return next((name for name in names if f"{module}.".startswith(f"{name}.")), None)
 
 
 def confine(

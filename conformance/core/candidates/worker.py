@@ -129,7 +129,9 @@ def describe_error(error: BaseException) -> Message:
         "message": str(summary)[:2000],
         "traceback": "".join(summary.format())[-8000:],
         "frames": frames,
-        "module": missing if isinstance(missing, str) and missing.isidentifier() else "",
+        "module": missing
+        if isinstance(missing, str) and missing.replace(".", "_").isidentifier()
+        else "",
     }
 
 

@@ -45,6 +45,15 @@ def is_inside(state: Array) -> Array:
     return np.asarray((np.abs(state[:, [X, Y]]) < AIRSPACE).all(axis=1))
 
 
+def tracks(state: Array, steps: int) -> Array:
+    """Where each aircraft will be on each step from now, as x + iy, if left alone."""
+    velocity = (state[:, UX] + 1j * state[:, UY]) * state[:, SPEED]
+    positions: Array = (
+        state[:, X] + 1j * state[:, Y] + np.arange(steps + 1)[:, None] * DT * velocity
+    )
+    return positions
+
+
 def distance_to_edge(x: Array, y: Array, ux: Array, uy: Array) -> Array:
     """Metres along the track until an aircraft inside the box leaves it."""
     with np.errstate(all="ignore"):

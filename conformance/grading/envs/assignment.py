@@ -9,16 +9,24 @@ from flightspec.conformance.checks.run import check
 from flightspec.conformance.core.archives import files_in
 from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.candidates.candidate import parse_code_name
+from flightspec.conformance.core.candidates.confined import Confined
 from flightspec.conformance.core.script import script_text
 from flightspec.conformance.core.verdicts import Report
-from flightspec.conformance.grading.envs.entry import IF_A_CLASS, Location, is_one_project, locate
+from flightspec.conformance.grading.envs.entry import (
+    IF_A_CLASS,
+    Location,
+    SeveralClasses,
+    is_one_project,
+    locate,
+)
 from flightspec.conformance.grading.envs.rubric import (
+    EARLIER_DEFAULT_SHA256,
     VERSION_1_DEFAULT_SHA256,
     Rubric,
     read_rubric,
     version_1_default,
 )
-from flightspec.conformance.grading.envs.scoring import can_score, flag_if_mostly_blocked, score
+from flightspec.conformance.grading.envs.scoring import SCORING, can_score, score
 from flightspec.conformance.grading.hiding import existing_files, reference_modules
 from flightspec.conformance.grading.marks import (
     breakdown_in,
@@ -45,6 +53,15 @@ from flightspec.spec import InputError
 
 NOT_CODE = "Hand in a .py file or a notebook, or a folder or .zip that holds one."
 ON_SECRET_SEEDS = "This happened only on secret seeds"
+MOST_STAND_INS = 20
+WAITS = (
+    "It needs the module `{}`, which the grader lacks, so it has no score yet. "
+    "If that is a file of yours, hand it in too."
+)
+TO_PROVIDE = (
+    "Install `{}` beside flightspec, or add its folder with --path if it is the course's, and "
+    "grade again. If the student left it out, set the score with an adjustment."
+)
 
 
 class Environments:
@@ -74,7 +91,7 @@ class Environments:
             rubric.entry_point or parse_code_name(get_plugin(self.spec.name).reference).attribute
         )
         # All that a verdict takes from the rubric. The rest only gives points.
-        self.judged = (self.spec.name, self.spec.digest, self.entry_point, rubric.level)
+        self.judged = (self.spec.name, self.spec.digest, self.entry_point, rubric.level, SCORING)
 
     def baselines(self) -> dict[str, Callable[[], GradedSubmission]]:
         return {}
@@ -91,23 +108,22 @@ class Environments:
         entry = self._locate(workspace, result)
         candidate = workspace.candidate(entry.target, entry.folder, entry.path, reference_modules())
         # The public seeds come first and alone, so that what they show cannot spell a secret.
-        report, unredacted = self._judge(candidate), workspace.redactor.without_secrecy()
-        result.marks = mark_rules(report, unredacted, {})
-        outcome.files |= _scripts(report, file_stem(result.submission))
+        candidate, report = self._judge_without_libraries(candidate, result)
+        unredacted = workspace.redactor.without_secrecy()
+        result.marks, result.crashes = mark_rules(report, unredacted, {}), report.crashes
+        outcome.files |= self._scripts(report, result)
         if stopped := breakdown_in(report, unredacted) or _never_ran(report, unredacted):
             if not entry.defined and _lacks_the_class(report):
                 stopped = self._say_no_class(result)
-            for package in [] if workspace.course else missing_modules(report)[:1]:
-                # It may as well be a file that the student left out, so the grade stands.
-                result.flags.append(f"If `{package}` is the course's, add its folder with --path.")
         elif self.secret:
             report = self._judge(candidate, self.salt)
             result.marks = _merge(result.marks, mark_rules(report, workspace.redactor, {}))
-            outcome.files = _scripts(report, file_stem(result.submission)) | outcome.files
+            result.secret_crashes = report.further_crashes
+            outcome.files = self._scripts(report, result) | outcome.files
             stopped = breakdown_in(report, workspace.redactor)
         if stopped:
             result.status, result.message = stopped.status, stopped.remark.text
-        result.level = report.level or "none"
+        result.level, result.scoring = report.level or "none", SCORING
         score(result, self.rubric)
 
     def conclude(self, grades: Grades) -> None:
@@ -116,11 +132,15 @@ class Environments:
         for result in grades.results:
             if can_score(result, self.rubric):
                 score(result, self.rubric)
-            flag_if_mostly_blocked(result)
+
+    def is_rubric_of(self, earlier: Grades) -> bool:
+        """Whether a class was graded under this rubric, or under this default's last weights."""
+        alike = [self.rubric.sha256, *([EARLIER_DEFAULT_SHA256] if self._by_default else [])]
+        return earlier.hashes["rubric"] in alike
 
     def can_join(self, earlier: Grades, kept: Sequence[Result]) -> bool:
         """Whether the `kept` rows of an earlier run have this rubric, or can be rescored by it."""
-        return earlier.hashes["rubric"] == self.rubric.sha256 or (
+        return self.is_rubric_of(earlier) or (
             earlier.details.get("entry_point") == self.entry_point
             and all(can_score(result, self.rubric) for result in kept if result.marks)
         )
@@ -132,6 +152,34 @@ class Environments:
         as_then = copy.copy(self)
         as_then._use(version_1_default())
         return as_then
+
+    def _judge_without_libraries(
+        self, candidate: Confined, result: Result
+    ) -> tuple[Confined, Report]:
+        """Judge on the public seeds, with a stand-in for each module that it imports and we lack.
+
+        Raises `Stopped` if it really uses one, so that the row waits with no score.
+        """
+        while missing := missing_modules(report := self._judge(candidate)):
+            module = missing[0]
+            if module in candidate.stand_ins or len(candidate.stand_ins) >= MOST_STAND_INS:
+                result.details["missing_module"] = module
+                raise Stopped("grader-error", WAITS.format(module), TO_PROVIDE.format(module))
+            candidate = replace(candidate, stand_ins=(*candidate.stand_ins, module))
+        if names := ", ".join(candidate.stand_ins):
+            result.remarks.append(Remark(f"The grader lacks {names}, and graded it without."))
+        return candidate, report
+
+    def _scripts(self, report: Report, result: Result) -> dict[str, bytes]:
+        """For each failure, the script that `flightspec check --script` runs to show it again."""
+        folder, level = f"scripts/{file_stem(result.submission)}", self.rubric.level
+        return {
+            f"{folder}/{v.rule.id}.json": script_text(
+                script, self.spec.name, v.evidence.repeats, level
+            ).encode()
+            for v in report.failures
+            if v.evidence and (script := v.evidence.script)
+        }
 
     def _judge(self, candidate: Candidate, salt: str | None = None) -> Report:
         try:
@@ -155,13 +203,14 @@ class Environments:
                 raise InputError(problem)
             if len(zips := files_in(files, ".zip")) > 1:
                 both = f"{zips[0].name} and {zips[1].name}"
-                raise InputError(f"There is {both}. Hand in one zip. {IF_A_CLASS}")
+                raise Stopped("refused", f"There is {both}. Hand in one zip.", IF_A_CLASS)
             raise Stopped("not-gradable", NOT_CODE)
         try:
             entry = locate(files, self.entry_point, notebooks)
         except InputError as error:
             problems = [notebook.problem for notebook in notebooks.values() if notebook.problem]
-            raise Stopped("refused", " ".join([str(error), *problems])) from None
+            note = IF_A_CLASS if isinstance(error, SeveralClasses) else ""
+            raise Stopped("refused", " ".join([str(error), *problems]), note) from None
         result.flags += entry.notes
         return entry
 
@@ -183,8 +232,15 @@ def _lacks_the_class(report: Report) -> bool:
 
 
 def _merge(public: list[Mark], secret: list[Mark]) -> list[Mark]:
-    """The verdicts of both rounds, with a failure's evidence from the public one if it has any."""
+    """The verdicts of both rounds, with a failure's evidence from the public one if it has any.
+
+    A rule that passed in public stays passed if a secret seed only kept it from being reached.
+    """
     shown = {mark.rule: mark for mark in public if mark.status == "failed"}
+    unreached = {mark.rule for mark in secret if mark.unreached}
+    shown |= {
+        mark.rule: mark for mark in public if mark.status == "passed" and mark.rule in unreached
+    }
     merged = []
     for mark in secret:
         if mark.status == "failed" and mark.rule not in shown and mark.remark:
@@ -201,13 +257,3 @@ def _never_ran(report: Report, redactor: Redactor) -> Stopped | None:
         if verdict.rule.name in ("api.constructs", "api.no-exceptions") and verdict.evidence:
             return Stopped("crashed", tell_failure(verdict.evidence, redactor))
     return None
-
-
-def _scripts(report: Report, stem: str) -> dict[str, bytes]:
-    """For each failure, the script that `flightspec check --script` runs to show it again."""
-    scripts = {v.rule.id: v.evidence.script for v in report.failures if v.evidence}
-    return {
-        f"scripts/{stem}/{rule}.json": script_text(script, report.spec.name).encode()
-        for rule, script in scripts.items()
-        if script
-    }

@@ -14,7 +14,11 @@ from flightspec.spec.support.files import decode
 
 MAX_SOURCE_BYTES = 4 * 2**20
 UNOPENED = (".zip", ".ipynb")
-IF_A_CLASS = "(If this is several students' work, grade it alone, with --class.)"
+IF_A_CLASS = "If this is several students' work, grade it alone, with --class."
+
+
+class SeveralClasses(InputError):
+    """A submission defines the class in two equally good places."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ def locate(
     (source, kind), *others = sorted(found or [(sources[0], name)], key=lambda f: distance(f[0]))
     if equals := [other for other in others if distance(other[0]) == distance(source)]:
         listed = " and ".join(f"{k} in {shown(s)}" for s, k in [(source, kind), *equals[:4]])
-        raise InputError(f"There is {listed}. Hand in one class called {name}. {IF_A_CLASS}")
+        raise SeveralClasses(f"There is {listed}. Hand in one class called {name}.")
 
     notes = []
     if folder := _folder_for(module, source, files):

@@ -21,6 +21,8 @@ DEFAULT = ROOT / "rubric.toml"
 VERSION_1_POINTS = {"level": {"interface": 30, "documented": 50, "exact": 20}}
 VERSION_1_DEFAULT_SHA256 = "2f827052140350089f9af66fbfa01264821599a67d9d4a85ee83a7ae8f2ec869"
 """How a gradebook names the rubric that was the default in version 1."""
+EARLIER_DEFAULT_SHA256 = "6d1bc52a96f849bcdc18aa4a0b85ae05f4c2e88273d500674b3fac2e3356e994"
+"""The same for release 0.2.0, whose default had today's level and other weights."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,6 @@ class Rubric:
     sha256: str
     level: str = LEVELS[-1]
     """The ceiling: no rule above it is judged."""
-    version: int = 1
 
 
 def read_rubric(path: str | Path | None = None) -> Rubric:
@@ -72,7 +73,7 @@ def _build(entries: dict[str, Any], digest: str) -> Rubric:
     hidden = {rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name)}
     worth = _share_out(spec, points, level)
     entry_point = entries.get("entry_point")
-    return Rubric(spec, entry_point, worth, frozenset(hidden), digest, level, version)
+    return Rubric(spec, entry_point, worth, frozenset(hidden), digest, level)
 
 
 def _fit(points: Points, rules: list[Rule]) -> Points:

@@ -11,9 +11,10 @@ from typing import Any
 from flightspec.conformance.core.archives import unpack
 from flightspec.conformance.core.candidates.confined import Confinement
 from flightspec.conformance.grading.agents import report as agents_report
+from flightspec.conformance.grading.agents.team import LIBRARIES
 from flightspec.conformance.grading.feedback import feedback_text, mark_text
 from flightspec.conformance.grading.gradescope.build import make_assignment
-from flightspec.conformance.grading.results import Grades, Mark, Result
+from flightspec.conformance.grading.results import Grades, Mark, Result, points_of
 from flightspec.conformance.grading.run import Options, grade
 from flightspec.conformance.output.terminal import escape_control_chars, say
 from flightspec.spec import InputError
@@ -66,16 +67,12 @@ def gradescope_results(grades: Grades) -> dict[str, Any]:
 def _without_hidden(result: Result) -> Result:
     """The result as if the hidden rules had no points. Its level would speak of them too."""
     marks = [mark for mark in result.marks if not mark.hidden]
-    earned, most = (round(sum(n), 2) for n in _points(marks))
+    earned, most = points_of(marks)
     return replace(result, marks=marks, score=earned, max_score=most, level="")
 
 
-def _points(marks: list[Mark]) -> tuple[list[float], list[float]]:
-    return [mark.points for mark in marks], [mark.max_points for mark in marks]
-
-
 def _hidden_test(hidden: list[Mark]) -> dict[str, Any]:
-    earned, most = (round(sum(n), DIGITS) for n in _points(hidden))
+    earned, most = points_of(hidden, DIGITS)
     return {
         "name": "Rules that are not shown",
         "score": earned,
@@ -124,8 +121,11 @@ def main(root: Path) -> None:
     for mark in result.marks:
         if mark.hidden and mark.status == "failed":
             say(mark_text(mark))
-    if result.status == "grader-error":
-        sys.exit(escape_control_chars(result.message))
+    # A module that is no known library may be a file that the student can hand in at once.
+    missing = result.details.get("missing_module", "").partition(".")[0]
+    may_be_theirs = missing and missing not in LIBRARIES
+    if result.status == "grader-error" and not may_be_theirs:
+        sys.exit(escape_control_chars(" ".join([result.message, *result.instructor_notes])))
     write_json(results, gradescope_results(grades))
 
 

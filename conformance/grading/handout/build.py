@@ -82,9 +82,8 @@ def make_handout(rubric: Rubric) -> Handout:
     shipped = [rule for rule in wanted if rule.name in available]
     _hide_all_but(shipped, modules, terms)
     withheld = [rule for rule in marked if rule not in shipped]
-    # Whatever it is worth, a student must hear that the code does not run.
-    worth = rubric.worth | {rule.id: 1.0 for rule in shipped if rule.name in ENDS_PLAY}
-    data = spec_files(terms, modules.values(), shipped, withheld, worth)
+    worth, total = {rule.id: rubric.worth[rule.id] for rule in marked}, sum(rubric.worth.values())
+    data = spec_files(terms, modules.values(), shipped, withheld, worth, total)
     wheel, packed = _pack(wheel_files(modules.values()) | data, modules.values(), terms)
 
     beside = Path(starter.file).parent
@@ -94,7 +93,7 @@ def make_handout(rubric: Rubric) -> Handout:
             (beside / name).as_posix(): path.read_bytes()
             for name, path in terms.spec_files(terms.beside_starter).items()
         },
-        PAGE: _page(rubric, marked, withheld, starter, wheel).encode(),
+        PAGE: _page(rubric, marked, withheld, starter, wheel, terms.published).encode(),
         wheel: packed,
     }
     checked = [rule for rule in marked if rule in shipped]
@@ -117,7 +116,12 @@ def write_handout(handout: Handout, out: Path, force: bool = False) -> None:
 
 
 def _page(
-    rubric: Rubric, marked: list[Rule], withheld: list[Rule], starter: Starter, wheel: str
+    rubric: Rubric,
+    marked: list[Rule],
+    withheld: list[Rule],
+    starter: Starter,
+    wheel: str,
+    published: str,
 ) -> str:
     topics = {topic: [rule for rule in marked if rule.topic == topic] for topic in TOPICS}
     return render(
@@ -130,6 +134,7 @@ def _page(
         withheld=withheld,
         starter=starter,
         wheel=wheel,
+        published=published,
     )
 
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from flightspec.conformance.core.statuses import ENDS_PLAY
 from flightspec.conformance.grading.handout.files import Module
 from flightspec.conformance.grading.handout.terms import Terms
 from flightspec.spec import ROOT, Rule, Spec
@@ -29,19 +30,23 @@ def spec_files(
     checked: Collection[Rule],
     withheld: Collection[Rule],
     worth: Mapping[str, float],
+    total: float,
 ) -> dict[str, bytes]:
-    """By their place in the wheel. Of a `withheld` rule there is only its id and its level."""
+    """By their place in the wheel. Of a `withheld` rule there is only its id, level and points.
+
+    `worth` has the points of the visible rules, and `total` those of all.
+    """
     spec, strings = terms.spec, {text for module in modules for text in module.strings}
     strings |= listed_names(terms)
     about = {k: v for k, v in spec.file("about.toml").items() if not k.startswith("cases_")}
     stubs = [
         {"name": r.name, "level": r.level, "topic": r.topic, "aspect": r.aspect}
-        | {"statement": WITHHELD, "withheld": True}
+        | {"statement": WITHHELD, "withheld": True, "points": worth[r.id]}
         for r in withheld
     ]
     own = {
         **_data(terms, strings),
-        "about.toml": about | {"handout": True},
+        "about.toml": about | {"handout": True, "max_score": total},
         "rules/rules.toml": {"rule": [*_rule_entries(spec, checked, worth), *stubs]},
     }
     contents = {f"{spec.name}/{name}": data for name, data in own.items()}
@@ -56,7 +61,7 @@ def spec_files(
 def _rule_entries(
     spec: Spec, checked: Collection[Rule], worth: Mapping[str, float]
 ) -> Iterator[dict[str, Any]]:
-    """In the spec's order, naming no other rule."""
+    """In the spec's order, naming no other rule. A student always hears that code does not run."""
     shipped = {rule.id: rule for rule in checked}
     others = {rule.name for rule in spec.rules.values() if rule.id not in shipped}
     for entry in spec.written_rules:
@@ -67,7 +72,8 @@ def _rule_entries(
                 "reached_through": [
                     name for name in entry.get("reached_through", ()) if name not in others
                 ],
-                "unmarked": not rule.advice and not worth[rule.id],
+                "unmarked": not (rule.advice or rule.id in worth or rule.name in ENDS_PLAY),
+                "points": worth.get(rule.id, 0.0),
             }
 
 

@@ -21,6 +21,8 @@ class Terms:
     spec: Spec
     entry_point: str
     """The starter's file and class, unless the rubric names others."""
+    published: str
+    """The address of the page that the `documented` rules state."""
     reference: list[str]
     """The modules of `reference/` that are no engine."""
     files: list[str]
@@ -86,6 +88,7 @@ def make_starter(rubric: Rubric, terms: Terms) -> Starter:
     ]
     if not any(rubric.worth[id] for id in exact):
         text = _without(terms.exact_methods, text)
+    text = text.replace("PUBLISHED_PAGE", terms.published)
     return Starter(str(file), name, text.replace(usual.attribute, name))
 
 

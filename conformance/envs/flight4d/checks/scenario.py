@@ -21,10 +21,19 @@ from flightspec.conformance.envs.flight4d.checks.registry import (
     in_sector,
     within_rails,
 )
+from flightspec.conformance.envs.flight4d.pairs import pair_indices
 from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import Array
-from flightspec.conformance.envs.flight4d.table import STATE, FrameTable
-from flightspec.reference.flight4d.constants import AIRSPACE, ALTITUDES, DT, VEL_MAX, VEL_MIN
+from flightspec.conformance.envs.flight4d.table import STATE, FrameTable, readable_state, tracks
+from flightspec.reference.flight4d.constants import (
+    AIRSPACE,
+    ALTITUDES,
+    D_SEP,
+    DEFAULT,
+    DT,
+    VEL_MAX,
+    VEL_MIN,
+)
 
 MOST_GROUPS_TRIED = 200
 FEWEST_DRAWS = 30
@@ -163,6 +172,32 @@ def converging(table: FrameTable) -> Iterator[Finding]:
             misses = (_miss(normals[row, group], offsets[row, group]) for group in groups)
             meet = any(miss <= READING["hotspot_radius"] for miss in misses)
             yield require(meet, table.frames[row].event, f"no {n} tracks pass near one point")
+
+
+@checks.trace("scenario.converging")
+def traffic_meets(trace: Trace) -> Iterator[Finding]:
+    """Require aircraft to meet, as tracks through one point do not if they run nose to tail."""
+    starts = {
+        episode.seed: episode.frames[0]
+        for episode in trace.episodes
+        if episode.config["n_flights"] == DEFAULT["n_flights"] and n_range_of(episode)[0] > 1
+        if episode.seed is not None and readable_state(episode.frames[0], DEFAULT["n_flights"])
+    }
+    if len(starts) >= FEWEST_DRAWS:
+        met, share = sum(_will_meet(f.state) for f in starts.values()), READING["meeting_share"]
+        is_plausible = _tail(met, len(starts), share) > READING["false_alarm_rate"]
+        message = (
+            f"left alone, two aircraft come within {D_SEP:g} m of each other, at any levels, in "
+            f"{met} of {len(starts)} scenarios"
+        )
+        last = list(starts.values())[-1].event
+        finding = require(met >= share * len(starts) or is_plausible, last, message)
+        yield finding.uncounted().caused_by("apart")
+
+
+def _will_meet(state: Array) -> bool:
+    ahead, (first, second) = tracks(state, DEFAULT["max_steps"]), pair_indices(len(state))
+    return not (np.abs(ahead[:, first] - ahead[:, second]) > D_SEP).all()
 
 
 def _miss(normals: Array, offsets: Array) -> float:

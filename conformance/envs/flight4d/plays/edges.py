@@ -4,8 +4,8 @@ import numpy as np
 
 from flightspec.conformance.common.plays import SEEDS
 from flightspec.conformance.core.session import RemoteEnv, Session, play
-from flightspec.conformance.envs.flight4d.plays.steering import aircraft_of, dodge, is_legal, tracks
-from flightspec.conformance.envs.flight4d.table import SPEED
+from flightspec.conformance.envs.flight4d.plays.steering import aircraft_of, dodge, is_legal
+from flightspec.conformance.envs.flight4d.table import SPEED, tracks
 from flightspec.reference.flight4d.actions import IDLE, action_for
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,

@@ -9,9 +9,9 @@ import numpy as np
 from flightspec.conformance.common.plays import SEEDS
 from flightspec.conformance.core.session import Session, play
 from flightspec.conformance.envs.flight4d.pairs import pair_indices
-from flightspec.conformance.envs.flight4d.plays.steering import aircraft_of, fly_plan, tracks
+from flightspec.conformance.envs.flight4d.plays.steering import aircraft_of, fly_plan
 from flightspec.conformance.envs.flight4d.rows import Array
-from flightspec.conformance.envs.flight4d.table import LEVEL, SPEED, UX, UY
+from flightspec.conformance.envs.flight4d.table import LEVEL, SPEED, UX, UY, tracks
 from flightspec.reference.flight4d.actions import IDLE, action_for
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,

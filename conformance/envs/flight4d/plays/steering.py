@@ -11,7 +11,7 @@ import numpy as np
 
 from flightspec.conformance.core.session import RemoteEnv
 from flightspec.conformance.envs.flight4d.rows import Array
-from flightspec.conformance.envs.flight4d.table import LEVEL, SPEED, UX, UY, X, Y, readable_state
+from flightspec.conformance.envs.flight4d.table import LEVEL, SPEED, X, Y, readable_state, tracks
 from flightspec.reference.flight4d.actions import IDLE, action_for
 from flightspec.reference.flight4d.constants import (
     COLLISION_RADIUS,
@@ -37,15 +37,6 @@ def aircraft_of(env: RemoteEnv) -> Array | None:
 
 def is_legal(env: RemoteEnv, action: int) -> bool:
     return env.frame.mask is None or bool(env.frame.mask[action])
-
-
-def tracks(state: Array, steps: int) -> Array:
-    """Where each aircraft will be on each step from now, as x + iy, if left alone."""
-    velocity = (state[:, UX] + 1j * state[:, UY]) * state[:, SPEED]
-    positions: Array = (
-        state[:, X] + 1j * state[:, Y] + np.arange(steps + 1)[:, None] * DT * velocity
-    )
-    return positions
 
 
 def _may_meet(env: RemoteEnv) -> bool:

@@ -1,7 +1,8 @@
 """Flight4DEnv: keep aircraft apart, and on their exit slots, with one clearance a step.
 
 Replace each `raise NotImplementedError` with your code. Keep the names and the signatures, since
-the checks use them; add whatever else you need. The environment's published page has the details.
+the checks use them; add whatever else you need. The environment's published page has the details:
+PUBLISHED_PAGE
 """
 
 from dataclasses import dataclass

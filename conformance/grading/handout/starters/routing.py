@@ -1,7 +1,8 @@
 """FlightRoutingEnv: get a passenger to the destination by a deadline, one flight at a time.
 
 Replace each `raise NotImplementedError` with your code. Keep the names and the signatures, since
-the checks use them; add whatever else you need. The lab's published page has the details.
+the checks use them; add whatever else you need. The lab's published page has the details:
+PUBLISHED_PAGE
 
 The flights and their pools of outcomes are in `networks/lab-SCENARIO-PROFILE.json`, beside this
 file. Hand that folder in with your code. All times are minutes from midnight.
