@@ -15,7 +15,7 @@ from flightspec.spec.support.words import counted
 WAYS_OUT = "name another --out, or add --prune to drop those rows."
 SCORING_DIFFERS = (
     "The scoring differs: this run keeps {} that an earlier release scored, which gave points for "
-    "avoided situations and hardly charged crashes. To score all alike, grade the whole class again."
+    "avoided situations and hardly charged crashes. To score all alike, regrade the whole class."
 )
 
 

@@ -70,6 +70,19 @@ class NothingConverges(Flight4D):
             return 0.6 * self.airspace_limit
 
 
+@breaks("scenario.converging")
+class OneQueue(Flight4D):
+    """Every track passes through every point of one line, and no aircraft catches another."""
+
+    class Simulator(Flight4D.Simulator):
+        def draw_flights(self, rng):
+            super().draw_flights(rng)
+            gap, lead = 19000 / len(self.flights), rng.uniform(0, 10)
+            for place, flight in enumerate(self.flights):
+                flight.heading, flight.velocity = 45.0, 340
+                flight.x = flight.y = -9900 + lead + gap * place
+
+
 @breaks("scenario.exit-slot")
 class SlotRoundedToAStep(Flight4D):
     def plan_for(self, flight):

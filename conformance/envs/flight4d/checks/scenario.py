@@ -14,7 +14,7 @@ from flightspec.conformance.core.comparer import exactly
 from flightspec.conformance.core.distributions import MISSING, Quantity, unevenness
 from flightspec.conformance.core.findings import Finding, Violation, require
 from flightspec.conformance.core.script import Invoke
-from flightspec.conformance.core.trace import Episode, Event, Trace
+from flightspec.conformance.core.trace import Episode, Event, Frame, Instance, Trace
 from flightspec.conformance.envs.flight4d.checks.registry import (
     READING,
     checks,
@@ -24,7 +24,7 @@ from flightspec.conformance.envs.flight4d.checks.registry import (
 from flightspec.conformance.envs.flight4d.pairs import pair_indices
 from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import Array
-from flightspec.conformance.envs.flight4d.table import STATE, FrameTable, readable_state, tracks
+from flightspec.conformance.envs.flight4d.table import STATE, FrameTable, tracks
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,
     ALTITUDES,
@@ -172,27 +172,26 @@ def converging(table: FrameTable) -> Iterator[Finding]:
             misses = (_miss(normals[row, group], offsets[row, group]) for group in groups)
             meet = any(miss <= READING["hotspot_radius"] for miss in misses)
             yield require(meet, table.frames[row].event, f"no {n} tracks pass near one point")
+    if table.n_flights == DEFAULT["n_flights"]:
+        yield from _traffic_meets(table)
 
 
-@checks.trace("scenario.converging")
-def traffic_meets(trace: Trace) -> Iterator[Finding]:
-    """Require aircraft to meet, as tracks through one point do not if they run nose to tail."""
-    starts = {
-        episode.seed: episode.frames[0]
-        for episode in trace.episodes
-        if episode.config["n_flights"] == DEFAULT["n_flights"] and n_range_of(episode)[0] > 1
-        if episode.seed is not None and readable_state(episode.frames[0], DEFAULT["n_flights"])
-    }
-    if len(starts) >= FEWEST_DRAWS:
-        met, share = sum(_will_meet(f.state) for f in starts.values()), READING["meeting_share"]
-        is_plausible = _tail(met, len(starts), share) > READING["false_alarm_rate"]
+def _traffic_meets(table: FrameTable) -> Iterator[Finding]:
+    """Require aircraft to meet, which tracks through one point do not if they form a queue."""
+    surveys: dict[Instance, dict[int, Frame]] = defaultdict(dict)
+    for episode in table.episodes:
+        if episode.seed is not None and n_range_of(episode)[0] > 1:
+            surveys[episode.instance][episode.seed] = episode.frames[0]
+    for starts in ([*survey.values()] for survey in surveys.values() if len(survey) > FEWEST_DRAWS):
+        met, draws = sum(_will_meet(start.state) for start in starts), len(starts)
+        share = READING["meeting_share"]
+        odds = (math.comb(draws, k) * share**k * (1 - share) ** (draws - k) for k in range(met + 1))
         message = (
             f"left alone, two aircraft come within {D_SEP:g} m of each other, at any levels, in "
-            f"{met} of {len(starts)} scenarios"
+            f"{met} of {draws} scenarios"
         )
-        last = list(starts.values())[-1].event
-        finding = require(met >= share * len(starts) or is_plausible, last, message)
-        yield finding.uncounted().caused_by("apart")
+        is_plausible = met >= share * draws or sum(odds) > READING["false_alarm_rate"]
+        yield require(is_plausible, starts[-1].event, message).uncounted().caused_by("apart")
 
 
 def _will_meet(state: Array) -> bool:
