@@ -71,7 +71,7 @@ class Statuses:
                 return verdict
             causes = _ways_to(rule, leading)
             if rule in avoided:
-                causes += [f.id for f in failed if f.topic == rule.topic and _is_not_above(f, rule)]
+                causes += [f.id for f in failed if f.topic == rule.topic]
                 if not causes:
                     return replace(verdict, status="failed", evidence=AVOIDED)
             return blocked(verdict, causes[:1]) if causes else verdict

@@ -7,6 +7,7 @@ from flightspec.conformance.core.evaluator import Reading, Tally
 from flightspec.conformance.core.findings import Finding
 from flightspec.conformance.core.selection import accept_known
 from flightspec.conformance.core.statuses import Statuses
+from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import load
 
 SPEC = load("flight4d")
@@ -21,7 +22,8 @@ def report_of(failed=(), unseen=(), lacks=(), behaviour_only=False):
             tally.questions[""] = {"": Reading(1, 1, Evidence("wrong"))}
         elif not name.startswith(tuple(unseen)):
             tally.add(Finding(1))
-    verdicts = Statuses(SPEC, tallies, lacks, behaviour_only).all(whole_suite=True)
+    statuses = Statuses(SPEC, tallies, lacks, behaviour_only)
+    verdicts = statuses.fail_avoided(statuses.all(whole_suite=True))
     return Report(SPEC, "impl", verdicts, lacks=tuple(lacks))
 
 
@@ -31,9 +33,34 @@ def test_a_situation_that_a_fault_kept_away_blocks_its_rule():
 
 
 def test_a_failure_of_a_higher_level_blocks_nothing_below_it():
-    report = report_of(["dynamics.lockstep"], unseen=["reward.mid-air-charge"])
-    assert report["flight4d.reward.mid-air-charge"].status == "unexercised"
+    report = report_of(["dynamics.lockstep"], unseen=["mask.speed-rails"])
+    assert report["flight4d.mask.speed-rails"].status == "unexercised"
     assert report.level == "documented"
+
+
+def test_a_situation_that_is_owed_and_never_arose_fails_its_rule_once():
+    report = report_of(unseen=["mask.slot-reachable", "dynamics.pulse-", "mask.dead-end"])
+    (failure,) = report.failures
+    assert (failure.rule.name, report.passed, report.level) == (
+        "mask.slot-reachable",
+        False,
+        "interface",
+    )
+    assert "never arose" in failure.evidence.message
+    assert "Start aircraft at speeds" in failure.hint
+    assert report["flight4d.dynamics.pulse-shape"].blocked_by == (failure.rule.id,)
+
+
+def test_a_failure_in_its_topic_explains_an_avoided_situation():
+    report = report_of(["reward.safety"], unseen=["reward.masked-is-free"])
+    assert [verdict.rule.name for verdict in report.failures] == ["reward.safety"]
+    assert report["flight4d.reward.masked-is-free"].status == "blocked"
+
+
+def test_nothing_is_owed_where_the_scene_cannot_be_set_or_nothing_is_known():
+    assert report_of(unseen=["termination.budget"], lacks=["arguments"]).failures == []
+    assert not any(rule.owed for rule in get_plugin("gymnasium").spec.for_vectors.rules.values())
+    assert not any(rule.owed for rule in SPEC.rules.values() if rule.topic == "api")
 
 
 def test_a_known_failure_may_block_a_few_rules_but_not_a_topic():

@@ -78,9 +78,9 @@ class OneQueue(Flight4D):
         def draw_flights(self, rng):
             super().draw_flights(rng)
             gap, lead = 19000 / len(self.flights), rng.uniform(0, 10)
-            for place, flight in enumerate(self.flights):
-                flight.heading, flight.velocity = 45.0, 340
-                flight.x = flight.y = -9900 + lead + gap * place
+            for place in range(len(self.flights)):
+                along = -9900 + lead + gap * place
+                self.flights[place] = self.Flight(45.0, 340, self.busy_level, along, along)
 
 
 @breaks("scenario.exit-slot")
