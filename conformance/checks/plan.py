@@ -191,6 +191,8 @@ def search_options(
     search = SearchOptions(budget, thorough, has_invariants=bool(plugin.invariants))
     if policy is None:
         return search
+    if plugin.spec.is_handout:
+        raise InputError("A handout's check plays no policy, since the grader plays none.")
     opener = partial(_open_policy, require_name(policy), source_of(plugin.name), candidate.timeout)
     return replace(search, policy=opener)
 

@@ -77,7 +77,8 @@ for path in pathlib.Path("flightspec").rglob("*.py"):
     assert pathlib.Path(module.__file__).samefile(path)
     for node in ast.walk(ast.parse(path.read_bytes())) if path.stem != "options" else ():
         if isinstance(node, ast.ImportFrom) and node.module.startswith("flightspec"):
-            exec(ast.unparse(node), {})
+            if ".policies." not in node.module:
+                exec(ast.unparse(node), {})
 from flightspec.conformance.plugins import load_plugin
 load_plugin(sys.argv[1])
 """

@@ -78,7 +78,7 @@ def test_a_hang_is_never_a_known_failure():
 def test_behaviour_leaves_out_the_surface_the_seeds_and_what_is_lacking():
     failed = ["surface.constants", "scenario.seed-for-seed"]
     report = report_of(failed, lacks=["observation"], behaviour_only=True)
-    assert (report.level, report.behaviour, report.same_seeds) == (None, "exact", False)
+    assert (report.level, report.behaviour, report.same_seeds) == ("interface", "exact", False)
     assert (report.passed, report_of(failed).passed) == (True, False)
     assert report_of().same_seeds is True
 

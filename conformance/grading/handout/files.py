@@ -14,6 +14,8 @@ WITHHELD_FOLDERS = {"exact", "grading"}
 """No wheel holds a file of these, or one of `reference/` that the spec's terms do not list."""
 OF_EVERY_COMMAND = ".cli.options"
 """The module whose functions import, when they are called, what only other commands need."""
+OF_POLICIES = "flightspec.conformance.policies"
+"""The package that only `--policy` imports, which a handout refuses."""
 ASSETS = (".html", ".css", ".js")
 
 
@@ -54,7 +56,7 @@ def choose_modules(roots: Iterable[str], terms: Terms) -> dict[str, Module]:
     chains = [[root] for root in roots]
     for chain in chains:  # it grows as it goes
         name = chain[-1]
-        if name in chosen or (path := path_of(name)) is None:
+        if name in chosen or name.startswith(OF_POLICIES) or (path := path_of(name)) is None:
             continue
         if _is_withheld(name, terms):
             raise Withheld(" imports ".join(chain))
