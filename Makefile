@@ -57,9 +57,10 @@ $(BIN)/python:
 	$(BIN)/python -m compileall -q spec reference conformance
 	touch $@
 
-.venv/dev-slow: pyproject.toml | $(BIN)/python
+.venv/dev-slow: pyproject.toml tests/functional/requirements.txt | $(BIN)/python
 	$(BIN)/pip install --quiet torch==2.13.0
 	$(BIN)/pip install --quiet --editable ".[dev-slow]"
+	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/jax -r tests/functional/requirements.txt
 	touch $@
 
 # mypy and import-linter do not follow setuptools' folder mapping, so links repeat it.

@@ -80,7 +80,8 @@ class WorkerClient:
         return self._ask({"op": "call", "on": on, "method": method, "args": args})
 
     def probe(self, on: str, name: str, args: Sequence[Any] = ()) -> Replies:
-        return self._ask({"op": "get", "on": on, "probe": name, "args": args})
+        seconds = self.candidate.timeout * STARTUP_FACTOR  # it may import or compile
+        return self._ask({"op": "get", "on": on, "probe": name, "args": args}, seconds)
 
     def explore(self, on: str, sources: Message, request: Message) -> Replies:
         """Have a Python worker run the explorer, whose modules are `sources`, by name."""

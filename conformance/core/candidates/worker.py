@@ -46,6 +46,8 @@ Message = dict[str, Any]
 FLAGS, SEQUENCES = (int, np.bool_, np.integer), (tuple, list)
 ATOMS = (int, float, str, type(None), np.generic)
 COVERAGE_SETTINGS = ("COVERAGE_PROCESS_CONFIG", "COVERAGE_PROCESS_START")
+ADAPTERS = ("adapt_batches", "adapt_functions")
+"""Probes that put a class of ordinary environments in place of a target of another kind."""
 SAMPLE = "$sample"
 """The action `{SAMPLE: seed}` stands for what the space's own `sample` gives under that seed."""
 
@@ -150,6 +152,8 @@ def find_target(named: Message) -> Any:
     if not where or name == "py":
         raise ImportError(f"{target!r} names no class. Write pkg.Class or path/file.py:Class.")
     module = import_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
+    if factory := find_in_gymnax(name, where):
+        return factory
     if named["registered"]:
         return find_registered(name, where)
     if not hasattr(module, name.partition(".")[0]):
@@ -179,6 +183,19 @@ def find_registered(name: str, where: str) -> Any:
     if spec.entry_point is None:
         return functools.partial(gymnasium.make_vec, spec)
     return functools.partial(gymnasium.make, spec, disable_env_checker=True)
+
+
+def find_in_gymnax(name: str, where: str) -> Any:
+    """A factory for an id in gymnax's registry. Gymnasium's comes first, unless gymnax is named."""
+    gymnax, is_named = sys.modules.get("gymnax"), where.partition(".")[0] == "gymnax"
+    if gymnax is None or name.partition(".")[0].isidentifier():
+        return None
+    if name not in gymnax.registered_envs:
+        if is_named:
+            raise ImportError(f"gymnax has no {name}. It has {', '.join(gymnax.registered_envs)}.")
+    elif is_named or name not in getattr(sys.modules.get("gymnasium"), "registry", ()):
+        return functools.update_wrapper(functools.partial(gymnax.make, name), gymnax.make)
+    return None
 
 
 def import_file(path: Path) -> ModuleType:
@@ -447,8 +464,10 @@ class Host:
         self.target: Any = None
         self.arguments: Message = {}
         self.probes: dict[str, Any] = {
+            "__name__": "builtins",  # or a class that `type` builds would have no module
             "cast": cast,
             "find_mask": find_mask,
+            "attempt": attempt,
             "import_file": import_file,
         }
         self.instances: dict[str, HostedObject] = {}
@@ -477,8 +496,10 @@ class Host:
             exec(compile(source, "<probes>", "exec"), self.probes)
         sys.path[:0] = call["path"]
         self.arguments = self.probes["arguments"] = ast.literal_eval(call["arguments"])
-        adapt = self.probes.get("adapt", lambda target: target)
-        self.target = self.probes["target"] = adapt(find_target(call["target"]))
+        self.target = find_target(call["target"])
+        for adapt in filter(None, map(self.probes.get, ADAPTERS)):
+            self.target = adapt(self.target)
+        self.probes["target"] = self.target
         gc.freeze()  # what is loaded stays, so no collection need look through it again
         return {"protocol": PROTOCOL, "lacks": declared_lacks(self.target)}
 

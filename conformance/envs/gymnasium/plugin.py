@@ -12,7 +12,7 @@ from flightspec.conformance.common.exploration import explore
 from flightspec.conformance.common.plays import SEEDS
 from flightspec.conformance.core.digests import RecentReplies
 from flightspec.conformance.core.session import Adapter
-from flightspec.conformance.envs.gymnasium import inspection
+from flightspec.conformance.envs.gymnasium import functional, inspection
 from flightspec.conformance.envs.gymnasium.checks import checks
 from flightspec.conformance.plugins import Episode, Frame, Plugin, Session, play, wander
 from flightspec.spec import Spec
@@ -106,8 +106,14 @@ PLUGIN = Plugin(
     reference="gymnasium:CartPole-v1",
     step_limit=lambda config: LONG_STEPS,
     name_action=name_action,
-    checks=checks | inspection.checks,
-    plays=[explore, long_twins, many_twins, inspection.render_and_relabel],
-    probes=Path(__file__).with_name("probes.py"),
+    checks=checks | inspection.checks | functional.checks,
+    plays=[
+        explore,
+        long_twins,
+        many_twins,
+        inspection.render_and_relabel,
+        functional.transform_calls,
+    ],
+    probes=tuple(map(Path(__file__).with_name, ("probes.py", "functional_probes.py"))),
     fit=fit_to_candidate,
 )
