@@ -7,8 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.checks import Candidate, check
-from flightspec.conformance.checks.text import failure_text, failures_to_show, summary_lines
-from flightspec.conformance.diff import diff, diff_in_distribution
+from flightspec.conformance.checks.text import (
+    failure_text,
+    failures_to_show,
+    save_reproducers,
+    summary_lines,
+)
+from flightspec.conformance.diff import DiffResult, diff, diff_in_distribution
 from flightspec.conformance.plugins.choice import GENERAL_SPEC
 from flightspec.spec import InputError
 
@@ -22,11 +27,13 @@ def assert_conforms(
     """Fail, with the report, unless `impl` keeps the rules of `spec`.
 
     `impl` is a class or a factory that its module exports, a name such as a Gymnasium id, or a
-    `Candidate`. `arguments` go to its constructor, and `options` to `check`.
+    `Candidate`. `arguments` go to its constructor, and `options` to `check`: among them
+    `invariants`, a list of functions that must hold after every step.
     """
     __tracebackhide__ = True
     report = check(_candidate(impl, arguments), spec, **options)
     if not report.passed:
+        report = save_reproducers(report)
         failures = [failure_text(verdict) for verdict in failures_to_show(report)]
         raise AssertionError("\n\n".join([*failures, "\n".join(summary_lines(report))]))
 
@@ -50,7 +57,8 @@ def assert_same(
     compare = diff_in_distribution if in_distribution else diff
     result = compare(_candidate(a, arguments), _candidate(b, arguments), spec, **options)
     if not result.same:
-        raise AssertionError(result.text())
+        shown = result.with_reproducer() if isinstance(result, DiffResult) else result
+        raise AssertionError(shown.text())
 
 
 def _candidate(impl: Impl, arguments: dict[str, Any] | None) -> Candidate:

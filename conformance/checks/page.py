@@ -1,12 +1,14 @@
-"""A check's report as a page."""
+"""A check's report as a page, for one environment or for many."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
+
+from flightspec.conformance.checks.many import Row, count_rows
 from flightspec.conformance.checks.rule_groups import RuleRow, by_level, by_topic
 from flightspec.conformance.checks.text import (
     behaviour_line,
@@ -14,16 +16,18 @@ from flightspec.conformance.checks.text import (
     failures_to_show,
     partial_scope,
     score_lines,
+    summary_lines,
 )
 from flightspec.conformance.core.differences import show_apart
-from flightspec.conformance.core.script import Call, script_to_json
 from flightspec.conformance.core.verdicts import Report, Verdict
 from flightspec.conformance.episodes.viewer import Viewer
 from flightspec.conformance.output.html import artist_for, render
 from flightspec.conformance.plugins.registry import get_plugin
+from flightspec.conformance.reproducers import Reproducer, of_check
+from flightspec.spec import Spec
+from flightspec.spec.loader import format_of
+from flightspec.spec.support.files import write_file, write_json
 from flightspec.spec.support.words import counted
-
-LONGEST_VALUE = 60
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Failure:
     verdict: Verdict
     values: tuple[str, str] | None
     """Actual and expected."""
-    calls: list[str]
+    reproducer: Reproducer | None
     scene: Any
     rerun: str
     blocks: int
@@ -62,6 +66,48 @@ def check_page(report: Report, reruns: Mapping[str, str]) -> str:
     )
 
 
+def row_data(row: Row, drawn: bool) -> dict[str, Any]:
+    """A row as plain data for `write_rows`. If it is to be `drawn`, it has its part of the page."""
+    return {"json": row.to_json(), "remark": row.remark, "html": _row_html(row) if drawn else ""}
+
+
+def _row_html(row: Row) -> str:
+    failures, viewer = [], Viewer()
+    if report := row.report:
+        viewer, shown = get_plugin(report.spec.name).viewer, failures_to_show(report)
+        failures = [_failure(v, report, viewer, row.reruns.get(v.rule.id, "")) for v in shown]
+    return render(
+        Path(__file__).with_name("row.html"),
+        error=row.error,
+        failures=failures,
+        summary=summary_lines(report) if report else [],
+        row_id=f"{row.impl}/",
+        artist=artist_for(viewer.template),
+    )
+
+
+def write_rows(
+    rows: Sequence[Mapping[str, Any]], spec: Spec, json: Path | None, html: Path | None
+) -> None:
+    """Write the report and the page of a run on many environments, as far as they are asked for."""
+    statuses = [row["json"]["status"] for row in rows]
+    passed = set(statuses) == {"passed"}
+    if json:
+        facts = {"format": format_of("checks"), "spec": spec.stamp, "passed": passed}
+        write_json(json, facts | {"environments": [row["json"] for row in rows]})
+    if html:
+        shown = [{**row, **row["json"], "html": Markup(row["html"])} for row in rows]
+        page = render(
+            Path(__file__).with_name("many.html"),
+            title=counted(len(rows), "environment"),
+            rows=sorted(shown, key=itemgetter("status")),  # failed, not checked, passed
+            passed=passed,
+            conclusion=count_rows(statuses, spec),
+            spec=spec,
+        )
+        write_file(html, page)
+
+
 def _row(verdict: Verdict) -> RuleRow:
     rule, times = verdict.rule, f"held {counted(verdict.count, 'time')}"
     remarks = {"passed": times, "unexercised": "its situation never arose"}
@@ -77,33 +123,11 @@ def _failure(verdict: Verdict, report: Report, viewer: Viewer, rerun: str) -> Fa
     evidence = verdict.evidence
     assert evidence is not None
     compared = evidence.actual is not None or evidence.expected is not None
-    runs = [(text, len(list(run))) for text, run in groupby(map(_call_text, evidence.script))]
     return Failure(
         verdict,
         values=show_apart(evidence.actual, evidence.expected) if compared else None,
-        calls=[text if count == 1 else f"{text}  # {count} times" for text, count in runs],
+        reproducer=of_check(report, verdict) if report.candidate else None,
         scene=viewer.scene_of(evidence),
         rerun=rerun,
         blocks=sum(v.selected and v.blocked_by[:1] == (verdict.rule.id,) for v in report.verdicts),
     )
-
-
-def _call_text(call: Call) -> str:
-    """As it would be typed in Python."""
-    match script_to_json([call])[0]:
-        case {"op": "make", "kwargs": kwargs}:
-            return f"{call.on} = Env({', '.join(f'{k}={_brief(v)}' for k, v in kwargs.items())})"
-        case {"op": "reset", "seed": seed}:
-            return f"{call.on}.reset({'' if seed is None else f'seed={seed}'})"
-        case {"op": "step", "action": action, "form": form}:
-            return f"{call.on}.step({action}){'' if form == 'int' else f'  # as {form}'}"
-        case {"op": "call", "method": method, "args": args}:
-            return f"{call.on}.{method}({', '.join(map(_brief, args))})"
-        case {"op": "get", "probe": probe}:
-            return f"# flightspec's probe {json.dumps(probe)} looks at {call.on}"
-    return "# the rest runs in a fresh process"
-
-
-def _brief(value: Any) -> str:
-    text = repr(value)
-    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}..."

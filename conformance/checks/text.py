@@ -11,19 +11,43 @@ from flightspec.conformance.core.candidates.candidate import CALL_SECONDS, shell
 from flightspec.conformance.core.points import crash_cost, earned_shares
 from flightspec.conformance.core.script import script_text
 from flightspec.conformance.core.verdicts import Report, Status, Verdict
-from flightspec.conformance.output.reruns import save_script
+from flightspec.conformance.output.reruns import save_reproducer, save_script
 from flightspec.conformance.output.terminal import escape_control_chars
 from flightspec.conformance.plugins.registry import source_of
+from flightspec.conformance.reproducers import of_check
 from flightspec.spec import LEVELS
 from flightspec.spec.loader import SINGLE_ENV
+from flightspec.spec.rules import INVARIANT
 from flightspec.spec.support.words import counted
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 WIDTH = 100
 
 
-def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
+def save_reproducers(report: Report) -> Report:
+    """Save a Python file for each failure, and return the report with their paths."""
+
+    def saved(verdict: Verdict) -> Verdict:
+        if verdict.status != "failed" or not (verdict.evidence and report.candidate):
+            return verdict
+        text, asserts = of_check(report, verdict)
+        path = save_reproducer(
+            verdict.rule.name, text, (report.spec.name, _owner(report.candidate))
+        )
+        evidence = replace(verdict.evidence, reproducer=path, reproducer_asserts=asserts)
+        return replace(verdict, evidence=evidence)
+
+    return replace(report, verdicts=list(map(saved, report.verdicts)))
+
+
+def _owner(candidate: Candidate) -> list[str]:
+    return _naming(replace(candidate, timeout=CALL_SECONDS))
+
+
+def save_reruns(report: Report) -> dict[str, str]:
     """Save each failure's script, and return the command that reruns it, by rule id."""
+    candidate = report.candidate
+    assert candidate is not None
     who, source = _naming(candidate), source_of(report.spec.name)
     if report.precision != "float64":
         who += ["--precision", report.precision]
@@ -32,14 +56,18 @@ def save_reruns(report: Report, candidate: Candidate) -> dict[str, str]:
     if source != report.spec.name:
         who += ["--spec", source]
     level = max((v.rule.level for v in report.verdicts if v.selected), key=LEVELS.index)
-    commands, owner = {}, _naming(replace(candidate, timeout=CALL_SECONDS))
+    commands, owner = {}, _owner(candidate)
+    files = {f"{INVARIANT}.{each.name}": _relative(Path(each.file)) for each in report.invariants}
     for verdict in report.failures:
         if verdict.evidence and verdict.evidence.script:
             text = script_text(
                 verdict.evidence.script, report.spec.name, verdict.evidence.repeats, level
             )
             if path := save_script(verdict.rule.id, text, owner):
-                words = ["flightspec", "check", *who, "--script", path]
+                own = (
+                    ["--invariants", files[verdict.rule.name]] if verdict.rule.name in files else []
+                )
+                words = ["flightspec", "check", *who, *own, "--script", path]
                 commands[verdict.rule.id] = shell_line(words)
     return commands
 
@@ -49,12 +77,15 @@ def _naming(candidate: Candidate) -> list[str]:
     words = ["--cmd", candidate.command] if candidate.command else [candidate.name]
     for folder in map(Path, candidate.import_path()[1:]):
         if folder != Path.cwd():
-            inside = folder.is_relative_to(Path.cwd())
-            words += ["--path", (folder.relative_to(Path.cwd()) if inside else folder).as_posix()]
+            words += ["--path", _relative(folder)]
     words += [w for name, v in candidate.arguments.items() for w in ("--set", f"{name}={v!r}")]
     if candidate.timeout != CALL_SECONDS:
         words += ["--timeout", f"{candidate.timeout:g}"]
     return words
+
+
+def _relative(path: Path) -> str:
+    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
 
 
 def failure_heading(verdict: Verdict) -> str:
@@ -80,6 +111,7 @@ def failure_body(verdict: Verdict, rerun: str | None = None) -> str:
     lines += [textwrap.indent(evidence.details, "    ")] if evidence.details else []
     lines += [_wrap(text, f"{label}:".ljust(9)) for label, text in labelled.items() if text]
     lines += [f"  rerun:   {rerun}"] if rerun else []
+    lines += evidence.reproducer_line
     return escape_control_chars("\n".join(lines))
 
 
@@ -107,11 +139,7 @@ def summary_lines(report: Report, dashes: str = "--") -> list[str]:
     lines += [*report.notes, *report.reach.gaps]
     if report.whole_suite:
         lines += report.reach.text_lines(report.steps, dashes)
-    if report.seed is not None:
-        options = f"{dashes}seed {report.seed}"
-        if report.thorough:
-            options = f"{dashes}thorough {options}"
-        lines.append(f"search seed: {report.seed} (repeat it with {options})")
+    lines += seed_line(report, dashes)
     for level in LEVELS:
         counts = Counter(verdict.status for verdict in asked if verdict.rule.level == level)
         if counts:
@@ -130,6 +158,14 @@ def _unexercised_lines(asked: list[Verdict]) -> list[str]:
     lines = [f"{id} was not judged: {how}" for id, how in advice.items() if how]
     others = ", ".join(id for id, how in advice.items() if not how)
     return [f"never exercised: {others}", *lines] if others else lines
+
+
+def seed_line(report: Report, dashes: str = "--") -> list[str]:
+    """How to repeat a search that had a seed."""
+    if report.seed is None:
+        return []
+    thorough = f"{dashes}thorough " if report.thorough else ""
+    return [f"search seed: {report.seed} (repeat it with {thorough}{dashes}seed {report.seed})"]
 
 
 def _with_caveats(report: Report) -> str:

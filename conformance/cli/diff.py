@@ -122,10 +122,11 @@ def diff(
         result = diffing.diff(
             a, b, spec, script=script, against=against, progress=progress, **leeway, **effort
         )
+    result = result.with_reproducer()
     if json:
         write_json(json, result.to_json())
     rerun = None
-    if result.evidence and result.episodes and not (script or against):
+    if result.evidence and result.difference and result.episodes and not (script or against):
         text = script_text(result.evidence.script, result.spec)
         if saved := save_script("diff", text, owner=sides):
             rerun = shell_line(["flightspec", *sys.argv[1:], "--script", saved])

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import importlib
 import inspect
 import pickle
 import random
@@ -16,7 +17,8 @@ from typing import Any
 
 import numpy as np
 
-cast: Callable[[Any, Any], Any]  # the worker supplies these two
+cast: Callable[[Any, Any], Any]  # the worker supplies these three
+import_file: Callable[[Any], Any]
 target: Any
 
 
@@ -27,6 +29,19 @@ def global_generators(env: Any) -> dict[str, int]:
         "random": zlib.crc32(repr(random.getstate()).encode()),
         "numpy.random": zlib.crc32(legacy[1].tobytes() + repr(legacy[2:]).encode()),
     }
+
+
+def registered_ids(env: Any, module: str) -> list[str]:
+    """The ids that importing a module or a file registers. With none, Gymnasium's own."""
+    from gymnasium import registry
+
+    if module.partition(".")[0] in ("", "gymnasium"):
+        return list(registry)
+    before = dict(registry)
+    load = import_file if module.endswith(".py") else importlib.import_module  # noqa: F821
+    loaded = load(module)
+    new = [id for id, spec in registry.items() if before.get(id) is not spec]
+    return list(getattr(loaded, "registered_envs", new))  # gymnax has a registry of its own
 
 
 def bases(env: Any) -> list[str]:

@@ -3,8 +3,10 @@
 from typing import Any, NamedTuple
 
 from flightspec.conformance.core.assertions import Invariant
+from flightspec.conformance.core.candidates.values import Opaque
 from flightspec.conformance.core.comparer import Mismatch, exactly
 from flightspec.conformance.core.differences import EXACT, Difference, first_difference
+from flightspec.conformance.core.digests import is_digested
 from flightspec.conformance.core.script import Script
 from flightspec.conformance.core.trace import Event, Frame, frame_of
 from flightspec.spec import Tolerance
@@ -58,7 +60,9 @@ def with_twin(found: Mismatch) -> Compared:
     path: tuple[str, ...] = tuple(found.part.split(".", 1))
     if found.part == "mask" and "action_mask" in mine.info:
         path = "info", "action_mask"
-    value = twin.info.get(path[1]) if path[1:] else getattr(twin, path[0])
+    value = twin.info.get(path[1], "missing") if path[1:] else getattr(twin, path[0])
+    if is_digested(twin.event) and path[0] in ("observation", "info"):
+        value = Opaque("digest")
     return Compared(Output.of(mine), Output.of(twin), path, value, found.difference.tolerance)
 
 

@@ -57,10 +57,18 @@ class Evidence:
     """What a reproducer asserts. None if no one place shows it."""
     reproducer: str | None = None
     """The path of that file, once it is saved."""
+    reproducer_asserts: bool | None = None
+    """False if the failure is no plain assertion, so that the file only makes the calls."""
 
     @property
     def summary(self) -> str:
         return f"{self.place}: {self.message}" if self.place else self.message
+
+    @property
+    def reproducer_line(self) -> list[str]:
+        """The line of a report that names the reproducer, if there is one."""
+        caveat = "" if self.reproducer_asserts else " (the calls only: this is no plain assertion)"
+        return [f"  reproducer: {self.reproducer}{caveat}"] if self.reproducer else []
 
     def to_json(self) -> dict[str, Any]:
         names: tuple[str, ...] = (
@@ -73,7 +81,7 @@ class Evidence:
             "step",
             "actions",
         )
-        names += ("earlier", "repeats", "reproducer")
+        names += ("earlier", "repeats", "reproducer", "reproducer_asserts")
         fields = {name: _jsonable(plain(getattr(self, name))) for name in names}
         if self.discrepancy:
             fields["distribution"] = self.discrepancy.to_json()

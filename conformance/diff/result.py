@@ -2,13 +2,16 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
+from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.differences import Difference, show_apart
 from flightspec.conformance.core.reach import Reach
 from flightspec.conformance.core.verdicts import Evidence
+from flightspec.conformance.output.reruns import save_reproducer
 from flightspec.conformance.output.terminal import escape_control_chars
+from flightspec.conformance.reproducers import of_diff
 from flightspec.spec.support.words import counted
 
 FORMAT = "flightspec.diff.v1"
@@ -59,6 +62,24 @@ class DiffResult:
     explored: int = 0
     """How many episodes that the search found were compared."""
     reach: Reach = field(default_factory=Reach)
+    sides: tuple[tuple[Candidate, frozenset[str]], ...] = ()
+    """Those that were played, each with the features that it lacks."""
+
+    def with_reproducer(self) -> Self:
+        """Save a Python file that shows the first difference, and return a result that names it."""
+        if not (self.evidence or self.spaces):
+            return self
+        space = (
+            "action_space"
+            if self.spaces and "action_space" in self.spaces[0].field
+            else "observation_space"
+        )
+        text, asserts = of_diff(self.sides, self.evidence, space)
+        path = save_reproducer("diff", text, (self.a, [side for side, _ in self.sides]))
+        evidence = self.evidence or Evidence(f"{self.spaces[0].field} differs")
+        return replace(
+            self, evidence=replace(evidence, reproducer=path, reproducer_asserts=asserts)
+        )
 
     @property
     def same(self) -> bool:
@@ -67,7 +88,11 @@ class DiffResult:
     def to_json(self) -> dict[str, Any]:
         names = ("a", "b", "spec", "tolerance", "same", "episodes", "steps", "differing", "notes")
         spaces = [*map(space_json, self.spaces)]
-        first = Evidence(f"{spaces[0]['field']} differs").to_json() | spaces[0] if spaces else None
+        first = None
+        if spaces:
+            first = (self.evidence or Evidence(f"{spaces[0]['field']} differs")).to_json() | spaces[
+                0
+            ]
         if self.difference and self.evidence:
             first = self.evidence.to_json()
             first |= {
@@ -109,6 +134,7 @@ class DiffResult:
             }
             lines += [f"  {f'{label}:':9}{text}" for label, text in labelled.items() if text]
             lines += [textwrap.indent(evidence.details, "    ")] if evidence.details else []
+        lines += self.evidence.reproducer_line if self.evidence else []
         lines += ["", *self.notes, *self.reach.gaps]
         if not self.differing:
             lines += self.reach.text_lines(self.steps)

@@ -127,7 +127,10 @@ def diff(
             notes.append("One side is registered as nondeterministic, so use --in-distribution.")
         names = saved.impl if saved else sides[0].name, sides[-1].name
         result = DiffResult(*names, plugin.name, tolerance, notes=tuple(notes), origins=origins)
-        result = replace(result, reach=leader.reach if leader else follower.saved_reach)
+        played = tuple((session.client.candidate, frozenset(session.lacks)) for session in sessions)
+        result = replace(
+            result, sides=played, reach=leader.reach if leader else follower.saved_reach
+        )
         return follower.conclude(result)
 
 

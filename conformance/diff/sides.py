@@ -9,6 +9,7 @@ from typing import Any
 from flightspec.conformance.checks.first_contact import fit_session, guess_other_spec
 from flightspec.conformance.checks.shards import Shard, open_session
 from flightspec.conformance.core.candidates import Candidate, WorkerError
+from flightspec.conformance.core.compared import with_twin
 from flightspec.conformance.core.comparer import Comparer, Mismatch
 from flightspec.conformance.core.differences import Difference
 from flightspec.conformance.core.effort import SearchOptions
@@ -218,8 +219,11 @@ class Follower(Replayer):
 
 
 def _describe(found: Mismatch, theirs: Trace) -> Evidence:
-    violation = Violation.of(found.event, found.difference)
-    details = ""
+    violation, details = Violation.of(found.event, found.difference), ""
+    if found.frame and found.twin:  # a reproducer plays B, and may have only A's value
+        violation = replace(
+            violation, compared=with_twin(found._replace(frame=found.twin, twin=found.frame))
+        )
     if found.part == "errors":
         details = _traceback(found.event.trace) or _traceback(theirs)
     message = f"{found.difference.field} differs"

@@ -1,6 +1,7 @@
-"""Save the script of a failure, for the command that reruns it."""
+"""Save a failure's script, for the command that reruns it, and its reproducer."""
 
 import hashlib
+import re
 from pathlib import Path
 
 from flightspec.spec import InputError
@@ -16,14 +17,29 @@ def save_script(name: str, text: str, owner: object) -> str | None:
     A script replaces only one of the same `owner`, which is whatever tells the implementations
     apart. Where another has the plain name, this one's name gains a digest of its owner.
     """
-    digest = hashlib.sha256(repr(owner).encode()).hexdigest()[:8]
-    ending = f', "saved_for": "{digest}"}}\n'
-    path, own = FOLDER / f"{name}.json", FOLDER / f"{name}-{digest}.json"
+    digest = _digest(owner)
+    text = f'{text.rstrip().removesuffix("}")}, "saved_for": "{digest}"}}\n'
+    return _save(f"{name}.json", f"{name}-{digest}.json", text, digest, Kind.SCRIPT)
+
+
+def save_reproducer(name: str, text: str, owner: object) -> str | None:
+    """As `save_script`, under a name that pytest can import but does not collect by itself."""
+    stem, digest = re.sub(r"\W", "_", f"reproduce_{name}"), _digest(owner)
+    text = f"{text}# Saved for {digest}.\n"
+    return _save(f"{stem}.py", f"{stem}_{digest}.py", text, digest, Kind.REPRODUCER)
+
+
+def _digest(owner: object) -> str:
+    return hashlib.sha256(repr(owner).encode()).hexdigest()[:8]
+
+
+def _save(plain_name: str, own_name: str, text: str, digest: str, kind: Kind) -> str | None:
+    path, own = FOLDER / plain_name, FOLDER / own_name
     try:
         if own.exists() or (path.exists() and digest.encode() not in read_file(path)[-40:]):
             path = own
-        protect((path, Kind.SCRIPT))
-        write_file(path, text.rstrip().removesuffix("}") + ending)
-    except (InputError, OSError):  # a read-only folder costs the rerun line, not the verdict
+        protect((path, kind))
+        write_file(path, text)
+    except (InputError, OSError):  # a read-only folder costs the file, not the verdict
         return None
     return path.as_posix()

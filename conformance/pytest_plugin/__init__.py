@@ -10,7 +10,12 @@ from flightspec.conformance.discovery import find_options, options_for, plugin_m
 SUITE = "conformance"
 _SWITCH: dict[str, Any] = {"action": "store_true", "default": None}
 _OURS: dict[str, dict[str, Any]] = {
-    "--impl": {"help": "pkg.Class, file.py:Class, a factory or module:GymId-v0"},
+    "--impl": {
+        "action": "append",
+        "help": "pkg.Class, file.py:Class, a factory, module:GymId-v0 or a pattern of ids",
+    },
+    "--impl-exclude": {"metavar": "NAME", "action": "append", "help": "leave out this environment"},
+    "--impl-invariants": {"metavar": "FILE", "action": "append", "help": "rules of your own"},
     "--impl-cmd": {"metavar": "COMMAND", "help": "a program that speaks the protocol"},
     "--impl-spec": {"metavar": "NAME", "help": "flight4d (the default), routing, gymnasium, ..."},
     "--impl-set": {"metavar": "NAME=VALUE", "action": "append", "help": "a constructor argument"},

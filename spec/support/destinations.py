@@ -32,11 +32,12 @@ class Kind(Enum):
     PIN = "a pinned run", _json("run")
     SAVED_OUTPUTS = "saved outputs", _json("outputs")
     SCRIPT = "a saved script", _json("script")
+    REPRODUCER = "a reproducer", r"# Reproduces a failure\. Run it from the folder"
     WEIGHTS = "trained weights", _json("weights")
     # A network that a user wrote has our format, but does not open with its digest.
     NETWORK = "a built network", r'\{"digest":"\w{64}","format":"flightspec\.network\.'
     HISTORY = "a manifest of flight history", _json("history")
-    CHECK_REPORT = "a report of `check`", _json("check")
+    CHECK_REPORT = "a report of `check`", _json("checks?")
     DIFF_REPORT = "a report of `diff`", _json("(diff|distribution)")
     VERIFY_REPORT = "a report of `verify`", _json("verification")
     COMPARE_REPORT = "a report of `compare`", _json("comparison")

@@ -198,9 +198,9 @@ def find_in_gymnax(name: str, where: str) -> Any:
     return None
 
 
-def import_file(path: Path) -> ModuleType:
+def import_file(file: str | Path) -> ModuleType:
     """Import a file as its author would: within its package, if it has one."""
-    if not path.is_file():
+    if not (path := Path(file)).is_file():
         raise ImportError(f"There is no file {path}.")
     root, parts = path.resolve().parent, [path.stem]
     sys.path.insert(0, str(root))

@@ -1,11 +1,13 @@
 """Arrays with one row a frame and one column an aircraft, and how they give findings."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from flightspec.conformance.core.compared import with_value
 from flightspec.conformance.core.differences import EXACT, Difference, agree, show
 from flightspec.conformance.core.findings import Finding, Violation
 from flightspec.conformance.core.trace import Episode
@@ -102,10 +104,10 @@ class Rows:
         rounding: ArrayLike = 0.0,
         main: ArrayLike = True,
     ) -> Finding:
-        def explain(at: Any) -> tuple[str, Any, Any]:
+        def explain(at: Any) -> tuple[Difference, Any, Any]:
             wanted = np.broadcast_to(expected, actual.shape)[at].item()
             allowed = _widened(tolerance, np.broadcast_to(rounding, actual.shape)[at])
-            return str(Difference(what, actual[at].item(), wanted, allowed)), wanted, actual[at]
+            return Difference(what, actual[at].item(), wanted, allowed), wanted, actual[at]
 
         return self._find(within(actual, expected, tolerance, rounding), where, main, explain)
 
@@ -135,7 +137,7 @@ class Rows:
         holds: ArrayLike,
         where: ArrayLike,
         main: ArrayLike,
-        explain: Callable[[Any], tuple[str, Any, Any]],
+        explain: Callable[[Any], tuple[str | Difference, Any, Any]],
     ) -> Finding:
         broken = np.greater(where, holds)
         counted = np.logical_and(where, main)
@@ -148,8 +150,10 @@ class Rows:
         subject = f"aircraft {at[1]}" if len(at) > 1 else ""
         event = self.frames[at[0]].event
         violation = Violation(
-            event, message, subject, expected, actual, times=int(violations), focus=at[1:2]
+            event, str(message), subject, expected, actual, times=int(violations), focus=at[1:2]
         )
+        if isinstance(message, Difference) and not subject:
+            violation = replace(violation, compared=with_value(event, message))
         return Finding(count, violation)
 
 
