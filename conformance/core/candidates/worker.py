@@ -46,8 +46,8 @@ Message = dict[str, Any]
 FLAGS, SEQUENCES = (int, np.bool_, np.integer), (tuple, list)
 ATOMS = (int, float, str, type(None), np.generic)
 COVERAGE_SETTINGS = ("COVERAGE_PROCESS_CONFIG", "COVERAGE_PROCESS_START")
-ADAPTERS = ("adapt_batches", "adapt_functions")
-"""Probes that put a class of ordinary environments in place of a target of another kind."""
+ADAPTERS = ("adapt", "adapt_functions")
+"""Probes that put a class of the usual kind in place of a target of another, such as a batch."""
 SAMPLE = "$sample"
 """The action `{SAMPLE: seed}` stands for what the space's own `sample` gives under that seed."""
 

@@ -40,7 +40,7 @@ WATCHED_CALLS = 3
 LIBRARIES = ("numpy", "gymnasium", "stable_baselines3")
 
 
-def adapt_batches(target: Any) -> Any:
+def adapt(target: Any) -> Any:
     """A class of single environments in place of a vector one. Anything else is left alone."""
     # A lane that is a process would else import these anew, where the fork server starts it.
     if sys.platform != "win32":
