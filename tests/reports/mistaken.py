@@ -1,5 +1,7 @@
 """Implementations with one mistake each, to report on."""
 
+import gymnasium
+
 from flightspec.reference import Flight4DEnv, FlightRoutingEnv
 
 
@@ -19,6 +21,21 @@ class SlowClock(FlightRoutingEnv):
     def step(self, action):
         *rest, info = super().step(action)
         return *rest, info | {"clock": info["clock"] + 180}
+
+
+class WearsOut(gymnasium.Env):
+    observation_space, action_space = gymnasium.spaces.Discrete(1), gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        if self.steps == 9:
+            raise RuntimeError(f"worn out by {type(action).__name__}")
+        return 0, 0.0, False, False, {}
 
 
 class HidesAFlight(FlightRoutingEnv):

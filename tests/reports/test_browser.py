@@ -1,10 +1,13 @@
 """The pages in headless Chromium, from local files."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from flightspec.conformance.core.script import SAMPLED, Make, Reset, Step, script_text
 from flightspec.conformance.grading.outputs import write_outputs
 from flightspec.conformance.grading.saved import ResultFolder
 from flightspec.conformance.records import record_actions, write_records
@@ -170,6 +173,19 @@ def test_a_check(page, show):
     expect(page.locator(".failure .route").first).to_be_visible()
     page.locator(".topic summary", has_text="failed").first.press("Enter")
     expect(page.locator(".topic a").first).to_be_visible()
+
+
+def test_the_pasted_calls_of_any_environment_show_its_failure(page, show, tmp_path):
+    script = [Make("env"), Reset("env", 1), *[Step("env", 1, SAMPLED)] * 9]
+    (tmp_path / "s.json").write_text(script_text(script, "gymnasium"))
+    show("check", f"{Path(__file__).with_name('mistaken.py')}:WearsOut", "--script", "s.json")
+    calls = page.locator(".failure details", has_text="env.step(").first
+    calls.locator("summary").click()
+    pasted = calls.locator("pre").inner_text()
+    assert SAMPLED not in pasted
+    (tmp_path / "pasted.py").write_text(pasted)
+    done = subprocess.run([sys.executable, "pasted.py"], capture_output=True, text=True)
+    assert "RuntimeError: worn out by int64" in done.stderr
 
 
 def test_a_hubs_map(page, show, tmp_path):
