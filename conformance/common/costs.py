@@ -29,10 +29,12 @@ def effort_for(session: Session) -> Effort:
             env = run.make()
             makes.append(_seconds_since(started, env))
             resets.append(_seconds(env, partial(env.reset, seed)))
+            before = len(steps)
             for _ in range(TIMED_STEPS):
                 size = max(size, session.client.reply_size)
                 if env.running:
                     steps.append(_seconds(env, partial(wander, env, session.rng, 1)))
+            makes[-1] += sum([resets[-1], *steps[before:][:1]])  # JAX compiles for each instance
     step = median_low(steps or [0]) + min(resets, default=0) / STEPS_A_RESET
     effort = session.search.effort_for(step + size * SECONDS_A_BYTE, min(makes, default=0))
     return replace(effort, steps=min(effort.steps, max(COPIED_BYTES // (size + 1), 2)))

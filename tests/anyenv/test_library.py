@@ -14,6 +14,9 @@ IDS = [
 ]
 WRAPPERS = [*library.SINGLE, *(f"vector_{name}" for name in library.VECTOR)]
 TRUE_FAULTS = {
+    # Its Box2D world outlasts a reset, so on many seeds a used instance parts from a new one.
+    "BipedalWalker-v3": {"api.reset-forgets"},
+    "BipedalWalkerHardcore-v3": {"api.reset-forgets"},
     # After a truncation, a next-step autoreset keeps the discounted return, which `reset` clears.
     "vector_NormalizeReward": {"vector.autoreset-forgets"},
 }

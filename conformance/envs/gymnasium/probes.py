@@ -16,6 +16,8 @@ target: Callable[..., Any]  # the worker supplies these two
 arguments: dict[str, Any]
 
 WINDOWLESS = re.compile("(rgb_array|depth_array|rgbd_tuple|ansi|ascii)(_list)?")
+MISSING_GRAPHICS = {"DependencyNotInstalled", "mujoco", "glfw", "OpenGL", "pyglet"}
+"""The classes and packages of the errors that a machine gives which cannot draw."""
 CLOCKS = r"^(\w*time|perf_counter|monotonic|(utc)?now|today|get_ticks)(_ns)?$"
 """The names of the built-in functions that read a clock."""
 UNITS = r"(\b|_)([mun]s|[fs]ps|(milli|micro|nano)\w*)(\b|_)"
@@ -130,8 +132,11 @@ def rendered_in(env: Any, mode: str) -> list[Any] | None:
         other.reset(seed=1)
         made_so = getattr(other, "render_mode", None) == mode
         return [mode, _describe_frame(other.render())] if made_so else None
-    except (ImportError, sys.modules["gymnasium"].error.DependencyNotInstalled):
-        return None
+    except Exception as error:
+        names = {type(error).__name__, type(error).__module__.partition(".")[0]}
+        if isinstance(error, ImportError) or names & MISSING_GRAPHICS:
+            return None
+        raise
 
 
 def _describe_frame(frame: Any) -> Any:
