@@ -25,6 +25,9 @@ Published = Annotated[
 Course = Annotated[list[Path] | None, option("DIR", "A folder of the course's code. Repeatable.")]
 Spec = Annotated[str | None, option("NAME", "What agents compete on: flight4d or routing.")]
 Points = Annotated[Path | None, option("FILE", "Turns agents' ranks or figures into points.")]
+Baselines = Annotated[
+    list[str] | None, option("NAME=POLICY", "A baseline of the course's own. May be repeated.")
+]
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Grading:
         Path | None, option("FILE", "A CSV file of each student's group, for the roster.")
     ] = None
     adjustments: Annotated[
-        Path | None, option("FILE", "A CSV file of student, points and reason.")
+        Path | None, option("FILE", "A CSV file of student, points or score, and reason.")
     ] = None
     due: Annotated[str | None, option("TIME", 'The deadline, as "2026-03-01 23:59".')] = None
     prune: Annotated[
@@ -121,6 +124,7 @@ def agents(
     spec: Spec = None,
     settings: options.Settings,
     points: Points = None,
+    baseline: Baselines = None,
     grading: Grading,
 ) -> None:
     """Rank agents: zips and folders with submission.yaml, checkpoints, weights or traces."""
@@ -138,6 +142,9 @@ def agents(
         with_public=with_public,
         post_mortem=post_mortem,
         points=points,
+        baselines=_read_baselines(baseline),
+        path=grading.path or (),
+        sandbox=grading.sandbox,
     )
     grading.run(assignment)
 
@@ -154,6 +161,8 @@ def gradescope(
     spec: Spec = None,
     settings: options.Settings,
     points: Points = None,
+    baseline: Baselines = None,
+    sandbox: options.Sandbox = "auto",
     sb3: Annotated[bool, switch("--sb3", "Install Stable-Baselines3 there.")] = False,
     limits: Limits,
     force: options.Force = False,
@@ -166,13 +175,28 @@ def gradescope(
     files = {name: file for name, file in given.items() if file} | settings.files
     config = {k: v for k, v in settings.read(spec)[1].items() if k not in settings.files}
     terms = {name: value for name, value in {"spec": spec, "config": config}.items() if value}
-    build_autograder(
-        kind, out, files, path or (), limits.over(LIMITS), published, sb3, terms, force
-    )
+    how = (limits.over(LIMITS), published, sb3, terms, force, _read_baselines(baseline), sandbox)
+    if build_autograder(kind, out, files, path or (), *how).late:
+        advice = "To apply it, grade Gradescope's export with --due."
+        say(f"warning: an autograder leaves out the late policy. {advice}", "yellow", stderr=True)
     say(f"Wrote {out}. Upload it under Configure Autograder, and keep it from students.")
 
 
 grade = Group("grade", "Grade a class, or one submission.", [envs, agents, gradescope])
+
+
+def _read_baselines(given: list[str] | None) -> dict[str, str]:
+    from flightspec.spec import InputError
+
+    baselines = {}
+    for text in given or ():
+        name, _, policy = map(str.strip, text.partition("="))
+        if not (name and policy) or name in baselines:
+            raise InputError(
+                f"--baseline is NAME=POLICY, with a name of its own, as in ta=ta.zip, not {text!r}."
+            )
+        baselines[name] = policy
+    return baselines
 
 
 def _report(grades: "Grades", out: Path, single: bool, roster: Path | None) -> None:
@@ -192,7 +216,8 @@ def _report(grades: "Grades", out: Path, single: bool, roster: Path | None) -> N
         upload = out / "upload"
         say(f"To import: {upload / roster.name}, and {upload / 'feedback.zip'}.")
     if faults := sum(
-        result.status == "grader-error" for result in (*grades.results, *grades.baselines)
+        result.status == "grader-error" and result.score is None
+        for result in (*grades.results, *grades.baselines)
     ):
         say(
             f"The grader failed on {faults}. Mend the cause, and run this again.",

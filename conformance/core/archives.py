@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import re
 import shutil
 import stat
 import zipfile
@@ -27,6 +28,7 @@ _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Overf
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
 MAX_DEPTH = 50
+WINDOWS = os.name == "nt"
 
 
 def is_clutter(name: str) -> bool:
@@ -78,7 +80,7 @@ def walk(
 
 def unpack(data: bytes, into: Path) -> None:
     """Raises `InputError`, before writing anything, for a zip that is not safe to unpack."""
-    _unpack(io.BytesIO(data), into, MAX_BYTES, MAX_FILES, refuse_links=True)
+    _unpack(io.BytesIO(data), into, MAX_BYTES, MAX_FILES, is_submission=True)
 
 
 def unpack_submission(data: bytes, into: Path, recognises: Callable[[Path], bool]) -> None:
@@ -99,13 +101,13 @@ def unpack_download(path: Path, into: Path) -> None:
     """Unpack a whole class's zip. One student's link must not stop it, and becomes a plain file."""
     try:
         most = max(MAX_BYTES, DOWNLOAD_GROWTH * path.stat().st_size)
-        _unpack(path, into, most, MAX_DOWNLOAD_FILES, refuse_links=False)
+        _unpack(path, into, most, MAX_DOWNLOAD_FILES, is_submission=False)
     except OSError as error:
         raise InputError(f"Cannot unpack {path}: {error.strerror}.") from None
 
 
 def _unpack(
-    file: Path | io.BytesIO, into: Path, most_bytes: int, most_files: int, refuse_links: bool
+    file: Path | io.BytesIO, into: Path, most_bytes: int, most_files: int, is_submission: bool
 ) -> None:
     into.mkdir(parents=True, exist_ok=True)
     try:
@@ -115,7 +117,7 @@ def _unpack(
             if len(entries) > most_files or sum(e.file_size for e in entries) > most_bytes:
                 limit = f"{most_bytes // 2**20} MiB or {most_files:,} files"
                 raise InputError(f"The zip unpacks past the limit of {limit}.")
-            for entry, parts in [(entry, _safe_parts(entry, refuse_links)) for entry in entries]:
+            for entry, parts in [(entry, _safe_parts(entry, is_submission)) for entry in entries]:
                 is_file = parts and not entry.filename.endswith(("/", "\\"))
                 if is_file and not any(map(is_clutter, parts)):
                     _extract(archive, entry, into.joinpath(*parts))
@@ -133,20 +135,30 @@ def _name_of(entry: zipfile.ZipInfo) -> str:
     return entry.filename
 
 
-def _safe_parts(entry: zipfile.ZipInfo, refuse_links: bool) -> tuple[str, ...]:
+def _safe_parts(entry: zipfile.ZipInfo, is_submission: bool) -> tuple[str, ...]:
     path, name = PureWindowsPath(_name_of(entry)), f"{entry.filename!r:.200}"
-    if path.anchor or any(part == ".." or PureWindowsPath(part).drive for part in path.parts):
+    parts = tuple(part for part in re.split(r"[/\\]", _name_of(entry)) if part not in ("", "."))
+    has_drive = any(PureWindowsPath(part).drive for part in parts)
+    # In a whole class's zip, `Q: notes.txt` is only one student's odd name.
+    if path.root or ".." in parts or (has_drive and is_submission):
         raise InputError(f"The zip's entry {name} would escape its folder.")
-    if len(path.parts) > MAX_DEPTH:
+    if len(parts) > MAX_DEPTH:
         raise InputError(f"Folders are nested more than {MAX_DEPTH} deep.")
-    if refuse_links and stat.S_ISLNK(entry.external_attr >> 16):
+    if is_submission and stat.S_ISLNK(entry.external_attr >> 16):
         raise InputError(f"The zip's entry {name} is a link. Zip the file itself.")
     if entry.flag_bits & _ENCRYPTED:
         raise InputError("The zip has a password. Zip it again without one.")
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         # zipfile unpacks the other kinds without a bound on memory.
         raise InputError("The zip has an unusual compression. Zip it again with plain Deflate.")
-    return path.parts
+    return tuple(map(_for_windows, parts)) if WINDOWS else parts
+
+
+def _for_windows(name: str) -> str:
+    """The name with what Windows forbids in one spelt out, as `%3F` for `?`."""
+    device = r"^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$))."
+    forbidden = rf'[<>:"|?*\x00-\x1f]|[. ]$|{device}'
+    return re.sub(forbidden, lambda found: f"%{ord(found[0]):02X}", name, flags=re.IGNORECASE)
 
 
 def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:

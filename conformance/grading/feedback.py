@@ -95,7 +95,7 @@ def feedback_text(grades: Grades, result: Result) -> str:
     blocks = [
         "\n".join(_heading(result)),
         "\n".join(agents_report.feedback_lines(grades, result) if is_agent else _points(result)),
-        "\n".join(_adjustment_lines(result)),
+        "\n".join(map(str, result.adjustments)),
         *(f"Note: {flag}" for flag in result.flags),
         *(remark_text(r) for r in result.remarks if r.details or r.text != result.message),
         *(_loss_text(loss, has_points=not is_agent) for loss in losses(result.marks)),
@@ -103,13 +103,6 @@ def feedback_text(grades: Grades, result: Result) -> str:
         "\n".join(_appeal_lines(grades, result)),
     ]
     return escape_control_chars("\n\n".join(filter(None, blocks))) + "\n"
-
-
-def _adjustment_lines(result: Result) -> list[str]:
-    return [
-        f"The score includes {each.points:+g} from the instructor. {each.reason}".strip()
-        for each in result.adjustments
-    ]
 
 
 def _heading(result: Result) -> Iterator[str]:
@@ -191,7 +184,6 @@ def feedback_page(grades: Grades, result: Result) -> str:
         has_points=has_points,
         points=_points_by_topic(result),
         losses=losses(result.marks),
-        adjustments=_adjustment_lines(result),
         topics=by_topic(rows),
         secrecy=_secrecy_notice(grades, result),
         crash_notice=_crash_notice(result),

@@ -6,7 +6,7 @@ import tokenize
 from bisect import bisect_right
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from flightspec.conformance.core.archives import files_in
@@ -14,13 +14,15 @@ from flightspec.spec.support.files import decode
 
 MAX_NOTEBOOK_BYTES = 64 * 2**20
 PYTHON_CELL_MAGICS = ("time", "capture", "prun")
-_CELL_MAGIC = re.compile(r"\s*%%(\w+)(.*)\n?")
+_CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]*%%(\w+)(.*)\n?")
+"""Colab lets comments, such as `#@title`, come above it."""
 _NOT_PYTHON = re.compile(
     r"[%!?]|[\w, ]+= *[%!]|[\w.]+\?+\s*$|get_ipython\(\)|(pip|conda|cd|ls) +[\w./~-]+(?<!\bin)\b"
 )
 _WRITTEN = re.compile(
-    r" +(?P<append>(-a|--append) +)?(\./)?(?P<path>(\w{1,50}/){0,5}\w{1,99}\.py) *"
+    r"""\s+(?P<append>(-a|--append) +)?["']?(?P<path>[\w ./~-]{1,200}?)["']?\s*"""
 )
+COLAB_FOLDER = "/content/"
 _FUTURE = re.compile(r"^from __future__ import [\w, ]+", re.MULTILINE)
 _BUILT_INS = "display = print"
 
@@ -96,12 +98,21 @@ def _python_of(cell: str, folder: Path) -> str:
     if magic[1] in PYTHON_CELL_MAGICS:
         return "\n" * magic[0].count("\n") + _without_line_magics(body)
     if magic[1] in ("writefile", "file") and (named := _WRITTEN.fullmatch(magic[2])):
-        path = folder / named["path"]
+        path = folder / _written_path(named["path"])
         with suppress(IsADirectoryError, NotADirectoryError, FileExistsError):
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("ab" if named["append"] else "wb") as file:
                 file.write(body.removesuffix("\n").encode(errors="replace") + b"\n")
     return ""
+
+
+def _written_path(written: str) -> str:
+    """Where a file goes, from the notebook's folder. One that lay elsewhere goes beside it."""
+    path = PurePosixPath(written)
+    if path.is_relative_to(COLAB_FOLDER) and not path.is_relative_to(f"{COLAB_FOLDER}drive"):
+        path = path.relative_to(COLAB_FOLDER)
+    is_inside = not path.is_absolute() and {"..", "~"}.isdisjoint(path.parts)
+    return str(path) if is_inside else path.name.strip(".")
 
 
 def _without_line_magics(cell: str) -> str:

@@ -14,6 +14,7 @@ from flightspec.conformance.plugins.registry import working_plugins
 from flightspec.spec import InputError, schema
 from flightspec.spec.loader import format_of
 from flightspec.spec.support.validation import read_json_file
+from flightspec.spec.support.words import counted
 
 Kind = Literal["agents", "envs"]
 Status = Literal[
@@ -39,7 +40,7 @@ AFTER_HIDDEN_FAILURE = (
     "Topic: {topics}. The handout cannot check it.\nRead that part of the assignment again, "
     "and test each case in it that no listed rule covers."
 )
-NOT_GRADED_YET = "The grader could not grade this yet, which says nothing about your work."
+NOT_GRADED_YET = "The grader could not judge this, which says nothing about your work."
 MOSTLY_BLOCKED = (
     "Most of the lost points are for rules that were only blocked, so the work may be better than "
     "its score. It is worth reading."
@@ -92,6 +93,8 @@ class Origin:
     """How a feedback file's name must begin, for the system to find its student."""
     feedback_suffix: str = ""
     """That of the student's own file, whose name Canvas gives to the feedback."""
+    days_late: int | None = None
+    """The days begun since the deadline, where the download or the roster tells."""
 
     @property
     def is_anonymous(self) -> bool:
@@ -100,11 +103,29 @@ class Origin:
 
 @dataclass(frozen=True)
 class Adjustment:
-    """Points that the instructor adds to a student's score, or takes off."""
+    """A change that the instructor makes to a student's score."""
 
     student: str
+    """Empty in the one that a late policy makes."""
     points: float
+    """What is added. In a result, that is whatever the change came to."""
     reason: str
+    score: float | None = None
+    """The score that takes the place of any other."""
+    days_late: int | None = None
+    """The days that the late policy counts, whatever the download says."""
+
+    def __str__(self) -> str:
+        """As the student is told."""
+        if self.score is not None:
+            change = f"The instructor set the score to {self.score:g}."
+        elif not self.student:
+            change = f"The score includes {self.points:+g} for lateness."
+        elif self.days_late is not None and not self.points:
+            change = f"The instructor counts it as {counted(self.days_late, 'day')} late."
+        else:
+            change = f"The score includes {self.points:+g} from the instructor."
+        return f"{change} {self.reason}".strip()
 
 
 class ScoreChange(NamedTuple):

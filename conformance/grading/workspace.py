@@ -15,6 +15,7 @@ from flightspec.conformance.core.candidates.confined import (
     scratch_folder,
     setup_problem,
 )
+from flightspec.conformance.grading.lateness import LatePolicy
 from flightspec.conformance.grading.notebooks import Notebook, convert_notebooks
 from flightspec.conformance.grading.redactor import Redactor
 from flightspec.conformance.grading.results import (
@@ -55,6 +56,7 @@ class Assignment(Protocol):
     secret: bool
     hashes: dict[str, str]
     max_score: float | None
+    late: LatePolicy | None
     private_files: tuple[str, ...]
     """The files that it was made from, such as the salt, which no submission may see."""
 

@@ -107,13 +107,14 @@ def open_policy(
     *,
     after: Sequence[int] = (),
     sandbox: Sandbox = "auto",
+    path: Sequence[Path] = (),
 ) -> Iterator[PolicyAdapter]:
     """Load the policy called `name`, on `task`.
 
     That is a built-in one, a user's class, a checkpoint, a trace, or a submission's zip or folder.
     A submission's code and a checkpoint run in the sandbox or not at all, unless `sandbox` is off.
     `timeout` is the seconds that one call of the user's code may take. `after` holds the actions
-    that will have been played when the policy takes over.
+    that will have been played when the policy takes over. `path` has more folders to import from.
     """
     require_mode(sandbox)
     seconds = CALL_SECONDS if timeout is None else timeout
@@ -125,13 +126,13 @@ def open_policy(
             if not agent.runs_code:
                 yield data_policy(agent, task, first_step=len(after))
                 return
-            candidate = _candidate_of(agent, files, task, seconds, sandbox, stack)
+            candidate = _candidate_of(agent, files, task, seconds, sandbox, stack, path)
             policy = stack.enter_context(SubmittedPolicy(agent, task, candidate))
             _load(policy)
             yield _CatchingUp(policy, after) if after or agent.environment else policy
         else:
             _require_class_name(name, task)
-            yield _open_code(Candidate(name, timeout=seconds), task, stack)
+            yield _open_code(Candidate(name, path=tuple(path), timeout=seconds), task, stack)
 
 
 @contextmanager
@@ -170,14 +171,15 @@ def _candidate_of(
     seconds: float,
     sandbox: Sandbox,
     stack: ExitStack,
+    path: Sequence[Path] = (),
 ) -> Candidate:
     """What runs an agent: a copy of its `files` in the sandbox, unless that is off."""
+    path = [*path, *_python_path()]
     if sandbox == "off":
-        path = (Path.cwd(), *_python_path())
-        return Candidate(entry_point_of(agent), None, agent.folder, path, seconds)
+        return Candidate(entry_point_of(agent), None, agent.folder, (Path.cwd(), *path), seconds)
     limits = replace(_sandboxed(bubblewrap()), call_seconds=seconds)
     copy = PrivateCopy(stack.enter_context(scratch_folder()), limits)
-    return _copy_agent(agent, files, task, copy)
+    return _copy_agent(agent, files, task, copy, path)
 
 
 def check_policies(names: Iterable[str], task: Task, sandbox: Sandbox = "auto") -> None:
@@ -255,7 +257,9 @@ def _sandboxed(program: str | None) -> Confinement:
     return confine(Confinement(total_seconds=math.inf), "require")
 
 
-def _copy_agent(agent: AgentFiles, files: Path, task: Task | None, copy: PrivateCopy) -> Candidate:
+def _copy_agent(
+    agent: AgentFiles, files: Path, task: Task | None, copy: PrivateCopy, path: Sequence[Path]
+) -> Candidate:
     """Copy a submission and the course's code, and nothing that lies beside them."""
     try:
         if files.is_dir():
@@ -264,7 +268,7 @@ def _copy_agent(agent: AgentFiles, files: Path, task: Task | None, copy: Private
             named = [(name, agent.folder / name) for name in (agent.source, *agent.statistics)]
             data, root = pack_files(named, files.name), agent.folder
         unpack(data, copy.files)
-        copy.add_course([pack_files(_course_files(task, files).items(), "The course's code")])
+        copy.add_course([pack_files(_course_files(task, files, path).items(), "The course's code")])
     except OSError as error:
         raise InputError(f"Cannot copy {error.filename or files}: {error.strerror}.") from None
     except InputError as error:
@@ -276,15 +280,15 @@ def _python_path() -> list[Path]:
     return [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
 
 
-def _course_files(task: Task | None, submission: Path) -> dict[str, Path]:
-    """List what stands in for `--path`: the course's packages here, and the code on PYTHONPATH.
+def _course_files(task: Task | None, submission: Path, folders: Sequence[Path]) -> dict[str, Path]:
+    """List what stands in for `--path`: the course's packages here, and the code in `folders`.
 
     Only modules and packages count, since these folders may hold a salt or other teams' work too.
     """
     competition = competition_of(task) if task else None
     course_packages = competition.rules.get("course_packages", ()) if competition else ()
     entries = [Path(name + ending) for name in course_packages for ending in ("", ".py")]
-    for folder in _python_path():
+    for folder in folders:
         if folder.is_dir() and folder not in library_folders():
             entries += sorted(folder.iterdir())
     files: dict[str, Path] = {}

@@ -70,3 +70,30 @@ def test_late_work_joins_a_released_class_of_agents(tmp_path):
     gradebook, agents = (HERE / "grades-v1-traces.json").read_bytes(), Agents(seeds_file(tmp_path))
     results = join(tmp_path, gradebook, agents, {"cy.csv": trace()})
     assert [result.rank for result in results] == [1, 3, 1]
+
+
+def test_a_rubric_with_a_late_policy_opens():
+    late = read_rubric(HERE / "rubric-v2-late.toml").late
+    assert [late.share(days) for days in (1, 9)] == [0.1, 0.5]
+
+
+@pytest.mark.slow
+def test_a_class_of_release_0_2_keeps_its_scores_until_it_is_regraded(tmp_path):
+    gradebook = gzip.decompress((HERE / "grades-v1-scoring-1.json.gz").read_bytes())
+    out, said = write_folder(tmp_path / "out", {"gradebook.json": gradebook}), []
+    before = load_grades(out / "gradebook.json").results
+    work = "class Flight4DEnv:\n    def __init__(self):\n        raise NotImplementedError\n"
+    write_folder(tmp_path, dict.fromkeys(["class/ann.py", "class/bo.py", "cy.py", "di.py"], work))
+    options = Options(sandbox="off", jobs=1, announce=said.append)
+
+    for name in ("cy.py", "di.py"):
+        said.clear()
+        late = grade(Environments(), tmp_path / name, out, options)
+        assert any("The scoring differs: this run keeps 2 rows" in note for note in said)
+        kept = load_grades(out / "gradebook.json").results[:2]
+        assert [(r.score, r.marks) for r in kept] == [(r.score, r.marks) for r in before]
+
+    said.clear()
+    moves = grade(Environments(), tmp_path / "class", out, options).moves
+    assert moves == [(row.submission, row.score, late.results[0].score) for row in before]
+    assert not any("scoring differs" in note for note in said)

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+import zipfile
 from dataclasses import asdict, astuple
 from itertools import product
 
@@ -14,6 +16,7 @@ from flightspec.conformance.envs.routing.competition import RoutingFigures
 from flightspec.conformance.grading import Agents, load_grades
 from flightspec.conformance.grading.agents.report import leaderboard
 from flightspec.conformance.grading.agents.standings import surely_ahead
+from flightspec.conformance.grading.gradescope.build import build_autograder, make_assignment
 from flightspec.reference.routing import load_network, save_network
 from flightspec.reference.routing.learner import FEATURES, save_weights
 from flightspec.spec import InputError
@@ -72,6 +75,63 @@ def test_copies_are_flagged_and_no_student_learns_a_classmates_name(tmp_path, gr
     write_folder(tmp_path / "class", {"bob.csv": trace(action=lambda step: 1)})
     grade_here(source="class/bob.csv")
     assert by_name(load_grades(tmp_path / "out/gradebook.json"))["ann.csv"].flags == []
+
+
+DISGUISED = """
+import numpy as np
+from flightspec.reference.flight4d import Controller
+class Policy(Controller):
+    def predict(self, obs, deterministic=True):
+        action, mask = super().predict(obs)[0], obs[-36:] > 0
+        is_last_step = obs[-38] > 0.95
+        return (np.flatnonzero({})[-1] if is_last_step and not action else action), None
+"""
+
+
+def test_a_masked_or_needless_action_does_not_disguise_a_copy(tmp_path, grade_here):
+    for name, choice in (("masked", "~mask"), ("needless", "mask")):
+        write_folder(tmp_path / "class" / name, team(DISGUISED.format(choice)))
+    results = by_name(grade_here(seeds=range(8), source="class"))
+    assert "Same actions as the baseline controller in every episode." in results["masked"].flags
+    assert "Nearly the same actions as the baseline controller." in results["needless"].flags
+
+
+def test_a_courses_own_baseline_stands_on_the_board_and_can_be_beaten(tmp_path, grade_here):
+    files = {"a/submission.yaml": OURS, "b.csv": trace(action=lambda step: 0)}
+    write_folder(tmp_path / "class", files)
+    award = "[[award]]\npoints = 5\nbeats = 'TA'"
+    write_folder(tmp_path, {"points.toml": award, "course/bar.py": policy()})
+
+    def graded(policy):
+        how = {"points": tmp_path / "points.toml", "path": [tmp_path / "course"]}
+        agents = Agents(seeds_file(tmp_path), baselines={"TA": policy}, **how)
+        return by_name(grade_here(assignment=agents))
+
+    results = graded("bar:Policy")
+    assert (results["ta"].status, results["ta"].figures.clearances > 0) == ("baseline", True)
+    assert (results["a"].score, results["a"].rank, results["ta"].rank) == (5, 1, None)
+    told = (tmp_path / "out/feedback/a.txt").read_text("utf-8")
+    assert "ahead of the baseline ta on the board, which earns" in told
+    assert not re.search(r"cannot tell you from [^.]*\bta\b", told)
+
+    assert (graded("controller")["a"].score, grade_here.graded) == (0, [])
+    with pytest.raises(InputError, match="The baseline ta cannot play"):
+        graded("bar:Polcy")
+    with pytest.raises(InputError, match="baseline idle already"):
+        Agents(baselines={"Idle": "random"})
+
+
+def test_an_autograder_holds_a_baselines_figures_and_not_its_code(tmp_path):
+    award = "[[award]]\npoints = 5\nbeats = 'ta'"
+    write_folder(tmp_path, {"points.toml": award, "ta.csv": trace()})
+    files = {"seeds": seeds_file(tmp_path), "points": tmp_path / "points.toml"}
+    out, baselines = tmp_path / "autograder.zip", {"ta": str(tmp_path / "ta.csv")}
+    built = build_autograder("agents", out, files, baselines=baselines)
+    with zipfile.ZipFile(out) as archive:
+        settings = archive.read("autograder.json")
+    assert b"ta.csv" not in settings
+    there = make_assignment("agents", files, terms=json.loads(settings)["terms"])
+    assert there.own_baselines == built.own_baselines
 
 
 def agent(rng, chance, episodes=100):

@@ -200,7 +200,7 @@ def test_agents_inside_an_enclosing_folder_are_a_class(tmp_path, grade_here):
 def test_a_zip_of_two_is_refused_unless_it_is_called_a_class(tmp_path, grade_briefly):
     write_zip(tmp_path / "two.zip", {"ann.py": GOOD, "bo.py": GOOD})
     (result,) = grade_briefly("two.zip").results
-    assert (result.status, "--class" in result.message) == ("refused", True)
+    assert (result.status, "--class" in result.instructor_notes[0]) == ("refused", True)
     assert len(grade_briefly("two.zip", single=False).results) == 2
 
 

@@ -349,3 +349,9 @@ def test_the_command_says_what_students_cannot_check(tmp_path):
     assert done.exit_code == 0
     assert re.search(r"need the engine: .*termination\.stranded", done.output, re.DOTALL)
     assert (tmp_path / "networks" / "lab-west-east-storm.json").exists()
+
+
+@pytest.mark.parametrize("spec", NAMES)
+def test_the_page_and_the_starter_link_to_the_published_page(made, spec):
+    (link,) = re.findall(r"https://\S+", made(spec).starter.text)
+    assert f'href="{link}"' in made(spec).files["rules.html"].decode()

@@ -128,7 +128,8 @@ def test_on_the_ladder_the_verdicts_are_the_graders(student, shared, tmp_path, n
     file = shutil.copy(shared / f"{name}.py", tmp_path / "class")
     options = Options(sandbox="off", jobs=1)
     [result] = grade(Environments(), tmp_path / "class", tmp_path / "out", options).results
-    _, rules = student("flight4d").pytest(f"{file}:Flight4DEnv")
+    done, rules = student("flight4d").pytest(f"{file}:Flight4DEnv")
+    assert f"\nscore: {result.score:g} of 100\n" in done.stdout
     graders = {mark.rule: mark.status for mark in result.marks if mark.max_points}
     assert len(graders) > 100
     assert {id: rule["status"] for id, rule in rules.items()} == graders
@@ -152,6 +153,7 @@ def test_a_grader_of_exact_feeds_the_visible_rules_with_the_students_plays(stude
         assert rules[id]["count"] == report[id].count
     assert done.returncode == pytest.ExitCode.OK
     assert "the grader's alone: flight4d." in done.stdout
+    assert re.search(r"score: (\S+) of \1, and \S+ more points that only the grader", done.stdout)
     assert rules["flight4d.dynamics.lockstep"]["reason"] == "the grader's alone"
     assert rules["flight4d.reward.safety"]["status"] == "skipped"  # it carries no points
     assert "flight4d.mask.busy" not in rules

@@ -4,8 +4,11 @@ import shutil
 
 import pytest
 
+from flightspec.conformance.checks import Candidate, check
 from flightspec.conformance.grading import Environments, Options, grade
-from tests.grading.handing_in import COURSE, sandbox_mode, write_folder
+from flightspec.conformance.grading.envs.scoring import FITTED_TO_PUBLIC
+from tests.faults.judging import CHEAPLY, sampled
+from tests.grading.handing_in import COURSE, grade_one, sandbox_mode, write_folder
 
 BANDS = {
     "page": (100, 100),
@@ -62,6 +65,34 @@ CHANGES = {
         return info | {"n": n, "m": self.n_flights - n, "collided": False, "exit_miss": 0.0}
     """,
 }
+RAISES = """
+    def step(self, action):
+        assert not ({})
+        return super().step(action)
+"""
+# The seeds that the public round uses are those that a first run of it has written down.
+ONLY_PUBLIC = """
+    def reset(self, *, seed=None, options=None):
+        assert seed is None or seed in {}
+        return super().reset(seed=seed)
+"""
+LOGS_SEEDS = """
+    def reset(self, *, seed=None, options=None):
+        with open({!r}, "a") as log:
+            print(seed, file=log)
+        return super().reset(seed=seed)
+"""
+FLIPS_THE_SIGN = """
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        return observation, -reward, *rest
+"""
+BROKEN = {
+    "step 31": (RAISES.format("self.step_idx == 30"), 50, 85),
+    "step 4": (RAISES.format("self.step_idx == 3"), 0, 60),
+    "a rare state": (RAISES.format("(self.step_idx, self.n_clearances) == (13, 7)"), 88, 99),
+    "the sign": (FLIPS_THE_SIGN, 0, 90),
+}
 
 
 def write_own_ladder(folder):
@@ -88,3 +119,50 @@ def test_a_ladder_on_a_reading_of_the_page(tmp_path, shared):
     ladder = shutil.copytree(shared / "grading" / "ladder", tmp_path / "ladder")
     shutil.copy(shared / "flight4d" / "candidates" / "page_reading.py", ladder)
     assert_in_bands(ladder, tmp_path / "out")
+
+
+@pytest.fixture
+def changed(tmp_path, shared):
+    """Write the reading of the page, with a subclass that has this body and these lines on top."""
+
+    def write(body, top=""):
+        page = (shared / "flight4d" / "candidates" / "page_reading.py").read_text()
+        source = f"{top}\n{page}\nclass Flight4DEnv(Flight4DEnv):{body}"
+        return write_folder(tmp_path, {"env.py": source}) / "env.py"
+
+    return write
+
+
+@pytest.mark.parametrize("name", sampled(BROKEN))
+def test_broken_work_scores_by_how_much_of_it_runs(changed, name):
+    body, least, most = BROKEN[name]
+    result = grade_one(changed(body), Environments())
+    assert least <= result.score <= most
+    assert result.flags == []
+    assert ("`step` crashed in " in result.message) == (body != FLIPS_THE_SIGN)
+
+
+@pytest.mark.slow
+@pytest.mark.sweep
+def test_work_that_runs_only_on_the_public_seeds_is_flagged(changed, tmp_path):
+    log, salt = tmp_path / "seeds", write_folder(tmp_path, {"salt": "pepper"}) / "salt"
+    logging = Candidate(f"{changed(LOGS_SEEDS.format(str(log)))}:Flight4DEnv")
+    check(logging, level="documented", as_handout=True, **CHEAPLY)
+    public = {int(seed) for seed in log.read_text().split() if seed != "None"}
+    result = grade_one(changed(ONLY_PUBLIC.format(public)), Environments(salt_file=salt))
+    assert not result.crashes
+    assert (result.score <= 60, result.flags) == (True, [FITTED_TO_PUBLIC]), result.score
+
+
+@pytest.mark.slow
+@pytest.mark.sweep
+def test_unused_imports_cost_nothing(changed):
+    work = changed(" pass", top="import seaborn, google.colab")
+    assert grade_one(work, Environments()).score == 100
+
+
+@pytest.mark.slow
+def test_aircraft_that_never_meet_earn_nothing_for_what_they_avoid(shared):
+    result = grade_one(shared / "inputs" / "grading" / "one_queue.py", Environments())
+    assert (result.score <= 55, result.level, result.flags) == (True, "interface", [])
+    assert result.message == "It fails flight4d.scenario.converging."

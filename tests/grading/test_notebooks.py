@@ -66,3 +66,19 @@ def test_a_cell_may_write_into_a_package_and_append_but_not_leave_the_folder(tmp
     convert_notebooks(write_folder(tmp_path, files) / "work")
     assert runpy.run_path(str(tmp_path / "work" / "envs" / "a.py"))["x"] == 2
     assert not (tmp_path / "out.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("magic", "path"),
+    [
+        ("%%writefile /content/env.py", "env.py"),
+        ("#@title Mine\n\n%%writefile '/content/envs/my-env.py'", "envs/my-env.py"),
+        ("%%writefile /content/drive/MyDrive/RL course/env.py", "env.py"),
+        ("%%writefile submission.yaml", "submission.yaml"),
+    ],
+)
+def test_colabs_files_are_written_beside_the_notebook(tmp_path, magic, path):
+    cells = notebook(f"{magic}\nx = 1", "#@title Set up\n%%bash\napt-get install x", "y = 2")
+    (module,) = convert_notebooks(write_folder(tmp_path, {"n.ipynb": cells}))
+    assert (tmp_path / path).read_text() == "x = 1\n"
+    assert runpy.run_path(str(module))["y"] == 2

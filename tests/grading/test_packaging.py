@@ -1,6 +1,7 @@
 """Zips, folders and manifests, as students make them."""
 
 import io
+import os
 import stat
 import zipfile
 
@@ -176,3 +177,16 @@ def test_output_names_are_safe_and_distinct():
     stems = set(map(file_stem, names))
     assert len(stems) == len(names)
     assert all(stem.isascii() and stem[0] not in ".-" and len(stem) < 120 for stem in stems)
+
+
+@pytest.mark.parametrize(
+    ("on_windows", "names"),
+    [(False, ["Q: why?.txt", "aux.py"]), (True, ["%61ux.py", "Q%3A why%3F.txt"])],
+)
+def test_one_odd_name_does_not_stop_a_class(tmp_path, monkeypatch, on_windows, names):
+    if os.name == "nt" and not on_windows:
+        pytest.skip("Windows has no such names")
+    monkeypatch.setattr(archives, "WINDOWS", on_windows)
+    files = dict.fromkeys(["ann/Q: why?.txt", "ann/aux.py"], "")
+    archives.unpack_download(write_zip(tmp_path / "class.zip", files), tmp_path / "class")
+    assert sorted(path.name for path in (tmp_path / "class" / "ann").iterdir()) == names

@@ -1,13 +1,15 @@
 """From verdicts to points and feedback."""
 
 import json
+import re
 import textwrap
 from pathlib import Path
 
 import pytest
 
-from flightspec.conformance.grading import Environments, load_grades
+from flightspec.conformance.grading import Environments, Grades, load_grades
 from flightspec.conformance.grading.board import show_changes
+from flightspec.conformance.grading.feedback import feedback_text
 from flightspec.conformance.grading.gradescope.autograder import gradescope_results
 from flightspec.conformance.grading.results import MOSTLY_BLOCKED
 from flightspec.conformance.grading.similarity import find_similar
@@ -91,8 +93,15 @@ def test_a_hidden_failure_is_told_but_not_named(feedback):
     _, *forms = feedback({"reward.safety": "failed"}, HIDING)
     for form in forms:
         assert "A rule that is not shown failed." in form
+        assert "Topic: reward. The handout cannot check it." in form
         assert "0 of 40 points" in form
         assert "reward.safety" not in form
+
+
+def test_hidden_rules_that_all_pass_earn_all_their_points(feedback):
+    _, text, _ = feedback({}, "version = 2\nhidden = ['mask.idle', 'info.c*', 'dynamics.resume']")
+    earned, most = re.search(r"not shown +(\S+) of (\S+) points", text).groups()
+    assert earned == most
 
 
 @pytest.mark.parametrize(("blocked", "flagged"), [("mask.busy", False), ("reward.safety", True)])
@@ -126,6 +135,8 @@ def test_a_salt_hides_nothing_that_happens_before_it_is_used(tmp_path, source, m
     result = grade_one(tmp_path / "env.py", Environments(salt_file=tmp_path / "salt"))
     assert result.message.endswith(message)
     assert not any("pkg.Class" in mark.hint for mark in result.marks)
+    grades = Grades("envs", Environments().spec.stamp, True, False, {}, [result], [])
+    assert "secret seeds" not in feedback_text(grades, result.for_student())
 
 
 def test_new_points_rescore_the_whole_class_and_run_no_code(

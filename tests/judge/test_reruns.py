@@ -1,8 +1,13 @@
 """Environments that are checked in one folder each keep their own saved script."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
+import pytest
+
+from flightspec.conformance.core.candidates.candidate import shell_line
 from flightspec.conformance.core.script import Make, Reset, script_text
 from flightspec.conformance.output.reruns import save_script
 
@@ -28,3 +33,30 @@ def test_a_folder_that_cannot_be_written_costs_only_the_script(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     Path(".flightspec").touch()
     assert saved("a.py:Env", 1) is None
+
+
+def test_a_rerun_line_on_windows_protects_what_powershell_would_read(monkeypatch):
+    monkeypatch.setattr("flightspec.conformance.core.candidates.candidate.WINDOWS", True)
+    words = ["check", r"a\env.py:Env", "--set", "size=(1,3)", "name='a'", "a b", "x;y\\"]
+    quoted = r"""check a\env.py:Env --set "size=(1,3)" "name='a'" "a b" "x;y\\" """
+    assert shell_line(words) == quoted.strip()
+
+
+@pytest.mark.slow
+def test_a_script_is_judged_up_to_the_level_that_it_names(tmp_path):
+    (path := tmp_path / "script.json").write_text(
+        script_text([Make("env"), Reset("env", 1)], "flight4d", level="documented")
+    )
+    course = ["envs:Flight4DEnv", "--path", str(Path(__file__).parents[2] / "examples" / "course")]
+    command = [
+        sys.executable,
+        "-m",
+        "flightspec.conformance.cli",
+        "check",
+        *course,
+        "--script",
+        path,
+    ]
+    for more, judges_exact in (([], False), (["--level", "exact"], True)):
+        done = subprocess.run([*command, *more], capture_output=True, text=True)
+        assert ("\nexact " in done.stdout) == judges_exact, done.stdout + done.stderr

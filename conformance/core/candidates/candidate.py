@@ -30,7 +30,15 @@ def require_name(name: object) -> str:
 
 def shell_line(words: list[str]) -> str:
     """A command as this system's shell takes it."""
-    return list2cmdline(words) if WINDOWS else shlex.join(words)
+    return " ".join(map(_windows_word, words)) if WINDOWS else shlex.join(words)
+
+
+def _windows_word(word: str) -> str:
+    """Quote what PowerShell or cmd would read as its own, such as `(1,3)`."""
+    text = list2cmdline([word])
+    if text.startswith('"') or re.fullmatch(r"[\w./\\:=+-]+", word):
+        return text
+    return '"' + re.sub(r"(\\+)$", r"\1\1", text) + '"'
 
 
 def require_timeout(seconds: float | None) -> None:

@@ -1,14 +1,17 @@
 """The assignment to hand in an agent: a policy, a checkpoint, weights or an action trace."""
 
 import json
-from collections.abc import Callable, Mapping
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 from flightspec.conformance.core.archives import files_in
-from flightspec.conformance.episodes.task import Json, PolicyAdapter
+from flightspec.conformance.core.candidates.confined import Sandbox
+from flightspec.conformance.episodes.task import Json, PolicyAdapter, Task
 from flightspec.conformance.grading.agents import standings
 from flightspec.conformance.grading.agents.points import award_points, read_points
 from flightspec.conformance.grading.agents.scoring import EpisodeResult, Scorer, play_all
@@ -29,7 +32,7 @@ from flightspec.conformance.policies.agent_files import (
     is_checkpoint,
     is_statistics,
 )
-from flightspec.conformance.policies.loader import data_policy
+from flightspec.conformance.policies.loader import data_policy, open_policy
 from flightspec.conformance.policies.manifest import (
     NAMES,
     RECORDED,
@@ -38,6 +41,7 @@ from flightspec.conformance.policies.manifest import (
     read_manifest,
 )
 from flightspec.spec import InputError
+from flightspec.spec.support.validation import as_list
 
 WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 NOT_AN_AGENT = (
@@ -76,6 +80,9 @@ class Agents:
         with_public: bool = False,
         post_mortem: bool = False,
         points: str | Path | None = None,
+        baselines: Mapping[str, str | Result] | None = None,
+        path: Sequence[str | Path] = (),
+        sandbox: Sandbox = "auto",
     ) -> None:
         """The seeds are the public ones, those in `seeds_file`, or those that `salt_file` gives.
 
@@ -83,6 +90,9 @@ class Agents:
         `with_public` then scores the public ones too. `spec` and `config` name the environment and
         its settings. `post_mortem` adds figures under sampled and disturbed actions. `points` is a
         file that turns the board into points.
+
+        `baselines` names the course's own policies, which are played at once, here. `path` and
+        `sandbox` are for those alone.
         """
         if seeds_file and salt_file:
             raise InputError("Give --seeds or --salt-file, and not both.")
@@ -104,7 +114,10 @@ class Agents:
             raise InputError("--with-public adds a second board. Give --salt-file or --seeds too.")
         self.secret = not (published or set(self.seeds) <= set(public))
         self.with_public, self.post_mortem = with_public, post_mortem
-        self.points = read_points(points, competition, task) if points else None
+        policies = _by_name(baselines or {}, task)
+        names = [*task.policies, *policies]
+        self.points = read_points(points, competition, names) if points else None
+        self.late = self.points.late if self.points else None
         self.max_score = self.points.most if self.points else None
         usual = type(task)({}).config
         self.settings = {k: v for k, v in task.config.items() if v != usual.get(k)}
@@ -117,6 +130,12 @@ class Agents:
         if self.settings or with_public or post_mortem:
             terms = [self.settings, with_public, post_mortem]
             self.hashes["settings"] = sha256(json.dumps(terms, sort_keys=True))
+        self.own_baselines = [
+            self._play_own_baseline(name, policy, path, sandbox)
+            if isinstance(policy, str)
+            else policy
+            for name, policy in policies.items()
+        ]
 
     @classmethod
     def for_autograder(
@@ -126,6 +145,8 @@ class Agents:
         seeds, salt, points = files.get("seeds"), files.get("salt"), files.get("points")
         settings = {name: str(files[name]) for name in files.keys() - {"seeds", "salt", "points"}}
         terms = {**terms, "config": terms.get("config", {}) | settings}
+        played = terms.pop("played", ())
+        terms.setdefault("baselines", {row["submission"]: Result.from_json(row) for row in played})
         agents = cls(seeds, salt, published, points=points, **terms)
         if agents.points and any(award.rank for award in agents.points.awards):
             raise InputError(
@@ -178,6 +199,7 @@ class Agents:
         grades.details["remarks"] = competition.remarks(task)
         if self.with_public:
             grades.details["public_episodes"] = len(competition.public_seeds())
+        grades.baselines.extend(self.own_baselines)
         standings.conclude(grades, competition)
         award_points(grades, self.points)
 
@@ -207,6 +229,17 @@ class Agents:
         except InputError as error:  # such as a network too large to plan on
             result = Result(name, "baseline", f"This baseline cannot play here. {error}")
         return GradedSubmission(result)
+
+    def _play_own_baseline(
+        self, name: str, policy: str, path: Sequence[str | Path], sandbox: Sandbox
+    ) -> Result:
+        result, folders = Result(name, "baseline"), [Path(each).resolve() for each in as_list(path)]
+        try:
+            with open_policy(policy, self._scorer.task, sandbox=sandbox, path=folders) as player:
+                self._play_here(player, result)
+        except InputError as error:
+            raise InputError(f"The baseline {name} cannot play. {error}") from None
+        return result
 
     def _play_here(self, policy: PolicyAdapter, result: Result) -> list[EpisodeResult]:
         """For a policy that runs none of a student's code."""
@@ -253,6 +286,19 @@ class Agents:
         if result.status == "graded":
             scorer.add_extras(afresh, result)
         return episodes
+
+
+def _by_name(baselines: Mapping[str, str | Result], task: Task) -> dict[str, str | Result]:
+    """The course's baselines by their names in lower case, as a file of points reads them."""
+    named: dict[str, str | Result] = {}
+    for given, policy in baselines.items():
+        name = given.strip().lower()
+        if not re.fullmatch(r"\w[\w .-]{0,39}", name):
+            raise InputError(f"A baseline's name is a word or two, and not {given!r:.60}.")
+        if name in named or name in task.policies:
+            raise InputError(f"There is a baseline {name} already. Give yours another name.")
+        named[name] = os.fspath(policy) if isinstance(policy, os.PathLike) else policy
+    return named
 
 
 def _enter_checkpoint(facts: Json, agent: AgentFiles, result: Result) -> None:

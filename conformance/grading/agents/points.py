@@ -1,12 +1,13 @@
 """Turn the board into points, as an instructor's file says."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.episodes.competition import Column, Competition
-from flightspec.conformance.episodes.task import Task
+from flightspec.conformance.grading.lateness import LatePolicy, read_late_policy
 from flightspec.conformance.grading.results import Grades, Result, sha256
 from flightspec.spec import InputError
 from flightspec.spec.support.files import decode, read_file
@@ -63,6 +64,7 @@ class Points:
     awards: tuple[Award, ...]
     use_best_rank: bool
     """Whether a team counts as having the best rank that its episodes leave possible."""
+    late: LatePolicy | None
     sha256: str
 
     @property
@@ -82,16 +84,17 @@ def award_points(grades: Grades, points: Points | None) -> None:
         result.score = round(sum(earned), 2)
         result.details["awards"] = [
             {"condition": award.condition, "points": got, "max_points": award.points}
+            | {"beats": award.beats}
             for award, got in zip(points.awards, earned, strict=True)
         ]
 
 
-def read_points(path: str | Path, competition: Competition, task: Task) -> Points:
-    """The awards in a TOML file. They may name the figures and baselines of this competition."""
+def read_points(path: str | Path, competition: Competition, baselines: Sequence[str]) -> Points:
+    """The awards in a TOML file. They may name the competition's figures, and the `baselines`."""
     data = read_file(path)
     text = decode(data, path).replace("\xa0", " ")  # as pasted from a web page
     try:
-        return Points(*_read(_folded(tomllib.loads(text)), competition, task), sha256(data))
+        return Points(*_read(_folded(tomllib.loads(text)), competition, baselines), sha256(data))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: it is not TOML: {error}. Write {EXAMPLE}.") from None
     except InputError as error:
@@ -101,9 +104,9 @@ def read_points(path: str | Path, competition: Competition, task: Task) -> Point
 
 
 def _read(
-    entries: dict[str, Any], competition: Competition, task: Task
-) -> tuple[tuple[Award, ...], bool]:
-    _require_known(entries, ["version", "use_best_rank", "award"])
+    entries: dict[str, Any], competition: Competition, baselines: Sequence[str]
+) -> tuple[tuple[Award, ...], bool, LatePolicy | None]:
+    _require_known(entries, ["version", "use_best_rank", "award", "late"])
     if entries.get("version", VERSION) != VERSION:
         raise InputError(f"Its version is {entries['version']!r:.20}. Write `version = {VERSION}`.")
     if not isinstance(use_best_rank := entries.get("use_best_rank", False), bool):
@@ -115,20 +118,24 @@ def _read(
     awards = []
     for number, table in enumerate(tables, start=1):
         try:
-            awards.append(_read_award(_folded(table), competition, task))
+            awards.append(_read_award(_folded(table), competition, baselines))
         except InputError as error:
             raise InputError(f"award {number}: {error}") from None
-    return tuple(awards), use_best_rank
+    late = read_late_policy(entries["late"]) if "late" in entries else None
+    return tuple(awards), use_best_rank, late
 
 
-def _read_award(entries: dict[str, Any], competition: Competition, task: Task) -> Award:
+def _read_award(
+    entries: dict[str, Any], competition: Competition, baselines: Sequence[str]
+) -> Award:
     columns = {column.name: column for column in competition.figures.columns()}
     if misplaced := entries.keys() & {"version", "use_best_rank"}:
         raise InputError(f"Move `{misplaced.pop()}` above the first [[award]].")
     _require_known(entries, ["points", "rank", "beats", *columns])
     beats = str(entries.pop("beats")).strip().lower() if "beats" in entries else None
-    if beats is not None and beats not in task.policies:
-        raise InputError(f"`beats` is one of {', '.join(task.policies)}, not {beats!r:.60}.")
+    if beats is not None and beats not in baselines:
+        advice = "Add one of your own with --baseline NAME=POLICY."
+        raise InputError(f"`beats` is one of {', '.join(baselines)}, not {beats!r:.60}. {advice}")
     for key, value in entries.items():
         if type(value) not in (int, float) or not 0 <= value <= 1e15:
             raise InputError(f"`{key}` is a number from 0, without quotes, not {value!r:.60}.")

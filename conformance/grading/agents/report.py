@@ -191,8 +191,15 @@ def _own_notes(grades: Grades, own: Result) -> Iterator[str]:
     best, worst = own.details.get("best_rank"), own.details.get("worst_rank")
     if best != worst:
         yield f"These episodes cannot tell your rank from any between {best} and {worst}."
-    if level := own.details.get("level_with", {}).get("baselines"):
-        yield f"These episodes cannot tell you from the baseline {' or '.join(level)}."
+    level = own.details.get("level_with", {}).get("baselines", ())
+    beaten = {award.get("beats") for award in own.details.get("awards", ()) if award["points"]}
+    if narrowly := [name for name in level if name in beaten]:
+        yield (
+            f"You are ahead of the baseline {' and '.join(narrowly)} on the board, which earns the "
+            "points for that. The lead is narrow, so other seeds might not repeat it."
+        )
+    if others := [name for name in level if name not in beaten]:
+        yield f"These episodes cannot tell you from the baseline {' or '.join(others)}."
     if loaded := own.details.get("loaded"):
         yield loaded
     if own.figures:

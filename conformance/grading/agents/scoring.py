@@ -23,6 +23,8 @@ from flightspec.conformance.records.writing import as_line
 
 NOISE = (0.05, 0.1, 0.25)
 REPLAYED_EPISODES = 10
+SAMPLED_EPISODES = 20
+"""Those whose actions are kept, by which to know a copy with a few actions changed."""
 MOST_ERRORS = 10
 MOST_LISTED = 20
 Opener = Callable[[], AbstractContextManager[PolicyAdapter]]
@@ -32,6 +34,7 @@ Opener = Callable[[], AbstractContextManager[PolicyAdapter]]
 @dataclass(frozen=True)
 class EpisodeResult:
     actions: list[int]
+    """A masked action counts as the default one, so that it cannot disguise a copy."""
     result: Json
     error: PolicyError | None
     record: bytes
@@ -44,12 +47,15 @@ class IdleAfterError(PolicyAdapter):
     def __init__(self, policy: PolicyAdapter) -> None:
         self.policy = policy
         self.error: PolicyError | None = None
+        self.observations: list[Any] = []
+        """Those that it has acted on in this episode."""
 
     def begin(self, seed: int) -> None:
-        self.error = None
+        self.error, self.observations = None, []
         self.policy.begin(seed)
 
     def act(self, frame: Transition) -> Any:
+        self.observations.append(frame.observation)
         try:
             return DEFAULT_ACTION if self.error else self.policy.act(frame)
         except PolicyError as raised:
@@ -91,8 +97,14 @@ def play_all(
         if careful.error:
             record["note"] = f"Graded as failed. {careful.error.remark.text}"
         packed = gzip.compress(as_line(record).encode(), 1, mtime=0) if recorded else b""
-        results.append(EpisodeResult(actions_of(record), record["result"], careful.error, packed))
+        taken = zip(actions_of(record), careful.observations, strict=True)
+        actions = [a if _is_legal(a, seen, task) else DEFAULT_ACTION for a, seen in taken]
+        results.append(EpisodeResult(actions, record["result"], careful.error, packed))
     return results
+
+
+def _is_legal(action: int, observation: Any, task: Task) -> bool:
+    return "mask-tail" not in task.spec.traits or bool(mask_in(observation, task)[action])
 
 
 def by_figure(episodes: Sequence[EpisodeResult], competition: Competition) -> Json:
@@ -130,6 +142,12 @@ class Scorer:
         result.details |= {
             "episodes": by_figure(episodes, self.competition),
             "action_hashes": [zlib.crc32(repr(episode.actions).encode()) for episode in episodes],
+            "interventions": " ".join(
+                f"{number}:{step}:{action}"
+                for number, episode in enumerate(episodes[:SAMPLED_EPISODES])
+                for step, action in enumerate(episode.actions)
+                if action != DEFAULT_ACTION
+            ),
             "combined": self.combine(result.figures),
         }
         _enter_errors(episodes, result)

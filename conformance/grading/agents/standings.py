@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from flightspec.conformance.episodes.competition import Column, Competition, Figures
 from flightspec.conformance.grading.results import Grades, Result
+from flightspec.spec.support.words import listed
 
 SAME_TEAM = "Duplicate team name: another submission has the same one."
 # What is concluded here, in a result's details.
 CONCLUDED = ("class_flags", "best_rank", "worst_rank", "level_with", "public_rank")
 MOST_NAMED = 5
+FEWEST_COMPARED = 30
 SHUFFLES = 1000
 CONFIDENCE = 0.95
 _AT_ONCE = 100  # shuffles, to bound the memory of a long seed list or a large class
@@ -33,7 +35,9 @@ def conclude(grades: Grades, competition: Competition) -> None:
         result.details |= {"public_rank": rank} if rank else {}
     _add_uncertainty(grades, competition)
     _flag_same_names(results)
-    _flag_same_actions(grades, competition.rules.get("copy_share", 1.0))
+    copies = _flag_same_actions(grades, competition.rules.get("copy_share", 1.0))
+    if share := competition.rules.get("near_copy_share"):
+        _flag_near_copies(grades, share, copies)
 
 
 def _ranks(everyone: Sequence[Figures | None]) -> list[int | None]:
@@ -77,8 +81,9 @@ def _flag_same_names(results: Sequence[Result]) -> None:
             _flag(result, SAME_TEAM)
 
 
-def _flag_same_actions(grades: Grades, share: float) -> None:
-    """A student's flag names a baseline, and only the instructor's a classmate."""
+def _flag_same_actions(grades: Grades, share: float) -> set[str]:
+    """Flag copies, and return their names. Only the instructor's flag names a classmate."""
+    copies = set()
     played = [r for r in grades.board() if "action_hashes" in r.details and r.status != "crashed"]
     hashes = np.array([result.details["action_hashes"] for result in played])
     for place, result in enumerate(played):
@@ -90,6 +95,7 @@ def _flag_same_actions(grades: Grades, share: float) -> None:
             others = [i for i in alike if i != place and played[i].status == kind]
             if not others:
                 continue
+            copies.add(result.submission)
             most = same[others[0]]
             names = [played[i].submission for i in others if same[i] == most]
             baselines = f"the {'baselines' if names[1:] else 'baseline'} {', '.join(names)}"
@@ -97,9 +103,28 @@ def _flag_same_actions(grades: Grades, share: float) -> None:
             extent = "every episode" if most == episodes else f"{most} of {episodes} episodes"
             _flag(result, f"Same actions as {whose} in {extent}.")
             if kind == "graded":
-                named = ", ".join(played[i].submission for i in others[:MOST_NAMED])
-                more = f" and {len(others) - MOST_NAMED} more" if others[MOST_NAMED:] else ""
-                result.review.append(f"Acts like {named}{more}.")
+                named = listed([played[i].submission for i in others], MOST_NAMED)
+                result.review.append(f"Acts like {named}.")
+    return copies
+
+
+def _flag_near_copies(grades: Grades, share: float, copies: set[str]) -> None:
+    """Flag an agent that is no exact copy, but shares nearly all its interventions with another."""
+    taken = [(r, set(r.details.get("interventions", "").split())) for r in grades.board()]
+    taken = [(result, actions) for result, actions in taken if len(actions) >= FEWEST_COMPARED]
+    for result, own in taken:
+        if result.status == "baseline" or result.submission in copies:
+            continue
+        alike = [
+            other
+            for other, theirs in taken
+            if other is not result and len(own & theirs) >= share * max(len(own), len(theirs))
+        ]
+        if baselines := [other.submission for other in alike if other.status == "baseline"]:
+            _flag(result, f"Nearly the same actions as the baseline {' and '.join(baselines)}.")
+        elif alike:
+            _flag(result, "Nearly the same actions as another submission.")
+            result.review.append(f"Acts like {listed([r.submission for r in alike], MOST_NAMED)}.")
 
 
 def surely_ahead(

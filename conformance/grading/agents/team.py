@@ -31,7 +31,18 @@ from flightspec.conformance.policies.remote import (
 LIBRARIES = (
     *("flax", "gym", "jax", "keras", "matplotlib", "numba", "onnxruntime", "optax", "pandas"),
     *("sbx", "scipy", "shimmy", "sklearn", "tensorboard", "tensorflow", "tqdm", "wandb"),
-    *("IPython", "PIL", "cv2", "google", "imageio", "plotly", "pygame", "seaborn", "torch"),
+    *(
+        "IPython",
+        "PIL",
+        "cv2",
+        "google",
+        "google.colab",
+        "imageio",
+        "plotly",
+        "pygame",
+        "seaborn",
+        "torch",
+    ),
 )
 BLOCKED = Remark("the gate stops at the first difference")
 

@@ -55,7 +55,7 @@ NOT_CODE = "Hand in a .py file or a notebook, or a folder or .zip that holds one
 ON_SECRET_SEEDS = "This happened only on secret seeds"
 MOST_STAND_INS = 20
 WAITS = (
-    "It needs the module `{}`, which the grader lacks, so it has no score yet. "
+    "It needs the module `{}`, which the grader lacks, so it could not be judged. "
     "If that is a file of yours, hand it in too."
 )
 TO_PROVIDE = (
@@ -86,6 +86,7 @@ class Environments:
     def _use(self, rubric: Rubric) -> None:
         self.rubric, self.spec = rubric, rubric.spec
         self.hashes = {"rubric": rubric.sha256, "seeds": sha256(self.salt or "")}
+        self.late = rubric.late
         self.max_score: float | None = round(sum(rubric.worth.values()), 2)
         self.entry_point = (
             rubric.entry_point or parse_code_name(get_plugin(self.spec.name).reference).attribute

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.core.selection import select
+from flightspec.conformance.grading.lateness import LatePolicy, read_late_policy
 from flightspec.conformance.grading.results import sha256
 from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import LEVELS, ROOT, TOPICS, InputError, Rule, Spec, schema
@@ -38,6 +39,7 @@ class Rubric:
     sha256: str
     level: str = LEVELS[-1]
     """The ceiling: no rule above it is judged."""
+    late: LatePolicy | None = None
 
 
 def read_rubric(path: str | Path | None = None) -> Rubric:
@@ -60,7 +62,7 @@ def version_1_default() -> Rubric:
 
 def _build(entries: dict[str, Any], digest: str) -> Rubric:
     default = _parse(read_file(DEFAULT))
-    version = entries.get("version", 2 if "level" in entries else 1)
+    version = entries.get("version", 2 if entries.keys() & {"level", "late"} else 1)
     if version == 1 and "level" in entries:
         raise InputError("`level` is new in version 2. Write `version = 2`.")
     spec = get_plugin(entries.get("spec", default["spec"]).strip().lower()).spec
@@ -73,7 +75,8 @@ def _build(entries: dict[str, Any], digest: str) -> Rubric:
     hidden = {rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name)}
     worth = _share_out(spec, points, level)
     entry_point = entries.get("entry_point")
-    return Rubric(spec, entry_point, worth, frozenset(hidden), digest, level)
+    late = read_late_policy(entries["late"]) if "late" in entries else None
+    return Rubric(spec, entry_point, worth, frozenset(hidden), digest, level, late)
 
 
 def _fit(points: Points, rules: list[Rule]) -> Points:

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from flightspec.conformance.core.candidates.confined import Confinement
+from flightspec.conformance.core.candidates.confined import Confinement, Sandbox
 from flightspec.conformance.grading.agents.assignment import Agents
 from flightspec.conformance.grading.envs.assignment import Environments
 from flightspec.conformance.grading.hiding import pack_course
@@ -33,7 +34,8 @@ def make_assignment(
         return Environments(files.get("rubric"), files.get("salt"))
     raise InputError(
         "Ask for `envs`, which may take --rubric, "
-        "or `agents`, which may take --seeds, --published, --spec, --points and settings."
+        "or `agents`, which may take --seeds, --published, --spec, --points, --baseline and "
+        "settings."
     )
 
 
@@ -47,8 +49,15 @@ def build_autograder(
     sb3: bool = False,
     terms: Mapping[str, Any] | None = None,
     force: bool = False,
-) -> None:
-    make_assignment(kind, files, published, terms)  # a mistake shows now, not after the upload
+    baselines: Mapping[str, str] | None = None,
+    sandbox: Sandbox = "auto",
+) -> Assignment:
+    """Write the zip, and return the assignment. Baselines are played now, and travel as figures."""
+    terms = dict(terms or {})
+    here = {"baselines": baselines, "path": path, "sandbox": sandbox} if baselines else {}
+    assignment = make_assignment(kind, files, published, terms | here)  # a mistake shows now
+    if isinstance(assignment, Agents) and baselines:
+        terms["played"] = [asdict(result) for result in assignment.own_baselines]
     private = {out.resolve(), *(file.resolve() for file in files.values())}
     if out.suffix.lower() != ".zip":
         raise InputError(f"--out must name a .zip file, not {out}.")
@@ -71,3 +80,4 @@ def build_autograder(
         **course,
     }
     write_file(out, zip_files(contents))
+    return assignment

@@ -135,6 +135,7 @@ def _page(
         starter=starter,
         wheel=wheel,
         published=published,
+        late=rubric.late,
     )
 
 

@@ -1,9 +1,11 @@
-"""Points that an instructor adds or takes off, with the reason."""
+"""Changes that an instructor makes to scores, each with its reason."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from flightspec.conformance.grading.lateness import LatePolicy
 from flightspec.conformance.grading.results import Adjustment, Result, Student
 from flightspec.conformance.grading.students.matching import Matches
 from flightspec.conformance.grading.students.roster import (
@@ -15,48 +17,70 @@ from flightspec.conformance.grading.students.roster import (
 )
 from flightspec.spec import InputError
 from flightspec.spec.support.tables import Row, Table, read_number
-from flightspec.spec.support.words import did_you_mean
+from flightspec.spec.support.words import counted, did_you_mean
 
 ADJUSTMENTS = "adjustments.csv"
-COLUMNS = ("student", "points", "reason")
+CHANGES = ("points", "score", "dayslate")
+EXAMPLES = {
+    "points": "a number of points, such as 5 or -2.5",
+    "score": "a score, such as 85",
+    "dayslate": "a whole number of days, such as 0 or 2",
+}
 
 
 def read_adjustments(path: Path) -> dict[Adjustment, str]:
-    """Each adjustment in a CSV file of `student`, `points` and `reason`, with its file and line."""
-    wanted = "the columns student, points and reason"
-    table = Table(path, lambda titles: titles >= set(COLUMNS), wanted)
-    if len(table.find(*COLUMNS)) > len(COLUMNS):
-        raise InputError(f"{path} must have each of {wanted} once.")
+    """Each adjustment in a CSV file, with its file and line."""
+    wanted = "the columns student, points and reason. `score` or `days_late` may stand for points"
+    table = Table(
+        path, lambda titles: {"student", "reason"} <= titles and bool(titles & {*CHANGES}), wanted
+    )
+    if any(len(table.find(title)) > 1 for title in ("student", "reason", *CHANGES)):
+        raise InputError(f"{path} must have each of its columns once.")
     adjustments: dict[Adjustment, str] = {}
     for row in table.rows:
-        student, text, reason = (table.cell(row, title) for title in COLUMNS)
-        points, where = read_number(text), table.where(row)
-        if row.cells[0].startswith("#") and points is None:
+        student, where = table.cell(row, "student"), table.where(row)
+        if row.cells[0].startswith("#") and read_number(table.cell(row, *CHANGES)) is None:
             continue
         if not student:
             raise InputError(f"{where} names no student.")
-        if points is None:
-            raise InputError(f"{where}: {text!r:.40} is not a number of points, such as 5 or -2.5.")
+        points, score, days = _read_changes(table, row)
         _require_one_reading(table, row)
-        adjustment = Adjustment(student, points, reason)
+        days_late = None if days is None else int(days)
+        adjustment = Adjustment(student, points or 0.0, table.cell(row, "reason"), score, days_late)
         if adjustment in adjustments:
             raise InputError(f"{where} repeats {adjustments[adjustment]}. Make them one line.")
         adjustments[adjustment] = where
     return adjustments
 
 
+def _read_changes(table: Table, row: Row) -> list[float | None]:
+    """The numbers under `CHANGES`, of which at least one is given."""
+    given = [title for title in CHANGES if table.cell(row, title)]
+    for title in given or [next(filter(table.find, CHANGES))]:
+        number = read_number(text := table.cell(row, title))
+        if (
+            number is None
+            or (title != "points" and number < 0)
+            or (title == "dayslate" and number % 1)
+        ):
+            advice = " To set a score, give it in a column `score`." if text[:1] == "=" else ""
+            raise InputError(f"{table.where(row)}: {text!r:.40} is not {EXAMPLES[title]}.{advice}")
+    return [read_number(table.cell(row, title)) for title in CHANGES]
+
+
 def _require_one_reading(table: Table, row: Row) -> None:
     """Refuse a row that is valid CSV, but likely not what was meant."""
-    _, points, reason = table.find(*COLUMNS)
-    whole, rest = row.cells[points].strip(), row.cells[reason].strip()
-    if table.separator == "," and reason == points + 1 and rest.isdigit() and "." not in whole:
+    numbers, (reason,) = table.find(*CHANGES), table.find("reason")
+    rest = row.cells[reason].strip()
+    whole = row.cells[reason - 1].strip() if reason - 1 in numbers else ""
+    if table.separator == "," and whole and rest.isdigit() and "." not in whole:
         raise InputError(
             f"{table.where(row)} could mean {whole}.{rest} points, or {whole} with the reason "
             f"{rest!r}. Write the points with a decimal point, and the reason in words."
         )
     for line in row.text.splitlines()[1:]:
         cells = line.split(table.separator)
-        if len(cells) > max(points, 1) and read_number(cells[points]) is not None:
+        if any(len(cells) > max(n, 1) and read_number(cells[n]) is not None for n in numbers):
             raise InputError(
                 f"{table.where(row)} has a quotation mark that is not closed before the next "
                 "adjustment. Close it, or write the reason on one line."
@@ -99,19 +123,14 @@ class AdjustmentPlacer:
                 continue
             for other in placed[name]:
                 same_reason = name_key(other.reason) == name_key(each.reason)
-                if other.points == each.points and same_reason and each in lines:
+                if _change(other) == _change(each) and same_reason and each in lines:
                     raise InputError(
                         f"{where} repeats {lines[other]}: both are for {name}. Make them one line."
                     )
             placed[name].append(each)
             if each in lines or name != earlier:
                 self._require_whole_row(each.student, name, where)
-                total = sum(adjustment.points for adjustment in placed[name])
-                if most is not None and total > most:
-                    raise InputError(
-                        f"{where} adds {total:g} points to {name}, and the whole assignment is "
-                        f"worth {most:g}. Give the points to add, on that scale."
-                    )
+                _require_one_outcome(placed[name], name, where, most)
         return placed
 
     def _find(self, student: str, where: str) -> str:
@@ -168,6 +187,34 @@ class AdjustmentPlacer:
             )
 
 
+def _change(adjustment: Adjustment) -> tuple[float | None, ...]:
+    return adjustment.points, adjustment.score, adjustment.days_late
+
+
+def _require_one_outcome(own: list[Adjustment], name: str, where: str, most: float | None) -> None:
+    """Refuse a row's adjustments if they contradict each other, or are on another scale."""
+    scores = [each.score for each in own if each.score is not None]
+    days = [each.days_late for each in own if each.days_late is not None]
+    if scores and (len(scores) > 1 or days or any(each.points for each in own)):
+        raise InputError(
+            f"{where}: the score of {name} is set, and is changed in another way too. "
+            "A score that is set is final, so keep only that."
+        )
+    if len(days) > 1:
+        raise InputError(f"{where} gives days_late for {name} a second time. Keep one.")
+    total = sum(each.points for each in own)
+    if most is not None and total > most:
+        raise InputError(
+            f"{where} adds {total:g} points to {name}, and the whole assignment is "
+            f"worth {most:g}. Give the points to add, on that scale."
+        )
+    if most is not None and sum(scores) > 2 * most:
+        raise InputError(
+            f"{where} sets the score of {name} to {scores[0]:g}, and the whole assignment is "
+            f"worth {most:g}. Give the score on that scale."
+        )
+
+
 def _is_called(submission: str, text: str) -> bool:
     return id_key(text) == id_key(submission) or name_key(text) in name_keys(Path(submission).stem)
 
@@ -182,13 +229,29 @@ def undo_adjustments(result: Result) -> None:
         result.score, result.unadjusted, result.adjustments = result.unadjusted, None, []
 
 
-def apply_adjustments(result: Result, adjustments: list[Adjustment]) -> str:
-    """Add the points to the score, which stays at 0 or more. Returns anything to be said of it."""
-    if result.max_score is None or result.status == "grader-error":
-        return f"{result.submission} has no score, so its adjustment is not applied."
-    change = sum(adjustment.points for adjustment in adjustments)
-    result.adjustments, result.unadjusted = adjustments, result.score
-    result.score = max(0.0, round((result.score or 0) + change, 2))
+def apply_adjustments(result: Result, own: list[Adjustment], late: LatePolicy | None) -> str:
+    """Set the score, or else charge lateness and add the points. Returns anything to be said."""
+    scores = [each.score for each in own if each.score is not None]
+    if result.max_score is None or (result.status == "grader-error" and not scores):
+        return f"{result.submission} has no score, so its adjustment is not applied." if own else ""
+    earned = result.score or 0
+    if scores:
+        own = [
+            replace(e, points=round(scores[0] - earned, 2)) if e.score is not None else e
+            for e in own
+        ]
+    elif late and earned and (days := _days_late(result, own)):
+        reason = f"It was {counted(days, 'day')} late. {late}"
+        own = [Adjustment("", -round(earned * late.share(days), 2), reason), *own]
+    if not own:
+        return ""
+    result.adjustments, result.unadjusted = own, result.score
+    result.score = max(0.0, round(earned + sum(each.points for each in own), 2))
     if result.score > result.max_score:
         return f"{result.submission} is adjusted to {result.score:g} of {result.max_score:g}."
     return ""
+
+
+def _days_late(result: Result, own: list[Adjustment]) -> int | None:
+    counted_as = (each.days_late for each in own if each.days_late is not None)
+    return next(counted_as, result.origin.days_late if result.origin else None)

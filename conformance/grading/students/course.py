@@ -1,11 +1,10 @@
 """What the instructor says of the class, and what follows from it for each row of a run."""
 
-import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
+from flightspec.conformance.grading.lateness import days_after, describe_deadline, read_deadline
 from flightspec.conformance.grading.regrading import Plan
 from flightspec.conformance.grading.results import Grades, Result
 from flightspec.conformance.grading.saved import ResultFolder
@@ -28,7 +27,10 @@ from flightspec.conformance.grading.submissions import Submission
 from flightspec.spec import InputError
 
 LATE = "Handed in late."
-SHOWN = "%Y-%m-%d %H:%M:%S %Z"
+DAYS_UNKNOWN = (
+    "The download does not say by how much, so nothing is taken off. Give its days_late in "
+    f"{ADJUSTMENTS}."
+)
 
 
 class ClassFiles:
@@ -78,6 +80,9 @@ class Attribution:
         if files.adjustments is None and plan.earlier:
             self.adjustments = plan.earlier.adjustments
         placer = AdjustmentPlacer(rows, roster, self._matches, earlier)
+        for each, where in (files.adjustments or {}).items():
+            if each.days_late is not None and not plan.config.assignment.late:
+                raise InputError(f"{where} gives days_late, but there is no [late] policy.")
         self._adjustments = placer.place(self.adjustments, files.adjustments or {}, most)
 
         self.notes = placer.notes
@@ -90,9 +95,18 @@ class Attribution:
         elif (out.path / UPLOAD).exists():
             stale = out.path / UPLOAD
             self.notes.append(f"{stale} is from an earlier run. Add --roster to write it anew.")
-        if files.due:
-            times = [row.origin.submitted for row in rows if row.origin]
-            self.notes.append(describe_deadline(files.due, times))
+
+        stored_due = plan.earlier.details.get("due") if plan.earlier else None
+        self._due = files.due or (read_deadline(stored_due) if stored_due else None)
+        self._late = plan.config.assignment.late
+        times = [row.origin.submitted for row in rows if row.origin]
+        if self._due:
+            self.notes.append(describe_deadline(self._due, times))
+        elif self._late and any(times):
+            raise InputError('The late policy needs the deadline. Add --due "2026-03-01 23:59".')
+        if self._late and len(rows) > 1 and not any(row.origin for row in rows):
+            advice = f"Give the days_late of late work in {ADJUSTMENTS}."
+            self.notes.append(f"No submission comes with a time, for the late policy. {advice}")
 
     def _notes_on_lines(self) -> list[str]:
         notes = [
@@ -111,22 +125,31 @@ class Attribution:
 
     def identify(self, result: Result) -> None:
         """Give a graded row its students, and flag it if it is late."""
-        row, due = self._rows[result.submission], self.files.due
+        row, due = self._rows[result.submission], self._due
         result.student, result.student_id, result.origin = row.student, row.student_id, row.origin
         result.review += self._review.get(result.submission, ())
         if result.origin and result.origin.submitted and due:
-            result.origin = replace(result.origin, late=is_late(result.origin.submitted, due))
+            days = days_after(due, result.origin.submitted)
+            result.origin = replace(result.origin, late=days > 0, days_late=days)
         if result.origin and result.origin.late:
             result.review.append(LATE)
 
     def adjust(self, grades: Grades) -> list[str]:
-        """Apply the adjustments, and list who has no match. Returns things to say."""
+        """Apply the late policy and the adjustments, and list who has no match.
+
+        Returns things to say.
+        """
         grades.roster.update(self._matches.lists)
-        notes = [
-            apply_adjustments(result, self._adjustments[result.submission])
-            for result in grades.results
-            if result.submission in self._adjustments
-        ]
+        if self._due:
+            grades.details["due"] = self._due.isoformat()
+        notes = []
+        for result in grades.results:
+            own = self._adjustments.get(result.submission, [])
+            notes.append(apply_adjustments(result, own, self._late))
+            is_settled = any(each.days_late is not None or each.score is not None for each in own)
+            origin = result.origin
+            if self._late and origin and origin.late and not (origin.days_late or is_settled):
+                result.review.append(DAYS_UNKNOWN)
         return [note for note in notes if note]
 
     def upload_files(self) -> list[str]:
@@ -163,8 +186,9 @@ def _blank_row(submission: Submission, earlier: Result | None) -> Result:
     if earlier and earlier.origin:
         if origin is None or origin.system == "github":  # which do not show their student
             origin = earlier.origin
-        elif origin.submitted and origin.submitted == earlier.origin.submitted:
-            origin = replace(origin, late=earlier.origin.late)  # for a run without --due
+        elif origin.system != "canvas" and origin.submitted == earlier.origin.submitted:
+            # For a run without the deadline or the worksheet that showed it.
+            origin = replace(origin, late=earlier.origin.late, days_late=earlier.origin.days_late)
     if origin is None:
         is_file = submission.files[""].is_file()
         row.student = Path(submission.name).stem if is_file else submission.name
@@ -173,33 +197,3 @@ def _blank_row(submission: Submission, earlier: Result | None) -> Result:
     row.student = "; ".join(student.name or student.id for student in origin.students)
     row.student_id = "; ".join(student.id or student.email for student in origin.students)
     return row
-
-
-def read_deadline(text: str) -> datetime:
-    """The end of the day or minute in `text`, in this computer's zone unless it names an offset."""
-    minute = text.strip() if ":" in text else f"{text.strip()} 23:59"
-    second = re.sub(r"(?<=\d[ T])\d?\d:\d\d(?!:)", lambda time: f"{time[0]:0>5}:59", minute)
-    try:
-        due = datetime.fromisoformat(re.sub(r" (?=[Z+-])", "", second))
-        return due if due.tzinfo else due.astimezone()
-    except (ValueError, OverflowError, OSError):
-        examples = '"2026-03-01 23:59" or "2026-03-01 23:59-08:00"'
-        raise InputError(f"--due is written as {examples}, not {text!r}.") from None
-
-
-def is_late(submitted: str, due: datetime) -> bool:
-    """Whether a download's time is past the deadline. One with no zone is in the deadline's."""
-    time = datetime.fromisoformat(submitted)
-    return (time if time.tzinfo else time.replace(tzinfo=due.tzinfo)) > due
-
-
-def describe_deadline(due: datetime, submitted: Iterable[str]) -> str:
-    """The deadline in the user's zone, and in those of the download's times."""
-    zones = {datetime.fromisoformat(time).tzinfo for time in submitted if time}
-    if not zones:
-        return "--due has no effect, since no submission comes with a time."
-    others = sorted({f"{due.astimezone(zone or UTC):{SHOWN}}" for zone in zones})
-    sentence = f"Work is due at {due:{SHOWN}}, which is {' or '.join(others)}."
-    if None in zones:
-        return f"{sentence} The download's times have no zone, and are read as {due:%Z}."
-    return sentence

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from flightspec.conformance.grading.lateness import days_in_status
 from flightspec.conformance.grading.results import Result, Student
 from flightspec.conformance.grading.students.roster import (
     Enrolment,
@@ -199,5 +200,8 @@ def _name_row(row: Result, lines: list[Enrolment], roster: Roster) -> None:
     if is_group or not (origin and row.student_id):
         row.student_id = "; ".join(student.id for student in students)
     # Moodle says that work is late in its worksheet, and not in its download.
-    if origin and any("late" in name_words(roster.table.cell(x.row, "status")) for x in lines):
-        row.origin = replace(origin, late=True)
+    statuses = [roster.table.cell(line.row, "status") for line in lines]
+    late = [status for status in statuses if "late" in name_words(status)]
+    if origin and (late or (origin.system == "moodle" and any(statuses))):
+        days = min(filter(None, map(days_in_status, late)), default=None)
+        row.origin = replace(origin, late=bool(late), days_late=days)

@@ -135,7 +135,7 @@ def write_feedback(results: Mapping[str, Result], out: ResultFolder) -> None:
     files = {
         f"{prefix}feedback{_suffix(result)}": _feedback_file(result, out.path)
         for prefix, result in results.items()
-        if result.status != "grader-error"
+        if result.status != "grader-error" or result.score is not None
     }
     for name, data in files.items():
         out.write(f"{FEEDBACK}/{name}", data)
