@@ -84,10 +84,11 @@ def n_uniform(trace: Trace) -> Iterator[Finding]:
             draws[n_range_of(episode)][episode.seed] = episode
     for (lo, hi), by_seed in draws.items():
         if len(by_seed) >= FEWEST_DRAWS and lo < hi:
-            drawn = [n if isinstance(n, Real) else MISSING for n in map(n_of, by_seed.values())]
+            told = map(n_of, by_seed.values())
+            drawn: list[Any] = [n if isinstance(n, Real) else MISSING for n in told]
             found = unevenness(Quantity("n"), drawn, range(lo, hi + 1), READING["false_alarm_rate"])
             due = f"an even draw from {lo} to {hi}"
-            yield Finding(1, found and Violation.of_discrepancy(trace, found, due))
+            yield Finding(1, Violation.of_discrepancy(trace, found, due) if found else None)
 
 
 def range_calls(trace: Trace) -> Iterator[tuple[Event, int, int, int]]:

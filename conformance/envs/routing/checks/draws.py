@@ -136,7 +136,8 @@ def even_rows(trace: Trace) -> Iterator[Finding]:
             rows, drawn = range(len(sample[0][0].pool.rows)), [place for _, place in sample]
             quantity = Quantity(f"the row number of {name}")
             found = unevenness(quantity, drawn, rows, FALSE_ALARM / len(samples))
-            yield Finding(1, found and Violation.of_discrepancy(trace, found, "an even draw"))
+            uneven = Violation.of_discrepancy(trace, found, "an even draw") if found else None
+            yield Finding(1, uneven)
 
 
 def rows_never_drawn(trips: Iterable[Journey]) -> Iterator[Finding]:
