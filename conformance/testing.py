@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.checks import Candidate, check
+from flightspec.conformance.checks.summary import summary_lines
 from flightspec.conformance.checks.text import (
     failure_text,
     failures_to_show,
     save_reproducers,
-    summary_lines,
 )
 from flightspec.conformance.diff import DiffResult, diff, diff_in_distribution
 from flightspec.conformance.plugins.choice import GENERAL_SPEC

@@ -7,15 +7,15 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from flightspec.conformance.checks.shards import COMMON_PROBES
+from flightspec.conformance.checks.summary import caveats_of, seed_line
 from flightspec.conformance.checks.text import (
     failure_text,
     failures_to_show,
     save_reproducers,
     save_reruns,
-    seed_line,
 )
 from flightspec.conformance.core.background import BackgroundCall, count_cores
 from flightspec.conformance.core.candidates import Candidate, WorkerClient
@@ -23,6 +23,7 @@ from flightspec.conformance.core.candidates.candidate import STARTUP_FACTOR
 from flightspec.conformance.core.candidates.remote import RemoteObject
 from flightspec.conformance.core.selection import is_named_by
 from flightspec.conformance.core.verdicts import Report, Verdict
+from flightspec.conformance.output.conclusion import Conclusion
 from flightspec.conformance.output.terminal import escape_control_chars
 from flightspec.conformance.plugins.choice import GENERAL_SPEC
 from flightspec.spec import InputError, Spec
@@ -133,10 +134,13 @@ class Row:
             if verdicts
         ]
         passed = f"{counted(report.counts['passed'], 'rule')} passed"
-        caveats = (
-            [*report.reach.gaps, *report.reach.caveats] if report.passed or not failures else []
-        )
-        return "; ".join([*([passed] if report.passed else []), *named, *caveats])
+        facts = "; ".join([passed, *named] if report.passed else named)
+        return " ".join(filter(None, [facts and f"{facts}.", *report.reach.gaps, *self.caveats]))
+
+    @property
+    def caveats(self) -> list[str]:
+        """What weakens its pass."""
+        return caveats_of(self.report) if self.report and self.report.passed else []
 
     def line(self, width: int) -> str:
         return escape_control_chars(f"{self.impl:{width}}  {self.status:11}  {self.remark}")
@@ -147,7 +151,7 @@ class Row:
 
 
 def check_each(
-    checks: dict[str, Callable[[], Report]], jobs: int | None = None
+    checks: Mapping[str, Callable[[], Report]], jobs: int | None = None
 ) -> Generator[Row, None, None]:
     """Run some picklable checks, `jobs` at a time, and yield their rows in order.
 
@@ -180,11 +184,25 @@ def row_of(impl: str, check: Callable[[], Report]) -> Row:
         return Row(impl, error="\n".join(lines))
 
 
-def count_rows(statuses: Sequence[str], spec: Spec) -> str:
-    """The last line of a run."""
-    counts = Counter(statuses)
-    tally = ", ".join(f"{counts[s]} {s}" for s in ("passed", "failed", "not checked") if counts[s])
-    return f"{counted(len(statuses), 'environment')} against {spec.name} {spec.version}: {tally}"
+def conclusion_of_rows(rows: Sequence[Mapping[str, Any]], spec: Spec) -> Conclusion:
+    """The last line of a run. Each row has the `impl`, `status` and `caveats` of a `Row`."""
+    counts = Counter(row["status"] for row in rows)
+    tally = ", ".join(f"{counts[each]} {each}" for each in get_args(RowStatus) if counts[each])
+    finding = f"of {counted(len(rows), 'environment')} held to the {spec.name} spec, {tally}."
+    if unmet := [row for row in rows if row["status"] != "passed"]:
+        first = next((row for row in unmet if row["status"] == "failed"), unmet[0])
+        return Conclusion(False, finding, next_step=f"Start with {first['impl']}.")
+    weakened = defaultdict(list)
+    for row in rows:
+        for caveat in row["caveats"]:
+            weakened[caveat].append(row["impl"])
+    caveats = [
+        caveat if len(names) == len(rows) else f"{listed(names, 1)}: {caveat}"
+        for caveat, names in weakened.items()
+    ]
+    if caveats[MOST_NAMED:]:
+        return Conclusion(True, finding, caveats[:MOST_NAMED], "The rows have more such caveats.")
+    return Conclusion(True, finding, caveats, "There is nothing to fix.")
 
 
 def failure_paragraphs(rows: Sequence[Row]) -> Iterator[str]:

@@ -8,16 +8,17 @@ from typing import Any
 
 from markupsafe import Markup
 
-from flightspec.conformance.checks.many import Row, count_rows
+from flightspec.conformance.checks.many import Row, conclusion_of_rows
 from flightspec.conformance.checks.rule_groups import RuleRow, by_level, by_topic
-from flightspec.conformance.checks.text import (
-    behaviour_line,
-    covers_a_level,
-    failures_to_show,
-    partial_scope,
+from flightspec.conformance.checks.summary import (
+    conclusion_of,
+    deciding,
+    level_reached,
+    proves_a_level,
     score_lines,
     summary_lines,
 )
+from flightspec.conformance.checks.text import failures_to_show, has_levels
 from flightspec.conformance.core.differences import show_apart
 from flightspec.conformance.core.verdicts import Report, Verdict
 from flightspec.conformance.episodes.viewer import Viewer
@@ -33,6 +34,8 @@ from flightspec.spec.support.words import counted
 @dataclass(frozen=True)
 class Failure:
     verdict: Verdict
+    level: str
+    """Empty where levels mean nothing."""
     values: tuple[str, str] | None
     """Actual and expected."""
     reproducer: Reproducer | None
@@ -42,25 +45,26 @@ class Failure:
     """A blocked rule is counted once, under the failure that its reason names."""
 
 
-def check_page(report: Report, reruns: Mapping[str, str]) -> str:
-    """`reruns` holds the command that shows a failure again, by rule id."""
+def check_page(report: Report, reruns: Mapping[str, str], dashes: str = "--") -> str:
+    """Render a report. `reruns` holds the command that shows a failure again, by rule id."""
     viewer, leading = get_plugin(report.spec.name).viewer, failures_to_show(report)
-    asked = [_row(verdict) for verdict in report.verdicts if verdict.selected]
-    listed = [_row(v) for v in report.verdicts if v.selected or v.status == "failed"]
+    levelled = has_levels(report.spec.name)
+    listed = [_row(v, levelled) for v in report.verdicts if v.selected or v.status == "failed"]
     failures = {
         verdict.rule.id: _failure(verdict, report, viewer, reruns.get(verdict.rule.id, ""))
         for verdict in report.failures
     }
-    whole = covers_a_level(report)
+    ladder = [_row(v, levelled) for v in deciding(report)] if proves_a_level(report) else []
     return render(
         Path(__file__).with_name("check.html"),
         report=report,
         failures=[failures.pop(verdict.rule.id) for verdict in leading],
         others=list(failures.values()),
-        behaviour=behaviour_line(report) if whole else "",
-        scope="" if whole else partial_scope(report),
+        conclusion=conclusion_of(report, dashes),
+        dashes=dashes,
         score=score_lines(report),
-        levels=by_level(asked) if whole else [],
+        levels=by_level(ladder),
+        level=level_reached(report),
         topics=by_topic(listed),
         artist=artist_for(viewer.template),
     )
@@ -68,7 +72,8 @@ def check_page(report: Report, reruns: Mapping[str, str]) -> str:
 
 def row_data(row: Row, drawn: bool) -> dict[str, Any]:
     """A row as plain data for `write_rows`. If it is to be `drawn`, it has its part of the page."""
-    return {"json": row.to_json(), "remark": row.remark, "html": _row_html(row) if drawn else ""}
+    facts = {name: getattr(row, name) for name in ("impl", "status", "remark", "caveats")}
+    return facts | {"json": row.to_json(), "html": _row_html(row) if drawn else ""}
 
 
 def _row_html(row: Row) -> str:
@@ -90,33 +95,30 @@ def write_rows(
     rows: Sequence[Mapping[str, Any]], spec: Spec, json: Path | None, html: Path | None
 ) -> None:
     """Write the report and the page of a run on many environments, as far as they are asked for."""
-    statuses = [row["json"]["status"] for row in rows]
-    passed = set(statuses) == {"passed"}
+    conclusion = conclusion_of_rows(rows, spec)
     if json:
-        facts = {"format": format_of("checks"), "spec": spec.stamp, "passed": passed}
+        facts = {"format": format_of("checks"), "spec": spec.stamp, "passed": conclusion.passed}
         write_json(json, facts | {"environments": [row["json"] for row in rows]})
     if html:
-        shown = [{**row, **row["json"], "html": Markup(row["html"])} for row in rows]
+        shown = [{**row, "html": Markup(row["html"])} for row in rows]
         page = render(
             Path(__file__).with_name("many.html"),
             title=counted(len(rows), "environment"),
             rows=sorted(shown, key=itemgetter("status")),  # failed, not checked, passed
-            passed=passed,
-            conclusion=count_rows(statuses, spec),
+            conclusion=conclusion,
             spec=spec,
         )
         write_file(html, page)
 
 
-def _row(verdict: Verdict) -> RuleRow:
+def _row(verdict: Verdict, levelled: bool) -> RuleRow:
     rule, times = verdict.rule, f"held {counted(verdict.count, 'time')}"
     remarks = {"passed": times, "unexercised": "its situation never arose"}
     remark = remarks.get(verdict.status, verdict.reason)
     if verdict.known and not remark:
         remark = "known"
-    return RuleRow(
-        rule.id, rule.level, rule.topic, rule.statement, verdict.status, remark, rule.aspect
-    )
+    level = rule.level if levelled else ""
+    return RuleRow(rule.id, level, rule.topic, rule.statement, verdict.status, remark)
 
 
 def _failure(verdict: Verdict, report: Report, viewer: Viewer, rerun: str) -> Failure:
@@ -125,6 +127,7 @@ def _failure(verdict: Verdict, report: Report, viewer: Viewer, rerun: str) -> Fa
     compared = evidence.actual is not None or evidence.expected is not None
     return Failure(
         verdict,
+        level=verdict.rule.level if has_levels(report.spec.name) else "",
         values=show_apart(evidence.actual, evidence.expected) if compared else None,
         reproducer=of_check(report, verdict) if report.candidate else None,
         scene=viewer.scene_of(evidence),

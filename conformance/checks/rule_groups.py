@@ -16,7 +16,6 @@ class RuleRow(NamedTuple):
     statement: str
     status: Status
     remark: str
-    aspect: str = ""
 
 
 class RuleGroup(NamedTuple):

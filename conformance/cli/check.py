@@ -122,7 +122,8 @@ def check(
 
 def _tell_one(report: "Report", json: Path | None, html: Path | None) -> int:
     """Save and print the report of one implementation, and return the exit code."""
-    from flightspec.conformance.checks import text
+    from flightspec.conformance.checks import summary, text
+    from flightspec.conformance.output.conclusion import STYLES
     from flightspec.conformance.output.terminal import say
     from flightspec.spec.support.files import write_file, write_json
 
@@ -137,9 +138,10 @@ def _tell_one(report: "Report", json: Path | None, html: Path | None) -> int:
     for verdict in text.failures_to_show(report):
         say(text.failure_heading(verdict), "yellow" if verdict.known else "bold red")
         say(text.failure_body(verdict, reruns.get(verdict.rule.id)) + "\n")
-    *lines, conclusion = text.summary_lines(report)
-    say("\n".join(lines))
-    say(conclusion, "bold green" if report.passed else "bold red")
+    *lines, conclusion = summary.summary_lines(report)
+    for line in lines:
+        say(line)
+    say(conclusion, STYLES[report.passed])
     return 0 if report.passed else 1 if report.loaded else 2
 
 
@@ -154,6 +156,7 @@ def _tell_many(
     """Print each row as it comes, and then the failures. Returns the exit code."""
     from flightspec.conformance.checks import many
     from flightspec.conformance.checks.page import row_data, write_rows
+    from flightspec.conformance.output.conclusion import conclude
     from flightspec.conformance.output.terminal import say
     from flightspec.spec.support.words import counted
 
@@ -167,13 +170,11 @@ def _tell_many(
             break
     unchecked = "The run stopped at its first failure."
     done += [many.Row(name, error=unchecked) for name in names[len(done) :]]
-    write_rows([row_data(row, bool(html)) for row in done], spec, json, html)
+    data = [row_data(row, bool(html)) for row in done]
+    write_rows(data, spec, json, html)
     for paragraph in many.failure_paragraphs(done):
         say(f"\n{paragraph}")
-    statuses = [row.status for row in done]
-    passed = set(statuses) == {"passed"}
-    say(
-        "\n" + "\n".join([*many.seed_lines(done), many.count_rows(statuses, spec)]),
-        "bold green" if passed else "bold red",
-    )
-    return 0 if passed else 1
+    for line in many.seed_lines(done):
+        say(f"\n{line}")
+    conclude(conclusion := many.conclusion_of_rows(data, spec))
+    return 0 if conclusion.passed else 1

@@ -38,8 +38,13 @@ def compare(
 ) -> None:
     """Run policies over the same worlds, and give their paired differences."""
     from flightspec.conformance import comparison
-    from flightspec.conformance.comparison.text import comparison_lines, regression_lines
+    from flightspec.conformance.comparison.text import (
+        comparison_lines,
+        conclusion_of,
+        regression_lines,
+    )
     from flightspec.conformance.core.candidates.candidate import as_candidate
+    from flightspec.conformance.output.conclusion import conclude
     from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.conformance.plugins.registry import load_plugin
     from flightspec.spec import InputError
@@ -69,9 +74,8 @@ def compare(
     regressions = pin.check(result) if pin else []
     say("\n".join(comparison_lines(result)))
     for regression in regressions:
-        *lines, conclusion = regression_lines(regression, len(result.seeds), no_worse)
-        say("\n".join(["", *lines]))
-        say(conclusion, "bold red" if regression.fails(no_worse) else "bold green")
+        if regression.moved:
+            say("\n".join(["", *regression_lines(regression, len(result.seeds))]))
     if json:
         checked = {"against": [regression.to_json() for regression in regressions]} if pin else {}
         write_json(json, result.to_json() | checked)
@@ -82,4 +86,5 @@ def compare(
     if save:
         comparison.save_pin(result, save, force=force)
         say(f"\nPinned this run in {save}.")
-    raise typer.Exit(int(any(regression.fails(no_worse) for regression in regressions)))
+    conclude(conclusion := conclusion_of(result, regressions, no_worse))
+    raise typer.Exit(int(conclusion.passed is False))

@@ -59,6 +59,7 @@ def diff(
     from flightspec.conformance.core.candidates.arguments import read_arguments
     from flightspec.conformance.core.candidates.candidate import CALL_SECONDS, shell_line
     from flightspec.conformance.core.script import script_text
+    from flightspec.conformance.output.conclusion import conclude
     from flightspec.conformance.output.reruns import save_script
     from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.spec import InputError
@@ -109,7 +110,8 @@ def diff(
             write_json(json, found.to_json())
         if html:
             write_file(html, found.page())
-        say(found.text())
+        say(found.details())
+        conclude(found.conclusion)
         raise typer.Exit(0 if found.same else 1)
     if save:
         count = diffing.save_outputs(sides[0], save, spec, force=force, tell=say, **effort)
@@ -130,5 +132,6 @@ def diff(
         text = script_text(result.evidence.script, result.spec)
         if saved := save_script("diff", text, owner=sides):
             rerun = shell_line(["flightspec", *sys.argv[1:], "--script", saved])
-    say(result.text(rerun))
+    say(result.details(rerun))
+    conclude(result.conclusion)
     raise typer.Exit(0 if result.same else 1)

@@ -201,8 +201,14 @@ def _read_baselines(given: list[str] | None) -> dict[str, str]:
 
 def _report(grades: "Grades", out: Path, single: bool, roster: Path | None) -> None:
     """Print the board. A class's run exits 0 whatever the grades, unless the grader failed."""
-    from flightspec.conformance.grading.board import show_board, show_changes, show_instructor_notes
+    from flightspec.conformance.grading.board import (
+        conclusion_of,
+        show_board,
+        show_changes,
+        show_instructor_notes,
+    )
     from flightspec.conformance.grading.feedback import feedback_text
+    from flightspec.conformance.output.conclusion import conclude
     from flightspec.conformance.output.terminal import say
 
     if single:
@@ -215,14 +221,6 @@ def _report(grades: "Grades", out: Path, single: bool, roster: Path | None) -> N
     if roster:
         upload = out / "upload"
         say(f"To import: {upload / roster.name}, and {upload / 'feedback.zip'}.")
-    if faults := sum(
-        result.status == "grader-error" and result.score is None
-        for result in (*grades.results, *grades.baselines)
-    ):
-        say(
-            f"The grader failed on {faults}. Mend the cause, and run this again.",
-            "red",
-            stderr=True,
-        )
-    if faults or (single and grades.results[0].status != "graded"):
+    conclude(conclusion := conclusion_of(grades, single))
+    if conclusion.passed is False:
         raise typer.Exit(1)

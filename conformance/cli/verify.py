@@ -37,9 +37,15 @@ def verify(
 ) -> None:
     """Replay records, and say of each whether it is verified, rejected or unreadable."""
     from flightspec.conformance.core.candidates.candidate import as_candidate
+    from flightspec.conformance.output.conclusion import conclude
     from flightspec.conformance.output.terminal import say
     from flightspec.conformance.plugins import load_plugin
-    from flightspec.conformance.records.text import summary_lines, verdict_line, with_json_report
+    from flightspec.conformance.records.text import (
+        conclusion_of,
+        summary_lines,
+        verdict_line,
+        with_json_report,
+    )
     from flightspec.conformance.records.verifier import Verifier
     from flightspec.spec.support.destinations import Kind, protect
 
@@ -60,7 +66,7 @@ def verify(
             say(verdict_line(verdict), _STYLES[verdict.status])
         elif summary.verified == _VERIFIED_SHOWN + 1:
             say("... further verified records are listed only with --all", "dim")
-    *lines, conclusion = summary_lines(summary, verifier.precision)
-    say("\n".join(["", *lines]))
-    say(conclusion, "bold red" if summary.exit_code else "bold green")
+    if lines := summary_lines(summary):
+        say("\n".join(["", *lines]))
+    conclude(conclusion_of(verifier))
     raise typer.Exit(summary.exit_code)

@@ -47,6 +47,7 @@ def compare_page(
         players=pack_players(_worlds(comparison, regressions)),
         regressions=regressions,
         no_worse=no_worse,
+        conclusion=text.conclusion_of(comparison, regressions, no_worse),
         confidence=f"{CONFIDENCE:.0%}",
         text=text,
         whisker=_whisker,

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from flightspec.conformance.comparison.paired import CONFIDENCE, Contrast, Pair
 from flightspec.conformance.comparison.pins import Regression, describe_move
 from flightspec.conformance.comparison.runs import Comparison
-from flightspec.conformance.episodes.task import Measure
+from flightspec.conformance.episodes.task import RETURN, Measure
+from flightspec.conformance.output.conclusion import Conclusion
 from flightspec.conformance.output.terminal import columns
+from flightspec.spec.support.words import counted
 
 
 def comparison_lines(comparison: Comparison) -> list[str]:
@@ -68,24 +70,57 @@ def pair_lines(pair: Pair) -> list[str]:
     return [title, *(f"  {line}" for line in lines)]
 
 
-def regression_lines(regression: Regression, worlds: int, no_worse: bool) -> list[str]:
-    """How a policy stands against its pin. The last line is the verdict."""
-    name, pinned = regression.pair.first, regression.pair.second
-    if not regression.moved:
-        return [f"{name} is as pinned in every world."]
+def regression_lines(regression: Regression, worlds: int) -> list[str]:
+    """How a policy has moved since it was pinned."""
     seed, found = regression.moved[0]
-    moved = f"{name} moved in {len(regression.moved)} of {worlds} worlds."
-    lines = [
-        *pair_lines(regression.pair),
-        f"{moved} The first is seed {seed}: {describe_move(found)}.",
-    ]
-    if no_worse and regression.worse:
-        lines.append(
-            f"{name} is significantly worse than {pinned} on {', '.join(regression.worse)}."
-        )
-    elif no_worse:
-        lines.append(f"{name} is not significantly worse than {pinned}.")
-    return lines
+    moved = f"{regression.pair.first} moved in {len(regression.moved)} of {worlds} worlds."
+    first = f"The first is seed {seed}: {describe_move(found)}."
+    return [*pair_lines(regression.pair), f"{moved} {first}"]
+
+
+def conclusion_of(
+    comparison: Comparison, regressions: Sequence[Regression] = (), no_worse: bool = False
+) -> Conclusion:
+    """How the policies stand against their pin or, without one, against each other."""
+    worlds = counted(len(comparison.seeds), "world")
+    if not regressions:
+        return _ranking(comparison, worlds)
+    moved = [each for each in regressions if each.moved]
+    failed = [each for each in regressions if each.fails(no_worse)]
+    names = ", ".join(each.pair.first for each in failed or moved or regressions)
+    pin_again = "If that was meant, pin this run with --save."
+    if not moved:
+        finding = f"{names} played as pinned in every world of {len(comparison.seeds)}."
+        return Conclusion(True, finding, next_step="There is nothing to fix.")
+    if not failed:
+        finding = f"{names} moved, but did no significantly worse than pinned, over {worlds}."
+        return Conclusion(True, finding, next_step=pin_again)
+    finding = f"{names} did not play as pinned, over {worlds}."
+    if no_worse:
+        measures = ", ".join(dict.fromkeys(name for each in failed for name in each.worse))
+        finding = f"{names} did significantly worse than pinned on {measures}, over {worlds}."
+    return Conclusion(
+        False, finding, next_step=f"Look at seed {failed[0].moved[0][0]}. {pin_again}"
+    )
+
+
+def _ranking(comparison: Comparison, worlds: str) -> Conclusion:
+    best = max(comparison.runs, key=lambda run: run.means[RETURN.name])
+    mean = measure_text(RETURN, best.means[RETURN.name])
+    rivals: dict[str, list[str]] = {"identical": [], "unclear": []}
+    for pair in comparison.pairs:
+        verdict = pair.contrasts[RETURN.name].verdict
+        if best.policy in (pair.first, pair.second) and verdict in rivals:
+            rivals[verdict].append(pair.second if pair.first == best.policy else pair.first)
+    which = "the best" if comparison.pairs else "a"
+    finding = f"{best.policy} has {which} mean return over {worlds}: {mean}."
+    ties = [f"It ties with {', '.join(rivals['identical'])}."] if rivals["identical"] else []
+    if rivals["unclear"]:
+        chance = f"Its lead over {', '.join(rivals['unclear'])} could be chance."
+        return Conclusion(None, finding, [*ties, chance], "To tell, play more worlds.")
+    return Conclusion(
+        None, finding, ties, "To judge a later run, give --against a pin of this one."
+    )
 
 
 def _contrast_row(contrast: Contrast) -> list[str]:

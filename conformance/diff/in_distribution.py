@@ -18,8 +18,15 @@ from flightspec.conformance.core.distributions import (
 )
 from flightspec.conformance.core.session import Session
 from flightspec.conformance.diff.measures import ENDING, FAILED_STEP, UNENDED
-from flightspec.conformance.diff.result import side_lines, space_json, space_lines
+from flightspec.conformance.diff.result import (
+    START_WITH_THE_FIRST,
+    only_spaces_differ,
+    side_lines,
+    space_json,
+    space_lines,
+)
 from flightspec.conformance.diff.survey import RESET, STARTS, Policy, Survey
+from flightspec.conformance.output.conclusion import Conclusion
 from flightspec.conformance.output.html import render
 from flightspec.conformance.output.terminal import columns, escape_control_chars
 from flightspec.spec.support.progress import Progress, unwatched
@@ -71,15 +78,18 @@ class DistributionResult:
         return shown
 
     @property
-    def conclusion(self) -> str:
+    def conclusion(self) -> Conclusion:
         played = f"{counted(self.reach[STARTS].episodes, 'episode')} of each"
         if self.same:
-            return f"No difference in distribution, in {played}."
+            agree = f"A and B agree in distribution, in {played}."
+            more = "To see smaller differences than those listed, play more episodes."
+            return Conclusion(True, agree, next_step=more)
         differ = ", ".join([*(["spaces"] if self.spaces else []), *self.by_topic])
         if not self.discrepancies:
-            return f"The spaces differ. What they let be compared does not, in {played}."
+            return only_spaces_differ(played)
         odds = f"Chance alone fails fewer than one comparison in {round(1 / FALSE_ALARM):,}."
-        return f"They differ in distribution, in {played}: {differ}. {odds}"
+        finding = f"A and B differ in distribution, in {played}: {differ}."
+        return Conclusion(False, finding, [odds], START_WITH_THE_FIRST)
 
     @property
     def reach_rows(self) -> list[list[str]]:
@@ -104,6 +114,10 @@ class DistributionResult:
         }
 
     def text(self) -> str:
+        return f"{self.details()}\n\n{self.conclusion}"
+
+    def details(self) -> str:
+        """All that precedes the conclusion."""
         lines = [*side_lines(self.a, self.b, self.origins), *space_lines(self.spaces)]
         for found in self.shown:
             lines += ["", f"{found.topic}: {found.group}, {found.event}"]
@@ -114,7 +128,7 @@ class DistributionResult:
                 f"These differences are found {POWER:.0%} of the time. Smaller ones may go unseen.",
             ]
             lines += [f"  {row}" for row in columns(self.reach_rows)]
-        return escape_control_chars("\n".join([*lines, "", *self.notes, self.conclusion]))
+        return escape_control_chars("\n".join([*lines, "", *self.notes]).rstrip())
 
     def page(self) -> str:
         """The result as HTML, with a drawing of both distributions for each difference."""

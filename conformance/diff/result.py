@@ -9,14 +9,16 @@ from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.differences import Difference, show_apart
 from flightspec.conformance.core.reach import Reach
 from flightspec.conformance.core.verdicts import Evidence
+from flightspec.conformance.output.conclusion import Conclusion
 from flightspec.conformance.output.reruns import save_reproducer
 from flightspec.conformance.output.terminal import escape_control_chars
 from flightspec.conformance.reproducers import of_diff
 from flightspec.spec.support.words import counted
 
 FORMAT = "flightspec.diff.v1"
+START_WITH_THE_FIRST = "Start with the first difference shown."
 IN_DISTRIBUTION = (
-    "They part at a reset already. If they only draw their random numbers differently, "
+    "If they only draw their random numbers differently, "
     "add --in-distribution (in Python, in_distribution=True)."
 )
 
@@ -32,6 +34,11 @@ def space_lines(spaces: Iterable[Difference]) -> Iterator[str]:
     for space in spaces:
         ours, theirs = show_apart(space.actual, space.expected)
         yield from ("", f"{space.field} differs", f"  A:       {ours}", f"  B:       {theirs}")
+
+
+def only_spaces_differ(played: str) -> Conclusion:
+    rest = f"What they let be compared does not, in {played}."
+    return Conclusion(False, "the spaces of A and B differ.", [rest], "Make them equal first.")
 
 
 def space_json(space: Difference) -> dict[str, Any]:
@@ -112,7 +119,10 @@ class DiffResult:
         }
 
     def text(self, rerun: str | None = None) -> str:
-        """`rerun` is the command that shows the difference again."""
+        return f"{self.details(rerun)}\n\n{self.conclusion}"
+
+    def details(self, rerun: str | None = None) -> str:
+        """All that precedes the conclusion. The command `rerun` shows the difference again."""
         lines = [*side_lines(self.a, self.b, self.origins), *space_lines(self.spaces)]
         if self.difference and self.evidence:
             evidence, values = (
@@ -138,10 +148,7 @@ class DiffResult:
         lines += ["", *self.notes, *self.reach.gaps]
         if not self.differing:
             lines += self.reach.text_lines(self.steps)
-        lines.append(self.conclusion)
-        if self.parts_by_chance:
-            lines.append(IN_DISTRIBUTION)
-        return escape_control_chars("\n".join(lines))
+        return escape_control_chars("\n".join(lines).rstrip())
 
     @property
     def parts_by_chance(self) -> bool:
@@ -150,17 +157,22 @@ class DiffResult:
         return bool(valued and self.evidence and self.evidence.step == 0)
 
     @property
-    def conclusion(self) -> str:
+    def conclusion(self) -> Conclusion:
         played = counted(self.episodes, "episode")
         if self.explored:
             played += f" and {self.explored:,} that the search found"
         played += f" ({counted(self.steps, 'step')})"
         if self.same:
-            same = f"No difference in {played}, within {self.tolerance:g}."
-            return " ".join([same, *self.reach.caveats])
+            agree = f"A and B agree in {played}, within {self.tolerance:g}."
+            return Conclusion(True, agree, self.reach.caveats, "There is nothing to fix.")
         if not (self.differing or self.spaces):
-            return f"No difference in {played}, but without the search that proves little."
+            finding = f"A and B agree in {played}, but without the search that proves little."
+            return Conclusion(False, finding, next_step="Mend what stopped it, and compare again.")
         if not self.differing:
-            return f"The spaces differ. What they let be compared does not, in {played}."
+            return only_spaces_differ(played)
         parts = ", ".join(f"{part} in {count:,}" for part, count in self.differing.items())
-        return f"They differ in {sum(self.differing.values()):,} of {played}: first in {parts}."
+        count = sum(self.differing.values())
+        finding = f"A and B differ in {count:,} of {played}: first in {parts}."
+        if self.parts_by_chance:
+            return Conclusion(False, finding, ["They part at a reset already."], IN_DISTRIBUTION)
+        return Conclusion(False, finding, next_step=START_WITH_THE_FIRST)

@@ -1,5 +1,6 @@
 """The board of a class, which is the instructor's: its cells, the terminal's table and the page."""
 
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ from rich.text import Text
 from flightspec.conformance.grading.agents import report as agents_report
 from flightspec.conformance.grading.feedback import feedback_path, public_hashes
 from flightspec.conformance.grading.results import ROSTER_LISTS, Grades, Result
+from flightspec.conformance.output.conclusion import Conclusion
 from flightspec.conformance.output.html import render
 from flightspec.conformance.output.terminal import console, escape_control_chars, say
+from flightspec.spec.support.words import counted
 
 WORDS = ("submission", "status", "team", "level")
 STYLES = {"graded": "", "baseline": "dim", "not-gradable": "dim", "grader-error": "bold red"}
@@ -106,12 +109,36 @@ def _show_common_failures(grades: Grades) -> None:
         say(f"{row['failed']:4}  {row['rule']}")
 
 
+def conclusion_of(grades: Grades, single: bool = False) -> Conclusion:
+    """The last line of `grade`. Only the grader's own failure fails the run of a class."""
+    rows = [*grades.results, *grades.baselines]
+    if faults := sum(row.status == "grader-error" and row.score is None for row in rows):
+        finding = f"the grader failed on {faults} of {counted(len(rows), 'row')}."
+        return Conclusion(False, finding, next_step="Mend the cause, and run this again.")
+    if single:
+        row = grades.results[0]
+        if row.status != "graded":
+            finding = f"{row.submission} was not graded in full ({row.status})."
+            return Conclusion(False, finding, next_step="Its feedback says why.")
+        score = "" if row.score is None else f", with a score of {row.score:g}"
+        finding = f"{row.submission} is graded{score}."
+        return Conclusion(None, finding, next_step="Its feedback has the details.")
+    counts = Counter(row.status for row in grades.results)
+    tally = ", ".join(f"{count} {status}" for status, count in counts.most_common())
+    next_step = "The feedback is ready to hand back."
+    if flagged := sum(bool(row_of(row)["flags"]) for row in grades.results):
+        next_step = f"Read the flags on {counted(flagged, 'row')} before you hand anything back."
+    finding = f"of {counted(len(grades.results), 'submission')}, {tally or 'none graded'}."
+    return Conclusion(None, finding, next_step=next_step)
+
+
 def overview_page(grades: Grades, links: dict[str, str], passages: str = "") -> str:
     """The class's page. `links` lead to the feedback, and `passages` to any similar code."""
     broken = [row for row in grades.pass_rates() if row["failed"]]
     return render(
         Path(__file__).with_name("overview.html"),
         grades=grades,
+        conclusion=conclusion_of(grades),
         links=links,
         passages=passages,
         agents_board=partial(agents_report.board_html, grades),

@@ -110,11 +110,11 @@ class RuleItem(pytest.Item):
             if is_first:
                 pytest.fail(f"NOT CHECKED: {row.error}", pytrace=False)
             pytest.skip("not checked")
-        if is_first and report.reach.gaps and not report.failures:
+        if is_first and report.reach.gaps and not any(v.counts_against for v in report.verdicts):
             pytest.fail("\n".join(report.reach.gaps), pytrace=False)
         verdict = report[self.rule.id]
         if verdict.status == "failed" and all(v is not verdict for v in failures_to_show(report)):
-            pytest.xfail("failed, but not about behaviour")
+            pytest.xfail("not required of a port")
         if verdict.status == "failed":
             self._fail(verdict)
         if verdict.status == "blocked" and verdict.decides:

@@ -1,4 +1,4 @@
-"""Add the suite to a pytest session, and close it with the level reached."""
+"""Add the suite to a pytest session, and close it with its conclusion."""
 
 import importlib
 import random
@@ -11,7 +11,13 @@ from typing import Any
 
 import pytest
 
-from flightspec.conformance.checks.many import Row, count_rows, find_environments, is_many, spec_for
+from flightspec.conformance.checks.many import (
+    Row,
+    conclusion_of_rows,
+    find_environments,
+    is_many,
+    spec_for,
+)
 from flightspec.conformance.checks.page import check_page, row_data, write_rows
 from flightspec.conformance.checks.plan import (
     SEARCH_SEEDS,
@@ -20,7 +26,7 @@ from flightspec.conformance.checks.plan import (
     read_precision,
 )
 from flightspec.conformance.checks.shards import Shard, open_session
-from flightspec.conformance.checks.text import summary_lines
+from flightspec.conformance.checks.summary import summary_lines
 from flightspec.conformance.core.background import count_cores
 from flightspec.conformance.core.candidates import Candidate, WorkerError
 from flightspec.conformance.core.candidates.arguments import read_arguments
@@ -33,6 +39,8 @@ from flightspec.conformance.pytest_plugin.items import CheckRun, Group, Rules
 from flightspec.spec import LEVELS, NAMES, InputError
 from flightspec.spec.support.destinations import Kind, protect
 from flightspec.spec.support.files import write_file, write_json
+
+DASHES = "--impl-"
 
 
 class Suite:
@@ -163,14 +171,8 @@ class Suite:
         json, html = self.config.option.impl_json, self.config.option.impl_html
         try:
             if results and self.is_many:
-                statuses, spec = (
-                    [result["json"]["status"] for result in results],
-                    self.plugins[0].spec,
-                )
-                self.sections[spec.name] = [
-                    *(r["line"] for r in results),
-                    count_rows(statuses, spec),
-                ]
+                spec, lines = self.plugins[0].spec, [result["line"] for result in results]
+                self.sections[spec.name] = [*lines, "", str(conclusion_of_rows(results, spec))]
                 write_rows(results, spec, json, html)
                 return
             for result in results:
@@ -189,13 +191,13 @@ class Suite:
         if self.is_many or row.report is None:
             width = max(len(run.candidate.name) for run in self.runs)
             return row_data(row, drawn) | {"line": row.line(width)}
-        lines, html = (
-            summary_lines(row.report, "--impl-"),
-            check_page(row.report, row.reruns) if drawn else "",
-        )
+        lines = summary_lines(row.report, DASHES)
+        html = check_page(row.report, row.reruns, DASHES) if drawn else ""
         return {"lines": lines, "json": row.report.to_json(), "html": html}
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
+        yield  # so that the conclusion follows pytest's list of failures
         for title, lines in self.sections.items():
             terminalreporter.section(f"flightspec: {title}")
             for line in lines:

@@ -45,7 +45,7 @@ def _page(kept: dict[Status, list[Listed]], verifier: Verifier) -> str:
         Path(__file__).with_name("verify.html"),
         kept=kept,
         summary=verifier.summary,
-        precision=verifier.precision,
+        conclusion=text.conclusion_of(verifier),
         impl=verifier.impl,
         players={} if verifier.impl else pack_players(_worlds(kept)),
         starts=KINDS,

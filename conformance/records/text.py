@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from flightspec.conformance.episodes.starts import KINDS
+from flightspec.conformance.output.conclusion import Conclusion
 from flightspec.conformance.records.verdicts import Configuration, RecordVerdict, Summary
 from flightspec.conformance.records.verifier import Verifier
 from flightspec.conformance.timelines.text import amount
@@ -57,11 +58,9 @@ def dispute_text(verdict: RecordVerdict) -> str:
     )
 
 
-def summary_lines(summary: Summary, precision: str = "float64") -> list[str]:
-    """What follows the verdicts in the terminal. The last line is the conclusion."""
-    totals = [*seed_lines(summary), *total_lines(summary, precision)]
-    conclusion = " ".join([counts_text(summary), *cautions(summary)])
-    return [*_configuration_lines(summary), *totals, conclusion]
+def summary_lines(summary: Summary) -> list[str]:
+    """What follows the verdicts in the terminal, before the conclusion."""
+    return [*_configuration_lines(summary), *total_lines(summary)]
 
 
 def _configuration_lines(summary: Summary) -> list[str]:
@@ -91,46 +90,57 @@ def figures_of(each: Configuration) -> list[str]:
     return figures + [f"{count:,} {name}" for name, count in others.items() if count]
 
 
-def seed_lines(summary: Summary) -> list[str]:
-    """The expected seeds that are missing, unfinished or repeated."""
+def total_lines(summary: Summary) -> list[str]:
+    """The expected seeds that are missing, unfinished or repeated, and the mean if there is one."""
     gaps = summary.coverage.gaps if summary.coverage else {}
-    return [
+    lines = [
         f"{name.capitalize()} seeds: {listed(seeds, _SEEDS_SHOWN)}"
         for name, seeds in gaps.items()
         if seeds
     ]
-
-
-def total_lines(summary: Summary, precision: str) -> list[str]:
-    """The tolerance and the mean, where there is something to say of them."""
-    lines = []
-    if precision != "float64":
-        lines.append(f"Values were compared within {precision}'s tolerance.")
     if summary.mean_earned is not None:
         lines.append(f"Mean return earned: {earned_text(summary.mean_earned)}")
     return lines
 
 
-def counts_text(summary: Summary) -> str:
-    """The counts that decide the exit code."""
-    details = [f"{count:,} from {KINDS[kind]}" for kind, count in summary.starts.items()]
-    if summary.unfinished:
-        details.append(f"{summary.unfinished:,} unfinished")
-    verified = f"{summary.verified:,} verified" + (f" ({', '.join(details)})" if details else "")
-    text = f"{verified}, {summary.rejected:,} rejected, {summary.unreadable:,} unreadable."
-    if coverage := summary.coverage:
+def conclusion_of(verifier: Verifier) -> Conclusion:
+    """Whether every record is true and every expected seed has one, once all have been read."""
+    summary, coverage = verifier.summary, verifier.summary.coverage
+    others = {"rejected": summary.rejected, "unreadable": summary.unreadable}
+    records = counted(summary.verified + sum(others.values()), "record")
+    counts = "".join(f", {count:,} {status}" for status, count in others.items() if count)
+    where = verifier.impl or "the reference"
+    finding = f"{summary.verified:,} of {records} verified on {where}{counts}."
+    said = []
+    if coverage:
         share = f"{len(coverage.earned):,} of {len(coverage.seeds):,}"
-        text += f" {share} expected seeds have a finished record."
-    return text
+        said.append(f"{share} expected seeds have a finished record.")
+    said += _cautions(summary)
+    if verifier.precision != "float64":
+        said.append(f"Values were compared within {verifier.precision}'s tolerance.")
+    if summary.first_unverified:
+        next_step = f"Start with {summary.first_unverified}."
+    elif summary.exit_code:
+        next_step = "Record a whole episode for each of the others."
+    elif coverage:
+        next_step = "The mean can be reported."
+    else:
+        next_step = "To require certain settings and seeds too, add --expect."
+    return Conclusion(not summary.exit_code, finding, said, next_step)
 
 
-def cautions(summary: Summary) -> list[str]:
+def _cautions(summary: Summary) -> list[str]:
     """Say how true records may still not be the ones that the reader takes them for."""
     said, tasks = [], [each.task for each in summary.configurations]
     if len(tasks) > 1:
         said.append(f"They are of {len(tasks):,} configurations, so they have no one mean.")
     elif tasks and tasks[0].not_default and not summary.coverage:
         said.append(f"The settings are not the default: {tasks[0].settings_text()}.")
+    if summary.unfinished and not summary.coverage:
+        said.append(f"{counted(summary.unfinished, 'episode')} stopped before the end.")
+    for kind, count in summary.starts.items():
+        if kind != "seed":
+            said.append(f"{counted(count, 'episode')} began from {KINDS[kind]}, not a seed.")
     if summary.repeats:
         episodes = counted(summary.episodes, "episode")
         said.append(f"Without {counted(summary.repeats, 'repeat')}, they hold {episodes}.")

@@ -180,6 +180,8 @@ class Summary(Tally):
 
     coverage: Coverage | None = None
     starts: Counter[str] = field(default_factory=Counter)
+    first_unverified: str = ""
+    """The file and line of the first record that is rejected or unreadable."""
     _by_task: dict[int, Configuration] = field(default_factory=dict, init=False, repr=False)
     _kinds: set[type[Task] | None] = field(default_factory=set, init=False, repr=False)
 
@@ -190,6 +192,8 @@ class Summary(Tally):
             self._by_task.setdefault(key, first).add(verdict)
         if verdict.status == "verified":
             self.starts[str(verdict.start)] += 1
+        elif not self.first_unverified:
+            self.first_unverified = f"{verdict.file}:{verdict.line}"
         self._kinds.add(verdict.kind)
         super().add(verdict)
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from flightspec.conformance.checks import Candidate, check
-from flightspec.conformance.checks.text import summary_lines
+from flightspec.conformance.checks.summary import summary_lines
 from flightspec.conformance.core.script import SAMPLED, Make, Reset, Step
 from flightspec.conformance.testing import assert_conforms
 from flightspec.spec import InputError

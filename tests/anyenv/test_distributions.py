@@ -179,11 +179,11 @@ def test_the_mistakes_in_a_step_are_found_and_the_rewrites_pass():
         (side("Grid"), side("GridWithoutItsLastCell"), "at the start"),
         (side("Shop"), side("Shop", most=19), "change in observation.stock is -20"),
         (side("Drift"), side("Drift", correlation=0.3), "the correlation of the noise"),
-        (side("Grid"), side("GridInAnotherOrder"), "No difference"),
-        (side("Shop"), side("ShopInAnotherOrder"), "No difference"),
-        (side("Drift"), side("DriftInAnotherOrder"), "No difference"),
+        (side("Grid"), side("GridInAnotherOrder"), "PASS:"),
+        (side("Shop"), side("ShopInAnotherOrder"), "PASS:"),
+        (side("Drift"), side("DriftInAnotherOrder"), "PASS:"),
     ],
 )
 def test_a_default_run_tells_a_small_mistake_from_a_rewrite(a, b, words):
     result = diff_in_distribution(a, b)
-    assert (result.same, words in result.text()) == (words == "No difference", True), result.text()
+    assert (result.same, words in result.text()) == (words == "PASS:", True), result.text()

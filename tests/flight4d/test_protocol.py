@@ -11,7 +11,8 @@ import pytest
 
 from flightspec.conformance.checks import Candidate, check
 from flightspec.conformance.checks.shards import Shard, open_session
-from flightspec.conformance.checks.text import failure_text, summary_lines
+from flightspec.conformance.checks.summary import summary_lines
+from flightspec.conformance.checks.text import failure_text
 from flightspec.conformance.core.candidates import WorkerClient, WorkerError
 from flightspec.conformance.core.candidates.candidate import shell_line
 from flightspec.conformance.core.candidates.process import Process

@@ -46,7 +46,7 @@ def test_a_candidate_that_does_not_load_fails_once(tmp_path):
     assert code == 1
     assert " 1 failed, " in output
     assert "FAILED flight4d.api.loads" in output
-    assert "highest level reached: none" in output
+    assert "FAIL: nowhere.Env could not be loaded" in output
 
 
 @pytest.mark.slow
@@ -59,7 +59,7 @@ def test_it_runs_under_xdist_with_junit_and_known_failures(tmp_path):
     )
     assert code == 0
     assert "1 xfailed" in output
-    assert "highest level reached: interface" in output
+    assert "reaches level interface. It has 1 known failure." in output
     assert json.loads((tmp_path / "r.json").read_text())["level"] == "interface"
     names = {
         case.get("name") for case in ElementTree.parse(tmp_path / "junit.xml").iter("testcase")

@@ -141,7 +141,7 @@ class TestPins:
     def test_a_move_that_no_measure_shows_is_not_called_identical(self, path, place):
         pin = self.edit(path, ("policies", "lookahead", 0, *place), 7 if 0 in place else "horizon")
         [regression] = pin.check(compare(**pin.arguments()))
-        said = "\n".join(regression_lines(regression, 64, no_worse=False))
+        said = "\n".join(regression_lines(regression, 64))
         assert ("moved in 1 of 64" in said, "identical" in said) == (True, False)
         assert regression.to_json()["pair"]["identical"] is False
 

@@ -46,8 +46,8 @@ class Installation:
 def do_every_job_that_needs_no_extra(installed):
     flightspec, home = installed.flightspec, installed.home
     output = installed.run("pytest", "conformance", "--impl", "envs.Flight4DEnv")
-    assert "highest level reached: exact" in output
-    assert "highest level reached: exact" in flightspec("check --spec routing --html check.html")
+    assert "and reaches level exact" in output
+    assert "and reaches level exact" in flightspec("check --spec routing --html check.html")
     flightspec("record --policy random --worlds 2 --out records.jsonl")
     assert "2 verified" in flightspec("verify records.jsonl")
     assert "40/64" in flightspec("compare nonstop lookahead --set deadline=475")
@@ -62,9 +62,9 @@ def do_every_job_that_needs_no_extra(installed):
 def use_a_third_partys_plugin(installed):
     flightspec = installed.flightspec
     installed.add(shutil.copytree(ROOT / "examples" / "corridor", installed.folder / "third"))
-    assert "highest level reached: exact" in flightspec("check --spec corridor")
+    assert "and reaches level exact" in flightspec("check --spec corridor")
     output = installed.run("pytest", "conformance", "--impl-spec", "corridor")
-    assert "highest level reached: exact" in output
+    assert "and reaches level exact" in output
     assert "seed 42" in flightspec("distances --worlds 1")
     flightspec("record --policy right --worlds 3 --out walks.jsonl")
     assert "5 verified" in flightspec("verify walks.jsonl records.jsonl")

@@ -2,7 +2,6 @@ import json
 import re
 import subprocess
 import sys
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -12,7 +11,7 @@ import pytest
 
 from flightspec.conformance.checks.page import check_page
 from flightspec.conformance.checks.run import check
-from flightspec.conformance.checks.text import behaviour_line, summary_lines
+from flightspec.conformance.checks.summary import summary_lines
 from flightspec.conformance.comparison import compare
 from flightspec.conformance.comparison.page import REFERENCE_DIFFERS, compare_page
 from flightspec.conformance.core.reach import Reach
@@ -64,7 +63,7 @@ def test_a_failure_has_its_rule_calls_values_and_drawing(sector_report):
         "FL_INC2_T(0)",
         f"hold, {5 - failure.evidence.step} left",
         "flightspec check again",
-        "proves no level",
+        "in this script",
         *sector_report.spec.rules,
     ):
         assert words in page.text
@@ -121,22 +120,19 @@ def test_blocked_rules_are_counted_as_in_the_terminal(trip_report):
     assert on_page == in_terminal == ["4", "1", "1"]
 
 
-def test_the_page_answers_the_three_questions(trip_report):
+def test_the_page_gives_advice_and_ends_in_the_terminals_words(trip_report):
     advice = (trip_report.failures[0],)
-    report = whole_report(trip_report, lacks=("observation",), precision="float32", advice=advice)
+    report = whole_report(trip_report, precision="float32", advice=advice)
     text = Page(check_page(report, {})).text
-    assert "behaviour: exact in float32, without observation; same seeds" in behaviour_line(report)
-    assert behaviour_line(report) in text
+    assert summary_lines(report)[-1] in text
     assert advice[0].evidence.message in text
-    for aspect, count in Counter(rule.aspect for rule in report.spec.rules.values()).items():
-        assert text.count(f" · {aspect} · held") == count
 
 
 def test_a_failure_that_does_not_decide_comes_after_the_verdict(trip_report):
     report = whole_report(trip_report)
     aside = replace(trip_report.failures[0], rule=report.verdicts[-1].rule, decides=False)
     text = Page(check_page(replace(report, verdicts=[*report.verdicts[:-1], aside]), {})).text
-    assert ("Passed. Behaviour:" in text, "Failed, but not about behaviour" in text) == (True, True)
+    assert text.index("PASS:") < text.index("not required of a port")
 
 
 def test_the_page_says_what_was_reached_and_its_banner_what_weakens_the_verdict(trip_report):
@@ -152,15 +148,15 @@ def test_the_page_says_what_was_reached_and_its_banner_what_weakens_the_verdict(
     assert "in 3 episodes (0 terminated, 0 truncated); the longest 40 steps" in text
     assert "Never ran: cave.py: 4-6 (step)." in text
     banner, _ = banner_and_text(replace(reach, gaps=["The search was cut off."]))
-    assert ("Failed." in banner, "The search was cut off." in banner) == (True, True)
+    assert ("FAIL:" in banner, "The search was cut off." in banner) == (True, True)
 
 
 def test_one_topic_proves_no_level(trip_report):
     report = whole_report(trip_report)
     verdicts = [replace(v, selected=v.rule.topic == "mask") for v in report.verdicts]
     text = Page(check_page(replace(report, verdicts=verdicts), {})).text
-    assert "checked passed (mask). Only some rules were asked for, which proves no level" in text
-    assert ("Highest level" in text, "not reached" in text) == (False, False)
+    assert "Only some rules were asked for." in text
+    assert ("reaches level" in text, "not reached" in text) == (False, False)
 
 
 @pytest.mark.parametrize(
@@ -315,7 +311,7 @@ def test_the_banner_names_the_expected_seeds_that_are_missing(tmp_path, capsys):
     expect = save(tmp_path, {"spec": "routing", "seeds": [42, 43, 45]}, name="e")
     _, said = run(capsys, "verify", path, "--expect", expect, "--html", tmp_path / "p.html")
     html = (tmp_path / "p.html").read_text("utf-8")
-    banner = re.search('<div class="verdict bad">.*?</div>', html, re.DOTALL)[0]
+    banner = re.search("<header>.*</header>", html, re.DOTALL)[0]
     assert "Missing seeds: 43, 45" in banner
     for verdict in (banner, said.splitlines()[-1]):
         assert "1 of 3 expected seeds have a finished record" in verdict

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from flightspec.conformance.core.candidates.confined import Sandbox
 from flightspec.conformance.episodes.loop import SEEDS
 from flightspec.conformance.episodes.task import Json, Record
+from flightspec.conformance.output.conclusion import Conclusion
 from flightspec.conformance.output.terminal import columns
 from flightspec.conformance.plugins.choice import make_task
 from flightspec.conformance.policies.loader import check_policies
@@ -73,6 +74,15 @@ class Calibration:
     @property
     def warnings(self) -> list[Caution]:
         return [*self._weights(), *self._outweighed(), *self._cheap_crashes()]
+
+    @property
+    def conclusion(self) -> Conclusion:
+        """A warning is advice, so it fails nothing."""
+        if count := len(self.warnings):
+            finding = f"these weights have {counted(count, 'warning')}."
+            return Conclusion(None, finding, next_step="Try others with --set before you train.")
+        finding = "safety leads under every policy, and a crash never pays."
+        return Conclusion(True, finding, next_step="These weights are fit to train with.")
 
     def to_json(self) -> Json:
         prices = self.prices

@@ -20,6 +20,7 @@ def calibrate(
 ) -> None:
     """Size the terms of Flight4DEnv's reward against each other, and warn of bad weights."""
     from flightspec.conformance.envs.flight4d import calibration
+    from flightspec.conformance.output.conclusion import conclude
     from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.spec.support.destinations import Kind, protect
     from flightspec.spec.support.files import write_json
@@ -29,13 +30,12 @@ def calibrate(
     chosen = worlds.read(plugin)
     with progress_bar("Playing") as progress:
         result = calibration.calibrate(config, chosen, progress, policy or (), timeout, sandbox)
-    say("\n".join([*calibration.calibration_lines(result), ""]))
-    for caution in result.warnings:
-        say(f"warning: {caution.message}", "yellow")
-    if not result.warnings:
-        say("Safety leads under every policy, and a crash never pays.", "green")
     if json:
         write_json(json, result.to_json())
+    say("\n".join(calibration.calibration_lines(result)))
+    for caution in result.warnings:
+        say(f"\nwarning: {caution.message}", "yellow")
+    conclude(result.conclusion)
 
 
 HEADING = "For a researcher"
