@@ -130,7 +130,7 @@ def conclusion_of(report: Report, dashes: str = "--") -> Conclusion:
     """Whether the candidate passed, what that is worth, and what to do next."""
     who = f"{report.impl}, as a vector environment," if SINGLE_ENV in report.lacks else report.impl
     if not report.loaded:
-        finding = f"{report.impl} could not be loaded, so nothing was judged."
+        finding = f"{report.impl} could not be loaded."
         return Conclusion(False, finding, next_step="Check its name and its imports.")
     if any(verdict.counts_against for verdict in report.verdicts):
         return _failure(report, who, dashes)

@@ -95,7 +95,7 @@ def conclusion_of(
     if not failed:
         finding = f"{names} moved, but did no significantly worse than pinned, over {worlds}."
         return Conclusion(True, finding, next_step=pin_again)
-    finding = f"{names} did not play as pinned, over {worlds}."
+    finding = f"{names} moved from the pinned run, over {worlds}."
     if no_worse:
         measures = ", ".join(dict.fromkeys(name for each in failed for name in each.worse))
         finding = f"{names} did significantly worse than pinned on {measures}, over {worlds}."

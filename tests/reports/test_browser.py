@@ -168,7 +168,7 @@ def test_long_verdicts_fit_a_phone(page, show, tmp_path):
 def test_a_check(page, show):
     impl = f"{Path(__file__).with_name('mistaken.py')}:Stingy"
     show("check", impl, "--spec", "routing", "--level", "documented")
-    expect(page.locator(".verdict")).to_contain_text("Highest level reached: interface")
+    expect(page.locator(".verdict")).to_contain_text("reaches only level interface")
     expect(page.locator(".finding").first).to_be_in_viewport()
     expect(page.locator(".failure .route").first).to_be_visible()
     page.locator(".topic summary", has_text="failed").first.press("Enter")

@@ -101,7 +101,7 @@ def test_a_close_up_tells_apart_aircraft_that_are_in_one_place():
 
 def whole_report(report, failed=0, **changes):
     """As if the whole suite had run, and its first rules had failed and blocked six more."""
-    rules, evidence = list(report.spec.rules.values()), report.failures[0].evidence
+    rules, evidence = list(report.spec.rules.values())[::-1], report.failures[0].evidence
     ids = [rule.id for rule in rules[:failed]]
     verdicts = [Verdict(rule, "failed", 1, evidence) for rule in rules[:failed]]
     roots = [ids] * 4 + [ids[1:], ids[2:]] if failed else []
