@@ -22,7 +22,7 @@ WAITING = 8
 
 def effort_for(session: Session) -> Effort:
     """Play a few calls, and choose the effort that suits their cost."""
-    makes, resets, steps, size = [], [], [], 0
+    makes, resets, steps, size = [], [], list[float](), 0
     for seed in (1, 2):  # the first of each call may compile something
         with session.script() as run:
             started = time.monotonic()

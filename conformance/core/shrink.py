@@ -66,8 +66,8 @@ class Replayer:
         ways = (_without_episodes, with_defaults, _with_simplest_actions, _without_calls)
         episodes, defaults, actions, calls = (partial(_repeatable, each) for each in ways)
         if self.session.reach.budget or not self.session.model.is_discrete:
-            start = [_with_its_seed_alone, episodes, defaults, _without_loops, calls]
-            return [*start, _without_windows, _with_shortcuts, actions]
+            start: list[Simplifier] = [_with_its_seed_alone, episodes, defaults, _without_loops]
+            return [*start, calls, _without_windows, _with_shortcuts, actions]
         return [episodes, defaults, actions, calls]
 
     def size(self, script: Script) -> int:

@@ -26,9 +26,9 @@ class Actions:
     def __init__(self, space: ActionSpace, rng: random.Random) -> None:
         self.space, self.rng = space, rng
         self._standard: Any = None if space.own_sample else space.space
-        self.listed = isinstance(self._standard, spaces.Discrete) and self._standard.n <= FEW
+        self.listed = isinstance(self._standard, spaces.Discrete) and space.sizes[0] <= FEW
         if self.listed:
-            self.corners = [int(self._standard.start) + n for n in range(self._standard.n)]
+            self.corners = [int(space.space.start) + n for n in range(space.sizes[0])]
             self.pool = self.corners
         else:
             sides = ([0], [1], [0.5], *([0, 0.5, 1], [0, 1]) * (CORNERS // 2))

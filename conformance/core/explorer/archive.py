@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,9 @@ from flightspec.conformance.core.explorer.player import COUNTS, REWARD, Chunk, R
 MOST_CELLS = 20_000
 """The most cells of one kind, so that memory does not grow with the search."""
 TOURNAMENT = 24
+RARE_VISITS = 60
 LONG_RUN = 8
+NEARER = 0.98
 DETOUR = 60
 """The steps by which a cell's latest way may be longer than twice its shortest."""
 
@@ -79,6 +81,10 @@ class Cells:
         cell.visits += 1
         return rng.choice((cell.node, cell.latest))
 
+    def is_rare(self, key: Hashable) -> bool:
+        cell = self.by_key.get(key)
+        return cell is not None and cell.visits < RARE_VISITS
+
     def rarest_first(self) -> list[Node]:
         return [cell.node for cell in sorted(self._all, key=lambda cell: cell.visits)]
 
@@ -100,12 +106,28 @@ class Records:
             self.values[column], self.nodes[column] = best[column], Node(rollout, steps[-1])
         return steps
 
+    def range(self, column: int) -> tuple[float, float]:
+        greatest, least = self.values.reshape(2, -1)[:, column]
+        return -least, greatest
+
     def greatest(self, column: int) -> Node | None:
         return self.nodes[column % (len(self.nodes) // 2)]
 
     def least(self, column: int) -> Node | None:
         half = len(self.nodes) // 2
         return self.nodes[half + column % half]
+
+
+@dataclass
+class NearMiss:
+    """The nearest that a comparison has come to an answer that it has never given."""
+
+    mark: int
+    gap: float
+    node: Node
+    spent: int = 0
+    """The steps that were spent on it since it last came nearer."""
+    gains: int = 0
 
 
 class Archive:
@@ -123,6 +145,9 @@ class Archive:
         """By a block of code, a form of the outputs, or an ending."""
         self.runs = Cells()
         """By an action that was held for long, and for about how long."""
+        self.moments = Cells()
+        """By a rare event, and the bin of one number at its step."""
+        self.near_misses: dict[int, NearMiss] = {}
         self.records, self.changes = Records(columns), Records(columns)
         """Of each number, and of how much it changed in one step."""
         self.ran = 0
@@ -150,6 +175,10 @@ class Archive:
             new.append(step)
         events |= {path: step for path, step in paths.items() if path in self._pioneers}
         new += self.events.visit(rollout, events.items())
+        for event, step in events.items():
+            if self.events.is_rare(event):
+                moment = zip(repeat(event), (bins[step - first] + self._offsets).tolist())
+                new += self.moments.visit(rollout, zip(moment, repeat(step)))[:1]
         new += self.records.visit(rollout, first, table)
         self.finds += bool(new)
         if mapped:
@@ -177,3 +206,16 @@ class Archive:
                 key = action if type(action) is int else None, length.bit_length()
                 new += self.runs.visit(rollout, [(key, step)])
         return bool(new)
+
+    def approach(self, rollout: Rollout) -> bool:
+        """Take in an episode's near misses. Tells if any is clearly the nearest yet."""
+        nearer = False
+        for mark, (gap, step) in rollout.gaps.items():
+            node = Node(rollout, step)
+            miss = self.near_misses.setdefault(mark, NearMiss(mark, gap, node))
+            if gap < NEARER * miss.gap:
+                miss.spent, miss.gains, nearer = 0, miss.gains + 1, True
+            if gap < miss.gap or (gap == miss.gap and step <= miss.node.step):
+                miss.gap, miss.node = gap, node
+        self.finds += nearer
+        return nearer

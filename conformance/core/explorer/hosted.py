@@ -33,7 +33,8 @@ def explore(env: Any, request: Json, send: Callable[[Json], None]) -> Json:
     """Search, and `send` the count of steps as it goes. `remote.py` writes the request."""
     lines = LineMarks(env.outermost)
     as_given = _caster(env.action_space) if request["cast"] else int
-    target = _target(env, request, lines.marks, as_given)
+    target = _target(env, request, as_given)
+    target.comparisons = lines.comparisons
     breaches = env.invariant_watch.screen(target, as_given) if env.invariant_watch else {}
     if request["journal_from"] is not None:
         _keep_journal(target, request["journal_from"], send)
@@ -44,7 +45,7 @@ def explore(env: Any, request: Json, send: Callable[[Json], None]) -> Json:
     return {**outcome, "lines": lines.by_file(bytes.fromhex(outcome["ran"]))}
 
 
-def _target(env: Any, request: Json, marks: bytearray, as_given: Callable[[Any], Any]) -> Target:
+def _target(env: Any, request: Json, as_given: Callable[[Any], Any]) -> Target:
     outermost, aid = env.outermost, AIDS.get(request["aid"])
     step = outermost.step
 
@@ -54,7 +55,6 @@ def _target(env: Any, request: Json, marks: bytearray, as_given: Callable[[Any],
         return outermost.reset() if seed is None else outermost.reset(seed=seed)
 
     target = Target(reset, lambda action: step(as_given(action)), ActionSpace(request["space"]))
-    target.marks = marks
     if request["masks"]:
         target.masks = lambda: env.action_masks()
     if request["contains"]:

@@ -15,6 +15,7 @@ from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from flightspec.conformance.core.candidates.worker import layers_of
+from flightspec.conformance.core.explorer.comparisons import Comparisons
 
 MARKS = "_flightspec_marks"
 MOST_SOURCE_BYTES = 400_000
@@ -38,8 +39,10 @@ class LineMarks:
     """One byte for each block of an environment's own code, which the block sets as it runs."""
 
     def __init__(self, env: Any) -> None:
-        self.blocks: list[Block] = []
+        self.blocks: dict[int, Block] = {}
+        """By the number of the mark."""
         self.marks = bytearray()
+        self.comparisons = Comparisons(self.marks)
         marked: dict[tuple[str, str, int], CodeType] = {}
         for file in own_files(env):
             with suppress(OSError, SyntaxError, ValueError, RecursionError):
@@ -49,7 +52,6 @@ class LineMarks:
                 self._mark_functions(tree, file)
                 code = compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
                 marked |= {_place(each): each for each in _codes(code)}
-        self.marks += bytes(len(self.blocks))
         if marked:
             self._swap(marked)
 
@@ -59,7 +61,7 @@ class LineMarks:
         `ran` holds the marks that were ever set. Each span is a function's name and two lines.
         """
         files: dict[str, dict[str, Any]] = {}
-        for number, block in enumerate(self.blocks):
+        for number, block in self.blocks.items():
             if ran[block.entry]:
                 file = files.setdefault(block.file, {"file": block.file, "lines": 0, "unrun": []})
                 file["lines"] += block.last - block.first + 1
@@ -77,8 +79,9 @@ class LineMarks:
                 self._mark_functions(child, file)
             elif all(_name(each) in PLAIN_DECORATORS for each in child.decorator_list):
                 start = int(ast.get_docstring(child) is not None)
-                entry = Block(file, child.name, 0, 0, len(self.blocks))
-                child.body[start:] = self._mark(child.body[start:], entry)
+                entry = Block(file, child.name, 0, 0, len(self.marks))
+                marked = self._mark(child.body[start:], entry)
+                child.body[start:] = map(self.comparisons.visit, marked)
 
     def _mark(self, statements: list[ast.stmt], block: Block) -> list[ast.stmt]:
         """The statements, with a mark before the first and after each that may jump."""
@@ -86,8 +89,9 @@ class LineMarks:
         number = None
         for statement in statements:
             if number is None:
-                number = len(self.blocks)
-                self.blocks.append(block._replace(first=statement.lineno))
+                number = len(self.marks)
+                self.marks.append(0)
+                self.blocks[number] = block._replace(first=statement.lineno)
                 mark = ast.parse(f"{MARKS}[{number}] = 1").body[0]
                 marked.append(mark)
                 for part in ast.walk(mark):
@@ -107,7 +111,7 @@ class LineMarks:
             if type(function) is FunctionType:
                 code = marked.get(_place(function.__code__))
                 if code and code.co_freevars == function.__code__.co_freevars:
-                    function.__globals__[MARKS] = self.marks
+                    function.__globals__.update(self.comparisons.names, **{MARKS: self.marks})
                     function.__code__ = code
         gc.freeze()
 

@@ -51,7 +51,7 @@ def search_for(target: Target, settings: Settings, beat: Callable[[int], None]) 
     rare = _ways(archive.events.rarest_first(), settings.keep)
     rare += _ways(champions, 2 * settings.horizon, rare)
     rewards = [pick(c) for pick in (records.greatest, records.least) for c in (REWARD, RETURN)]
-    kinds = (archive.runs, archive.paths, archive.values, archive.states)
+    kinds = (archive.moments, archive.runs, archive.paths, archive.values, archive.states)
     in_turn = zip_longest(records.nodes, archive.changes.nodes, *map(Cells.rarest_first, kinds))
     varied = _ways([*rewards, *(node for nodes in in_turn for node in nodes)], settings.keep, rare)
     suspects = [
@@ -62,7 +62,7 @@ def search_for(target: Target, settings: Settings, beat: Callable[[int], None]) 
         )
         for oddity in search.oddities.values()
     ]
-    ran = (archive.ran | search.player.ran()).to_bytes(len(target.marks)).hex()
+    ran = (archive.ran | search.player.ran()).to_bytes(len(search.player.marks)).hex()
     return Outcome(suspects=suspects, rare=rare, varied=varied, figures=_figures(search), ran=ran)
 
 

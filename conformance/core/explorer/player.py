@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from flightspec.conformance.core.candidates.worker import describe_error, find_mask
+from flightspec.conformance.core.explorer.comparisons import Comparisons
 from flightspec.conformance.core.explorer.features import MOST_KEYS, Table, numbers_in, read
 from flightspec.conformance.core.spaces import ActionSpace
 
@@ -37,8 +38,8 @@ class Target:
     masks: Callable[[], Any] | None = None
     """Its `action_masks`, if it has that method."""
     contains: Callable[[Any], Any] = lambda observation: True
-    marks: bytearray = field(default_factory=bytearray)
-    """Those of `LineMarks`."""
+    comparisons: Comparisons = field(default_factory=lambda: Comparisons(bytearray()))
+    """Those of its own code, with the marks that this sets as it runs."""
 
 
 @dataclass(eq=False)
@@ -49,6 +50,8 @@ class Rollout:
     actions: list[Any] = field(default_factory=list)
     fingerprints: list[tuple[float, float]] = field(default_factory=list)
     """The observation's and the return, at the reset and at each step."""
+    gaps: dict[int, tuple[float, int]] = field(default_factory=dict)
+    """Its nearest misses, as `Comparisons` keeps them."""
     total: float = 0.0
     terminated: bool = False
     truncated: bool = False
@@ -107,7 +110,8 @@ class Player:
         self.info_widths: dict[Any, int] = {}
         """The same, for each key of `info` that is read."""
         self._chunk_steps = 2
-        self._unmarked = bytes(len(target.marks))
+        self.comparisons, self.marks = target.comparisons, target.comparisons.marks
+        self._unmarked = bytes(len(self.marks))
         self._ran = 0
         self._observation: Any = None
         self._info: Any = None
@@ -144,8 +148,8 @@ class Player:
 
     def ran(self) -> int:
         """Clear the marks. Returns all that were set outside a chunk, as one integer's bytes."""
-        self._ran |= int.from_bytes(self.target.marks)
-        self.target.marks[:] = self._unmarked
+        self._ran |= int.from_bytes(self.marks)
+        self.marks[:] = self._unmarked
         return self._ran
 
     def meet(self, seed: int, actions: Sequence[Any]) -> None:
@@ -175,6 +179,7 @@ class Player:
     def _reset(self, rollout: Rollout, seeded: bool = True) -> None:
         self.ran()
         self._tell()
+        self.comparisons.gaps, self.comparisons.step = rollout.gaps, 0
         try:
             returned = self.target.reset(rollout.seed if seeded else None)
         except BaseException as error:
@@ -190,7 +195,8 @@ class Player:
         if target.space.sizes:
             action = self._legal(action)
         rollout.actions.append(action)
-        self.steps += 1
+        self.comparisons.steps = self.steps = self.steps + 1
+        self.comparisons.step += 1
         if time.monotonic() > self._due:
             self._tell()
         try:
@@ -245,8 +251,8 @@ class Player:
         chunk.rows.append(row)
         chunk.forms.append(tuple(form))
         chunk.observations.append(self._observation)
-        chunk.paths.append(bytes(self.target.marks))
-        self.target.marks[:] = self._unmarked
+        chunk.paths.append(bytes(self.marks))
+        self.marks[:] = self._unmarked
         return row
 
     def _fit(self, row: list[Any]) -> None:

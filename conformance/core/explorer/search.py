@@ -138,6 +138,7 @@ class Search:
             self._note(rollout.oddity, Node(rollout, len(rollout.actions)))
         elif last:
             is_new |= self.archive.finish(rollout, after.step if after else 0, last)
+        is_new |= self.archive.approach(rollout)
         self._count(rollout)
         if is_new:
             self._last_new = self.spent

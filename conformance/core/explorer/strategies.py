@@ -4,19 +4,20 @@ import math
 import random
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, islice
 
-import numpy as np
-
-from flightspec.conformance.core.explorer.archive import Cells, Node, end_of
-from flightspec.conformance.core.explorer.features import Table
-from flightspec.conformance.core.explorer.player import RETURN, STEP, Policy, Rollout
+from flightspec.conformance.core.explorer.archive import Cells, NearMiss, Node, end_of
+from flightspec.conformance.core.explorer.feedback import POLICY_STEPS, FeedbackPolicies
+from flightspec.conformance.core.explorer.player import RETURN, REWARD, STEP, Rollout
 from flightspec.conformance.core.explorer.search import Search
 
 SUCCESS_BOOST = 12
 """How many times its share a strategy gets on top, while each of its turns finds something."""
 MOST_INPUTS = 64
 """The most numbers of an observation that a feedback policy reads."""
-ELITE, POLICY_STEPS = 4, 1_000
+PASS = 300
+"""What a strategy is charged for a turn in which it has nothing to try."""
 HOLDS = (70, 70, 70, 300, 300, 1_200)
 
 
@@ -43,7 +44,7 @@ def run(search: Search) -> None:
         next(strategy.turns)
         strategy.success += ((search.archive.finds > finds) - strategy.success) / 5
         share = strategy.share * (1 + SUCCESS_BOOST * strategy.success)
-        strategy.spent += (search.spent - spent + 1) / share
+        strategy.spent += (search.spent - spent or PASS) / share
 
 
 def _strategies(search: Search) -> list[Strategy]:
@@ -55,15 +56,27 @@ def _strategies(search: Search) -> list[Strategy]:
         Strategy(branch(search, archive.values), 16),
         Strategy(branch(search, archive.events), 6),
         Strategy(branch(search, archive.paths), 4),
-        Strategy(climb(search, lambda: end_of(search.best)), 8),
-        Strategy(climb(search, lambda: records.greatest(RETURN)), 6),
+        Strategy(climb(search, lambda: archive.moments.choose(search.rng), 0.8), 8),
+        Strategy(close_gaps(search), 14),
+        Strategy(climb(search, lambda: end_of(search.best) if _returns_vary(search) else None), 8),
+        Strategy(
+            climb(search, lambda: records.greatest(RETURN) if _returns_vary(search) else None), 6
+        ),
         Strategy(climb(search, lambda: records.greatest(STEP)), 4),
         Strategy(climb(search, lambda: end_of(search.worst)), 1),
         Strategy(climb(search, lambda: search.rng.choice(records.nodes)), 5),
     ]
     if (search.player.width or 0) <= MOST_INPUTS:
-        strategies.append(Strategy(evolve_policies(search), 20))
+        policies = FeedbackPolicies(search)
+        strategies.append(Strategy(evolve_for_return(search, policies), 20))
+        strategies.append(Strategy(evolve_for_gaps(search, policies), 6))
+        strategies.append(Strategy(take_over(search, policies), 4))
     return strategies
+
+
+def _returns_vary(search: Search) -> bool:
+    least, greatest = search.archive.records.range(REWARD)
+    return least < greatest
 
 
 def start_afresh(search: Search) -> Iterator[None]:
@@ -112,42 +125,87 @@ def branch(search: Search, cells: Cells) -> Iterator[None]:
         yield
 
 
-def climb(search: Search, champion: Callable[[], Node | None]) -> Iterator[None]:
-    """Try to beat an episode, by changing its last steps or a few in its middle."""
-    rng = search.rng
+def climb(
+    search: Search, champion: Callable[[], Node | None], mutating: float = 0.3
+) -> Iterator[None]:
+    """Try to beat an episode, or to reach its rare state in another way."""
     while True:
-        goal = champion() or search.new_start()
-        node, actions = _backed_off(goal, rng), goal.rollout.actions
-        more = search.actions.draw(2 * (goal.step - node.step) + 60, actions[: node.step])
-        if rng.random() < 0.3:
-            changed = 1 + int(rng.expovariate(1 / 3))
-            more[changed:changed] = actions[node.step + rng.randint(0, changed) :]
-        search.play(node, more)
+        if goal := champion():
+            _vary(search, goal, mutating)
         yield
 
 
-def evolve_policies(search: Search) -> Iterator[None]:
-    """Evolve linear feedback policies for a greater return, on one seed at a time."""
-    rng, noise = search.rng, np.random.default_rng(search.rng.getrandbits(64))
-    (outputs, choose), inputs = search.actions.chooser(), search.player.width or 0
-    bins = search.archive.bins
-
-    def policy_of(weights: Table) -> Policy:
-        gains = weights[:, 1:] / bins.deviation[:inputs]
-        bias = weights[:, 0] / 2 - gains @ bins.origin[:inputs]
-        return lambda row: choose(gains.dot(row[:inputs]) + bias)
-
+def close_gaps(search: Search) -> Iterator[None]:
+    """Try to make a comparison in the candidate's code go the way that it never has."""
     while True:
-        start, stale = search.new_start(), 0
-        elite: list[tuple[float, Table]] = []
-        while stale < 40 + 10 * outputs * inputs:
-            weights = noise.standard_normal((outputs, inputs + 1))
-            if len(elite) == ELITE and rng.random() < 0.8:
-                weights = rng.choice(elite)[1] + weights * 10 ** rng.uniform(-1.2, 0)
-            total = search.play(start, policy_of(weights), POLICY_STEPS).total
-            stale = 0 if not elite or total > elite[0][0] else stale + 1
-            elite = sorted([(total, weights), *elite], key=lambda pair: -pair[0])[:ELITE]
-            yield
+        if miss := _promising_miss(search):
+            before, node = search.spent, miss.node
+            if node.is_last or search.rng.random() < 0.7:
+                _vary(search, node, 0.5)
+            else:  # what brought it nearer may do so again
+                way = node.rollout.actions[: node.step]
+                latest = way[-int(1 + search.rng.expovariate(1 / 4)) :] or search.actions.uniform(1)
+                search.play(node, list(islice(cycle(latest), search.rng.choice(HOLDS))))
+            miss.spent += search.spent - before
+        yield
+
+
+def _promising_miss(search: Search) -> NearMiss | None:
+    reached = search.player.comparisons.is_reached
+    misses = [miss for miss in search.archive.near_misses.values() if not reached(miss.mark)]
+    weights = [(1 + min(miss.gains, 4)) / (miss.spent + 500) for miss in misses]
+    if search.rng.random() > 3_000 * sum(weights):
+        return None
+    return search.rng.choices(misses, weights)[0]
+
+
+def _vary(search: Search, goal: Node, mutating: float) -> None:
+    """Play the way to a state with other last steps or, if `mutating`, a few others within it."""
+    rng, actions = search.rng, goal.rollout.actions
+    node = _backed_off(goal, rng)
+    more = search.actions.draw(2 * (goal.step - node.step) + 40, actions[: goal.step])
+    if rng.random() < mutating:
+        added = 1 + int(rng.expovariate(1 / rng.choice((1, 3, 20))))
+        dropped = rng.choice((0, added, rng.randint(0, added)))
+        added = 0 if dropped and rng.random() < 0.2 else added
+        more = more[:added] + actions[node.step + dropped : goal.step] + more[-30:]
+    search.play(node, more)
+
+
+def evolve_for_return(search: Search, policies: FeedbackPolicies) -> Iterator[None]:
+    """Evolve feedback policies for a greater return, on one seed at a time."""
+    while True:
+        yield from policies.evolve(search.new_start(), lambda rollout: rollout.total)
+
+
+def evolve_for_gaps(search: Search, policies: FeedbackPolicies) -> Iterator[None]:
+    """Evolve feedback policies that bring a comparison nearer to its other answer."""
+    while True:
+        if miss := _promising_miss(search):
+            start = Node(miss.node.rollout, 0)
+            for _ in policies.evolve(start, partial(_nearness, miss.mark)):
+                yield
+                if search.player.comparisons.is_reached(miss.mark):
+                    break
+        yield
+
+
+def _nearness(mark: int, rollout: Rollout) -> float:
+    return -rollout.gaps.get(mark, (math.inf,))[0]
+
+
+def take_over(search: Search, policies: FeedbackPolicies) -> Iterator[None]:
+    """Let a good feedback policy play on from an unusual state, or after some random steps."""
+    rng = search.rng
+    while True:
+        if policy := policies.champion():
+            node = search.archive.values.choose(rng) or search.new_start()
+            search.play(
+                _backed_off(node, rng) if rng.random() < 0.7 else search.new_start(),
+                policy,
+                POLICY_STEPS,
+            )
+        yield
 
 
 def without_loops(states: Sequence[Hashable]) -> list[int]:
