@@ -1,4 +1,4 @@
-"""Watch the comparisons in the candidate's own code, to learn how near each came to going otherwise.
+"""Watch the comparisons in the candidate's code, to learn how near each came to its other answer.
 
 That distance, the branch distance of search-based testing, leads to a state that nothing in the
 outputs hints at, such as a hidden counter at its limit.
