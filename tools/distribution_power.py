@@ -1,8 +1,9 @@
 """Measure the false alarms and the power of the test of distributions, for docs/trust.md.
 
-    python -m tools.distribution_power [numbers] [steps] [traffic] [rows]
+    python -m tools.distribution_power [PART[=SEEDS] ...]
 
-Samples are drawn in this process, at the sizes and the risks that the commands use.
+The part `commands` runs `diff --in-distribution` as a user does. The others draw their samples in
+this process, which is far quicker, at the sizes and the risks that the commands use.
 """
 
 import random
@@ -12,25 +13,26 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from flightspec.conformance.checks import Candidate
 from flightspec.conformance.core.distributions import (
     FALSE_ALARM,
     Quantity,
     compare_samples,
     unevenness,
 )
+from flightspec.conformance.diff import diff_in_distribution
 from flightspec.conformance.diff.leaves import flatten
 from flightspec.conformance.diff.measures import Measures
+from flightspec.conformance.diff.survey import SHORT
 from flightspec.conformance.envs.flight4d.checks.registry import READING
 from flightspec.conformance.envs.flight4d.ports import traffic
 from flightspec.conformance.envs.routing.arguments import request_of
 from flightspec.conformance.envs.routing.exact import distribution as routing
-from flightspec.reference.flight4d.constants import SPEC
-from flightspec.reference.routing.worlds import draw
 from tests.anyenv import chance
 from tests.faults.flight4d import ports
 
-STARTS, HORIZON = 7000, 16
-RISK_OF_A_GROUP = FALSE_ALARM / 13  # a survey divides its risk among at most this many
+STARTS = 7000
+RISK_OF_A_GROUP = FALSE_ALARM / 10  # a survey divides its risk among at most this many
 LAX = 0.05
 """A bound that is loose enough for a breach of it to show."""
 
@@ -83,7 +85,7 @@ def play(env, actions, count, rng):
     for _ in range(count):
         frames, taken = [frame(env.reset(seed=rng.getrandbits(31))[0])], []
         choices = rng.choice([actions, [rng.choice(actions)], actions[:1]])
-        while len(taken) < HORIZON and not frames[-1].ended:
+        while len(taken) < SHORT and not frames[-1].ended:
             taken.append(rng.choice(choices))
             while hasattr(env, "action_masks") and not env.action_masks()[taken[-1]]:
                 taken[-1] = rng.choice(actions)
@@ -92,25 +94,38 @@ def play(env, actions, count, rng):
     return episodes
 
 
-def try_steps(seed):
+CASES = {
+    "a slip chance of 0.25 for 0.2": ("Grid", {"slip": 0.25}),
+    "a range without its upper end": ("Shop", {"most": 19}),
+    "noise correlated at 0.3": ("Drift", {"correlation": 0.3}),
+}
+"""For each mistake: an environment of `chance`, and the arguments that bring it about."""
+SHORT_EPISODES = {"Grid": 2500, "Shop": 1100, "Drift": 2240}
+
+
+def try_steps(seed, cases=CASES):
     rng = random.Random(seed)
     pushes = [[0.0, 0.0], *([rng.uniform(-1, 1), rng.uniform(-1, 1)] for _ in range(1024))]
-    cases = (
-        (chance.Grid(), chance.GridInAnotherOrder(), chance.Grid(slip=0.25), range(4), 2500),
-        (chance.Shop(), chance.ShopInAnotherOrder(), chance.Shop(most=19), range(4), 1100),
-        (chance.Drift(), chance.DriftInAnotherOrder(), chance.Drift(0.3), pushes, 2240),
-    )
-    for ours, honest, wrong, actions, count in (
-        cases[:1] if seed % 4 else cases
-    ):  # the slip is the hardest
-        pilot = play(ours, actions, 400, rng)
+    for mistake in cases:
+        name, arguments = CASES[mistake]
+        kind, rewrite = getattr(chance, name), getattr(chance, f"{name}InAnotherOrder")
+        actions = pushes if name == "Drift" else range(4)
+        pilot = play(kind(), actions, 350, rng)
         measures = Measures(pilot, list(pilot[0].frames[1].state), 1e-6)
         a, b, c = (
-            {"": measures.of_steps(play(env, actions, count, rng), HORIZON)}
-            for env in (ours, honest, wrong)
+            {"": measures.of_steps(play(env, actions, SHORT_EPISODES[name], rng), SHORT)}
+            for env in (kind(), rewrite(), kind(**arguments))
         )
-        yield f"{type(honest).__name__}, at {LAX}", differ(a, b, LAX)
-        yield f"{type(wrong).__name__}, with its mistake", differ(a, c, RISK_OF_A_GROUP)
+        yield f"{rewrite.__name__}, at {LAX}", differ(a, b, LAX)
+        yield mistake, differ(a, c, RISK_OF_A_GROUP)
+
+
+def try_commands(seed):
+    for mistake, (name, arguments) in CASES.items():
+        ours = f"{chance.__name__}:{name}"
+        others = {f"{name}InAnotherOrder": f"{ours}InAnotherOrder"}
+        for case, theirs in (others | {mistake: Candidate(ours, arguments=arguments)}).items():
+            yield case, not diff_in_distribution(ours, theirs, seed=seed).same
 
 
 def draw_traffic(port, count, rng):
@@ -121,9 +136,8 @@ def draw_traffic(port, count, rng):
 
 def try_traffic(seed):
     rng, count = np.random.default_rng(seed), traffic.PLANS["usual"].starts
-    config, risk = SPEC.configure({}), READING["false_alarm_rate"] / 2
-    draws = range(traffic.REFERENCE_SURPLUS * count)
-    due = {"": traffic.measure_starts([traffic.Draw.by_the_reference(rng, config) for _ in draws])}
+    due = {"": traffic.reference_sample("usual")[traffic.STARTS]}
+    risk = READING["false_alarm_rate"] / 2
     yield f"an honest port, at {LAX}", differ(due, draw_traffic(ports.OwnDraws, count, rng), LAX)
     for port in (
         *(ports.ConvergingOnDifferentLevels, ports.HeadingsStopAt342),
@@ -134,9 +148,7 @@ def try_traffic(seed):
 
 def try_rows(seed):
     rng, flights = np.random.default_rng(seed), list(request_of({}).network.flights.values())
-    worlds = rng.integers(2**31, size=routing.REFERENCE_WORLDS).tolist()
-    due = [{flight: draw(world, flight.id, 10) for flight in flights} for world in worlds]
-    due = routing.measure_worlds(due, flights)
+    due = routing.reference_sample(flights)
     fractions = rng.random((routing.SAMPLED_WORLDS, len(flights)))
     for name, rows, risk in (
         (f"a fair generator, at {LAX}", fractions * 10, LAX),
@@ -147,17 +159,18 @@ def try_rows(seed):
 
 
 PARTS = {
-    "numbers": (try_numbers, 500),
-    "steps": (try_steps, 40),
-    "traffic": (try_traffic, 25),
-    "rows": (try_rows, 100),
+    "numbers": (try_numbers, 300),
+    "steps": (try_steps, 10),
+    "traffic": (try_traffic, 15),
+    "rows": (try_rows, 60),
+    "commands": (try_commands, 1),
 }
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or PARTS:
-        trial, seeds = PARTS[part]
-        outcomes = [outcome for seed in range(seeds) for outcome in trial(seed)]
+    for asked in sys.argv[1:] or PARTS:
+        part, _, seeds = asked.partition("=")
+        trial, usual = PARTS[part]
+        outcomes = [outcome for seed in range(int(seeds or usual)) for outcome in trial(seed)]
         for case, runs in Counter(case for case, _ in outcomes).items():
-            print(
-                f"{part}: {case}: differs in {outcomes.count((case, True))} of {runs}", flush=True
-            )
+            found = outcomes.count((case, True))
+            print(f"{part}: {case}: differs in {found} of {runs}", flush=True)

@@ -23,9 +23,7 @@ def diff(
         list[str] | None, option("KEY", "Leave out this key of info, or '*'. May be repeated.")
     ] = None,
     episodes: Annotated[int | None, option("N", "How many random episodes. 40 by default.")] = None,
-    steps: Annotated[
-        int | None, option("N", "The most steps of one. 300 by default, or 500 in distribution.")
-    ] = None,
+    steps: Annotated[int | None, option("N", "The most steps of an episode.")] = None,
     seed: Annotated[int, option("S", "The first seed.")] = 0,
     budget: options.Budget = None,
     policy: options.Guide = None,
@@ -98,8 +96,8 @@ def diff(
                 path_first=bool(first),
             )
         )
-    given = {"episodes": episodes, "steps": steps, "seed": seed, "budget": budget, "policy": policy}
-    effort: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    effort: dict[str, Any] = {"episodes": episodes, "steps": steps, "seed": seed}
+    effort |= {"budget": budget, "policy": policy}
     leeway: dict[str, Any] = {"tolerance": tolerance, "ignore_info": ignore_info or ()}
     if in_distribution:
         with progress_bar("Sampling") as progress:

@@ -32,6 +32,7 @@ _TAILS = 2.0 ** -np.arange(5, 10)
 _GRID = np.r_[np.linspace(0, 1, 25), _TAILS, 1 - _TAILS]
 FEW_VALUES, FREQUENT = 16, 10
 JOINT_BINS, MOST_JOINT, MOST_EQUALITIES, MOST_PAIRS = 6, 160, 120, 200
+MOST_TOLD = 16  # of the pairs that differ
 NOT_WORTH_TESTING = 20  # of the G statistic; Fisher's test is never significant below it
 PLAINER = 1.1  # a one-sided range or a single value is shown, unless another is this much clearer
 LAW_SIZE = 100_000
@@ -69,9 +70,9 @@ class Reach(NamedTuple):
     def note(self, sampled: str) -> str:
         """What a check that passes says of a candidate's own generator."""
         return (
-            f"its own generator matches the reference over {self.episodes:,} {sampled}; a gap "
-            f"under {100 * self.gap:.0f} points between two shares, or a share under "
-            f"{self.rare:.1%} on one side only, could go unseen"
+            f"its own generator matches the reference over {self.episodes:,} {sampled}; a gap of "
+            f"under {100 * self.gap:.0f} points in how often an event holds could go unseen, as "
+            f"could an event that one side alone has in under {self.rare:.1%}"
         )
 
 
@@ -122,11 +123,14 @@ def compare_samples(a: Sample, b: Sample, false_alarm: float = FALSE_ALARM) -> C
         alone = [q for q in questions if _is_significant(q, each)]
         explained = {q.quantities[0] for q in alone}
         together = (q for q in pairs[group] if explained.isdisjoint(q.quantities))
-        differing = alone + [q for q in islice(together, FEW_VALUES) if _is_significant(q, risk)]
+        differing = alone + [q for q in islice(together, MOST_TOLD) if _is_significant(q, risk)]
         for question in sorted(differing, key=lambda q: -q.strength):
             topic, names = question.quantities[-1].topic, tuple(q.name for q in question.quantities)
-            shares, told = (question.a, question.b), question.explain()
-            found.append(Discrepancy(topic, group, names, *shares, events, *told))
+            found.append(
+                Discrepancy(
+                    topic, group, names, question.a, question.b, events, *question.explain()
+                )
+            )
         sizes = [max(map(len, side[group].values()), default=0) for side in (a, b)]
         levels = [each / q.tried for q in questions] + [risk / q.tried for q in pairs[group][:1]]
         reach[group] = _reach(sizes[0], sizes[1], min(levels, default=each))
@@ -147,7 +151,7 @@ def _is_significant(question: _Question, risk: float) -> bool:
         return False
     from scipy.stats import fisher_exact  # it takes a second to import
 
-    table = [[share.held, share.total - share.held] for share in (question.a, question.b)]
+    table = np.array([[held, total - held] for held, total in (question.a, question.b)])
     return bool(fisher_exact(table).pvalue <= risk / question.tried)
 
 

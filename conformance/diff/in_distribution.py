@@ -1,7 +1,7 @@
 """Compare two implementations in distribution, and say what was found."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +25,7 @@ from flightspec.conformance.diff.result import (
     space_json,
     space_lines,
 )
-from flightspec.conformance.diff.survey import RESET, STARTS, Policy, Survey
+from flightspec.conformance.diff.survey import RESET, STARTS, WHOLE, Survey
 from flightspec.conformance.output.conclusion import Conclusion
 from flightspec.conformance.output.html import render
 from flightspec.conformance.output.terminal import columns, escape_control_chars
@@ -36,6 +36,10 @@ FORMAT = "flightspec.distribution.v1"
 TOPICS = ("starts", "observations", "rewards", "endings", "info", "masks")
 """With the likelier causes of a difference before their effects."""
 SHOWN_OF_A_TOPIC = 2
+UNSEEN = (
+    f"Smaller differences than these could have gone unseen. Larger ones are found {POWER:.0%} "
+    "of the time."
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class DistributionResult:
     discrepancies: list[Discrepancy]
     """Those of the starts and the shortest episodes come first, and of those the clearest."""
     reach: dict[str, Reach]
-    """For the starts, and for the episodes of each horizon."""
+    """For the starts, and for each other group of episodes."""
     spaces: tuple[Difference, ...] = ()
     origins: tuple[str, ...] = ("", "")
     """Each side's file and version."""
@@ -82,7 +86,7 @@ class DistributionResult:
         played = f"{counted(self.reach[STARTS].episodes, 'episode')} of each"
         if self.same:
             agree = f"A and B agree in distribution, in {played}."
-            more = "To see smaller differences than those listed, play more episodes."
+            more = "To see smaller differences than those listed, raise --budget."
             return Conclusion(True, agree, next_step=more)
         differ = ", ".join([*(["spaces"] if self.spaces else []), *self.by_topic])
         if not self.discrepancies:
@@ -94,7 +98,12 @@ class DistributionResult:
     @property
     def reach_rows(self) -> list[list[str]]:
         """A table, with its heading, of the least differences that would have been found."""
-        heading = ["Compared", "Episodes", "A gap between two shares", "A share on one side only"]
+        heading = [
+            "Compared",
+            "Episodes",
+            "Gap in how often an event holds",
+            "Event on one side only",
+        ]
         return [heading] + [
             [group, f"{reach.episodes:,}", f"{100 * reach.gap:.1f} points", f"{reach.rare:.1%}"]
             for group, reach in self.reach.items()
@@ -123,24 +132,20 @@ class DistributionResult:
             lines += ["", f"{found.topic}: {found.group}, {found.event}"]
             lines.append(textwrap.indent(found.figures("A", "B"), "  "))
         if not self.discrepancies:
-            lines += [
-                "",
-                f"These differences are found {POWER:.0%} of the time. Smaller ones may go unseen.",
-            ]
-            lines += [f"  {row}" for row in columns(self.reach_rows)]
+            lines += ["", UNSEEN, *(f"  {row}" for row in columns(self.reach_rows))]
         return escape_control_chars("\n".join([*lines, "", *self.notes]).rstrip())
 
     def page(self) -> str:
         """The result as HTML, with a drawing of both distributions for each difference."""
         spaces = [(space.field, *show_apart(space.actual, space.expected)) for space in self.spaces]
         template = Path(__file__).with_name("distribution.html")
-        return render(template, result=self, spaces=spaces, power=POWER)
+        return render(template, result=self, spaces=spaces, unseen=UNSEEN)
 
 
 def sample_both(
     survey: Survey,
     sessions: Sequence[Session],
-    policies: Sequence[Policy | None] = (None, None),
+    policies: Sequence[Any] = (None, None),
     progress: Progress = unwatched,
 ) -> list[Sample]:
     """Play a survey on A and B at once, so that their processes work side by side."""
@@ -168,21 +173,19 @@ def compare_surveyed(
 ) -> DistributionResult:
     """Test two samples of one survey against each other."""
     comparison = compare_samples(a, b)
+    reach = {group.name: comparison.reach[group.name] for group in survey.groups}
+    notes = [*survey.notes, *_failures("A", a, reach), *_failures("B", b, reach)]
+    for group in survey.groups:
+        if group.name == WHOLE and (cut := (a[WHOLE][ENDING] == UNENDED).mean()):
+            most = counted(group.horizon, "step")
+            notes.append(f"{cut:.0%} of A's whole episodes were cut short, after {most}.")
     found = comparison.discrepancies
-    groups = [survey.group(horizon) for horizon in survey.episodes]
-    reach = {group: comparison.reach[group] for group in groups}
-    notes = [*survey.notes, *_failures("A", a, groups), *_failures("B", b, groups)]
-    if len(groups) > 1 and (cut := (a[groups[-1]][ENDING] == UNENDED).mean()):
-        most = counted(max(survey.episodes), "step")
-        notes.append(f"{cut:.0%} of A's whole episodes had not ended within {most}.")
     return DistributionResult(names[0], names[1], survey.seed, found, reach, notes=tuple(notes))
 
 
-def _failures(side: str, sample: Sample, groups: list[str]) -> Iterator[str]:
+def _failures(side: str, sample: Sample, groups: Iterable[str]) -> Iterator[str]:
     """Tell of any exceptions, since a few are too few for the test to see."""
-    count = (sample[STARTS][RESET] == 0).sum() + sum(
-        (sample[group][ENDING] == FAILED_STEP).sum() for group in groups if group != STARTS
-    )
-    if count:
-        failed = f"{side} raised, or returned nonsense, in {counted(int(count), 'episode')}"
+    steps = (sample[group][ENDING] == FAILED_STEP for group in groups if group != STARTS)
+    if count := int(sum(map(sum, [sample[STARTS][RESET] == 0, *steps]))):
+        failed = f"{side} raised, or returned nonsense, in {counted(count, 'episode')}"
         yield f"{failed}. Check it with `--spec gymnasium`."

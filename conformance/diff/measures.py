@@ -20,6 +20,7 @@ Columns = Iterator[tuple[Quantity, Array]]
 ENDINGS = ("termination", "truncation", "both at once", "a failed step", "not yet reached")
 ENDING, FAILED_STEP, UNENDED = Quantity("the ending", "endings", labels=ENDINGS), 3, 4
 MOST_ACTIONS, MOST_VALUES, MOST_DISCRETE, MOST_NOISY, MOST_SQUARED = 64, 512, 128, 12, 12
+USUAL = "usual for the state and action"
 FEWEST_VISITS = 5
 CLIP = 4  # standard deviations
 RIDGE = 1e-6
@@ -111,17 +112,19 @@ class Measures:
             return
         errors, where, slack = forecast.errors(steps), forecast.targets, forecast.slack
         for how in ("mean", "least", "greatest"):
-            name = f"the {how} error of a forecast of {{}}"
+            name = f"the {how} excess of {{}} over what is {USUAL}"
             yield from self._each(name, where, steps.reduce(how, errors), slack)
-        name = "the mean distance of {} from its forecast"
+        name = f"the mean distance of {{}} from what is {USUAL}"
         yield from self._each(name, where, steps.reduce("mean", np.abs(errors)), slack)
 
         unusual = forecast.unusual(steps)
-        name = "the share of steps that take {} to an unusual value for the action"
+        name = f"the share of steps whose {{}} is not the one {USUAL}"
         yield from self._each(name, forecast.discrete, steps.reduce("mean", unusual), 0)
-        anywhere = unusual[:, self.topics[forecast.discrete] == "observations"].any(axis=1)
-        name = "the share of steps that lead to an unusual observation for the action"
-        yield Quantity(name, "observations"), steps.reduce("mean", anywhere[:, None])[:, 0]
+        anywhere = unusual[:, self.topics[forecast.discrete] == "observations"].any(
+            1, keepdims=True
+        )
+        name = f"the share of steps whose observation is not the one {USUAL}"
+        yield Quantity(name, "observations"), steps.reduce("mean", np.asarray(anywhere))[:, 0]
 
         noise = np.clip(errors / forecast.spread, -CLIP, CLIP)
         for i, j in combinations(forecast.noisy, 2):

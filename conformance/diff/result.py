@@ -76,11 +76,8 @@ class DiffResult:
         """Save a Python file that shows the first difference, and return a result that names it."""
         if not (self.evidence or self.spaces):
             return self
-        space = (
-            "action_space"
-            if self.spaces and "action_space" in self.spaces[0].field
-            else "observation_space"
-        )
+        of_actions = any("action_space" in space.field for space in self.spaces)
+        space = "action_space" if of_actions else "observation_space"
         text, asserts = of_diff(self.sides, self.evidence, space)
         path = save_reproducer("diff", text, (self.a, [side for side, _ in self.sides]))
         evidence = self.evidence or Evidence(f"{self.spaces[0].field} differs")
@@ -97,9 +94,8 @@ class DiffResult:
         spaces = [*map(space_json, self.spaces)]
         first = None
         if spaces:
-            first = (self.evidence or Evidence(f"{spaces[0]['field']} differs")).to_json() | spaces[
-                0
-            ]
+            evidence = self.evidence or Evidence(f"{self.spaces[0].field} differs")
+            first = evidence.to_json() | spaces[0]
         if self.difference and self.evidence:
             first = self.evidence.to_json()
             first |= {
@@ -125,14 +121,9 @@ class DiffResult:
         """All that precedes the conclusion. The command `rerun` shows the difference again."""
         lines = [*side_lines(self.a, self.b, self.origins), *space_lines(self.spaces)]
         if self.difference and self.evidence:
-            evidence, values = (
-                self.evidence,
-                show_apart(self.difference.actual, self.difference.expected),
-            )
-            lines += [
-                "",
-                ": ".join(filter(None, [evidence.place, f"{self.difference.field} differs"])),
-            ]
+            evidence, found = self.evidence, self.difference
+            values = show_apart(found.actual, found.expected)
+            lines += ["", ": ".join(filter(None, [evidence.place, f"{found.field} differs"]))]
             config = ", ".join(f"{name}={value!r:.60}" for name, value in evidence.config.items())
             labelled = {
                 "A": values[0],

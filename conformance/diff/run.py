@@ -29,13 +29,7 @@ from flightspec.conformance.diff.origins import origins_of
 from flightspec.conformance.diff.result import DiffResult
 from flightspec.conformance.diff.saved import SavedSide
 from flightspec.conformance.diff.sides import Follower, lead, open_side
-from flightspec.conformance.diff.survey import (
-    BUDGET,
-    HORIZON,
-    given_policy,
-    new_instance,
-    plan_survey,
-)
+from flightspec.conformance.diff.survey import FEWEST_EPISODES, new_instance, plan_survey
 from flightspec.conformance.plugins import Plugin, load_plugin
 from flightspec.conformance.plugins.choice import GENERAL_SPEC
 from flightspec.conformance.plugins.registry import blaming_plugins, get_plugin
@@ -157,21 +151,20 @@ def diff_in_distribution(
         spec: Leave out the keys of `info` that this spec does not publish.
         tolerance: How far two values may lie apart, beyond float32's rounding.
         ignore_info: Keys of `info` to leave out, or patterns such as `time*`.
-        budget: About how many steps each side plays.
-        episodes: How many episodes of each length to play, in place of a budget.
+        budget: About how many steps each side plays: 56,000, or fewer if one is slow.
+        episodes: How many episodes of each group to play, in place of a budget.
         steps: The most steps of an episode.
         seed: Decides every seed and action.
         policy: Names one more policy to play on both sides.
         progress: Called with how much is done, and the total.
     """
-    budget, steps = BUDGET if budget is None else budget, HORIZON if steps is None else steps
     _require_tolerance(tolerance)
-    _require_limits(episodes, steps, seed)
+    _require_limits(episodes, steps, seed, FEWEST_EPISODES)
     sides, general = [_candidate(a), _candidate(b)], get_plugin(GENERAL_SPEC)
     plugin = load_plugin(spec or GENERAL_SPEC)
     opener = search_options(plugin, sides[0], budget, policy).policy
     with ExitStack() as stack:
-        policies = [opener and given_policy(stack.enter_context(opener())) for _ in sides]
+        policies = [opener and stack.enter_context(opener()) for _ in sides]
         sessions = [stack.enter_context(open_side(side, general, plugin.name)) for side in sides]
         origins = tuple(origins_of(sessions))
         observed = not any("observation" in session.lacks for session in sessions)
@@ -295,18 +288,15 @@ def _choose(spec: str | None, sides: Sequence[Candidate]) -> tuple[str, Plugin]:
     return plugin.name, get_plugin(GENERAL_SPEC) if fixed else plugin
 
 
-def _require_limits(episodes: int | None, steps: int, seed: int) -> None:
-    if not (
-        1 <= (EPISODES if episodes is None else episodes) <= MOST_EPISODES
-        and 1 <= steps <= MOST_STEPS
-        and seed >= 0
-    ):
-        limits = f"1 to {MOST_EPISODES:,} episodes of 1 to {MOST_STEPS:,} steps"
+def _require_limits(episodes: int | None, steps: int | None, seed: int, fewest: int = 1) -> None:
+    ranges = (episodes, fewest, MOST_EPISODES), (steps, 1, MOST_STEPS), (seed, 0, math.inf)
+    if not all(given is None or least <= given <= most for given, least, most in ranges):
+        limits = f"{fewest} to {MOST_EPISODES:,} episodes of 1 to {MOST_STEPS:,} steps"
         raise InputError(f"A diff plays {limits}, from a seed that is not negative.")
 
 
 def _plays(plugin: Plugin, episodes: int | None, steps: int | None, seed: int) -> list[Play]:
-    _require_limits(episodes, STEPS if steps is None else steps, seed)
+    _require_limits(episodes, steps, seed)
     directed = [] if plugin.name == GENERAL_SPEC else plugin.plays
     return [_random_episodes(episodes, steps, seed), *(p for p in directed if p is not explore)]
 

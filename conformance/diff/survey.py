@@ -6,19 +6,17 @@ own, so that every episode is an independent draw, whichever generator the envir
 
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from types import SimpleNamespace
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
-from gymnasium import spaces
 
 from flightspec.conformance.common.exploration import follow
 from flightspec.conformance.common.plays import SEEDS
-from flightspec.conformance.core.candidates.values import plain
-from flightspec.conformance.core.distributions import Array, Quantity, Sample, Table
+from flightspec.conformance.core.distributions import Quantity, Sample, Table
 from flightspec.conformance.core.script import Make
 from flightspec.conformance.core.session import RemoteEnv, Session
 from flightspec.conformance.core.trace import Episode, Instance, Trace
@@ -28,69 +26,64 @@ from flightspec.conformance.diff.sides import stopping_for
 from flightspec.spec import InputError
 from flightspec.spec.support.progress import Progress, unwatched
 
-Policy = Callable[[RemoteEnv, int], object]
-"""Plays an episode that has just been reset, for at most so many steps."""
-
-BUDGET, HORIZON = 56_000, 500
-"""The steps that each side plays, and the most of one episode."""
-SHORTER_HORIZONS = (16, 128)
-"""Many short episodes show a small difference in a step better than a few long ones do."""
-SHARE_OF_THE_SHORTEST = 0.64
+BUDGET, LEAST_BUDGET = 56_000, 1_000
+"""The steps that each side plays, and those of the slowest environments."""
+SHORT, ENDLESS = 16, 500
+"""The steps of a short episode, and the most of one in an environment that may never end."""
+SHARE_OF_THE_SHORT = 0.64  # many short episodes show a small difference in a step best
+SHARE_OF_A_POLICY = 0.25  # on top of the budget
 MASKED_STEP = 2  # what it costs, since each such action waits for the last one's reply
 STEPS_A_START, STEPS_A_PILOT_STEP = 8, 20
 FEWEST_EPISODES, FEWEST_PILOT_EPISODES = 32, 6
-OVERRUN = 3  # times its share of the budget, after which a side with longer episodes is stopped
-CALLS_A_SCRIPT, ACTIONS, FIRST_BATCH = 1000, 1024, 16
+OVERRUN = 3  # times the steps that the pilot expects, after which a side's group is stopped
+CALLS_A_SCRIPT, ACTIONS, FIRST_MESSAGE = 1000, 1024, 16
 MOST_LEAVES, MOST_LEAF_VALUES = 320, 800_000
-STARTS = "at the start"
+STARTS, WHOLE = "at the start", "in whole episodes"
 RESET = Quantity("the reset", "starts", labels=("a failure", "answered"))
 RANDOM, HELD, IDLE, GIVEN = "random actions", "one action held", "idling", "the given policy"
 
 
-def given_policy(policy: Any) -> Policy:
-    """Play a user's policy, which has `begin` and `act`.
+class Group(NamedTuple):
+    """Episodes that are played alike, and compared together."""
 
-    It gets another seed than the episode's. Otherwise it might draw the very numbers that one
-    side draws, and so act differently on that side alone.
-    """
-
-    def begin(seed: int) -> None:
-        policy.begin(random.Random(f"policy {seed}").randrange(SEEDS))
-
-    return lambda env, steps: follow(env, SimpleNamespace(begin=begin, act=policy.act), steps)
+    name: str
+    policies: tuple[str, ...]
+    """One is picked at random for each episode."""
+    horizon: int
+    """The most steps of an episode."""
+    episodes: int = FEWEST_EPISODES
+    steps: float = 0
+    """How many they are expected to take in all."""
 
 
 @dataclass(frozen=True)
 class Player:
-    """Plays episodes, each on a new seed and under a policy that is picked at random."""
+    """Plays episodes, each on a new seed."""
 
     actions: list[Any]
-    """Draws from the action space, which every side accepts."""
-    idle: Any
-    policies: tuple[str, ...]
-    """Each as often as it is to be picked."""
+    """Draws from the action space, which every side accepts. The first stands for idling."""
     flattener: Flattener
     fresh_instances: bool = False
     """Whether each episode needs a new instance, as the constructor draws something too."""
 
     def script(
-        self, session: Session, rng: random.Random, most: int, horizon: int, given: Policy | None
+        self, session: Session, rng: random.Random, group: Group, given: Any = None
     ) -> tuple[Trace, list[str]]:
-        """Play one short script of up to `most` episodes. Returns the policy of each too.
+        """Play one short script of a group's episodes. Returns the policy of each too.
 
         If a reset fails, the script ends, with one policy more than episodes.
         """
         policies: list[str] = []
         with stopping_for(session), self.fit(session).script(judged=False) as run:
-            while len(policies) < most and len(run.trace.events) < CALLS_A_SCRIPT:
-                policies.append(policy := rng.choice(self.policies))
+            while len(policies) < group.episodes and len(run.trace.events) < CALLS_A_SCRIPT:
+                policies.append(policy := rng.choice(group.policies))
                 if self.fresh_instances or len(policies) == 1:
                     env = run.make()
                 env.reset(rng.randrange(SEEDS))
-                if self.actions and given and policy == GIVEN:
-                    given(env, horizon)
+                if policy == GIVEN:
+                    follow(env, _with_another_seed(given, rng.randrange(SEEDS)), group.horizon)
                 elif self.actions:
-                    self._play(env, rng, policy, horizon)
+                    self._play(env, rng, policy, group.horizon)
         return run.trace, policies
 
     def fit(self, session: Session) -> Session:
@@ -101,14 +94,12 @@ class Player:
 
     def _play(self, env: RemoteEnv, rng: random.Random, policy: str, horizon: int) -> None:
         """Under a mask, a random legal action stands in for one that is not allowed."""
-        held, space = (
-            self.idle if policy == IDLE else rng.choice(self.actions),
-            env.instance.action_space,
-        )
+        held = self.actions[0] if policy == IDLE else rng.choice(self.actions[1:] or self.actions)
+        choices = (self.actions[1:] if policy == RANDOM else []) or [held]
+        space = env.instance.action_space
         while env.instance.running and (left := horizon - env.steps_taken) > 0:
             if (mask := env.frame.mask) is None:
-                count = min(left, FIRST_BATCH + env.steps_taken)
-                env.step(*rng.choices(self.actions if policy == RANDOM else [held], k=count))
+                env.step(*rng.choices(choices, k=min(left, FIRST_MESSAGE + env.steps_taken)))
             elif policy != RANDOM and space.allows(held, mask):
                 env.step(held)
             elif (legal := space.sample(rng, mask)) is not None:
@@ -118,26 +109,25 @@ class Player:
                 return
 
 
+def _with_another_seed(policy: Any, seed: int) -> Any:
+    """With the episode's own seed, a policy might draw the very numbers that one side draws."""
+    return SimpleNamespace(begin=lambda _: policy.begin(seed), act=policy.act)
+
+
 @dataclass(frozen=True)
 class Survey:
     """What to play on each side, and what to measure. It is plain data, so it can be pickled."""
 
     player: Player
     measures: Measures
-    episodes: dict[int, int]
-    """How many to play, by their most steps. Those of no steps are resets alone."""
-    overrun: int
-    """The steps after which the episodes of one horizon are stopped."""
+    groups: tuple[Group, ...]
+    """The first is of resets alone. The starts of the others are compared with those."""
     seed: int
     notes: tuple[str, ...]
-    """What is left out of the comparison."""
+    """What is left out of the comparison, or weakens it."""
 
     def sample(
-        self,
-        session: Session,
-        side: str,
-        policy: Policy | None = None,
-        progress: Progress = unwatched,
+        self, session: Session, side: str, policy: Any = None, progress: Progress = unwatched
     ) -> Sample:
         """Play the survey on one side, and reduce each script to quantities as it ends.
 
@@ -145,36 +135,25 @@ class Survey:
         """
         rng, done = random.Random(f"{self.seed} {side}"), 0
         starts: list[Table] = []
-        groups: dict[str, Table] = {}
-        for horizon, count in self.episodes.items():
-            tables, policies, limit = [], [], session.steps.total + self.overrun
-            while count > 0 and session.steps.total < limit:
-                trace, tried = self.player.script(session, rng, count, horizon, policy)
+        sample: dict[str, Table] = {}
+        for group in self.groups:
+            tables, policies = [], []
+            limit = session.steps.total + OVERRUN * group.steps + 10 * group.horizon
+            while group.episodes > 0 and session.steps.total <= limit:
+                trace, tried = self.player.script(session, rng, group, policy)
                 answered = np.arange(len(tried)) < len(trace.episodes)
                 starts.append({**self.measures.of_starts(trace.episodes), RESET: answered})
-                if horizon:
-                    tables.append(self.measures.of_steps(trace.episodes, horizon))
+                if group.horizon:
+                    tables.append(self.measures.of_steps(trace.episodes, group.horizon))
                     policies += tried[: len(trace.episodes)]
-                count, done = count - len(tried), done + len(tried)
-                progress(done, sum(self.episodes.values()))
-            if horizon:
-                groups |= self._by_policy(_joined(tables), np.array(policies, str), horizon)
-        return {STARTS: _joined(starts), **groups}
-
-    def group(self, horizon: int) -> str:
-        """The name of all the episodes of one horizon."""
-        if not horizon:
-            return STARTS
-        if horizon == max(self.episodes):
-            return "in whole episodes"
-        return f"in the first {horizon} steps"
-
-    def _by_policy(self, table: Table, policies: Array, horizon: int) -> dict[str, Table]:
-        groups = {self.group(horizon): table}
-        for name in dict.fromkeys(self.player.policies):
-            chosen = {quantity: values[policies == name] for quantity, values in table.items()}
-            groups[f"{self.group(horizon)}, under {name}"] = chosen
-        return groups
+                group = group._replace(episodes=group.episodes - len(tried))
+                progress(done := done + len(tried), sum(each.episodes for each in self.groups))
+            if tables:
+                table = sample[group.name] = _joined(tables)
+                for name in group.policies if len(group.policies) > 1 else ():
+                    chosen = np.array(policies, str) == name
+                    sample[f"{group.name}, under {name}"] = {q: v[chosen] for q, v in table.items()}
+        return {STARTS: _joined(starts), **sample}
 
 
 def _joined(tables: list[Table]) -> Table:
@@ -186,11 +165,11 @@ def plan_survey(
     *,
     tolerance: float = 1e-6,
     info: InfoKeys | None = None,
-    budget: int = BUDGET,
+    budget: int | None = None,
     episodes: int | None = None,
-    steps: int = HORIZON,
+    steps: int | None = None,
     seed: int = 0,
-    policy: Policy | None = None,
+    policy: Any = None,
 ) -> Survey:
     """Run a pilot on the first session, and a short one on any others, for leaves of their own.
 
@@ -199,79 +178,90 @@ def plan_survey(
         tolerance: How far two values may lie apart, beyond float32's rounding.
         info: The keys of `info` to compare, if not all.
         budget: About how many steps each side plays, or half as many under a mask.
-        episodes: How many episodes of each horizon to play, in place of a budget.
-        steps: The most steps of an episode.
+        episodes: How many episodes of each group to play, in place of a budget.
+        steps: The most steps of an episode. By default, what the budget allows the fewest.
         seed: Decides every seed and action.
-        policy: One more policy to play, on the first session. `Survey.sample` then needs one too.
+        policy: One more to play, with `begin` and `act`. `Survey.sample` then needs one too.
     """
+    notes: list[str] = []
+    if budget is None:
+        budget = max(min(session.effort.repeats(BUDGET) for session in sessions), LEAST_BUDGET)
+        if budget < BUDGET and not episodes:
+            notes.append(f"A side is slow, so the budget was {budget:,} steps and not {BUDGET:,}.")
     observed = not any("observation" in session.lacks for session in sessions)
-    policies = (RANDOM, HELD, IDLE, GIVEN, GIVEN, GIVEN) if policy else (RANDOM, HELD, IDLE)
-    flattener, rng = Flattener(info or InfoKeys(), observed), random.Random(f"{seed} pilot")
-    player = Player(*_shared_actions(sessions, rng), policies, flattener)
-    glance = min(episodes or FEWEST_EPISODES, FEWEST_EPISODES)
-    firsts = [player.script(session, rng, glance, steps, None)[0] for session in sessions]
-    if not firsts[0].episodes:
+    rng = random.Random(f"{seed} pilot")
+    player = Player(_shared_actions(sessions, rng), Flattener(info or InfoKeys(), observed))
+    whole = Group(WHOLE, (RANDOM, HELD, IDLE), steps or max(budget // FEWEST_EPISODES, SHORT))
+    firsts = [player.script(session, rng, whole)[0] for session in sessions]
+    if not (played := [*firsts[0].episodes]):
         _refuse(sessions[0], firsts[0], "reset")
+    if player.actions and not any(episode.actions for episode in played):
+        _refuse(sessions[0], firsts[0], "stepped")
+    player, unrepeated = _fit_to_sides(player, sessions, firsts, notes)
+    if not steps and all(any(_is_cut(e, whole) for e in first.episodes) for first in firsts):
+        whole = whole._replace(horizon=min(whole.horizon, ENDLESS))
 
-    def pilot(horizon: int) -> list[Episode]:
-        played, frames = list[Episode](), 0
-        while len(played) < FEWEST_PILOT_EPISODES or (
-            frames < budget / STEPS_A_PILOT_STEP and len(played) < (episodes or budget)
+    def pilot(group: Group) -> tuple[Group, float]:
+        """Add some of a group's episodes to `played`, and return it with their mean length."""
+        lengths: list[int] = []
+        while len(lengths) < FEWEST_PILOT_EPISODES or (
+            sum(lengths) + len(lengths) < budget / STEPS_A_PILOT_STEP
+            and len(lengths) < (episodes or budget)
         ):
-            if not (more := player.script(sessions[0], rng, glance, horizon, policy)[0].episodes):
+            if not (more := player.script(sessions[0], rng, group, policy)[0].episodes):
                 break
-            played, frames = played + more, frames + sum(len(each.frames) for each in more)
-        return played
+            played.extend(more)
+            lengths += [len(episode.frames) - 1 for episode in more]
+        return group, fmean(lengths or [0])
 
-    player, unrepeated, notes = _fit_to_sides(player, sessions, firsts)
-    played = firsts[0].episodes + pilot(steps)
-    lengths = [len(episode.frames) - 1 for episode in played]
-    horizons = [short for short in SHORTER_HORIZONS if 2 * short < fmean(lengths)] + [steps]
-    if len(horizons) > 1:  # a few long episodes show little of the first steps
-        played += pilot(horizons[0])
+    shares = {pilot(whole): 1.0} if player.actions else {}
+    if any(length > 2 * SHORT for _, length in shares):
+        short = pilot(whole._replace(name=f"in the first {SHORT} steps", horizon=SHORT))
+        shares = {short: SHARE_OF_THE_SHORT} | dict.fromkeys(shares, 1 - SHARE_OF_THE_SHORT)
+    if policy and shares:
+        shares[pilot(Group(f"under {GIVEN}", (GIVEN,), whole.horizon))] = SHARE_OF_A_POLICY
     others = [episode for first in firsts[1:] for episode in first.episodes]
     leaves = _choose_leaves(played + others, unrepeated, notes)
 
-    means = {horizon: fmean(min(each, horizon) for each in lengths) for horizon in horizons}
-    cost = 1 if played[0].frames[0].mask is None else MASKED_STEP
-    counts = _divide(budget / cost, means, MOST_LEAF_VALUES // (len(leaves) or 1))
-    counts = {horizon: episodes or n for horizon, n in counts.items() if player.actions}
-    overrun = OVERRUN * max((n * means[horizon] for horizon, n in counts.items()), default=0)
+    affordable = budget if played[0].frames[0].mask is None else budget / MASKED_STEP
+    most, groups = MOST_LEAF_VALUES // (len(leaves) or 1), []
+    for (group, length), share in shares.items():
+        count = min(round(share * affordable / max(length, STEPS_A_START)), most)
+        count = episodes or max(count, FEWEST_EPISODES)
+        groups.append(group._replace(episodes=count, steps=count * length))
     starts = episodes or max(budget // STEPS_A_START, FEWEST_EPISODES)
-    counts = {0: max(starts - sum(counts.values()), 0), **counts}
+    resets = Group(STARTS, (IDLE,), 0, max(starts - sum(each.episodes for each in groups), 0))
     measures = Measures(played, leaves, tolerance)
-    return Survey(player, measures, counts, int(overrun) + 10 * steps, seed, tuple(notes))
+    return Survey(player, measures, (resets, *groups), seed, tuple(notes))
 
 
-def _divide(budget: float, lengths: dict[int, float], most: int) -> dict[int, int]:
-    """How many episodes of each horizon some steps pay for, given their mean lengths."""
-    longer = [(1 - SHARE_OF_THE_SHORTEST) / (len(lengths) - 1) for _ in range(len(lengths) - 1)]
-    counts = {}
-    for (horizon, length), share in zip(lengths.items(), [1 - sum(longer), *longer], strict=True):
-        affordable = round(share * budget / max(length, STEPS_A_START))
-        counts[horizon] = max(min(affordable, most), FEWEST_EPISODES)
-    return counts
+def _is_cut(episode: Episode, group: Group) -> bool:
+    return len(episode.frames) > group.horizon and not episode.frames[-1].ended
 
 
 def _fit_to_sides(
-    player: Player, sessions: Sequence[Session], firsts: Sequence[Trace]
-) -> tuple[Player, set[str], list[str]]:
-    """From each side's first script: how to play, the leaves that no seed decides, and notes."""
-    unrepeated, notes = set[str](), []
-    for session, first in zip(sessions, firsts, strict=True):
+    player: Player, sessions: Sequence[Session], firsts: Sequence[Trace], notes: list[str]
+) -> tuple[Player, set[str]]:
+    """From each side's first script: how to play, and the leaves that no seed decides."""
+    unrepeated = set[str]()
+    for side, session, first in zip("AB", sessions, firsts, strict=False):
         on_same, on_new = _unrepeated(player.fit(session), first)
-        if _has_outputs(on_same):
-            continue  # no seed decides anything, so the twins tell nothing
-        if _has_outputs(on_new):
-            player, on_new = replace(player, fresh_instances=True), set()
-        unrepeated |= on_same | on_new
+        if not _has_outputs(on_same):
+            if _has_outputs(on_new):
+                player, on_new = replace(player, fresh_instances=True), set()
+            unrepeated |= on_same | on_new
+        elif not _has_outputs(on_new):
+            notes.append(
+                f"{side}'s episodes depend on those before them, as when `reset` ignores its seed, "
+                "so a difference may be chance. Check it with `--spec gymnasium`."
+            )
     masked = {first.episodes[0].frames[0].mask is not None for first in firsts if first.episodes}
     if len(masked) > 1:
         player = replace(player, actions=[])
         notes.append("Only one side has a mask, so only the starts were compared.")
     elif not player.actions:
         notes.append("No action suits both sides, so only the starts were compared.")
-    return player, unrepeated, notes
+    return player, unrepeated
 
 
 def new_instance(session: Session) -> Instance:
@@ -287,34 +277,19 @@ def _refuse(session: Session, trace: Trace, verb: str) -> NoReturn:
     raise InputError(f"{session.client.candidate.name} could not be {verb}{why}")
 
 
-def _shared_actions(sessions: Sequence[Session], rng: random.Random) -> tuple[list[Any], Any]:
-    """Draws from the first side's action space that the others hold too, and the idle one."""
-    made = [*map(new_instance, sessions)]
-    ours = made[0].action_space
-    others = [each.action_space for each in made if each.action_space.space != ours.space]
-    idle = None if ours.own_sample else _nearest_zero(ours.space)
-    drawn = [idle, *(ours.sample(rng) for _ in range(ACTIONS))]
-    shared = [a for a in drawn if a is not None and all(other.holds(a) for other in others)]
-    return shared, next(iter(shared), None)
+def _shared_actions(sessions: Sequence[Session], rng: random.Random) -> list[Any]:
+    """Draws from the first side's action space that the others hold too, after one of zeros."""
+    ours, *others = (new_instance(session).action_space for session in sessions)
+    drawn = [action for _ in range(ACTIONS) if (action := ours.sample(rng)) is not None]
+    idle = [zeros for zeros in map(_zeros_like, drawn[:1]) if ours.holds(zeros)]
+    others = [other for other in others if other.space != ours.space]
+    return [action for action in idle + drawn if all(other.holds(action) for other in others)]
 
 
-def _nearest_zero(space: Any) -> Any:
-    """The action that stands for doing nothing. None if the space has no such action."""
-    match space:
-        case spaces.Box():
-            return plain(np.clip(np.zeros_like(space.low), space.low, space.high))
-        case spaces.Discrete() | spaces.MultiDiscrete():
-            sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
-            return plain(np.clip(0, space.start, space.start + sizes - 1))
-        case spaces.MultiBinary():
-            return plain(np.zeros(space.shape, int))
-        case spaces.Dict():
-            parts = {str(key): _nearest_zero(part) for key, part in space.items()}
-            return None if None in parts.values() else parts
-        case spaces.Tuple():
-            items = [*map(_nearest_zero, space)]
-            return None if None in items else items
-    return None
+def _zeros_like(action: Any) -> Any:
+    if isinstance(action, dict):
+        return {key: _zeros_like(part) for key, part in action.items()}
+    return [*map(_zeros_like, action)] if isinstance(action, list) else type(action)()
 
 
 def _unrepeated(session: Session, played: Trace) -> tuple[set[str], set[str]]:

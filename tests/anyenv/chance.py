@@ -191,8 +191,40 @@ class GridWithBadSeeds(Grid):
         return super().reset(seed=seed)
 
 
+class GridThatCannotStep(Grid):
+    def step(self, action):
+        raise ValueError("no move")
+
+
+class GridSeededWhenBuilt(Grid):
+    def __init__(self):
+        super().__init__()
+        self.np_random = np.random.default_rng(0)
+
+    def reset(self, *, seed=None, options=None):
+        return super().reset()
+
+
+class Wait(gymnasium.Env):
+    """Nothing happens, until it is cut off."""
+
+    action_space = observation_space = spaces.Discrete(1)
+
+    def __init__(self, limit=None):
+        self.limit = limit
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        return 0, 0.0, False, self.steps == self.limit, {}
+
+
 class GridWithASecret(Grid):
-    """Four moves in turn pay a bonus, which only a policy that knows them will often get."""
+    """Four moves up pay a bonus, which only a policy that knows them will often get."""
 
     def reset(self, *, seed=None, options=None):
         self.moves = []
@@ -201,12 +233,8 @@ class GridWithASecret(Grid):
     def step(self, action):
         observation, reward, *rest = super().step(action)
         self.moves.append(int(action))
-        return observation, reward + (self.moves == [0, 1, 2, 3]), *rest
+        return observation, reward + (self.moves == [3, 3, 3, 3]), *rest
 
 
-class InTurn:
-    steps = -1
-
-    def predict(self, observation, deterministic=True):
-        self.steps += 1
-        return self.steps % 4, None
+def always_up(observation):
+    return 3

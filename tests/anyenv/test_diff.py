@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 
+import gymnasium
 import pytest
 
 from flightspec.conformance.checks import Candidate
@@ -78,6 +79,37 @@ def test_each_side_has_its_own_import_path_arguments_and_python(tmp_path):
     assert (code, first["field"], first["step"]) == (1, "observation[0]", 1)
     assert flightspec(tmp_path, *re.search("rerun: +flightspec (.*)", said)[1].split())[0] == 1
     assert flightspec(tmp_path, *line, "--set-b", "stride=0.2")[0] == 0
+
+
+def test_a_folder_from_which_nothing_is_imported_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"Nothing of .* is in .*: it was imported from .*envs.py"):
+        diff(Candidate(WALK, path=(tmp_path,), path_first=True), WALK, **BRIEF)
+
+
+def test_each_side_is_shown_with_its_file_and_version():
+    text = diff("CartPole-v1", WALK, **BRIEF).text()
+    assert re.search(rf"^A: CartPole-v1 \(.*cartpole.py, version {gymnasium.__version__}\)", text)
+    assert re.search(r"\nB: .*envs.py\)", text)
+
+
+def test_keys_that_flatten_in_another_order_are_another_space(shared):
+    file = shared / "inputs" / "environments.py"
+    [space] = diff(f"{file}:KeysAsWritten", f"{file}:KeysSorted", **BRIEF).spaces
+    assert space.field == "the order of the keys of observation_space"
+
+
+@pytest.mark.slow
+def test_the_search_finds_an_ending_that_random_episodes_are_too_short_for(shared):
+    file = shared / "inputs" / "environments.py"
+    result = diff(f"{file}:Cave", f"{file}:Shorter", episodes=1, budget=8000)
+    assert (result.same, result.evidence.step > 400) == (False, True)
+
+
+@pytest.mark.slow
+def test_the_search_finds_a_reward_that_random_play_seldom_earns():
+    richer = Candidate("FrozenLake-v1", arguments={"reward_schedule": (100, 0, 0)})
+    result = diff("FrozenLake-v1", richer, episodes=1, budget=8000)
+    assert (result.difference.field, result.difference.expected) == ("reward", 100)
 
 
 def test_saved_outputs_stand_for_a_side(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,8 +21,9 @@ from flightspec.conformance.diff.sides import open_side
 from flightspec.conformance.diff.survey import plan_survey
 from flightspec.conformance.plugins import load_plugin
 from flightspec.conformance.testing import assert_same
+from flightspec.spec import InputError
 from tests.anyenv import chance
-from tests.judge.commands import flightspec
+from tests.judge.commands import ROOT, flightspec
 from tools import distribution_power as power
 
 CHANCE = "tests.anyenv.chance"
@@ -38,6 +40,10 @@ def events(a, b):
 
 def side(name, **arguments):
     return Candidate(f"{CHANCE}:{name}", arguments=arguments)
+
+
+def lake(success_rate):
+    return Candidate("FrozenLake-v1", arguments={"success_rate": success_rate})
 
 
 def test_equal_distributions_keep_to_a_loose_bound():
@@ -131,6 +137,35 @@ def test_one_sample_of_a_solution_serves_many_and_differences_come_by_topic():
     assert topics("Grid", prize=2) == ["rewards"]
     assert topics("Grid", limit=11)[:1] == ["endings"]
     assert topics("GridWithBadSeeds") == ["starts"]
+    assert "endings" in topics("GridThatCannotStep")
+
+
+@pytest.mark.parametrize(("limit", "horizon"), [(600, 750), (None, 500)])
+def test_an_episode_is_played_to_its_end_unless_it_seems_to_have_none(limit, horizon):
+    plugin = load_plugin("gymnasium")
+    with open_side(side("Wait", limit=limit), plugin, plugin.name) as session:
+        groups = plan_survey([session], budget=24_000).groups
+    assert [group.horizon for group in groups] == [0, 16, horizon]
+
+
+def test_a_slow_side_gets_a_smaller_budget_and_a_note():
+    plugin = load_plugin("gymnasium")
+    with open_side(side("Wait", limit=8), plugin, plugin.name) as session:
+        survey = plan_survey([replace(session, effort=replace(session.effort, share=0.1))])
+    assert sum(group.steps for group in survey.groups) == 5600
+    assert "5,600 steps" in survey.notes[0]
+
+
+def test_what_could_tell_nothing_is_refused():
+    with pytest.raises(InputError, match="could not be stepped: it raised ValueError"):
+        diff_in_distribution(side("GridThatCannotStep"), side("GridThatCannotStep"), **SMALL)
+    with pytest.raises(InputError, match="32 to 100,000 episodes"):
+        diff_in_distribution(side("Grid"), side("Grid"), episodes=5)
+
+
+def test_episodes_that_are_no_independent_draws_are_pointed_out():
+    result = diff_in_distribution(side("Grid"), side("GridSeededWhenBuilt"), **SMALL)
+    assert result.notes[0].startswith("B's episodes depend on those before them")
 
 
 @pytest.mark.slow
@@ -142,10 +177,10 @@ def test_what_no_seed_decides_is_no_difference():
 
 @pytest.mark.slow
 def test_a_given_policy_is_played_on_both_sides():
-    policy, sides = f"{CHANCE}:InTurn", (side("Grid"), side("GridWithASecret"))
-    result = diff_in_distribution(*sides, policy=policy, episodes=120, steps=4, budget=0)
+    policy, sides = f"{CHANCE}:always_up", (side("Grid"), side("GridWithASecret"))
+    result = diff_in_distribution(*sides, policy=policy, episodes=60, steps=4, budget=0)
     assert list(result.by_topic) == ["rewards"]
-    assert result.discrepancies[0].group == "in whole episodes, under the given policy"
+    assert result.discrepancies[0].group == "under the given policy"
 
 
 @pytest.mark.slow
@@ -155,6 +190,9 @@ def test_the_command_goes_on_past_the_spaces_and_draws_both_distributions(tmp_pa
     code, said = flightspec(tmp_path, *line, *options, "--html", "a.html", "--json", "a.json")
     report, page = json.loads((tmp_path / "a.json").read_text()), (tmp_path / "a.html").read_text()
     assert (code, list(report["topics"]), "95% interval" in said) == (1, ["rewards"], True)
+    frozen = json.loads((ROOT / "tests" / "formats" / "distribution-v1.json").read_text())
+    assert frozen.keys() <= report.keys()
+    assert frozen["differences"][0].keys() <= report["differences"][0].keys()
     assert report["spaces"] == [{"field": "action_space.n", "a": 5, "b": 4}]
     assert page.count('class="portion') == 2 * sum(len(d["bars"]) for d in report["differences"])
     assert flightspec(tmp_path, *line, "--html", "b.html")[0] == 2
@@ -164,7 +202,7 @@ def test_the_command_goes_on_past_the_spaces_and_draws_both_distributions(tmp_pa
 @pytest.mark.slow
 def test_the_mistakes_in_a_step_are_found_and_the_rewrites_pass():
     found = dict(power.try_steps(0))
-    assert found == {case: "mistake" in case for case in found}
+    assert found == {case: case in power.CASES for case in found}
     assert len(found) == 6
 
 
@@ -173,8 +211,10 @@ def test_the_mistakes_in_a_step_are_found_and_the_rewrites_pass():
 @pytest.mark.parametrize(
     ("a", "b", "words"),
     [
-        (side("Grid"), side("Grid", slip=0.25), "unusual"),
-        (side("GridAsAPicture"), side("GridAsAPicture", slip=0.25), "unusual"),
+        (side("Grid"), side("Grid", slip=0.25), "not the one usual"),
+        (side("GridAsAPicture"), side("GridAsAPicture", slip=0.25), "not the one usual"),
+        (lake(0.8), lake(0.75), "not the one usual"),
+        (side("Wait", limit=1000), side("Wait", limit=999), "the number of steps is 999"),
         (side("Grid"), side("GridStartsOnItsGoal"), "observation[0] equals observation[2]"),
         (side("Grid"), side("GridWithoutItsLastCell"), "at the start"),
         (side("Shop"), side("Shop", most=19), "change in observation.stock is -20"),

@@ -3,17 +3,12 @@
 import re
 import shutil
 
-import numpy as np
 import pytest
 
 from flightspec.conformance.checks import check
 from flightspec.conformance.checks.page import check_page
 from flightspec.conformance.core.candidates import Candidate
-from flightspec.conformance.core.distributions import compare_samples
 from flightspec.conformance.core.script import Make, Reset, Step
-from flightspec.conformance.envs.flight4d.ports import traffic
-from tests.faults.flight4d import ports
-from tools import distribution_power
 
 PORTS = "tests.faults.flight4d.ports:"
 HIDDEN = "tests.faults.flight4d.hidden:"
@@ -21,29 +16,49 @@ JAVASCRIPT = "node examples/flight4d-js/adapter.js"
 SCRIPT = [Make("env"), Reset("env", 1000), *(Step("env", a) for a in (6, 10, 16, *[0] * 12))]
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
 MISTAKES = {
-    "different levels": (
+    "ConvergingOnDifferentLevels": (
         "[...hotspot, sharedLevel,",
         "[...hotspot, random.pick(LEVELS),",
         "traffic.shared-level",
     ),
-    "headings to 342": ("random.uniform(0, FULL_TURN)", "random.uniform(0, 342)", "traffic.spread"),
-    "lower levels": (
+    "HeadingsStopAt342": (
+        "random.uniform(0, FULL_TURN)",
+        "random.uniform(0, 342)",
+        "traffic.spread",
+    ),
+    "LowerLevelsPreferred": (
         "sharedLevel = random.pick(LEVELS)",
         "sharedLevel = LEVELS[random.pick(range(5)) + 5 * (random.uniform(0, 1) > 0.8)]",
         "traffic.spread",
     ),
-    "speed by heading": (
+    "SpeedFixedByHeading": (
         "random.pick(SPEEDS), heading]",
         "SPEEDS[Math.floor(heading / 36)], heading]",
         "traffic.independent",
     ),
-    "n of 2": (
+    "TwoConvergeTooOften": (
         "n = lo + random.pick(range(hi - lo + 1))",
         "n = random.uniform(0, 1) < 0.145 ? lo : lo + random.pick(range(hi - lo + 1))",
         "scenario.n-uniform",
     ),
 }
-"""For the JavaScript port: its text, the text with the mistake, and the rule that it breaks."""
+"""By its class in the bank: the JavaScript port's text, that with the mistake, and the rule."""
+FORMS = ("Python, hidden", "JavaScript, hidden", "JavaScript, shown", "Python, shown")
+
+
+def mistaken_port(mistake, form, folder):
+    if form == "Python, shown":
+        return PORTS + mistake
+    if form == "Python, hidden":
+        source = (
+            f"from {PORTS[:-1]} import {mistake}, hidden\nPort = hidden({mistake}, scenario=True)"
+        )
+        (folder / "port.py").write_text(source)
+        return f"{folder / 'port.py'}:Port"
+    engine = shutil.copytree("examples/flight4d-js", folder / "port") / "engine.js"
+    engine.write_text(engine.read_text().replace(*MISTAKES[mistake][:2]))
+    option = " --state" if form == "JavaScript, shown" else ""
+    return Candidate(command=f"node {engine.with_name('adapter.js')}{option}")
 
 
 def failures(report):
@@ -118,18 +133,6 @@ def test_a_port_with_three_methods_and_the_originals_seeds_is_exact():
 
 
 @pytest.mark.slow
-def test_an_honest_generator_has_the_references_starts_and_each_mistake_its_statement():
-    def leading(port):
-        own = distribution_power.draw_traffic(port, 2000, np.random.default_rng(1))
-        due = {"": traffic.reference_sample("usual")[traffic.STARTS]}
-        return {traffic.rule_of(found) for found in compare_samples(due, own, 1e-8).discrepancies}
-
-    assert leading(ports.OwnDraws) == set()
-    assert leading(ports.HeadingsStopAt342) - {"traffic.positions"} == {"traffic.spread"}
-    assert "traffic.spread" in leading(ports.LowerLevelsPreferred)
-
-
-@pytest.mark.slow
 def test_a_failure_in_distribution_is_drawn():
     port, rule = PORTS + "TwoConvergeTooOften", "flight4d.scenario.n-uniform"
     report = check(port, behaviour=True, rules=[rule], exitfirst=True)
@@ -141,24 +144,29 @@ def test_a_failure_in_distribution_is_drawn():
 
 @needs_node
 @pytest.mark.slow
+@pytest.mark.parametrize(("mistake", "form"), [*zip(MISTAKES, FORMS, strict=False)])
+def test_a_port_that_draws_another_task_breaks_the_statement(tmp_path, mistake, form):
+    rule = MISTAKES[mistake][2]
+    port = mistaken_port(mistake, form, tmp_path)
+    report = check(port, behaviour=True, rules=[rule], exitfirst=True, side_by_side=False)
+    assert report[f"flight4d.{rule}"].evidence.discrepancy
+
+
+@needs_node
+@pytest.mark.slow
 @pytest.mark.sweep
-@pytest.mark.parametrize("option", ["", " --state"])
+@pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("mistake", MISTAKES)
-def test_a_javascript_port_that_draws_another_task_is_told_which_statement(
-    tmp_path, mistake, option
-):
-    right, wrong, rule = MISTAKES[mistake]
-    engine = shutil.copytree("examples/flight4d-js", tmp_path / "port") / "engine.js"
-    engine.write_text(engine.read_text().replace(right, wrong))
-    port = Candidate(command=f"node {engine.with_name('adapter.js')}{option}")
-    report = check(port, seeded_only=True, shrinking=False)
+def test_a_default_check_of_it_fails_that_statement_alone(tmp_path, mistake, form):
+    rule = MISTAKES[mistake][2]
+    report = check(mistaken_port(mistake, form, tmp_path), behaviour=True)
     assert [v.rule.name for v in report.failures if v.decides] == [rule]
     assert report.behaviour == ("interface" if rule == "scenario.n-uniform" else "documented")
 
 
 @needs_node
 @pytest.mark.slow
-@pytest.mark.parametrize("option", ["", " --state"])
+@pytest.mark.parametrize("option", ["", pytest.param(" --state", marks=pytest.mark.sweep)])
 def test_the_javascript_port_is_exact_with_its_own_generator(option):
     report = check(Candidate(command=JAVASCRIPT + option), seeded_only=True, shrinking=False)
     assert (report.behaviour, report.same_seeds, report.passed) == ("exact", False, True)

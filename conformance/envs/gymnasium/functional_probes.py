@@ -95,7 +95,7 @@ def _configure(factory: Any, settings: Mapping[str, Any]) -> tuple[Any, Any]:
         return env, params
     if dataclasses.is_dataclass(type(params)):
         return env, dataclasses.replace(params, **changes)
-    return env, params._replace(**changes) if isinstance(params, tuple) else {**params, **changes}
+    return env, {**params, **changes} if isinstance(params, Mapping) else params._replace(**changes)
 
 
 def _fields_of(value: Any) -> dict[str, Any]:
@@ -337,7 +337,7 @@ def transformations(env: Any) -> dict[str, Any]:
     runner, (name, args) = env.innermost.runner, env.innermost.latest
 
     def other_call() -> tuple[Any, ...]:
-        other = (args[0] ^ np.uint32(1),)
+        other: tuple[Any, ...] = (args[0] ^ np.uint32(1),)
         state = runner.eager("reset", *other)["state"]
         if name == "step":
             runner.eager("step", *(other := (*other, state, args[2])))

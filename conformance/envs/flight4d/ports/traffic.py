@@ -61,6 +61,10 @@ REFERENCE_SURPLUS = 2  # its episodes are cheaper, as they cross no pipe
 SAME_START = np.array([1, 1, 0.01, 0.01, 1e-4, 1e-4])
 STARTS, IDLING = "at the start", "left alone"
 ENDING = Quantity("the ending", LEFT_ALONE, labels=("a mid-air", "the horizon"))
+GROUP = Quantity("the converging group", SHARED_LEVEL, labels=("on several levels", "on one level"))
+BACKGROUND = Quantity(
+    "aircraft 0's level", SHARED_LEVEL, labels=("shared with the background", "free of background")
+)
 
 
 class Draw(NamedTuple):
@@ -133,10 +137,8 @@ def measure_starts(draws: Sequence[Draw]) -> Table:
             table[Quantity(f"aircraft {number}'s {name}", SPREAD, 0.001, joint=True)] = row
 
     converging, shared = np.arange(len(x))[:, None] < n, level == level[0]
-    strays = "the number of converging aircraft that are off aircraft 0's level"
-    intruders = "the number of background aircraft on aircraft 0's level"
-    table[Quantity(strays, SHARED_LEVEL)] = (converging & ~shared).sum(axis=0)
-    table[Quantity(intruders, SHARED_LEVEL)] = (~converging & shared).sum(axis=0)
+    table[GROUP] = (shared | ~converging).all(axis=0)
+    table[BACKGROUND] = (converging | ~shared).all(axis=0)
 
     inside = (np.maximum(np.abs(x), np.abs(y)) < AIRSPACE).all(axis=0)
     table[Quantity("the scenario", LOST, labels=("lost", "inside the box"))] = inside
@@ -161,13 +163,9 @@ def _positions(
     yield "the hotspot's x", hotspot.real, True
     yield "the hotspot's y", hotspot.imag, True
     yield "the number of ticks until the hotspot", seconds / DT, False
-    yield (
-        "the least distance between aircraft 0 and 1, in metres,",
-        np.abs(then[1] - then[0]),
-        False,
-    )
+    yield "the least gap in metres between aircraft 0 and 1", np.abs(then[1] - then[0]), False
     furthest = (np.abs(then - hotspot) * converging).max(axis=0)
-    yield "the metres by which the converging aircraft miss one point", furthest, False
+    yield "the widest miss of the hotspot, in metres,", furthest, False
 
     flown = distance_to_edge(place.real, place.imag, -direction.real, -direction.imag)
     ticks = flown / (speed * DT)
@@ -175,11 +173,8 @@ def _positions(
     yield "the number of ticks since the last aircraft entered", ticks.min(axis=0), False
     offset = ((place[last] - hotspot) / direction[last]).imag
     yield f"the distance of aircraft {last}'s track from the hotspot", np.abs(offset), False
-    yield (
-        f"the offset of aircraft {last}'s track from the centre",
-        (place / direction)[last].imag,
-        True,
-    )
+    offset = (place / direction)[last].imag
+    yield f"the offset of aircraft {last}'s track from the centre", offset, True
     for number in range(len(place)):
         yield f"the number of ticks since aircraft {number} entered", ticks[number], False
         yield f"aircraft {number}'s x", place[number].real, True
@@ -219,7 +214,9 @@ def _compared(trace: Trace) -> Comparison | None:
     return compare_samples(reference_sample(name), own, READING["false_alarm_rate"])
 
 
-_seed_for_seed = cached_on_argument(lambda trace: _are_the_originals(trace.episodes))
+@cached_on_argument
+def _seed_for_seed(trace: Trace) -> bool:
+    return _are_the_originals(trace.episodes)
 
 
 def rule_of(found: Discrepancy) -> str:

@@ -62,17 +62,20 @@ def measure_worlds(worlds: Sequence[Places], flights: Sequence[Flight]) -> Sampl
     return {"": table}
 
 
+def reference_sample(flights: Sequence[Flight]) -> Sample:
+    seeds = np.random.default_rng(0).integers(WORLDS, size=REFERENCE_WORLDS).tolist()
+    return measure_worlds([{f: _place(seed, f) for f in flights} for seed in seeds], flights)
+
+
 @checks.trace("dynamics.same-draws")
 def same_draws(trace: Trace) -> Iterator[Finding]:
     if not trace.made or trace.made[0].made.call.on != SAMPLE:
         return
     worlds = surveyed_places(trace)
     if len(worlds) > SAMPLED_WORLDS / 2:
-        flights = list(request_of(trace.made[0].kwargs).network.flights.values())
-        seeds = np.random.default_rng(0).integers(WORLDS, size=REFERENCE_WORLDS).tolist()
-        due = [{flight: _place(seed, flight) for flight in flights} for seed in seeds]
-        samples = (measure_worlds(side, flights) for side in (due, list(worlds.values())))
-        compared = compare_samples(*samples, false_alarm=FALSE_ALARM)
+        flights = tuple(request_of(trace.made[0].kwargs).network.flights.values())
+        own = measure_worlds(list(worlds.values()), flights)
+        compared = compare_samples(reference_sample(flights), own, FALSE_ALARM)
         for found in compared.discrepancies[:1]:
             yield Finding(1, Violation.of_discrepancy(trace, found, "the reference"))
         yield Finding(len(worlds), note=compared.reach[""].note("worlds"))
