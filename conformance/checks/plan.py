@@ -82,6 +82,8 @@ class CheckOptions:
     """Stop at the first failure that is not a known one."""
     as_handout: bool = False
     """Judge the levels below `exact` only on the plays that a handout has too."""
+    plays: Sequence[Play] | None = None
+    """Plays to make in place of the spec's own and its search, after the common ones."""
     of_plugin: Mapping[str, Any] = field(default_factory=dict)
     """The options that a plug-in declares, each of which adds a play."""
 
@@ -207,10 +209,11 @@ def _plays(
     plugin: Plugin, options: CheckOptions, search: SearchOptions
 ) -> list[tuple[Round, Play]]:
     rounds = rounds_of(options)
-    each_round = [play for play in (*COMMON_PLAYS, *plugin.plays) if play is not explore]
+    own = plugin.plays if options.plays is None else options.plays
+    each_round = [play for play in (*COMMON_PLAYS, *own) if play is not explore]
     plays = [(name, play) for name in rounds for play in each_round]
-    if explore in plugin.plays or search.is_asked_for:  # one long search goes deeper than several
-        plays.append((rounds[-1], explore))
+    if explore in own or (search.is_asked_for and options.plays is None):
+        plays.append((rounds[-1], explore))  # one long search goes deeper than several
     plays += [(rounds[0], play) for play in LAST_PLAYS]
     plays += [(rounds[0], _option_play(plugin, *option)) for option in options.of_plugin.items()]
     return plays

@@ -26,6 +26,7 @@ OURS = {
     "For the author of an environment": ("check", "diff", "rules"),
     "For a researcher": ("record", "verify", "compare", "replay"),
     "For an instructor": ("handout", "grade"),
+    "For a student": ("score",),
 }
 """By heading. Each is in the module of its name, which a handout's wheel may lack."""
 Function = Callable[..., Any]

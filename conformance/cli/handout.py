@@ -19,6 +19,7 @@ def handout(
     from flightspec.conformance.grading.handout.build import PAGE, make_handout, write_handout
     from flightspec.conformance.output.terminal import say
     from flightspec.spec import LEVELS
+    from flightspec.spec.rules import INVARIANT
     from flightspec.spec.support.words import counted
 
     made = make_handout(read_rubric(rubric))
@@ -31,7 +32,9 @@ def handout(
     say(f"Students can check {len(made.checked)} of the {visible} with points.")
     if exact := [rule for rule in made.withheld if rule.level == LEVELS[-1]]:
         say(f"The grader's alone, as `exact`: {counted(len(exact), 'rule')}.")
-    if others := [rule.name for rule in made.withheld if rule not in exact]:
+    if invariants := [rule for rule in made.withheld if rule.topic == INVARIANT]:
+        say(f"The grader's alone: {counted(len(invariants), 'invariant')}.")
+    if others := [rule.name for rule in made.withheld if rule not in (*exact, *invariants)]:
         say(f"The grader's alone, as their checks need the engine: {', '.join(others)}.")
     if names := ", ".join(rule.name for rule in made.unhidden):
         why = "it could not otherwise tell a student that the code does not run"

@@ -31,6 +31,17 @@ def global_generators(env: Any) -> dict[str, int]:
     }
 
 
+def generator_states(env: Any) -> list[str]:
+    """The state of each random generator that the environment holds."""
+    states = []
+    for value in vars(env.innermost).values():
+        if isinstance(value, np.random.Generator):
+            states.append(repr(value.bit_generator.state))
+        elif isinstance(value, random.Random | np.random.RandomState):
+            states.append(str(zlib.crc32(pickle.dumps(value))))
+    return states
+
+
 def registered_ids(env: Any, module: str) -> list[str]:
     """The ids that importing a module or a file registers. With none, Gymnasium's own."""
     from gymnasium import registry

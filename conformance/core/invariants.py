@@ -262,7 +262,7 @@ def _findings(
             cause=breach.kind,
             compared=Compared(Output.of(frame), Output.of(before), invariant=invariant),
         )
-        if breach.kind == "raised":
+        if breach.kind == "raised" and not invariant.secret:  # a submission may lack a key
             _blame_the_function(invariant, violation, before)
         yield Finding(1, violation)
         return

@@ -108,6 +108,8 @@ class Verdict:
     """The features for want of which it was skipped."""
     unreached: bool = False
     """Whether its situation never arose, in traces that its check could read."""
+    credit: float = 0.0
+    """The share of its points that it earns though it has not passed."""
     explained_by: "Verdict | None" = None
     """Advice that it needs and that was broken, which is the likely cause of its failure."""
 

@@ -41,6 +41,11 @@ class Loss:
         return round(sum(mark.max_points for mark in self.unjudged), 2)
 
     @property
+    def earned(self) -> float:
+        """What they earn all the same, for the situations that did arise."""
+        return points_of(self.unjudged)[0]
+
+    @property
     def cost(self) -> float:
         own = self.cause.max_points if self.cause else 0
         return round(own + sum(mark.max_points for mark in self.unjudged), 2)

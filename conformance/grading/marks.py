@@ -29,6 +29,7 @@ def mark_rules(
             remark=_remark(verdict, redactor),
             blocked_by=verdict.blocked_by,
             unreached=verdict.unreached,
+            credit=verdict.credit,
         )
         for verdict in report.verdicts
         if (rule := verdict.rule) and (verdict.selected or verdict.status == "failed")

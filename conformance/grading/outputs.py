@@ -10,6 +10,7 @@ from typing import Any
 
 from flightspec.conformance.grading.agents import report as agents_report
 from flightspec.conformance.grading.board import one_line, overview_page, row_of, score_columns
+from flightspec.conformance.grading.envs.assignment import Environments
 from flightspec.conformance.grading.feedback import feedback_page, feedback_path, feedback_text
 from flightspec.conformance.grading.regrading import Plan
 from flightspec.conformance.grading.results import Grades, Result, ScoreChange
@@ -23,7 +24,7 @@ from flightspec.conformance.grading.similarity import find_similar
 from flightspec.conformance.grading.students.adjustments import undo_adjustments
 from flightspec.conformance.grading.students.course import Attribution
 from flightspec.conformance.grading.submissions import by_name, file_stem
-from flightspec.conformance.grading.workspace import Comparative
+from flightspec.conformance.grading.workspace import Comparative, GradingConfig
 from flightspec.spec import InputError
 from flightspec.spec.support.destinations import Kind, kind_of, protect
 from flightspec.spec.support.words import counted
@@ -111,7 +112,7 @@ def write_gradebook(
 
     notes = attribution.adjust(grades)
     if assignment.kind == "envs":
-        notes += _flag_similar(grades, plan.config.course, out)
+        notes += _flag_similar(grades, plan.config, out)
     for result in results:
         if (was := before.get(result.submission, result.score)) != result.score:
             grades.moves.append(ScoreChange(result.submission, was, result.score))
@@ -124,10 +125,13 @@ def write_gradebook(
     return grades, notes
 
 
-def _flag_similar(grades: Grades, course: Sequence[bytes], out: ResultFolder) -> list[str]:
+def _flag_similar(grades: Grades, config: GradingConfig, out: ResultFolder) -> list[str]:
     """Flag the rows and write the page of passages. Returns what was not compared."""
     sources = load_sources(out.path, [result.submission for result in grades.results])
-    found = find_similar(sources, grades.spec["name"], course_sources(course))
+    given, own = [*course_sources(config.course)], None
+    if isinstance(config.assignment, Environments) and (solution := config.assignment.solution):
+        given, own = [*given, *solution.handed_out_sources()], solution.read_sources()
+    found = find_similar(sources, grades.spec["name"], given, own)
     for result in grades.results:
         result.review += found.flags(result.submission)
     if found.matches:

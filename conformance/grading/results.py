@@ -153,6 +153,8 @@ class Mark:
     """The failed rules that kept it from being judged."""
     unreached: bool = False
     """Whether its situation never arose."""
+    credit: float = 0.0
+    """The share of its points that it earns though it has not passed."""
 
 
 @dataclass

@@ -88,7 +88,10 @@ class Similarity:
 
 
 def find_similar(
-    submissions: Mapping[str, Sources], spec: str, given: Iterable[str] = ()
+    submissions: Mapping[str, Sources],
+    spec: str,
+    given: Iterable[str] = (),
+    solution: Sources | None = None,
 ) -> Similarity:
     """Compare each submission with the others, and with our solutions.
 
@@ -97,10 +100,11 @@ def find_similar(
         spec: The name of the spec that they implement.
         given: The text of each file that all students were given. It is left out of every
             comparison, as the handout's starter always is.
+        solution: The instructor's own, which takes the place of ours.
     """
     if importlib.util.find_spec("copydetect") is None:
         return Similarity(notes=[NO_LIBRARY])
-    ours, notes = _our_solutions(spec)
+    ours, notes = ({"the solution": solution}, []) if solution else _our_solutions(spec)
     tokenize = cache(_tokenize)  # a class has many equal files
     starter = _read_folder(Path(starters.__file__).parent).values()
     common = np.concatenate([tokenize(text).hashes for text in (*starter, *given)])

@@ -44,7 +44,7 @@ def choose_plugin(
 
     if settings or policies or format or info_keys or env is not None:
         return max(working_plugins(), key=fit)
-    return get_plugin(NAMES[0])
+    return get_plugin(next(iter(NAMES), GENERAL_SPEC))  # a handout may have no engine's spec
 
 
 def make_task(

@@ -80,12 +80,18 @@ class Environments:
         self._by_default = rubric is None
         self.salt = read_salt(salt_file) if salt_file else None
         self.secret = self.salt is not None
-        self.private_files = existing_files(rubric, salt_file)
         self._use(read_rubric(rubric))
+        solution = self.rubric.solution
+        self.solution = solution.with_salt(self.salt) if solution and self.salt else solution
+        own = self.solution.private_files if self.solution else ()
+        self.private_files = existing_files(rubric, salt_file, *own)
 
     def _use(self, rubric: Rubric) -> None:
-        self.rubric, self.spec = rubric, rubric.spec
+        self.rubric: Rubric = rubric
+        self.spec = rubric.spec
         self.hashes = {"rubric": rubric.sha256, "seeds": sha256(self.salt or "")}
+        if rubric.solution:
+            self.hashes["solution"] = rubric.solution.digest
         self.late = rubric.late
         self.max_score: float | None = round(sum(rubric.worth.values()), 2)
         self.entry_point = (
@@ -107,11 +113,14 @@ class Environments:
         result = outcome.result
         outcome.files = pack_sources(result.submission, workspace.files, workspace.notebooks)
         entry = self._locate(workspace, result)
-        candidate = workspace.candidate(entry.target, entry.folder, entry.path, reference_modules())
+        path = (*entry.path, *(self.solution.lay_out(workspace.home) if self.solution else ()))
+        candidate = workspace.candidate(entry.target, entry.folder, path, reference_modules())
         # The public seeds come first and alone, so that what they show cannot spell a secret.
         candidate, report = self._judge_without_libraries(candidate, result)
         unredacted = workspace.redactor.without_secrecy()
         result.marks, result.crashes = mark_rules(report, unredacted, {}), report.crashes
+        if self.solution:
+            self.solution.annotate(result, report)
         outcome.files |= self._scripts(report, result)
         if stopped := breakdown_in(report, unredacted) or _never_ran(report, unredacted):
             if not entry.defined and _lacks_the_class(report):
@@ -124,7 +133,7 @@ class Environments:
             stopped = breakdown_in(report, workspace.redactor)
         if stopped:
             result.status, result.message = stopped.status, stopped.remark.text
-        result.level, result.scoring = report.level or "none", SCORING
+        result.level, result.scoring = "" if self.solution else report.level or "none", SCORING
         score(result, self.rubric)
 
     def conclude(self, grades: Grades) -> None:
@@ -184,6 +193,8 @@ class Environments:
 
     def _judge(self, candidate: Candidate, salt: str | None = None) -> Report:
         try:
+            if self.solution:
+                return self.solution.judge(candidate, salt)
             return check(
                 candidate,
                 self.spec.name,
@@ -247,7 +258,9 @@ def _merge(public: list[Mark], secret: list[Mark]) -> list[Mark]:
         if mark.status == "failed" and mark.rule not in shown and mark.remark:
             text = ": it ".join(filter(None, [ON_SECRET_SEEDS, mark.remark.text]))
             mark = replace(mark, remark=replace(mark.remark, text=f"{text}."))
-        merged.append(shown.get(mark.rule, mark))
+        kept = shown.get(mark.rule, mark)
+        both_failed = kept.status == mark.status == "failed"
+        merged.append(replace(kept, credit=min(kept.credit, mark.credit)) if both_failed else kept)
     return merged
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.core.selection import select
+from flightspec.conformance.grading.envs import solution as solutions
 from flightspec.conformance.grading.lateness import LatePolicy, read_late_policy
 from flightspec.conformance.grading.results import sha256
 from flightspec.conformance.plugins.registry import get_plugin
@@ -40,13 +41,19 @@ class Rubric:
     level: str = LEVELS[-1]
     """The ceiling: no rule above it is judged."""
     late: LatePolicy | None = None
+    solution: solutions.Solution | None = None
+    """The instructor's own, which takes the place of a spec."""
 
 
 def read_rubric(path: str | Path | None = None) -> Rubric:
     """Read the rubric in the file `path`, by default our own."""
     data = read_file(path or DEFAULT)
     try:
-        return _build(_parse(data), sha256(data))
+        if "solution" in (entries := _parse(data)):
+            return _build_on_solution(entries, sha256(data), Path(path or "").resolve().parent)
+        for key in entries.keys() & solutions.KEYS:
+            raise InputError(f'`{key}` needs a solution, as in `solution = "solution.py:GridEnv"`.')
+        return _build(entries, sha256(data))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: it is not TOML: {error}{_quote(error, data)}") from None
     except InputError as error:
@@ -73,10 +80,26 @@ def _build(entries: dict[str, Any], digest: str) -> Rubric:
     else:
         points = entries.get("points", VERSION_1_POINTS)
     hidden = {rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name)}
-    worth = _share_out(spec, points, level)
+    worth = _share_out(spec, points, select(spec, level), f"up to the level {level!r}")
     entry_point = entries.get("entry_point")
     late = read_late_policy(entries["late"]) if "late" in entries else None
     return Rubric(spec, entry_point, worth, frozenset(hidden), digest, level, late)
+
+
+def _build_on_solution(entries: dict[str, Any], digest: str, folder: Path) -> Rubric:
+    """Points for single rules are added to the default ones, unless topics have points too."""
+    for key in entries.keys() & {"spec", "level"}:
+        raise InputError(f"The solution is the spec, so leave out `{key}`.")
+    late = read_late_policy(entries["late"]) if "late" in entries else None
+    solution, points = solutions.read_solution(entries, folder), entries.get("points", {})
+    pots = [points] if points.keys() - {"rule"} else [solution.default_points(), points]
+    spec, worth = solution.spec, dict.fromkeys(solution.spec.rules, 0.0)
+    for each in filter(None, pots):
+        shared = _share_out(spec, each, solution.kept, "that the solution gives a chance to keep")
+        worth = {id: worth[id] + shared[id] for id in worth}
+    hidden = frozenset(rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name))
+    entry_point = entries.get("entry_point", solution.class_name)
+    return Rubric(spec, entry_point, worth, hidden, digest, late=late, solution=solution)
 
 
 def _fit(points: Points, rules: list[Rule]) -> Points:
@@ -128,17 +151,19 @@ def _parse(data: bytes) -> dict[str, Any]:
     return entries
 
 
-def _share_out(spec: Spec, points: dict[str, Any], level: str) -> dict[str, float]:
-    """Each entry's points are shared equally among its rules up to `level`, and entries add up."""
+def _share_out(
+    spec: Spec, points: dict[str, Any], among: list[Rule], which: str
+) -> dict[str, float]:
+    """Each entry's points are shared equally among its rules in `among`, and entries add up."""
     worth = dict.fromkeys(spec.rules, 0.0)
-    judged = {rule.id for rule in select(spec, level)}
+    judged = {rule.id for rule in among}
     for by, pots in points.items():
         for name, pot in _flatten(pots):
             if math.isnan(pot):
                 raise InputError(f"The points for {name!r} are not a number.")
             rules = [rule for rule in _rules_by(spec, by, name) if rule.id in judged]
             if pot and not rules:
-                raise InputError(f"{name!r} has points, but no rule up to the level {level!r}.")
+                raise InputError(f"{name!r} has points, but no rule {which}.")
             for rule in rules:
                 worth[rule.id] += pot / len(rules)
     if not any(worth.values()):
@@ -162,6 +187,5 @@ def _rules_by(spec: Spec, by: str, name: str) -> list[Rule]:
 
 def _named(spec: Spec, name: str) -> list[Rule]:
     word = name.strip().lower()
-    return _rules_by(
-        spec, "level" if word in LEVELS else "topic" if word in TOPICS else "rule", name
-    )
+    is_topic = word in (*TOPICS, *(rule.topic for rule in spec.rules.values()))
+    return _rules_by(spec, "level" if word in LEVELS else "topic" if is_topic else "rule", name)

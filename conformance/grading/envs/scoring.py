@@ -31,7 +31,8 @@ def score(result: Result, rubric: Rubric) -> None:
     """Give the result's marks their points, and the result its score, message and flags."""
     rules = rubric.spec.rules
     statuses = {rules[mark.rule]: mark.status for mark in result.marks if mark.rule in rules}
-    shares = earned_shares(statuses, result.worst_crashes)
+    credit = {mark.rule: mark.credit for mark in result.marks}
+    shares = earned_shares(statuses, result.worst_crashes, credit)
     result.marks = [
         replace(
             mark,

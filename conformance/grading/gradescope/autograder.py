@@ -88,7 +88,7 @@ def _rule_test(mark: Mark) -> dict[str, Any]:
         "name": mark.rule,
         "score": round(mark.points, DIGITS),
         "max_score": round(mark.max_points, DIGITS),
-        "status": "passed" if mark.points else "failed",
+        "status": "passed" if mark.points and not mark.credit else "failed",
         "output": escape_control_chars(mark_text(mark)),
         "visibility": "visible",
     }

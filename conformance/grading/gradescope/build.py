@@ -59,6 +59,8 @@ def build_autograder(
     if isinstance(assignment, Agents) and baselines:
         terms["played"] = [asdict(result) for result in assignment.own_baselines]
     private = {out.resolve(), *(file.resolve() for file in files.values())}
+    private |= {*map(Path, assignment.private_files)}
+    solution = assignment.solution if isinstance(assignment, Environments) else None
     if out.suffix.lower() != ".zip":
         raise InputError(f"--out must name a .zip file, not {out}.")
     protect((out, Kind.AUTOGRADER), inputs=files.values(), force=force)
@@ -70,6 +72,7 @@ def build_autograder(
     settings |= {"terms": terms} if terms else {}
     requirements = f"./{wheel_name}[sb3]\n" if sb3 else f"./{wheel_name}\n"
     contents = {
+        **(solution.read_files() if solution else {}),
         # As text, so that a checkout with Windows line ends still gives scripts that run.
         "setup.sh": (HERE / "setup.sh").read_text(encoding="utf-8").encode(),
         "run_autograder": (HERE / "run_autograder.sh").read_text(encoding="utf-8").encode(),

@@ -14,6 +14,7 @@ from flightspec.conformance.common.plays import COMMON_PLAYS, LAST_PLAYS
 from flightspec.conformance.core.statuses import ENDS_PLAY
 from flightspec.conformance.discovery import GROUP
 from flightspec.conformance.grading.envs.rubric import Rubric
+from flightspec.conformance.grading.envs.solution import Solution
 from flightspec.conformance.grading.handout.files import (
     REFERENCE,
     Module,
@@ -28,10 +29,18 @@ from flightspec.conformance.grading.handout.hiding import (
     registered_rules,
 )
 from flightspec.conformance.grading.handout.spec_files import listed_names, spec_files
-from flightspec.conformance.grading.handout.terms import Starter, Terms, make_starter, read_terms
-from flightspec.conformance.grading.wheel import pack_wheel
+from flightspec.conformance.grading.handout.terms import (
+    Starter,
+    Terms,
+    make_starter,
+    name_starter,
+    read_terms,
+)
+from flightspec.conformance.grading.wheel import build_general_wheel, pack_wheel
 from flightspec.conformance.output.html import render
-from flightspec.spec import LEVELS, TOPICS, InputError, Rule
+from flightspec.conformance.solutions.key import PUBLIC_FILE, PublicAssignment
+from flightspec.spec import LEVELS, InputError, Rule
+from flightspec.spec.rules import INVARIANT, topics_of
 from flightspec.spec.support.destinations import Kind, protect
 from flightspec.spec.support.files import read_file, write_file
 
@@ -62,11 +71,14 @@ class Handout:
 
 def make_handout(rubric: Rubric) -> Handout:
     """The starter, the page and the wheel for `rubric`, from the installed flightspec."""
-    spec, terms = rubric.spec, read_terms(rubric.spec)
-    starter = make_starter(rubric, terms)
+    spec = rubric.spec
     marked = [r for r in spec.rules.values() if rubric.worth[r.id] and r.id not in rubric.hidden]
     if not marked:
         raise InputError("The rubric hides every rule that carries points, so none can be listed.")
+    if rubric.solution:
+        return _of_solution(rubric, rubric.solution, marked)
+    terms = read_terms(spec)
+    starter = make_starter(rubric, terms)
     # A rule without points is still judged, since its failure may explain another's.
     levels = LEVELS[: LEVELS.index(rubric.level) + 1][: len(LEVELS) - 1]
     wanted = [
@@ -101,6 +113,23 @@ def make_handout(rubric: Rubric) -> Handout:
     return Handout(files, starter, wheel, checked, withheld, unhidden)
 
 
+def _of_solution(rubric: Rubric, solution: Solution, marked: list[Rule]) -> Handout:
+    """The wheel is the same for every solution. What is its own is in the assignment's file."""
+    file, name = name_starter(rubric, "env.py:Env")
+    starter = Starter(file, name, solution.starter(name))
+    withheld = [rule for rule in marked if rule.topic == INVARIANT]
+    checked = [rule for rule in marked if rule not in withheld]
+    worth, total = {rule.id: rubric.worth[rule.id] for rule in checked}, sum(rubric.worth.values())
+    wheel, packed = build_general_wheel()
+    files = solution.given | {
+        file: starter.text.encode(),
+        PUBLIC_FILE: PublicAssignment(starter.impl, worth, total, solution.keys).to_bytes(),
+        PAGE: _page(rubric, marked, withheld, starter, wheel, "").encode(),
+        wheel: packed,
+    }
+    return Handout(files, starter, wheel, checked, withheld, [])
+
+
 def write_handout(handout: Handout, out: Path, force: bool = False) -> None:
     """Write it into the folder `out`, in place of an earlier page and wheel, but over no work."""
     if out.exists() and not out.is_dir():
@@ -123,7 +152,9 @@ def _page(
     wheel: str,
     published: str,
 ) -> str:
-    topics = {topic: [rule for rule in marked if rule.topic == topic] for topic in TOPICS}
+    topics = {
+        topic: [rule for rule in marked if rule.topic == topic] for topic in topics_of(marked)
+    }
     return render(
         Path(__file__).with_name(PAGE),
         spec=rubric.spec,
@@ -136,6 +167,7 @@ def _page(
         wheel=wheel,
         published=published,
         late=rubric.late,
+        solution=rubric.solution,
     )
 
 

@@ -71,17 +71,25 @@ class Starter:
         return f"{self.file}:{self.class_name}"
 
 
-def make_starter(rubric: Rubric, terms: Terms) -> Starter:
-    """With the file and the class that the rubric's entry point asks for."""
-    usual = parse_code_name(terms.entry_point)
-    module, name = asked = parse_code_name(rubric.entry_point or terms.entry_point)
-    module = module or usual.module
+def name_starter(rubric: Rubric, usual: str) -> tuple[str, str]:
+    """The file and the class that the rubric's entry point asks for, or else the `usual` ones."""
+    module, name = asked = parse_code_name(rubric.entry_point or usual)
+    module = module or parse_code_name(usual).module
     file = PurePosixPath(module if module.endswith(".py") else f"{module.replace('.', '/')}.py")
     if not name.isidentifier() or file.is_absolute() or ".." in file.parts:
         raise InputError(
             f"A starter cannot define {':'.join(filter(None, asked))}. "
             "Name a class as the rubric's entry_point, such as pkg.module:Class."
         )
+    return str(file), name
+
+
+def make_starter(rubric: Rubric, terms: Terms) -> Starter:
+    """The spec's starter, under the rubric's names."""
+    usual, (file, name) = (
+        parse_code_name(terms.entry_point),
+        name_starter(rubric, terms.entry_point),
+    )
     text = (STARTERS / f"{rubric.spec.name}.py").read_text("utf-8")
     exact = [
         r.id for r in rubric.spec.rules.values() if (r.level, r.topic) == (LEVELS[-1], "surface")
@@ -89,7 +97,7 @@ def make_starter(rubric: Rubric, terms: Terms) -> Starter:
     if not any(rubric.worth[id] for id in exact):
         text = _without(terms.exact_methods, text)
     text = text.replace("PUBLISHED_PAGE", terms.published)
-    return Starter(str(file), name, text.replace(usual.attribute, name))
+    return Starter(file, name, text.replace(usual.attribute, name))
 
 
 def _without(methods: list[str], text: str) -> str:
