@@ -16,7 +16,14 @@ from flightspec.conformance.core.candidates.candidate import parse_code_name
 from flightspec.conformance.core.invariants import read_invariants
 from flightspec.conformance.core.verdicts import Report
 from flightspec.conformance.grading.results import Remark, Result, sha256
-from flightspec.conformance.solutions.judge import BY_DISTRIBUTION, OF_THE_TASK, RULES, TERMS, SolutionSpec, judge
+from flightspec.conformance.solutions.judge import (
+    BY_DISTRIBUTION,
+    OF_THE_TASK,
+    RULES,
+    TERMS,
+    SolutionSpec,
+    judge,
+)
 from flightspec.conformance.solutions.key import AnswerKey
 from flightspec.conformance.solutions.starter import write_starter
 from flightspec.conformance.solutions.study import study, with_secret_scripts
