@@ -281,7 +281,7 @@ def written(action: Any, space: Any) -> Any:
 def find_mask(observation: Any, info: Any) -> Any:
     """The action mask in an info or, as RLlib and PettingZoo have it, in an observation."""
     for holder in (info, observation):
-        if isinstance(holder, Mapping) and "action_mask" in holder:
+        if hasattr(holder, "keys") and "action_mask" in holder:
             return holder["action_mask"]
     return None
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flightspec.conformance.core.explorer.features import BINS, Bins, Table
-from flightspec.conformance.core.explorer.player import COUNTS, REWARD, Chunk, Rollout
+from flightspec.conformance.core.explorer.player import COUNTS, GAINS, REWARD, Chunk, Rollout
 
 MOST_CELLS = 20_000
 """The most cells of one kind, so that memory does not grow with the search."""
@@ -137,6 +137,8 @@ class Archive:
         self.bins, columns = bins, len(bins.width)
         self.states = Cells()
         """By the bins of all the numbers of the observation and info together."""
+        self.frontier = Cells()
+        """The same, of the states with the greatest gains yet, from which play can go on."""
         self.values = Cells()
         """By the bin of one number."""
         self.paths = Cells()
@@ -154,6 +156,7 @@ class Archive:
         """The marks of every block that has run, as the bytes of one integer."""
         self.finds = 0
         """How often a chunk held something new, other than a new mix of known values."""
+        self._most_gains = 0.0
         self._pioneers: set[bytes] = set()
         """The paths that were the first to run some block."""
         self._offsets = np.arange(columns) * BINS
@@ -181,13 +184,28 @@ class Archive:
                 new += self.moments.visit(rollout, zip(moment, repeat(step)))[:1]
         new += self.records.visit(rollout, first, table)
         self.finds += bool(new)
+        rows = np.ascontiguousarray(bins[::-1, :-COUNTS])
+        states = rows.view(f"V{rows.shape[1]}").ravel().tolist()
         if mapped:
-            rows = np.ascontiguousarray(bins[::-1, :-COUNTS])
-            states = rows.view(f"V{rows.shape[1]}").ravel().tolist()
             new += self.states.visit(rollout, dict(zip(states, steps, strict=True)).items())
+        if rollout.gains and rollout.gains >= self._most_gains:
+            self._advance(rollout, zip(states, steps, table[::-1, GAINS].tolist(), strict=True))
         if len(table) > 1:
             self.changes.visit(rollout, first + 1, table[1:] - table[:-1])
         return set(new)
+
+    def _advance(self, rollout: Rollout, states: Iterable[tuple[Hashable, int, float]]) -> None:
+        """Take in a chunk's states, last first, each with its step and its gains."""
+        ahead = {}
+        for state, step, gains in states:
+            if Node(rollout, step).is_last:
+                continue
+            if gains > self._most_gains:
+                self._most_gains, self.frontier = gains, Cells()
+            elif gains < self._most_gains:
+                break
+            ahead[state] = step
+        self.frontier.visit(rollout, ahead.items())
 
     def finish(self, rollout: Rollout, first: int, chunk: Chunk) -> bool:
         """Take in how an episode ended, and its runs from step `first`. Tells if any is new."""

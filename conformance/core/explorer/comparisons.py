@@ -24,6 +24,7 @@ OPERATORS = {
     ast.NotEq: operator.ne,
 }
 NUMBERS = frozenset((int, float, np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8))
+NO_MISS = math.inf, 0
 MOST_A_STEP, GRACE = 12, 2_000
 """A comparison that is made more often in a step, as in a loop over pixels, is watched no more."""
 
@@ -41,6 +42,7 @@ class Comparisons(ast.NodeTransformer):
         """For each mark that has never been set, this episode's nearest miss and its step."""
         self._sites: list[tuple[Callable[[Any, Any], Any], int]] = []
         self._calls: list[int] = []
+        self._cheap = bytearray()
         self._seen: set[int] = set()
 
     @property
@@ -48,19 +50,26 @@ class Comparisons(ast.NodeTransformer):
         """The globals that rewritten code needs."""
         return {COMPARE: self.compare, WATCHED: self.watched}
 
+    def watch(self, on: bool) -> None:
+        """Stop or start noting. A way that is only replayed has nothing new to show."""
+        self.watched[:] = self._cheap if on else bytes(len(self._cheap))
+
     def compare(self, site: int, left: Any, right: Any) -> Any:
         function, mark = self._sites[site]
         answer = function(left, right)
-        self._calls[site] += 1
-        if self._calls[site] > MOST_A_STEP * self.steps + GRACE:
-            self.watched[site] = 0
+        self._calls[site] = calls = self._calls[site] + 1
+        if calls > GRACE and calls > MOST_A_STEP * self.steps:
+            self.watched[site] = self._cheap[site] = 0
         if type(left) in NUMBERS and type(right) in NUMBERS:
             mark, other = (mark + 1, mark) if answer else (mark, mark + 1)
             self.marks[mark] = 1
             self._seen.add(mark)
-            if other not in self._seen and -1e300 < left < 1e300 and -1e300 < right < 1e300:
-                gap = abs(float(left) - float(right))
-                if gap < self.gaps.get(other, (math.inf,))[0]:
+            if other not in self._seen:
+                try:
+                    gap = abs(float(left) - float(right))
+                except OverflowError:
+                    return answer
+                if gap < self.gaps.get(other, NO_MISS)[0]:
                     self.gaps[other] = gap, self.step
         return answer
 
@@ -81,6 +90,7 @@ class Comparisons(ast.NodeTransformer):
         self._sites.append((OPERATORS[type(op)], len(self.marks)))
         self._calls.append(0)
         self.watched.append(1)
+        self._cheap.append(1)
         self.marks += bytes(2)
         return ast.IfExp(
             ast.Subscript(ast.Name(WATCHED, ast.Load()), site, ast.Load()),

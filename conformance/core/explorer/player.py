@@ -19,9 +19,9 @@ from flightspec.conformance.core.spaces import ActionSpace
 CHUNK_STEPS, CHUNK_BYTES = 256, 2**24
 """How much of an episode is read at once."""
 BEAT_SECONDS = 0.2
-COUNTS = 3
-"""The last columns of a row: the reward, the return so far, and the number of the step."""
-REWARD, RETURN, STEP = -3, -2, -1
+COUNTS = 4
+GAINS, REWARD, RETURN, STEP = -4, -3, -2, -1
+"""The last columns of a row. The gains are the sum of the positive rewards so far."""
 Policy = Callable[[list[Any]], Any]
 """Gives an action for the numbers of an observation."""
 
@@ -53,6 +53,7 @@ class Rollout:
     gaps: dict[int, tuple[float, int]] = field(default_factory=dict)
     """Its nearest misses, as `Comparisons` keeps them."""
     total: float = 0.0
+    gains: float = 0.0
     terminated: bool = False
     truncated: bool = False
     oddity: Any = None
@@ -124,9 +125,11 @@ class Player:
         """Reset, take the `replayed` actions unread, and then up to `most` of `more`."""
         chunk = Chunk(0)
         try:
+            self.comparisons.watch(not replayed)
             self._reset(rollout)
             for step, action in enumerate(replayed, start=1):
                 if step == len(replayed):
+                    self.comparisons.watch(True)
                     self.ran()
                 self._step(rollout, action)
                 if rollout.terminated or rollout.truncated:
@@ -215,6 +218,8 @@ class Player:
             rollout.oddity = "the reward is not finite"
             raise _Over
         rollout.total += self._reward
+        if self._reward > 0:
+            rollout.gains += self._reward
 
     def _tell(self) -> None:
         if (now := time.monotonic()) > self._due:
@@ -247,7 +252,7 @@ class Player:
             self._read_info(info, row, form)
         elif self.info_widths:
             row += [0] * sum(self.info_widths.values())
-        row += self._reward, rollout.total, len(rollout.actions)
+        row += rollout.gains, self._reward, rollout.total, len(rollout.actions)
         chunk.rows.append(row)
         chunk.forms.append(tuple(form))
         chunk.observations.append(self._observation)

@@ -12,6 +12,7 @@ from flightspec.conformance.core.explorer.actions import Actions
 from flightspec.conformance.core.explorer.archive import Archive, Node
 from flightspec.conformance.core.explorer.features import Bins, Table
 from flightspec.conformance.core.explorer.player import (
+    COUNTS,
     RETURN,
     Chunk,
     Player,
@@ -73,7 +74,7 @@ class Search:
         self._history_steps = self._last_new = 0
         played = self._sample()
         tables = [chunk.table() for _, chunks in played for chunk in chunks]
-        self.archive = Archive(Bins(np.concatenate(tables or [np.zeros((1, 4))])))
+        self.archive = Archive(Bins(np.concatenate(tables or [np.zeros((1, COUNTS + 1))])))
         self.can_go_on = bool(tables)
         """False if no reset gave an observation."""
         for number, (rollout, chunks) in enumerate(played):

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import cycle, islice
 
 from flightspec.conformance.core.explorer.archive import Cells, NearMiss, Node, end_of
+from flightspec.conformance.core.explorer.comparisons import NO_MISS
 from flightspec.conformance.core.explorer.feedback import POLICY_STEPS, FeedbackPolicies
 from flightspec.conformance.core.explorer.player import RETURN, REWARD, STEP, Rollout
 from flightspec.conformance.core.explorer.search import Search
@@ -16,6 +17,8 @@ SUCCESS_BOOST = 12
 """How many times its share a strategy gets on top, while each of its turns finds something."""
 MOST_INPUTS = 64
 """The most numbers of an observation that a feedback policy reads."""
+MEMORY = 1_500
+"""The steps of its own in which a strategy's success fades."""
 PASS = 300
 """What a strategy is charged for a turn in which it has nothing to try."""
 HOLDS = (70, 70, 70, 300, 300, 1_200)
@@ -42,9 +45,10 @@ def run(search: Search) -> None:
         strategy = min(strategies, key=lambda each: each.spent)
         spent, finds = search.spent, search.archive.finds
         next(strategy.turns)
-        strategy.success += ((search.archive.finds > finds) - strategy.success) / 5
-        share = strategy.share * (1 + SUCCESS_BOOST * strategy.success)
-        strategy.spent += (search.spent - spent or PASS) / share
+        steps = search.spent - spent or PASS
+        strategy.success *= math.exp(-steps / MEMORY)
+        strategy.success += (search.archive.finds > finds) * (1 - strategy.success) / 3
+        strategy.spent += steps / (strategy.share * (1 + SUCCESS_BOOST * strategy.success))
 
 
 def _strategies(search: Search) -> list[Strategy]:
@@ -57,6 +61,7 @@ def _strategies(search: Search) -> list[Strategy]:
         Strategy(branch(search, archive.events), 6),
         Strategy(branch(search, archive.paths), 4),
         Strategy(climb(search, lambda: archive.moments.choose(search.rng), 0.8), 8),
+        Strategy(push_frontier(search), 16),
         Strategy(close_gaps(search), 14),
         Strategy(climb(search, lambda: end_of(search.best) if _returns_vary(search) else None), 8),
         Strategy(
@@ -122,6 +127,19 @@ def branch(search: Search, cells: Cells) -> Iterator[None]:
                 way, start = [way[step] for step in direct], Node(node.rollout, 0)
         length = int((20 + len(way) // 2) * rng.uniform(0.5, 2))
         search.play(start, way[start.step :] + search.actions.draw(length, way))
+        yield
+
+
+def push_frontier(search: Search) -> Iterator[None]:
+    """Play on from the highest score yet, and from further back the longer that is not beaten."""
+    rng, frontier, tries = search.rng, search.archive.frontier, 0
+    while True:
+        if frontier is not search.archive.frontier:
+            frontier, tries = search.archive.frontier, 0
+        if (node := frontier.choose(rng)) and rng.random() * (tries := tries + 1) < 150:
+            node = Node(node.rollout, max(node.step - int(rng.expovariate(30 / tries)), 0))
+            way = node.rollout.actions[: node.step]
+            search.play(node, search.actions.draw(30 + node.step // 2, way))
         yield
 
 
@@ -191,7 +209,7 @@ def evolve_for_gaps(search: Search, policies: FeedbackPolicies) -> Iterator[None
 
 
 def _nearness(mark: int, rollout: Rollout) -> float:
-    return -rollout.gaps.get(mark, (math.inf,))[0]
+    return -rollout.gaps.get(mark, NO_MISS)[0]
 
 
 def take_over(search: Search, policies: FeedbackPolicies) -> Iterator[None]:
