@@ -47,6 +47,8 @@ class Rule:
     """Whether a faithful implementation may never meet its situation."""
     owed: bool = False
     """Whether a candidate fails it by never meeting its situation."""
+    essential: bool = False
+    """Whether breaking it leaves less of the environment to judge, so other rules earn less."""
     advice: bool = False
     """Whether breaking it is only worth a word, and is never a failure."""
     withheld: bool = False
@@ -151,6 +153,7 @@ def _read_rule(environment: str, entry: Mapping[str, Any], absent: Set[str]) -> 
         reached_through=ids("reached_through"),
         may_not_arise=entry.get("may_not_arise", False),
         owed=entry.get("owed", False),
+        essential=entry.get("essential", False),
         advice=entry.get("advice", False),
         withheld=entry.get("withheld", False),
         unmarked=entry.get("unmarked", False),

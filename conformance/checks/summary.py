@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from flightspec.conformance.checks.text import failures_to_show, has_levels, wrap
-from flightspec.conformance.core.points import crash_cost, earned_shares
+from flightspec.conformance.core.points import crash_cost, earned_shares, essential_cost
 from flightspec.conformance.core.verdicts import Report, Status, Verdict
 from flightspec.conformance.output.conclusion import Conclusion
 from flightspec.conformance.output.terminal import escape_control_chars
@@ -97,11 +97,13 @@ def score_lines(report: Report) -> list[str]:
     is_whole = report.whole_suite and all(v.selected and v.status != "skipped" for v in marked)
     if not (marked and is_whole):
         return []
-    shares = earned_shares({verdict.rule: verdict.status for verdict in judged}, report.crashes)
+    statuses = {verdict.rule: verdict.status for verdict in judged}
+    shares = earned_shares(statuses, report.crashes)
     earned = sum(verdict.rule.points * shares[verdict.rule.id] for verdict in marked)
     most = sum(verdict.rule.points for verdict in marked)
     crashes = report.crashes
     lines = [f"{crashes}. {crash_cost(crashes)}"] if crashes.share_run < 1 else []
+    lines += filter(None, [essential_cost(statuses)])
     lines.append(f"score: {round(earned, 2):g} of {round(most, 2):g}")
     if rest := round(report.spec.file("about.toml")["max_score"] - most, 2):
         lines[-1] += f", and {counted(rest, 'more point')} that only the grader can give"

@@ -36,7 +36,7 @@ MISSING = {
     "PulsesIgnored": ("dynamics.pulse-length", PULSES + LOCKSTEP),
     "NoBudget": ("termination.budget", BUDGET),
     "NoExits": ("dynamics.exit-time", EXITS + LOCKSTEP),
-    "NoMidAirs": ("termination.mid-air", MID_AIRS),
+    "NoMidAirs": ("termination.can-collide", MID_AIRS),
     "ClearancesMasked": (
         "mask.level-rails",
         HOLDS + PULSES + PULSE_MASKS + BUDGET + LEVELS + COUNTS + LOCKSTEP,

@@ -165,4 +165,4 @@ def test_unused_imports_cost_nothing(changed):
 def test_aircraft_that_never_meet_earn_nothing_for_what_they_avoid(shared):
     result = grade_one(shared / "inputs" / "grading" / "one_queue.py", Environments())
     assert (result.score <= 55, result.level, result.flags) == (True, "interface", [])
-    assert result.message == "It fails flight4d.scenario.converging."
+    assert "flight4d.scenario.conflicts" in result.message

@@ -209,3 +209,15 @@ def test_gradescope_shows_no_total_with_hidden_points_in_it(tmp_path, grade_envs
         shown.append(json.dumps(results))
     assert shown[0] == shown[1]
     assert "Score: 50 of 60." in shown[0]
+
+
+@pytest.mark.parametrize(
+    ("top", "points", "score"), [("", 10, 80), ("", 0, 100), ("hidden = ['termination']", 10, 100)]
+)
+def test_an_essential_rule_scales_the_others_if_it_is_shown_with_points(
+    feedback, top, points, score
+):
+    rubric = f'{top}\n{RUBRIC}"termination.full-length" = {points}'
+    result, *forms = feedback({"termination.full-length": "failed"}, rubric)
+    assert result.score == score
+    assert all(("earn 80% of their points" in form) == (score == 80) for form in forms)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from flightspec.conformance.core.points import earned_shares
+from flightspec.conformance.core.points import earned_shares, essential_cost
 from flightspec.conformance.grading.envs.rubric import Rubric
 from flightspec.conformance.grading.feedback import losses
 from flightspec.conformance.grading.results import MOSTLY_BLOCKED, Result
@@ -29,7 +29,10 @@ def can_score(result: Result, rubric: Rubric) -> bool:
 
 def score(result: Result, rubric: Rubric) -> None:
     """Give the result's marks their points, and the result its score, message and flags."""
-    rules = rubric.spec.rules
+    rules = {  # as a handout has them, so that a hidden rule changes no visible point
+        id: replace(rule, points=0 if id in rubric.hidden else rubric.worth.get(id, 0))
+        for id, rule in rubric.spec.rules.items()
+    }
     statuses = {rules[mark.rule]: mark.status for mark in result.marks if mark.rule in rules}
     credit = {mark.rule: mark.credit for mark in result.marks}
     shares = earned_shares(statuses, result.worst_crashes, credit)
@@ -44,7 +47,7 @@ def score(result: Result, rubric: Rubric) -> None:
     ]
     result.score = round(sum(mark.points for mark in result.marks), 2)
     if result.status == "graded":
-        result.message = _summary(result)
+        result.message = f"{_summary(result)} {essential_cost(statuses)}".strip()
     result.flags = [flag for flag in result.flags if flag not in (MOSTLY_BLOCKED, FITTED_TO_PUBLIC)]
     if result.crashes.share_run - result.secret_crashes.share_run > SUSPECT_GAP:
         result.flags.append(FITTED_TO_PUBLIC)

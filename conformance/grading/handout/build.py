@@ -11,6 +11,7 @@ from pathlib import Path
 from flightspec.conformance.checks.shards import is_handed_out
 from flightspec.conformance.common import COMMON_CHECKS
 from flightspec.conformance.common.plays import COMMON_PLAYS, LAST_PLAYS
+from flightspec.conformance.core.points import KEPT_WITHOUT_AN_ESSENTIAL
 from flightspec.conformance.core.statuses import ENDS_PLAY
 from flightspec.conformance.discovery import GROUP
 from flightspec.conformance.grading.envs.rubric import Rubric
@@ -168,6 +169,7 @@ def _page(
         published=published,
         late=rubric.late,
         solution=rubric.solution,
+        essential_cost=f"{1 - KEPT_WITHOUT_AN_ESSENTIAL:.0%}",
     )
 
 

@@ -112,6 +112,12 @@ class NoConflictReadsMinusOne(Flight4D):
     nearness_of_no_conflict = 0.0
 
 
+@breaks("observation.t-conflict")
+class EveryConflictIsAsNear(Flight4D):
+    def nearness(self, conflict):
+        return 0.25
+
+
 @breaks("observation.active")
 class ActiveIsZero(Flight4D):
     def features(self, flight, plan):

@@ -1,5 +1,7 @@
 """Faults in the way from a seed to the traffic."""
 
+import numpy as np
+
 from tests.faults.flight4d.bank import breaks
 from tests.faults.flight4d.engine import Flight4D
 
@@ -71,6 +73,21 @@ class NothingConverges(Flight4D):
 
 
 @breaks("scenario.converging")
+class BackgroundConvergesToo(Flight4D):
+    class Simulator(Flight4D.Simulator):
+        def background_point(self, rng):
+            return self.hotspot
+
+
+@breaks("scenario.varies")
+class OneScenarioNudged(Flight4D):
+    def traffic(self, n, rng):
+        sim = super().traffic(n, np.random.default_rng(3))
+        sim.flights[0].x += rng.uniform(-5, 5)
+        return sim
+
+
+@breaks("scenario.conflicts")
 class OneQueue(Flight4D):
     """Every track passes through every point of one line, and no aircraft catches another."""
 

@@ -224,3 +224,11 @@ class PositionsOverTheDefaultLimit(Flight4D):
     class Simulator(Flight4D.Simulator):
         def norm_pos(self, pos):
             return pos / 10_000
+
+
+@breaks("surface.conflict-records")
+class ConflictsLastOneStep(Flight4D):
+    class Simulator(Flight4D.Simulator):
+        def conflict(self, *arguments):
+            found = super().conflict(*arguments)
+            return found and found._replace(duration=2.0)

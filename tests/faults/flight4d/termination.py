@@ -16,6 +16,18 @@ class TimeLimitAsTermination(Flight4D):
         return any(super().flags()), False
 
 
+@breaks("termination.can-collide")
+class NothingCollides(Flight4D):
+    def mid_airs(self):
+        return []
+
+
+@breaks("termination.full-length")
+class EndsAtStep30(Flight4D):
+    def out_of_time(self):
+        return self.steps >= min(self.max_steps, 30)
+
+
 @breaks("termination.mid-air")
 class MidAirOneLevelApart(Flight4D):
     mid_air_gap = 13

@@ -73,3 +73,8 @@ def ignoring(*names):
 IgnoresTheItinerary = ignoring("itinerary")
 IgnoresRebooking = ignoring("rebook_delay")
 IgnoresTheRoute = ignoring("origin", "destination", "ready")
+
+
+class OneWorld(Routing):
+    def key(self, flight):
+        return flight["id"].encode()

@@ -21,6 +21,7 @@ from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
 from flightspec.conformance.envs.flight4d.table import SEEN, FrameTable
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,
+    D_SEP,
     DT,
     GLOBAL_NAMES,
     N_FEATS,
@@ -30,6 +31,7 @@ from flightspec.reference.flight4d.constants import (
 )
 
 LOW, HIGH = OBSERVATION["low"], OBSERVATION["high"]
+UNSATURATED = 0.99  # nearer to its bounds, a squashed feature may not move in float32
 SATURATION = SPEC.constants["CLEARANCE_SATURATION"]
 
 
@@ -202,6 +204,26 @@ def t_conflict(table: FrameTable) -> Iterator[Finding]:
     imminent = (pairs.most(least) > 0) & (pairs.most((most > 0) * pairs.approach[0]) < DT)
     message = "feature t_conflict is +1, which means none, though its conflict is at hand"
     yield table.require(feature < HIGH, imminent & ~clear, lambda at: message)
+    earlier = table.before(feature)
+    yield table.require(
+        feature < earlier,
+        _one_conflict_nears(table) & (np.abs(earlier) < UNSATURATED),
+        lambda at: (
+            f"feature t_conflict went from {earlier[at]:.4g} to {feature[at]:.4g} "
+            "while its one conflict came a step nearer"
+        ),
+        main=False,
+    )
+
+
+def _one_conflict_nears(table: FrameTable) -> Array:
+    """Whether each aircraft has one conflict, still to come, and on the same course as before."""
+    pairs = pairs_of(table)
+    (least, most), when = pairs.severity_bounds, pairs.approach[0]
+    ahead = (least > 0) & (pairs.distance > D_SEP) & (when < pairs.look_ahead - DT)
+    nearer = ahead & table.before(ahead) & pairs.both(table.speed == table.before(table.speed))
+    alone = pairs.by_aircraft(most > 0).sum(axis=2) == 1
+    return np.asarray((pairs.most(nearer) > 0) & alone & table.before(alone) & table.stepped)
 
 
 @in_sector("observation.active")

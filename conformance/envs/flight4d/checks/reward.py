@@ -17,6 +17,8 @@ from flightspec.conformance.envs.flight4d.rows import FORMULA, Array
 from flightspec.conformance.envs.flight4d.table import SINGLE, STATE, FrameTable
 from flightspec.reference.flight4d.constants import DT
 
+LEAST_SPREAD = 1e-4  # between two deviations that differ by more than rounding
+
 
 @cached_on_argument
 def deviating(table: FrameTable) -> Array:
@@ -107,10 +109,14 @@ def deviation(table: FrameTable) -> Iterator[Finding]:
     yield _within_bounds(table, _idled(table) & (count > 0) & _no_conflict(table), main=False)
     late = np.abs(table.info_or("dt_exit", table.late)) > READING["material_delay"]
     off_plan = ((late | (table.levels_off != 0)) & ~table.exited).any(axis=1)
+    where = off_plan & _idled(table) & _no_conflict(table) & (table.config["w_safe"] > 0)
+    # A flat charge for being off plan stays within the bounds, and shows nothing of a deviation.
+    each = (table.reward * table.n_flights / table.config["w_safe"])[where & (count == 1)]
     yield table.require(
         table.reward < 0,
-        off_plan & _idled(table) & _no_conflict(table) & (table.config["w_safe"] > 0),
+        where,
         lambda at: f"the reward is {table.reward[at]:g}, with {count[at]} aircraft off plan",
+        main=each.size > 0 and np.ptp(each) > LEAST_SPREAD,
     )
 
 

@@ -24,9 +24,20 @@ from flightspec.conformance.envs.flight4d.checks.registry import (
 from flightspec.conformance.envs.flight4d.pairs import pair_indices
 from flightspec.conformance.envs.flight4d.rounding import rounding_of
 from flightspec.conformance.envs.flight4d.rows import Array
-from flightspec.conformance.envs.flight4d.table import STATE, FrameTable, tracks
+from flightspec.conformance.envs.flight4d.table import (
+    LEVEL,
+    SPEED,
+    STATE,
+    UX,
+    UY,
+    FrameTable,
+    X,
+    Y,
+    tracks,
+)
 from flightspec.reference.flight4d.constants import (
     AIRSPACE,
+    ALT_MIN_SEP,
     ALTITUDES,
     D_SEP,
     DEFAULT,
@@ -34,6 +45,7 @@ from flightspec.reference.flight4d.constants import (
     VEL_MAX,
     VEL_MIN,
 )
+from flightspec.spec.support.words import counted
 
 MOST_GROUPS_TRIED = 200
 FEWEST_DRAWS = 30
@@ -160,48 +172,82 @@ def _tick_with_all_inside(table: FrameTable) -> int | None:
 @in_sector("scenario.converging")
 def converging(table: FrameTable) -> Iterator[Finding]:
     """Require some `n` tracks to pass near one point, as the page does not say which."""
-    normals = np.stack([-table.uy, table.ux], axis=2)
-    offsets = table.y * table.ux - table.x * table.uy
-    for row, episode in zip(np.flatnonzero(table.step == 0).tolist(), table.episodes, strict=True):
-        n = n_of(episode)
+    for episode in table.episodes:
+        n, start = n_of(episode), episode.frames[0]
         if (
             isinstance(n, int | float)
             and n in range(3, table.n_flights + 1)
             and math.comb(table.n_flights, int(n)) <= MOST_GROUPS_TRIED
         ):
             groups = map(list, combinations(range(table.n_flights), int(n)))
-            misses = (_miss(normals[row, group], offsets[row, group]) for group in groups)
-            meet = any(miss <= READING["hotspot_radius"] for miss in misses)
-            yield require(meet, table.frames[row].event, f"no {n} tracks pass near one point")
-    if table.n_flights == DEFAULT["n_flights"]:
-        yield from _traffic_meets(table)
+            meet = any(_miss(start.state[group]) <= READING["hotspot_radius"] for group in groups)
+            yield require(meet, start.event, f"no {n} tracks pass near one point")
+    for starts in _surveys(table):
+        mixed = [s for s in starts if isinstance(m := s.info.get("m"), Real) and m >= 2]
+        if len(mixed) > FEWEST_DRAWS:
+            apart = not all(_all_cross(start.state) for start in mixed)
+            message = f"the background's tracks pass that point too, in all {len(mixed)} scenarios"
+            yield require(apart, mixed[-1].event, message).uncounted().caused_by("background")
 
 
-def _traffic_meets(table: FrameTable) -> Iterator[Finding]:
-    """Require aircraft to meet, which tracks through one point do not if they form a queue."""
+def _all_cross(state: Array) -> bool:
+    """Whether every track passes near one point, which a queue on one line does not have."""
+    return _miss(state) <= D_SEP and bool(np.ptp(state[:, [UX, UY]], axis=0).any())
+
+
+def _surveys(table: FrameTable) -> Iterator[list[Frame]]:
+    """The starts of each instance that drew many scenarios with the default traffic."""
     surveys: dict[Instance, dict[int, Frame]] = defaultdict(dict)
-    for episode in table.episodes:
-        if episode.seed is not None and n_range_of(episode)[0] > 1:
+    for episode in table.episodes if table.n_flights == DEFAULT["n_flights"] else ():
+        if episode.seed is not None and n_range_of(episode) == tuple(DEFAULT["n_range"]):
             surveys[episode.instance][episode.seed] = episode.frames[0]
-    for starts in ([*survey.values()] for survey in surveys.values() if len(survey) > FEWEST_DRAWS):
-        met, draws = sum(_will_meet(start.state) for start in starts), len(starts)
-        share = READING["meeting_share"]
+    return ([*survey.values()] for survey in surveys.values() if len(survey) > FEWEST_DRAWS)
+
+
+@in_sector("scenario.conflicts")
+def conflicts(table: FrameTable) -> Iterator[Finding]:
+    """Require aircraft to meet, which tracks through one point do not if they form a queue."""
+    share = READING["meeting_share"]
+    for starts in _surveys(table):
+        met, draws = sum(_will_conflict(start.state) for start in starts), len(starts)
         odds = (math.comb(draws, k) * share**k * (1 - share) ** (draws - k) for k in range(met + 1))
-        message = (
-            f"left alone, two aircraft come within {D_SEP:g} m of each other, at any levels, in "
-            f"{met} of {draws} scenarios"
-        )
-        is_plausible = met >= share * draws or sum(odds) > READING["false_alarm_rate"]
-        yield require(is_plausible, starts[-1].event, message).uncounted().caused_by("apart")
+        message = f"left alone, a pair comes to lose separation in {met} of {draws} scenarios"
+        yield require(sum(odds) > READING["false_alarm_rate"], starts[-1].event, message)
 
 
-def _will_meet(state: Array) -> bool:
-    ahead, (first, second) = tracks(state, DEFAULT["max_steps"]), pair_indices(len(state))
-    return not (np.abs(ahead[:, first] - ahead[:, second]) > D_SEP).all()
+def _gaps(state: Array, steps: int) -> Array:
+    """The metres between each pair on each step from now, if left alone."""
+    ahead, (first, second) = tracks(state, steps), pair_indices(len(state))
+    return np.asarray(np.abs(ahead[:, first] - ahead[:, second]))
 
 
-def _miss(normals: Array, offsets: Array) -> float:
-    """How far the furthest of some lines passes from the point that fits them best."""
+def _will_conflict(state: Array) -> bool:
+    """Whether a pair that starts apart loses separation. A formation does not converge."""
+    gaps, (first, second) = _gaps(state, DEFAULT["max_steps"]), pair_indices(len(state))
+    close = np.abs(state[first, LEVEL] - state[second, LEVEL]) < ALT_MIN_SEP
+    return bool((close & (gaps[0] > D_SEP) & (gaps <= D_SEP)).any())
+
+
+@in_sector("scenario.varies")
+def varies(table: FrameTable) -> Iterator[Finding]:
+    """Tell positions apart by the pairs' distances, which turning or nudging a scenario keeps."""
+    for starts in _surveys(table):
+        last, draws = starts[-1].event, len(starts)
+        layouts = {tuple(sorted(_gaps(start.state, 0)[0] // D_SEP)) for start in starts}
+        choices = {start.state[:, [LEVEL, SPEED]].round().tobytes() for start in starts}
+        for seen, what in ((layouts, "positions"), (choices, "levels and speeds")):
+            message = f"{draws} seeds give only {counted(len(seen), 'pattern')} of {what}"
+            yield require(len(seen) >= READING["distinct_share"] * draws, last, message)
+        for name, column in (("level", LEVEL), ("speed", SPEED)):
+            drawn = np.unique([start.state[:, column] for start in starts])
+            message = f"under {draws} seeds, every aircraft has the {name} {drawn[0]:g}"
+            yield require(len(drawn) > 1, last, message)
+
+
+def _miss(state: Array) -> float:
+    """How far the furthest of some tracks passes from the point that fits them best."""
+    normals = state[:, [UY, UX]] * (-1, 1)
+    offsets = (state[:, [X, Y]] * normals).sum(axis=1)
     if not np.isfinite(offsets).all():
         return math.inf
     point = np.linalg.lstsq(normals, offsets, rcond=None)[0]

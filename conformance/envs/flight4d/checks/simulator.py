@@ -92,6 +92,26 @@ def conflict_records(trace: Trace) -> Iterator[Finding]:
             yield require(fewest <= count <= at_most, event, message).uncounted()
             for record in event.value:
                 yield from _record_is_consistent(record, event)
+            yield from _records_have_the_geometry(table, event)
+
+
+def _records_have_the_geometry(table: FrameTable, event: Event) -> Iterator[Finding]:
+    """Require a record of each conflict that is wholly to come and in the box, on any reading."""
+    pairs, fields = pairs_of(table), ("t_enter", "t_cpa", "duration", "d_cpa")
+    when, nearest, closing = (each[event.step] for each in pairs.approach)
+    half = np.sqrt(D_SEP**2 - nearest**2) / closing
+    leaves_in = (table.distance_left / table.speed)[event.step]
+    plain = (pairs.severity_bounds[0][event.step] > 0) & (half > DT / 10) & (when > half)
+    plain &= when + half < np.minimum(leaves_in[pairs.i], leaves_in[pairs.j])
+    told = [[record.get(name) for name in fields] for record in event.value]
+    told = [values for values in told if all(map(is_reward, values))]
+    for due in np.transpose([when - half, when, 2 * half, nearest])[plain]:
+        values = ", ".join(f"{name} {value:.1f}" for name, value in zip(fields, due, strict=True))
+        for reading, unit in (("times are in seconds", 1), ("they are in steps", DT)):
+            scaled = np.reshape(told, (-1, len(fields))) * (unit, unit, unit, 1)
+            found = np.isclose(scaled, due, rtol=0.02, atol=0.1).all(axis=1).any()
+            finding = require(found, event, f"no Conflict has {values}, in seconds and metres")
+            yield finding.uncounted().under(reading, "time")
 
 
 def _record_is_consistent(record: dict[str, Any], event: Event) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from flightspec.conformance.envs.flight4d.checks.registry import checks, in_flig
 from flightspec.conformance.envs.flight4d.pairs import pairs_of
 from flightspec.conformance.envs.flight4d.rows import Array
 from flightspec.conformance.envs.flight4d.table import FrameTable
-from flightspec.reference.flight4d.constants import D_SEP, DALT
+from flightspec.reference.flight4d.constants import COLLISION_RADIUS, D_SEP, DALT, DEFAULT
 
 
 def _at_horizon(table: FrameTable) -> Array:
@@ -42,6 +42,12 @@ def _may_have_met(table: FrameTable) -> Array:
     return met
 
 
+def _near_miss(table: FrameTable) -> Array:
+    """Where some pair is close. Whether that was a mid-air is for `termination.mid-air`."""
+    pairs = pairs_of(table)
+    return np.asarray((pairs.passed_close | (pairs.distance <= D_SEP)).any(axis=1))
+
+
 @checks.episode("termination.by-horizon")
 def by_horizon(table: FrameTable) -> Iterator[Finding]:
     yield table.require(
@@ -54,15 +60,47 @@ def by_horizon(table: FrameTable) -> Iterator[Finding]:
 @in_flight("termination.limits-truncate")
 def limits_truncate(table: FrameTable) -> Iterator[Finding]:
     require_both_flags(table)
-    # Whether a near miss was a mid-air is another rule's business.
-    near_miss = pairs_of(table).passed_close | (pairs_of(table).distance <= D_SEP)
     for part, reached in (
         ("the horizon", _at_horizon(table)),
         ("the budget", _budget_spent(table)),
     ):
-        at_limit = reached & ~near_miss.any(axis=1)
+        at_limit = reached & ~_near_miss(table)
         yield table.expect("terminated", table.terminated, False, at_limit, main=False)
         yield seen(at_limit & table.truncated & (_at_horizon(table) != _budget_spent(table)), part)
+
+
+@in_flight("termination.full-length")
+def full_length(table: FrameTable) -> Iterator[Finding]:
+    """Allow for a limit that is off by one or stuck at its default, which finer rules find."""
+    steps, clearances = (
+        np.minimum(table.config[limit], DEFAULT[limit]) - 1
+        for limit in ("max_steps", "max_clearances")
+    )
+    explained = (table.so_far(table.action != 0) >= clearances) | (
+        table.terminated & _near_miss(table)
+    )
+    yield table.require(
+        table.step >= steps,
+        (table.terminated | table.truncated) & ~explained,
+        lambda at: (
+            f"the episode ends with budget to spare and no mid-air, "
+            f"though max_steps is {table.config['max_steps'][at]}"
+        ),
+    )
+
+
+@in_flight("termination.can-collide")
+def can_collide(table: FrameTable) -> Iterator[Finding]:
+    """Allow for a test that is a step late or has the wrong radius, which `mid_air` finds."""
+    pairs = pairs_of(table)
+    yield seen(table.terminated & _near_miss(table))
+    met = (pairs.distance < COLLISION_RADIUS / 2) & (pairs.gap == 0) & pairs.both(~table.exited)
+    yield table.require(
+        table.terminated | table.truncated,
+        table.before(met.any(axis=1) & (table.step > 0)),
+        lambda at: f"the episode goes on, though a step ago {_closest_pair(table, at[0] - 1)}",
+        main=False,
+    )
 
 
 @in_flight("termination.mid-air")

@@ -66,6 +66,7 @@ class Scenario:
     *("scenario.n-*", "scenario.seed-for-seed", "scenario.starts-inside", "scenario.converging"),
     *("scenario.levels", "scenario.speeds", "termination.mid-air", "termination.lockstep"),
     *("info.congestion-events", "info.lockstep", "mask.slot-tie", "mask.lockstep"),
+    *("scenario.conflicts", "scenario.varies", "termination.can-collide"),
     weight=8,
 )
 def survey_and_steer(session: Session) -> None:

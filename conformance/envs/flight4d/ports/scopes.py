@@ -22,7 +22,8 @@ from flightspec.conformance.envs.flight4d.rows import Array
 from flightspec.conformance.envs.flight4d.table import FrameTable, is_inside, readable_state
 
 OF_EACH_AIRCRAFT = ("scenario.levels", "scenario.speeds")
-OF_THE_START = (*OF_EACH_AIRCRAFT, "scenario.starts-inside", "scenario.converging")
+OF_THE_TRAFFIC = ("scenario.converging", "scenario.conflicts", "scenario.varies")
+OF_THE_START = (*OF_EACH_AIRCRAFT, *OF_THE_TRAFFIC, "scenario.starts-inside")
 OF_SEEDS = ("scenario.seed-for-seed", "scenario.lost")
 OF_THE_GENERATOR = (
     *(*OF_THE_START, *OF_SEEDS, "scenario.n-range", "scenario.n-uniform", "traffic.*"),

@@ -76,7 +76,10 @@ class Conflict:
 
 
 class CollisionCourseSimulator:
-    """The traffic: `n` aircraft that converge on one point, and `m` others."""
+    """The traffic: `n` aircraft that converge on one point, and `m` others at random.
+
+    Left alone, the converging ones lose separation and often collide.
+    """
 
     flights: list[Flight]
 
