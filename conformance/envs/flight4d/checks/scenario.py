@@ -183,7 +183,7 @@ def converging(table: FrameTable) -> Iterator[Finding]:
             meet = any(_miss(start.state[group]) <= READING["hotspot_radius"] for group in groups)
             yield require(meet, start.event, f"no {n} tracks pass near one point")
     for starts in _surveys(table):
-        mixed = [s for s in starts if isinstance(m := s.info.get("m"), Real) and m >= 2]
+        mixed = [s for s in starts if isinstance(m := s.info.get("m"), Real) and m not in (0, 1)]
         if len(mixed) > FEWEST_DRAWS:
             apart = not all(_all_cross(start.state) for start in mixed)
             message = f"the background's tracks pass that point too, in all {len(mixed)} scenarios"
