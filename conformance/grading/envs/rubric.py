@@ -139,7 +139,7 @@ def _parse(data: bytes) -> dict[str, Any]:
             raise InputError(f"There is no key {key!r}.{did_you_mean(key, form['properties'])}")
     points = entries.get("points")
     for name, pot in _flatten(points) if isinstance(points, dict) else ():
-        key = name.rpartition(".")[2]
+        key = name.partition(".")[2] or name
         if key in form["properties"] and (key != "level" or isinstance(pot, str)):
             raise InputError(f"`{key}` is inside [points]. Move it above the first [table].")
         if "." not in name:
