@@ -50,33 +50,22 @@ def deciding(report: Report) -> list[Verdict]:
 
 def _unjudged_lines(report: Report) -> Iterator[str]:
     """The rules that neither passed nor failed the run, by cause."""
-    groups: dict[str, list[str]] = defaultdict(list)
-    shown = failures_to_show(report)
-    for verdict in report.failures:
-        if all(verdict is not each for each in shown):
-            groups["not kept, and not required of a port"].append(verdict.rule.name)
+    asked, shown = deciding(report), {verdict.rule.id for verdict in failures_to_show(report)}
+    if excused := [v.rule.name for v in report.failures if v.rule.id not in shown]:
+        yield f"not kept, and not required of a port: {listed(excused, MOST_NAMED)}"
     if withheld := [v.rule.id for v in report.verdicts if v.selected and v.rule.withheld]:
         yield f"the grader's alone: {', '.join(withheld)}"
-    asked = deciding(report)
-    for verdict in asked:
-        if verdict.status == "unexercised":
-            if how := dict(verdict.rule.hints).get(verdict.status):
-                yield f"{verdict.rule.id} was not judged: {how}"
-            else:
-                groups["never exercised"].append(verdict.rule.name)
-    yield from (f"{label}: {listed(names, MOST_NAMED)}" for label, names in groups.items())
-    unjudged = [v for v in asked if v.status in ("blocked", "skipped")]
-    if any(v.status == "skipped" and not v.lacking for v in unjudged):  # it stopped early
-        unjudged = [verdict for verdict in unjudged if not verdict.lacking]
-    for (status, why), count in Counter((v.status, _reason(v, report)) for v in unjudged).items():
-        yield f"{counted(count, 'rule')} {status}: {why}"
-
-
-def _reason(verdict: Verdict, report: Report) -> str:
-    if OF_ITS_KIND.isdisjoint(verdict.lacking):
-        return verdict.reason
-    kind = "a single environment" if SINGLE_ENV in report.lacks else "a Python class"
-    return f"only {kind} can be held to them"
+    ways = {v.rule.id: dict(v.rule.hints).get(v.status) for v in asked if v.status == "unexercised"}
+    if never := [id for id, how in ways.items() if not how]:
+        yield f"never exercised: {', '.join(never)}"
+    yield from (f"{id} was not judged: {how}" for id, how in ways.items() if how)
+    # What it lacks is beside the point until it passes, and then the conclusion says it.
+    unjudged = [v for v in asked if v.status in ("blocked", "skipped") and not v.lacking]
+    for (status, reason), count in Counter((v.status, v.reason) for v in unjudged).items():
+        yield f"{counted(count, 'rule')} {status}: {reason}"
+    if report.passed and (count := sum(bool(OF_ITS_KIND & {*v.lacking}) for v in asked)):
+        kind = "a single environment" if SINGLE_ENV in report.lacks else "a Python class"
+        yield f"{counted(count, 'rule')} skipped, as only for {kind}"
 
 
 def _tally_lines(report: Report) -> Iterator[str]:
@@ -211,9 +200,11 @@ def caveats_of(report: Report) -> list[str]:
         caveats.append("No rule was seen to hold.")
     if known := _known(report):
         caveats.append(f"It has {counted(len(known), 'known failure')}.")
-    lacking = {feature for verdict in deciding(report) for feature in verdict.lacking}
-    if features := sorted(lacking - OF_ITS_KIND):
-        caveats.append(f"It was judged without {', '.join(features)}, which it lacks.")
+    skipped = [v.lacking for v in deciding(report) if v.lacking and not OF_ITS_KIND & {*v.lacking}]
+    if features := ", ".join(sorted({feature for lacking in skipped for feature in lacking})):
+        caveats.append(
+            f"It lacks {features}, which leaves {counted(len(skipped), 'rule')} unjudged."
+        )
     if report.precision != "float64":
         caveats.append(f"It was held to the tolerances of {report.precision}.")
     if has_levels(report.spec.name) and report.same_seeds is False and _is_port(report):

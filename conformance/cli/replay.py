@@ -37,6 +37,7 @@ def replay(
     force: options.Force = False,
 ) -> None:
     """Show a recorded episode step by step, and what another action would have led to."""
+    from flightspec.conformance.output.conclusion import Conclusion, conclude
     from flightspec.conformance.output.terminal import say
     from flightspec.conformance.plugins import load_plugin
     from flightspec.conformance.replay import episode as episodes
@@ -59,8 +60,6 @@ def replay(
     say(f"{episodes.title_of(verdict, world)} ({verdict.file}:{verdict.line})", "bold")
     for remark in world.task.description():
         say(remark)
-    if recorded.dispute:
-        say(recorded.dispute, "bold red")
     _show(recorded)
     if other and rewind is not None:
         _show(other, rewind + 1)
@@ -70,7 +69,9 @@ def replay(
         say("\nThe file holds more records. Choose one with --episode N or --seed S.", "dim")
     if html:
         write_file(html, episodes.replay_page(verdict, world, rewind))
-    raise typer.Exit(int(verdict.status != "verified"))
+    if recorded.dispute:
+        conclude(Conclusion(False, recorded.dispute, next_step="Record the episode again."))
+        raise typer.Exit(1)
 
 
 def _show(branch: "Branch", since: int = 0) -> None:

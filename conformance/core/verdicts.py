@@ -67,7 +67,7 @@ class Evidence:
     @property
     def reproducer_line(self) -> list[str]:
         """The line of a report that names the reproducer, if there is one."""
-        caveat = "" if self.reproducer_asserts else " (the calls only: this is no plain assertion)"
+        caveat = "" if self.reproducer_asserts else " (makes the calls, and asserts nothing)"
         return [f"  reproducer: {self.reproducer}{caveat}"] if self.reproducer else []
 
     def to_json(self) -> dict[str, Any]:

@@ -113,7 +113,7 @@ def conclusion_of(grades: Grades, single: bool = False) -> Conclusion:
     """The last line of `grade`. Only the grader's own failure fails the run of a class."""
     rows = [*grades.results, *grades.baselines]
     if faults := sum(row.status == "grader-error" and row.score is None for row in rows):
-        finding = f"the grader failed on {faults} of {counted(len(rows), 'row')}."
+        finding = f"the grader failed on {faults} of the board's {counted(len(rows), 'row')}."
         return Conclusion(False, finding, next_step="Mend the cause, and run this again.")
     if single:
         row = grades.results[0]

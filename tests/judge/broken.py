@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import subprocess
 import sys
 import time
 
@@ -48,6 +49,14 @@ class Floods(Flight4DEnv):
 class ReadsStdin(Flight4DEnv):
     def __init__(self, **arguments):
         input("How many aircraft? ")
+
+
+class LeavesAChild(Flight4DEnv):
+    def __init__(self, pids, **arguments):
+        super().__init__(**arguments)
+        sleeper = [sys.executable, "-Sc", "import time; time.sleep(60)"]
+        with open(pids, "a") as file:  # noqa: PTH123
+            print(subprocess.Popen(sleeper, start_new_session=True).pid, file=file)
 
 
 class Garbage(Flight4DEnv):

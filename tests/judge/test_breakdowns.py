@@ -1,5 +1,8 @@
 """A candidate that cannot be played gets one clear message, and nothing else fails."""
 
+from contextlib import suppress
+
+import psutil
 import pytest
 
 from flightspec.conformance.checks.run import check
@@ -94,3 +97,15 @@ def test_garbage_breaks_rules_and_not_the_judge():
 def test_the_other_environment_gets_a_hint():
     with pytest.raises(InputError, match="--spec routing"):
         check("flightspec.reference.FlightRoutingEnv")
+
+
+def test_a_child_in_a_session_of_its_own_ends_with_the_check(tmp_path):
+    pids = tmp_path / "pids"
+    candidate = Candidate(f"{BROKEN}.LeavesAChild", arguments={"pids": str(pids)})
+    assert check(candidate, script=[Make("env"), Reset("env", 1)]).passed
+    children = []
+    for pid in pids.read_text().split():
+        with suppress(psutil.NoSuchProcess):
+            children.append(psutil.Process(int(pid)))
+    alive = psutil.wait_procs(children, timeout=1)[1]
+    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []

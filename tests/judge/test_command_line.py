@@ -72,7 +72,7 @@ def test_a_failure_is_shrunk_and_its_rerun_line_works(tmp_path):
         (["verify", ROOT / "tests/formats/run-v1.json"], "compare --against"),
         (["rules", "nothing"], "There is no rule"),
         (["check", "--rule", "routing.mask.*"], "Choose it with --spec"),
-        (["check", "a.Env", "--impl", "b.Env"], "Name one implementation"),
+        (["record", "a.Env", "--impl", "b.Env", "--policy", "idle", "--out", "a"], "Name one"),
         (["check", "--impl", "nowhere.Env"], "No module named 'nowhere'"),
         (["record", "--policy", "lookahed", "--out", "a.jsonl"], "Did you mean 'lookahead'?"),
         (["check", "--script", ROOT / "tests/formats/run-v1.json"], "is 'flightspec.run.v1', not"),

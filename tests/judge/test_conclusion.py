@@ -52,7 +52,10 @@ def report_of(name="flight4d", failed=(), known=False, port=False, asked=None, *
         ({"reach": Reach(episodes=3)}, "No episode ended."),
         ({"reach": Reach(gaps=["The search broke."])}, "FAIL: flightspec could not check all"),
         ({"precision": "float32"}, "tolerances of float32"),
-        ({"name": "routing", "lacks": ("networks", "routes")}, "exact. It was judged without net"),
+        (
+            {"name": "routing", "lacks": ("networks", "routes")},
+            "exact. It lacks networks, routes, wh",
+        ),
         (
             {"name": "routing", "lacks": ("routes",), "asked": lambda r: "routes" in r.requires},
             "No rule was seen to hold.",
