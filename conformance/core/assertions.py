@@ -170,10 +170,10 @@ def with_types(value: Any, depth: int = 0) -> Any:
         return {"$enum": [type(value).__module__, type(value).__qualname__, value.name, plain]}
     if isinstance(value, np.number | np.bool_):
         return {"$scalar": np.array(value)}
-    if depth > 16 or not isinstance(value, (Mapping, *CONTAINERS.values())):
+    if depth > 16 or not isinstance(value, Mapping | list | tuple | set | frozenset | bytes):
         return value
     is_dict = isinstance(value, Mapping)
-    items = [*value.keys(), *value.values()] if is_dict else list(value)
+    items = [*value, *value.values()] if isinstance(value, Mapping) else list(value)
     typed = [with_types(item, depth + 1) for item in items]
     is_json = all(type(key) is str for key in value) if is_dict else type(value) is list
     if is_json and all(new is old for new, old in zip(typed, items, strict=True)):

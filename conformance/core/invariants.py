@@ -83,10 +83,10 @@ def read_invariants(
 
 def _listed(sources: Any) -> Iterable[Source]:
     is_one = isinstance(sources, str | Invariant) or not isinstance(sources, Iterable)
-    return [sources] if is_one else sources  # type: ignore[no-any-return]
+    return [sources] if is_one else sources
 
 
-def _functions_in(path: Path) -> list[tuple[str, Any]]:
+def _functions_in(path: Path) -> list[tuple[str, Any, Any]]:
     if path.suffix != ".py" or not path.is_file():
         raise InputError(f"Invariants are read from a Python file, and {path} is none.")
     try:

@@ -215,7 +215,7 @@ def _is_one_play(earlier: Output, later: Output) -> bool:
 
 
 def _one_play(calls: CallWriter, compared: Compared, report: Report, verdict: Verdict) -> list[str]:
-    shown, other, earlier = compared.shown, compared.other, []
+    shown, other, earlier = compared.shown, compared.other, list[str]()
     if compared.invariant:
         earlier, last = _invariant_lines(calls, compared.invariant, shown)
     elif compared.path and other:
@@ -401,7 +401,7 @@ def _both_sides(
     elif compared.path:
         body, test = _returning(calls, compared, compared.shown), [_comparison("b", "a", compared)]
     elif evidence.details:
-        marks = {len(compared.shown.calls) - 1: (compared.shown, [])}
+        marks = {len(compared.shown.calls) - 1: (compared.shown, list[str]())}
         body, test = calls.statements(compared.shown, marks), ["assert a == b, (a, b)"]
     else:
         raise NotPlain("one side's step returns nonsense, or resets the environment")
