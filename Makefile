@@ -37,7 +37,7 @@ vectors: .venv/dev  ## regenerate the test vectors from the references
 picture: .venv/dev-slow  ## the README's picture; needs Chromium
 	$(BIN)/python tools/picture.py
 
-bench: .venv/dev
+bench: .venv/dev-slow
 	$(BIN)/pytest tests/benchmarks
 
 mutation: .venv/dev  ## mutate the references, and see that the suite notices; ARGS="--sample 30"

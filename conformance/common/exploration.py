@@ -27,6 +27,8 @@ KEPT_SHARE = 20
 """Ordinary episodes are kept for one step in so many of the usual search."""
 GUIDED_EPISODES, GUIDED_SHARE = 10, 10
 STEPS_AFTER = 3
+STEPS_AGAIN = 500
+"""The longest episode that is played twice in a row, as for a win after a win."""
 SUSPECT_TWINS = 8
 
 
@@ -139,7 +141,7 @@ def _play(
     """Each episode that ends is followed by an unseeded one. `after` keeps its actions, by seed."""
     after = {} if after is None else after
     for seed, actions in ways:
-        for _ in range(1 + again):
+        for _ in range(2 if again and len(actions) <= STEPS_AGAIN else 1):
             env.reset(seed)
             if not env.step(*actions).ended:
                 break

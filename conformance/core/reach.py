@@ -57,7 +57,7 @@ class Reach:
             self.exhausted = other.exhausted and (self.exhausted or self.budget is None)
             self.budget = (self.budget or 0) + other.budget
         self.search_steps += other.search_steps
-        self.lines += other.lines
+        self.lines += [file for file in other.lines if file not in self.lines]
         self.gaps += other.gaps
 
     def _widen(self, returns: Iterable[float]) -> None:
@@ -70,7 +70,9 @@ class Reach:
         caveats = []
         if self.episodes and not self.terminated + self.truncated:
             caveats.append("No episode ended.")
-        if self.budget is not None and self.budget < USUAL_BUDGET / 2:
+        if self.budget == 0:
+            caveats.append("There was no search for rare states.")
+        elif self.budget and self.budget < USUAL_BUDGET / 2:
             caveats.append(f"This was a small search, of {counted(self.search_steps, 'step')}.")
         return caveats
 
@@ -83,9 +85,9 @@ class Reach:
         figures = [f"{steps} in {counted(self.episodes, 'episode')} ({ends})"]
         figures.append(f"the longest {counted(self.longest, 'step')}")
         if self.returns:
-            figures.append("returns from {:.4g} to {:.4g}".format(*self.returns))
+            figures.append("returns from {} to {}".format(*map(_rounded, self.returns)))
         lines = [f"reached: {'; '.join(figures)}"]
-        if self.budget is not None:
+        if self.budget:
             early = ", until nothing new turned up" if self.exhausted else ""
             searched = f"{counted(self.search_steps, 'step')}{early}"
             lines.append(f"searched: {searched} (repeat it with {dashes}budget {self.budget})")
@@ -108,6 +110,11 @@ class Reach:
 
     def to_json(self, judged_steps: int) -> dict[str, Any]:
         return {"steps": judged_steps + self.search_steps, **asdict(self)}
+
+
+def _rounded(number: float) -> str:
+    """Four figures, but 12,345 and not 1.234e+04."""
+    return f"{number:,.0f}" if 1e3 <= abs(number) < 1e9 else f"{number:.4g}"
 
 
 def _short(file: str) -> str:

@@ -27,6 +27,9 @@ class Actions:
         self.space, self.rng = space, rng
         self._standard: Any = None if space.own_sample else space.space
         self.listed = isinstance(self._standard, spaces.Discrete) and space.sizes[0] <= FEW
+        self.is_continuous = (
+            isinstance(self._standard, spaces.Box) and self._standard.dtype.kind == "f"
+        )
         if self.listed:
             self.corners = [int(space.space.start) + n for n in range(space.sizes[0])]
             self.pool = self.corners
@@ -54,6 +57,16 @@ class Actions:
         if style < 0.75:
             return self._held(rng.choices(self.pool, k=rng.randint(2, 8)), count)
         return self._held(self.pool, count)
+
+    def nudged(self, actions: list[Any]) -> list[Any]:
+        """Continuous actions, of which the first few or all are moved a little towards another."""
+        count = self.rng.randint(0, len(actions)) if self.rng.random() < 0.5 else len(actions)
+        if not count:
+            return actions
+        space, share = self._standard, 10 ** self.rng.uniform(-2, -0.5)
+        moved = (1 - share) * np.array(actions[:count]) + share * np.array(self.uniform(1))
+        moved = np.clip(moved.astype(space.dtype), space.low, space.high)
+        return [*moved.tolist(), *actions[count:]]
 
     def _held(self, choices: list[Any], count: int) -> list[Any]:
         """Random choices, each held for a while."""

@@ -10,7 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from flightspec.conformance.core.explorer.features import BINS, Bins, Table
-from flightspec.conformance.core.explorer.player import COUNTS, GAINS, REWARD, Chunk, Rollout
+from flightspec.conformance.core.explorer.player import (
+    COUNTS,
+    GAINS,
+    RETURN,
+    REWARD,
+    Chunk,
+    Rollout,
+)
 
 MOST_CELLS = 20_000
 """The most cells of one kind, so that memory does not grow with the search."""
@@ -89,6 +96,24 @@ class Cells:
         return [cell.node for cell in sorted(self._all, key=lambda cell: cell.visits)]
 
 
+class Frontier:
+    """The states with the greatest value of one column yet, from which play can go on."""
+
+    def __init__(self, column: int) -> None:
+        self.column, self.greatest, self.cells = column, 0.0, Cells()
+
+    def visit(self, rollout: Rollout, first: int, table: Table, states: list[Hashable]) -> None:
+        """Take in the rows of the steps from `first`, and the key of each one's state."""
+        values = table[:, self.column]
+        if Node(rollout, first + len(values) - 1).is_last:
+            values = values[:-1]
+        if len(values) and (greatest := values.max()) >= self.greatest and greatest > 0:
+            if greatest > self.greatest:
+                self.greatest, self.cells = greatest, Cells()
+            places = (values == greatest).nonzero()[0].tolist()
+            self.cells.visit(rollout, {states[n]: first + n for n in places[::-1]}.items())
+
+
 class Records:
     """The state with the greatest value of each column, and that with the least."""
 
@@ -137,8 +162,8 @@ class Archive:
         self.bins, columns = bins, len(bins.width)
         self.states = Cells()
         """By the bins of all the numbers of the observation and info together."""
-        self.frontier = Cells()
-        """The same, of the states with the greatest gains yet, from which play can go on."""
+        self.frontiers = Frontier(GAINS), Frontier(RETURN)
+        """The same, of the states with the highest score yet: without penalties, and with them."""
         self.values = Cells()
         """By the bin of one number."""
         self.paths = Cells()
@@ -156,7 +181,6 @@ class Archive:
         """The marks of every block that has run, as the bytes of one integer."""
         self.finds = 0
         """How often a chunk held something new, other than a new mix of known values."""
-        self._most_gains = 0.0
         self._pioneers: set[bytes] = set()
         """The paths that were the first to run some block."""
         self._offsets = np.arange(columns) * BINS
@@ -184,28 +208,15 @@ class Archive:
                 new += self.moments.visit(rollout, zip(moment, repeat(step)))[:1]
         new += self.records.visit(rollout, first, table)
         self.finds += bool(new)
-        rows = np.ascontiguousarray(bins[::-1, :-COUNTS])
+        rows = np.ascontiguousarray(bins[:, :-COUNTS])
         states = rows.view(f"V{rows.shape[1]}").ravel().tolist()
         if mapped:
-            new += self.states.visit(rollout, dict(zip(states, steps, strict=True)).items())
-        if rollout.gains and rollout.gains >= self._most_gains:
-            self._advance(rollout, zip(states, steps, table[::-1, GAINS].tolist(), strict=True))
+            new += self.states.visit(rollout, dict(zip(states[::-1], steps, strict=True)).items())
+        for frontier in self.frontiers:
+            frontier.visit(rollout, first, table, states)
         if len(table) > 1:
             self.changes.visit(rollout, first + 1, table[1:] - table[:-1])
         return set(new)
-
-    def _advance(self, rollout: Rollout, states: Iterable[tuple[Hashable, int, float]]) -> None:
-        """Take in a chunk's states, last first, each with its step and its gains."""
-        ahead = {}
-        for state, step, gains in states:
-            if Node(rollout, step).is_last:
-                continue
-            if gains > self._most_gains:
-                self._most_gains, self.frontier = gains, Cells()
-            elif gains < self._most_gains:
-                break
-            ahead[state] = step
-        self.frontier.visit(rollout, ahead.items())
 
     def finish(self, rollout: Rollout, first: int, chunk: Chunk) -> bool:
         """Take in how an episode ended, and its runs from step `first`. Tells if any is new."""

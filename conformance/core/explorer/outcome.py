@@ -1,7 +1,7 @@
 """Run a search, and pick the episodes that are worth playing again to be judged."""
 
 from collections.abc import Callable, Iterable
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any, TypedDict
 
 import numpy as np
@@ -33,7 +33,7 @@ class Outcome(TypedDict):
 
     suspects: list[Suspect]
     rare: list[Way]
-    """Each ending, block of code and form of the outputs, and the best, worst and longest."""
+    """Each ending, block of code and form of the outputs, and the best and the longest episode."""
     varied: list[Way]
     """The extremes, and then the least visited values and states."""
     figures: dict[str, Any]
@@ -47,13 +47,14 @@ def search_for(target: Target, settings: Settings, beat: Callable[[int], None]) 
         search = Search(target, settings, beat)
         run(search)
     archive, records = search.archive, search.archive.records
-    champions = [end_of(search.best), records.greatest(STEP), end_of(search.worst)]
+    champions = [end_of(search.best), records.greatest(STEP)]
     rare = _ways(archive.events.rarest_first(), settings.keep)
-    rare += _ways(champions, 2 * settings.horizon, rare)
+    rare += _ways(champions, settings.horizon + settings.keep // 2, rare)
     rewards = [pick(c) for pick in (records.greatest, records.least) for c in (REWARD, RETURN)]
     kinds = (archive.moments, archive.runs, archive.paths, archive.values, archive.states)
     in_turn = zip_longest(records.nodes, archive.changes.nodes, *map(Cells.rarest_first, kinds))
-    varied = _ways([*rewards, *(node for nodes in in_turn for node in nodes)], settings.keep, rare)
+    extremes = [*rewards, end_of(search.worst)]
+    varied = _ways([*extremes, *chain.from_iterable(in_turn)], settings.keep, rare)
     suspects = [
         Suspect(
             way=_way(oddity.node, 0),

@@ -16,14 +16,9 @@ from flightspec.conformance.core.spaces import ActionSpace
 
 CORE = Path(__file__).parent.parent
 HOSTED = (
-    *(
-        "candidates/values",
-        "spaces",
-        "explorer/actions",
-        "explorer/features",
-        "explorer/comparisons",
-    ),
-    *("explorer/lines", "explorer/player", "explorer/archive", "explorer/search"),
+    *("candidates/values", "spaces", "explorer/actions", "explorer/features"),
+    *("explorer/comparisons", "explorer/lines"),
+    *("explorer/player", "explorer/archive", "explorer/search"),
     *("explorer/feedback", "explorer/strategies", "explorer/outcome", "explorer/hosted"),
 )
 """The modules that the worker is sent, each after those that it imports. It has no flightspec."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import cycle, islice
 
-from flightspec.conformance.core.explorer.archive import Cells, NearMiss, Node, end_of
+from flightspec.conformance.core.explorer.archive import Cells, Frontier, NearMiss, Node, end_of
 from flightspec.conformance.core.explorer.comparisons import NO_MISS
 from flightspec.conformance.core.explorer.feedback import POLICY_STEPS, FeedbackPolicies
 from flightspec.conformance.core.explorer.player import RETURN, REWARD, STEP, Rollout
@@ -61,7 +61,7 @@ def _strategies(search: Search) -> list[Strategy]:
         Strategy(branch(search, archive.events), 6),
         Strategy(branch(search, archive.paths), 4),
         Strategy(climb(search, lambda: archive.moments.choose(search.rng), 0.8), 8),
-        Strategy(push_frontier(search), 16),
+        *(Strategy(push_frontier(search, frontier), 10) for frontier in archive.frontiers),
         Strategy(close_gaps(search), 14),
         Strategy(climb(search, lambda: end_of(search.best) if _returns_vary(search) else None), 8),
         Strategy(
@@ -130,13 +130,13 @@ def branch(search: Search, cells: Cells) -> Iterator[None]:
         yield
 
 
-def push_frontier(search: Search) -> Iterator[None]:
+def push_frontier(search: Search, frontier: Frontier) -> Iterator[None]:
     """Play on from the highest score yet, and from further back the longer that is not beaten."""
-    rng, frontier, tries = search.rng, search.archive.frontier, 0
+    rng, score, tries = search.rng, frontier.greatest, 0
     while True:
-        if frontier is not search.archive.frontier:
-            frontier, tries = search.archive.frontier, 0
-        if (node := frontier.choose(rng)) and rng.random() * (tries := tries + 1) < 150:
+        if frontier.greatest > score:
+            score, tries = frontier.greatest, 0
+        if (node := frontier.cells.choose(rng)) and rng.random() * (tries := tries + 1) < 150:
             node = Node(node.rollout, max(node.step - int(rng.expovariate(30 / tries)), 0))
             way = node.rollout.actions[: node.step]
             search.play(node, search.actions.draw(30 + node.step // 2, way))
@@ -182,7 +182,9 @@ def _vary(search: Search, goal: Node, mutating: float) -> None:
     rng, actions = search.rng, goal.rollout.actions
     node = _backed_off(goal, rng)
     more = search.actions.draw(2 * (goal.step - node.step) + 40, actions[: goal.step])
-    if rng.random() < mutating:
+    if search.actions.is_continuous and rng.random() < mutating / 2:
+        more = search.actions.nudged(actions[node.step : goal.step]) + more[-30:]
+    elif rng.random() < mutating:
         added = 1 + int(rng.expovariate(1 / rng.choice((1, 3, 20))))
         dropped = rng.choice((0, added, rng.randint(0, added)))
         added = 0 if dropped and rng.random() < 0.2 else added

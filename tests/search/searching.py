@@ -1,0 +1,26 @@
+"""Search an environment in this process, by its outputs alone."""
+
+from flightspec.conformance.core.candidates.worker import cast, describe_space
+from flightspec.conformance.core.explorer.outcome import search_for
+from flightspec.conformance.core.explorer.player import Target
+from flightspec.conformance.core.explorer.search import Settings
+from flightspec.conformance.core.spaces import ActionSpace
+
+
+def action_space_of(space):
+    return ActionSpace(describe_space(space))
+
+
+def search_in_process(env, budget, seed="0"):
+    target = Target(
+        lambda seed: env.reset(seed=seed),
+        lambda action: env.step(cast(action, env.action_space)),
+        action_space_of(env.action_space),
+    )
+    return search_for(target, Settings(seed, budget, 5_000, 5_000), lambda steps: None)
+
+
+def returns_of(env, ways):
+    for seed, actions in ways:
+        env.reset(seed=seed)
+        yield sum(env.step(cast(action, env.action_space))[1] for action in actions)
