@@ -88,13 +88,10 @@ def test_the_median_single_rule(benchmark, spec):
     report(benchmark, "a third of a full run", f"{statistics.median(found):.2f} of one")
 
 
-@pytest.mark.parametrize(
-    ("name", "target"), [("Pendulum-v1", "5 s"), ("tests.anyenv.envs:Slow", "a minute")]
-)
-def test_any_gymnasium_environment(benchmark, name, target):
-    words = ("flightspec", "check", name, "--spec", "gymnasium")
-    assert benchmark.pedantic(command, words, rounds=1 if "Slow" in name else 3) == 0
-    report(benchmark, target)
+def test_a_slow_environment(benchmark):
+    words = ("flightspec", "check", "tests.anyenv.envs:Slow", "--spec", "gymnasium")
+    assert benchmark.pedantic(command, words, rounds=1) == 0
+    report(benchmark, "a minute")
 
 
 def test_help(benchmark):

@@ -1,4 +1,4 @@
-"""Search an environment in this process, by its outputs alone."""
+"""Search an environment in this process."""
 
 from flightspec.conformance.core.candidates.worker import cast, describe_space
 from flightspec.conformance.core.explorer.outcome import search_for
@@ -11,12 +11,13 @@ def action_space_of(space):
     return ActionSpace(describe_space(space))
 
 
-def search_in_process(env, budget, seed="0"):
+def search_in_process(env, budget, seed="0", comparisons=None):
     target = Target(
         lambda seed: env.reset(seed=seed),
         lambda action: env.step(cast(action, env.action_space)),
         action_space_of(env.action_space),
     )
+    target.comparisons = comparisons or target.comparisons
     return search_for(target, Settings(seed, budget, 5_000, 5_000), lambda steps: None)
 
 
