@@ -1,5 +1,7 @@
 """The reference, and the checks, against episodes recorded from the original."""
 
+from itertools import chain
+
 import numpy as np
 import pytest
 
@@ -68,16 +70,26 @@ def as_trace(episode):
     return trace
 
 
-def judged(episodes):
+def as_survey(episodes):
+    """The seeded starts of the default traffic on one instance, for the rules on many starts."""
+    usual = [episode for episode in episodes if not (episode["kwargs"] or episode["resets"])]
+    trace = as_trace(usual[0] | {"steps": []})
+    for episode in usual[1:]:
+        start = episode["start"] | {"left": False}
+        trace.record(Reset("env", episode["seed"]), reply(start, np.array(start["t_target"])))
+    return trace
+
+
+def judged(episodes, *more_traces):
     evaluator = RuleEvaluator(PLUGIN.all_checks)
-    for episode in episodes:
-        evaluator.judge(as_trace(episode))
+    for trace in chain(map(as_trace, episodes), more_traces):
+        evaluator.judge(trace)
     failures = {rule: tally.failure() for rule, tally in evaluator.tallies().items()}
     return evaluator, {rule: failure.message for rule, failure in failures.items() if failure}
 
 
 def test_the_recordings_break_no_rule(recordings):
-    evaluator, failures = judged(recordings)
+    evaluator, failures = judged(recordings, as_survey(recordings))
     assert failures == {}
     unshown = [rule for rule in PLUGIN.checks.of_episodes if not evaluator.tallies()[rule].count]
     assert unshown == []

@@ -201,7 +201,7 @@ def test_an_editable_package_shows_in_the_sandbox_without_its_project(
     monkeypatch.setattr(sandbox, "editable_packages", sandbox.editable_packages.__wrapped__)
     write_folder(tmp_path, {"env.py": "import course_kit\nimport solution"})
     result = grade_one(tmp_path / "env.py", Environments(), sandboxed=True)
-    assert "No module named 'solution'" in result.message
+    assert result.remarks[0].text == "The grader lacks solution, and graded it without."
 
 
 def test_what_goes_to_a_worker_holds_no_path_of_this_system(tmp_path):
