@@ -60,7 +60,7 @@ def test_the_worked_example(any_table, tmp_path):
     assert "better" in compared
     assert "low-support" in compared
     run("record --network", network, "--policy", weights, "--out", trips)
-    assert "64 verified" in run("verify --network", network, trips)
+    assert "64 of 64 records verified" in run("verify --network", network, trips)
     assert any(len(json.loads(line)["steps"]) > 1 for line in trips.read_text().splitlines())
 
 
