@@ -49,7 +49,7 @@ def do_every_job_that_needs_no_extra(installed):
     assert "and reaches level exact" in output
     assert "and reaches level exact" in flightspec("check --spec routing --html check.html")
     flightspec("record --policy random --worlds 2 --out records.jsonl")
-    assert "2 verified" in flightspec("verify records.jsonl")
+    assert "2 of 2 records verified" in flightspec("verify records.jsonl")
     assert "40/64" in flightspec("compare nonstop lookahead --set deadline=475")
     flightspec("compare greedy --network crossroads --set deadline=23:00 --worlds 2")
     flightspec("record --policy idle --format csv --out idle.csv")
@@ -67,4 +67,4 @@ def use_a_third_partys_plugin(installed):
     assert "and reaches level exact" in output
     assert "seed 42" in flightspec("distances --worlds 1")
     flightspec("record --policy right --worlds 3 --out walks.jsonl")
-    assert "5 verified" in flightspec("verify walks.jsonl records.jsonl")
+    assert "5 of 5 records verified" in flightspec("verify walks.jsonl records.jsonl")

@@ -63,8 +63,8 @@ def test_every_file_of_an_earlier_release_opens(commit, tmp_path, capsys, monkey
         assert found == code, (line, said)
         return said
 
-    assert "4 verified" in new("verify flights.jsonl.gz export.json")
-    assert "3 verified" in new("verify trips.jsonl --network day.json")
+    assert "4 of 4 records verified" in new("verify flights.jsonl.gz export.json")
+    assert "3 of 3 records verified" in new("verify trips.jsonl --network day.json")
     new("replay flights.jsonl.gz --html replay.html")
     new("compare --against flights-pin.json")
     new("compare --against trips-pin.json")

@@ -130,8 +130,8 @@ def test_the_page_gives_advice_and_ends_in_the_terminals_words(trip_report):
 
 def test_a_failure_that_does_not_decide_comes_after_the_verdict(trip_report):
     report = whole_report(trip_report)
-    aside = replace(trip_report.failures[0], rule=report.verdicts[-1].rule, decides=False)
-    text = Page(check_page(replace(report, verdicts=[*report.verdicts[:-1], aside]), {})).text
+    aside = replace(trip_report.failures[0], rule=report.verdicts[0].rule, decides=False)
+    text = Page(check_page(replace(report, verdicts=[aside, *report.verdicts[1:]]), {})).text
     assert text.index("PASS:") < text.index("not required of a port")
 
 
