@@ -110,10 +110,11 @@ class Comparer:
             if mine.has_info and twin.has_info:
                 for key in self.info_keys or ():
                     pair = ours.get(key, MISSING), theirs.get(key, MISSING)
-                    yield f"info.{key}", f"info[{key!r}]", *pair
+                    if pair[0] is not pair[1]:  # as most counts and flags are
+                        yield f"info.{key}", f"info[{key!r}]", *pair
         elif part == "reward" and self.symmetric:
             yield part, part, np.asarray(ours, float), np.asarray(theirs, float)
-        elif not (_hides(mine, part) or _hides(twin, part)):
+        elif not (ours is theirs or _hides(mine, part) or _hides(twin, part)):
             yield part, part, ours, theirs
 
     def _whole_infos(self, ours: Any, theirs: Any) -> Iterator[tuple[str, str, Any, Any]]:

@@ -143,26 +143,28 @@ class RuleEvaluator:
     def _run(
         self, checks: list[tuple[str, Callable[[Any], Iterable[Finding]]]], subjects: Iterable[Any]
     ) -> None:
+        subjects = list(subjects)
         with np.errstate(all="ignore"):  # a candidate's NaN is a finding, not a warning
-            for subject in subjects:
-                for rule, check in checks:
-                    _enter(check, subject, self._tallies[rule])
+            for rule, check in checks if subjects else ():
+                _enter(check, subjects, self._tallies[rule])
 
 
-def _enter(check: Callable[[Any], Iterable[Finding]], subject: Any, tally: Tally) -> None:
-    held = counted = 0
-    try:
-        for finding in check(subject):
-            if finding is HELD:
-                held += 1
-            else:
-                counted += finding.count
-                tally.add(finding)
-    except Unreadable as unreadable:
-        if unreadable.rule:
-            tally.unreadable.add(unreadable.rule)
-            tally.unread += 1
-    tally.read += bool(held or counted)
+def _enter(check: Callable[[Any], Iterable[Finding]], subjects: list[Any], tally: Tally) -> None:
+    held = 0
+    for subject in subjects:
+        before, counted = held, 0
+        try:
+            for finding in check(subject):
+                if finding is HELD:
+                    held += 1
+                else:
+                    counted += finding.count
+                    tally.add(finding)
+        except Unreadable as unreadable:
+            if unreadable.rule:
+                tally.unreadable.add(unreadable.rule)
+                tally.unread += 1
+        tally.read += bool(held > before or counted)
     if held:
         tally.add(HELD, times=held)
 

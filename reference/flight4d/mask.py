@@ -1,5 +1,7 @@
 """Which clearances are legal."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,34 +18,48 @@ from flightspec.reference.flight4d.sector import Sector, Settings
 
 def legal_actions(sector: Sector, settings: Settings) -> NDArray[np.bool_]:
     """The whole mask. Idling is always legal, and an aircraft in a manoeuvre takes nothing."""
-    now, distances_left, mask = sector.now, sector.distances_left(), [True]
+    now, distances_left, mask = sector.now, sector.distances_left(), bytearray([True])
     pulse = FORMULA["pulse_seconds"](settings.hold_steps)
     for i, flight in enumerate(sector.sim.flights):
         if sector.hold_left.item(i) > 0 or sector.pulse_left.item(i) > 0:
-            mask += [False] * N_CLEARANCES
+            mask += bytes(N_CLEARANCES)
             continue
         level, speed = flight.altitude, flight.velocity
         off_plan = level != sector.alt0.item(i) or speed != sector.v0.item(i)
         time_left = sector.t_target.item(i) - now
         may_pulse = slot_allows_pulse(distances_left[i], time_left, speed, pulse, settings)
         mask += legal_clearances(level, speed, off_plan, may_pulse, settings)
-    return np.array(mask, bool)
+    return np.frombuffer(mask, bool).copy()
 
 
 def legal_clearances(
     level: float, speed: float, off_plan: bool, may_pulse: bool, settings: Settings
-) -> list[bool]:
+) -> bytes:
     """For each clearance, whether an aircraft that is in no manoeuvre may take it."""
+    rails = settings.vel_min, settings.vel_max
+    return _legal(level, speed, off_plan, may_pulse, settings.DALT, settings.DVEL, rails)
+
+
+@lru_cache(maxsize=4096)
+def _legal(
+    level: float,
+    speed: float,
+    off_plan: bool,
+    may_pulse: bool,
+    level_height: int,
+    pulse_size: int,
+    rails: tuple[int, int],
+) -> bytes:
     legal = []
     for clearance in CLEARANCES:
         if clearance.kind == "pulse":
-            first_half = speed + clearance.change * settings.DVEL
-            legal.append(may_pulse and settings.vel_min <= first_half <= settings.vel_max)
+            first_half = speed + clearance.change * pulse_size
+            legal.append(may_pulse and rails[0] <= first_half <= rails[1])
         elif clearance.kind == "resume":
             legal.append(off_plan)
         else:
-            legal.append(ALT_MIN <= level + clearance.change * settings.DALT <= ALT_MAX)
-    return legal
+            legal.append(ALT_MIN <= level + clearance.change * level_height <= ALT_MAX)
+    return bytes(map(bool, legal))
 
 
 def slot_allows_pulse(

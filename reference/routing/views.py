@@ -1,6 +1,7 @@
 """What the environment shows of a trip: its mask, observation and info."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,11 @@ def observation_size(slots: int) -> int:
 
 def observe(trip: Trip) -> NDArray[np.float32]:
     """The observation of `trip`: its features, each slot's, then the mask. It hides the world."""
+    return _observation(trip._replace(world=0, leg=None)).copy()
+
+
+@lru_cache(maxsize=1024)
+def _observation(trip: Trip) -> NDArray[np.float32]:
     slots, flights = trip.request.network.slots, bookable(trip)
     features = _trip_features(trip)
     values = [features[name] for name in TRIP_FEATURES]

@@ -76,7 +76,7 @@ def n_of(episode: Episode) -> Any:
 @checks.episode("scenario.split")
 def split(table: FrameTable) -> Iterator[Finding]:
     n, told = table.info("n"), table.has("n")
-    both, drawn = told & table.has("m"), len(np.unique(n[told])) > 1
+    both, drawn = told & table.has("m"), len(set(n[told].tolist())) > 1
     yield table.expect("n + m", n + table.info("m"), table.n_flights, both, main=drawn)
     yield table.expect("n", n, table.before(n), table.before(told), main=False)
 

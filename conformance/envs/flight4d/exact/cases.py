@@ -15,10 +15,10 @@ from flightspec.reference.flight4d.constants import SPEC
 from flightspec.spec import Tolerance
 
 
-def outcome(episode: Episode) -> dict[str, Any]:
-    table, last = FrameTable(episode), episode.frames[-1]
+def outcome(table: FrameTable) -> dict[str, Any]:
+    last = table.frames[-1]
     return {
-        "steps": len(episode.frames) - 1,
+        "steps": len(table.frames) - 1,
         "terminated": last.terminated,
         "truncated": last.truncated,
         "info": last.info,
@@ -41,24 +41,21 @@ def playing(
                 yield episode
 
 
-def matches(episode: Episode, expected: dict[str, Any]) -> Finding:
-    table = FrameTable(episode)
+def matches(table: FrameTable, expected: dict[str, Any]) -> Finding:
     tolerance = SINGLE if SINGLE in (table.reward_tolerance, table.info_tolerance) else STATE
     if table.float32:
         tolerance = Tolerance(FLOAT32.absolute + rounding_of(table).seconds.max(), FLOAT32.relative)
-    difference = first_difference(outcome(episode), expected, "", tolerance)
+    difference = first_difference(outcome(table), expected, "", tolerance)
     if difference and table.float32 and has_close_call(table):
         return Finding(0)
-    return unless(difference, episode.frames[-1].event)
+    return unless(difference, table.frames[-1].event)
 
 
 def pinned_case(case: dict[str, Any], trace: Trace) -> Iterator[Finding]:
     for episode in playing(trace, case["config"], case["seed"], case["actions"]):
         # The same result by way of other states, as with no exit at all, shows nothing.
-        finding, alike = (
-            matches(episode, case["expected"]),
-            lockstep_of(FrameTable(episode)).in_step,
-        )
+        table = FrameTable(episode)
+        finding, alike = matches(table, case["expected"]), lockstep_of(table).in_step
         yield finding if alike[-1] else finding.uncounted()
 
 
@@ -77,7 +74,7 @@ def pinned_worlds(trace: Trace) -> Iterator[Finding]:
             info = {key: result[key] for key in trace.model.info_keys if key in result}
             expected = {"steps": result["steps"], "info": info, "return": result["return"]}
             for episode in playing(trace, WORLDS["config"], seed, world["actions"]):
-                yield matches(episode, expected)
+                yield matches(FrameTable(episode), expected)
 
 
 for _name, _case in SPEC.cases.items():

@@ -147,7 +147,7 @@ class Follower:
     def _is_possible(self, aircraft: int, number: int) -> bool:
         row, settings = self.state[aircraft], self.simulation.settings
         legal = legal_clearances(row[LEVEL], row[SPEED], True, True, settings)
-        return legal[number] and not (row[HOLD] or row[PULSE])
+        return bool(legal[number]) and not (row[HOLD] or row[PULSE])
 
     def _pulsing_past_a_rail(self) -> Iterator[int]:
         """The aircraft in a second half that asks for a speed which the feature would clip."""

@@ -14,7 +14,7 @@ from functools import cache, partial
 import numpy as np
 
 from flightspec.conformance.core.candidates.transition import watched
-from flightspec.conformance.core.findings import Checks, Finding, TraceCheck
+from flightspec.conformance.core.findings import Checks, Finding, TraceCheck, cached_on_argument
 from flightspec.conformance.core.trace import Episode, Trace, Unreadable
 from flightspec.conformance.envs.flight4d.checks.scenario import scenario_given_to
 from flightspec.conformance.envs.flight4d.ports import rules
@@ -106,8 +106,13 @@ def _inferences(trace: Trace) -> list[Inference]:
     return [episode.inference for episode in trace.episodes if episode.inference]
 
 
+@cached_on_argument
+def _draws_its_own(trace: Trace) -> bool:
+    return all(scenario_given_to(episode) is None for episode in trace.episodes)
+
+
 def _of_own_draws(check: TraceCheck, trace: Trace) -> Iterator[Finding]:
-    if all(scenario_given_to(episode) is None for episode in trace.episodes):
+    if _draws_its_own(trace):
         try:
             yield from check(trace)
         except Unreadable as unreadable:

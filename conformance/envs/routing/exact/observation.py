@@ -1,11 +1,9 @@
 """Checks of the observation's contents, against the reference's."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flightspec.conformance.core.candidates.values import kind_of
 from flightspec.conformance.core.differences import Difference, agree, first_difference
@@ -58,16 +56,11 @@ def _has_its_length(frame: Frame, slots: int) -> Finding:
     return require(False, frame.event, f"it is {kind_of(seen)}, expected one row of {size} values")
 
 
-@lru_cache(maxsize=4096)
-def _observed(trip: Trip) -> NDArray[np.float32]:
-    return observe(trip)
-
-
 def same_features(frame: Frame, trip: Trip, part: slice = slice(None)) -> Finding:
     """Compare part of an observation with the reference's view of the trip."""
     if (length := _has_its_length(frame, trip.request.network.slots)).violation:
         return length
-    seen, due = frame.observation, _observed(trip._replace(world=0, leg=None))
+    seen, due = frame.observation, observe(trip)
     if seen.tobytes() == due.tobytes():
         return HELD
     for index in np.arange(len(due))[part][~agree(seen[part], due[part], TOLERANCE)].tolist():
