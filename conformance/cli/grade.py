@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 INTERRUPTED = 130
 
 Out = Annotated[Path, option("DIR", "Where the results go. A rerun resumes from them.")]
-Rubric = Annotated[Path | None, option("FILE", "Spec, entry point and points.")]
+Rubric = Annotated[Path | None, option("FILE", "The spec or your solution, and the points.")]
 SaltFile = Annotated[Path | None, option("FILE", "A line that gives secret seeds.")]
 Published = Annotated[
     bool, switch("--published", "Students know these seeds, so nothing is withheld.")
@@ -169,6 +169,7 @@ def gradescope(
 ) -> None:
     """Build the autograder zip to upload to Gradescope."""
     from flightspec.conformance.grading.gradescope.build import LIMITS, build_autograder
+    from flightspec.conformance.output.conclusion import Conclusion, conclude
     from flightspec.conformance.output.terminal import say
 
     given = {"rubric": rubric, "seeds": seeds, "salt": salt_file, "points": points}
@@ -179,7 +180,8 @@ def gradescope(
     if build_autograder(kind, out, files, path or (), *how).late:
         advice = "To apply it, grade Gradescope's export with --due."
         say(f"warning: an autograder leaves out the late policy. {advice}", "yellow", stderr=True)
-    say(f"Wrote {out}. Upload it under Configure Autograder, and keep it from students.")
+    next_step = "Upload it under Configure Autograder, and keep it from students."
+    conclude(Conclusion(None, f"{out} is the autograder.", next_step=next_step))
 
 
 grade = Group("grade", "Grade a class, or one submission.", [envs, agents, gradescope])

@@ -17,6 +17,7 @@ def handout(
     """Write what students get: a starter, the rules with points, and a wheel that checks them."""
     from flightspec.conformance.grading.envs.rubric import read_rubric
     from flightspec.conformance.grading.handout.build import PAGE, make_handout, write_handout
+    from flightspec.conformance.output.conclusion import Conclusion, conclude
     from flightspec.conformance.output.terminal import say
     from flightspec.spec import LEVELS
     from flightspec.spec.rules import INVARIANT
@@ -28,8 +29,6 @@ def handout(
     say(f"starter  {out / made.starter.file}")
     say(f"rules    {out / PAGE}")
     say(f"wheel    {out / made.wheel}")
-    visible = counted(len(made.checked) + len(made.withheld), "visible rule")
-    say(f"Students can check {len(made.checked)} of the {visible} with points.")
     if exact := [rule for rule in made.withheld if rule.level == LEVELS[-1]]:
         say(f"The grader's alone, as `exact`: {counted(len(exact), 'rule')}.")
     if invariants := [rule for rule in made.withheld if rule.topic == INVARIANT]:
@@ -39,3 +38,6 @@ def handout(
     if names := ", ".join(rule.name for rule in made.unhidden):
         why = "it could not otherwise tell a student that the code does not run"
         say(f"warning: the wheel has {names}, though hidden: {why}.", "yellow", stderr=True)
+    visible = counted(len(made.checked) + len(made.withheld), "visible rule")
+    finding = f"students can check {len(made.checked)} of the {visible} with points."
+    conclude(Conclusion(None, finding, next_step=f"Give them the whole of {out}."))

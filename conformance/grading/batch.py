@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from flightspec.conformance.grading.envs.assignment import Environments
 from flightspec.conformance.grading.results import Result, Stopped, sha256
 from flightspec.conformance.grading.saved import ResultCache
 from flightspec.conformance.grading.submissions import Submission, file_stem, read_submission
@@ -59,8 +58,8 @@ class Batch:
         self._last_try = False
         assignment, limits = config.assignment, replace(config.confinement, hidden=())
         hashes = judging_hashes(assignment.kind, assignment.hashes)
-        judged = assignment.judged if isinstance(assignment, Environments) else None
-        facts = (assignment.kind, assignment.secret, hashes, judged, limits, config.release)
+        terms = (assignment.kind, assignment.secret, hashes, assignment.judged)
+        facts = (*terms, limits, config.release)
         self._terms_key = sha256(repr(facts) + "".join(map(sha256, config.course)))
 
     def run(self, entries: Iterable[WorkItem], width: Callable[[], int]) -> None:

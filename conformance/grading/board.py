@@ -28,7 +28,8 @@ def score_columns(grades: Grades, on_screen: bool = False) -> tuple[str, ...]:
     """The columns that follow a submission's name and status."""
     if grades.kind == "agents":
         return agents_report.score_columns(grades, on_screen)
-    return ("score", "max_score", "level")
+    is_level_empty = on_screen and not any(result.level for result in grades.results)
+    return ("score", "max_score") if is_level_empty else ("score", "max_score", "level")
 
 
 def row_of(result: Result) -> dict[str, Any]:

@@ -139,8 +139,8 @@ def remark_text(remark: Remark) -> str:
 
 
 def mark_text(mark: Mark) -> str:
-    points = f", {_out_of([mark])}" if mark.max_points else ""
-    return f"{mark.status.upper()} {mark.rule} ({mark.level}{points})\n{_explanation(mark)}"
+    facts = ", ".join(filter(None, [mark.level, _out_of([mark]) if mark.max_points else ""]))
+    return f"{mark.status.upper()} {mark.rule} ({facts})\n{_explanation(mark)}"
 
 
 def _explanation(mark: Mark) -> str:

@@ -58,12 +58,17 @@ def _read_share(key: str, value: object) -> float:
     return float(share)
 
 
+def read_time(text: str) -> datetime:
+    """A time in ISO form, which may have a space before its zone."""
+    return datetime.fromisoformat(re.sub(r" (?=[Z+-])", "", text))
+
+
 def read_deadline(text: str) -> datetime:
     """The end of the day or minute in `text`, in this computer's zone unless it names an offset."""
     minute = text.strip() if ":" in text else f"{text.strip()} 23:59"
     second = re.sub(r"(?<=\d[ T])\d?\d:\d\d(?!:)", lambda time: f"{time[0]:0>5}:59", minute)
     try:
-        due = datetime.fromisoformat(re.sub(r" (?=[Z+-])", "", second))
+        due = read_time(second)
         return due if due.tzinfo else due.astimezone()
     except (ValueError, OverflowError, OSError):
         examples = '"2026-03-01 23:59" or "2026-03-01 23:59-08:00"'

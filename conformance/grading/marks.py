@@ -1,19 +1,12 @@
 """Turn the verdicts of a check into marks, in words that the student may read."""
 
-from collections.abc import Collection, Mapping
-
 from flightspec.conformance.core.verdicts import Evidence, Report, Verdict
 from flightspec.conformance.grading.redactor import Redactor
-from flightspec.conformance.grading.results import EARNING, Mark, Remark, Stopped
+from flightspec.conformance.grading.results import Mark, Remark, Stopped
 from flightspec.conformance.grading.workspace import status_of
 
 
-def mark_rules(
-    report: Report,
-    redactor: Redactor,
-    worth: Mapping[str, float],
-    hidden: Collection[str] = (),
-) -> list[Mark]:
+def mark_rules(report: Report, redactor: Redactor) -> list[Mark]:
     """A mark for each rule that was asked for, or whose failure blocks one that was."""
     return [
         Mark(
@@ -22,9 +15,6 @@ def mark_rules(
             topic=rule.topic,
             statement=rule.statement,
             status=verdict.status,
-            points=worth.get(rule.id, 0.0) * (verdict.status in EARNING),
-            max_points=worth.get(rule.id, 0.0),
-            hidden=rule.id in hidden,
             hint=_hint(verdict),
             remark=_remark(verdict, redactor),
             blocked_by=verdict.blocked_by,

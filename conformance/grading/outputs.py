@@ -24,7 +24,7 @@ from flightspec.conformance.grading.similarity import find_similar
 from flightspec.conformance.grading.students.adjustments import undo_adjustments
 from flightspec.conformance.grading.students.course import Attribution
 from flightspec.conformance.grading.submissions import by_name, file_stem
-from flightspec.conformance.grading.workspace import Comparative, GradingConfig
+from flightspec.conformance.grading.workspace import GradingConfig
 from flightspec.spec import InputError
 from flightspec.spec.support.destinations import Kind, kind_of, protect
 from flightspec.spec.support.words import counted
@@ -103,12 +103,12 @@ def write_gradebook(
         undo_adjustments(result)
         result.review, result.max_score = [], assignment.max_score
         if result.max_score is not None and result.status == "refused":
-            result.score, result.level = 0.0, "none" if assignment.kind == "envs" else ""
+            has_levels = assignment.kind == "envs" and "solution" not in assignment.hashes
+            result.score, result.level = 0.0, "none" if has_levels else ""
         attribution.identify(result)
     facts, adjustments = plan.config.facts(), attribution.adjustments
     grades = Grades(**facts, results=results, baselines=baselines, adjustments=adjustments)
-    if isinstance(assignment, Comparative):
-        assignment.conclude(grades)
+    assignment.conclude(grades)
 
     notes = attribution.adjust(grades)
     if assignment.kind == "envs":

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 from flightspec.conformance.core.archives import unpack_submission
 from flightspec.conformance.core.candidates import ErrorKind, WorkerError
@@ -55,6 +55,8 @@ class Assignment(Protocol):
     spec: Spec
     secret: bool
     hashes: dict[str, str]
+    judged: tuple[object, ...] | None
+    """All that a verdict takes from a rubric, of which the rest only gives points."""
     max_score: float | None
     late: LatePolicy | None
     private_files: tuple[str, ...]
@@ -69,11 +71,6 @@ class Assignment(Protocol):
 
     def grade(self, workspace: "Workspace", outcome: GradedSubmission) -> None:
         """Fill in the outcome. May raise `Stopped`, or `InputError` to refuse the submission."""
-
-
-@runtime_checkable
-class Comparative(Protocol):
-    """An assignment in which a result depends on the others."""
 
     def conclude(self, grades: Grades) -> None:
         """Fill in ranks, flags and points. Some results may have been concluded before."""

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 from flightspec.conformance.common.plays import SEEDS
@@ -25,6 +26,8 @@ BY_CHANCE = 1e-9
 ROAMED_STEPS, DETOURS, EPISODES_A_SCRIPT = 30, 0.2, 16
 STEERED_SEEDS, STEERED_TWINS = 8, 4
 TRUNCATION = "a truncation at a step count"
+MOST_ARRIVALS, WELL_KNOWN = 2000, 10
+"""The most observations whose outcomes are counted, and the visits that make one well known."""
 
 
 class Situation(NamedTuple):
@@ -74,7 +77,8 @@ def as_text(value: Any) -> str:
 def outcomes(before: Frame | None, frame: Frame) -> dict[str, tuple[str, str]]:
     """For each topic, the circumstance of a frame and its outcome, in words."""
     seen = as_text(frame.observation)
-    found = {"masks": (f"at observation {seen}", f"the mask is {as_text(frame.mask)}")}
+    mask = f"at observation {seen}", f"the mask is {as_text(frame.mask)}"
+    found = {} if frame.ended else {"masks": mask}
     if before is None:
         return found | {"starts": ("at the start", f"the observation is {seen}")}
     step = f"action {as_text(frame.action)} at observation {as_text(before.observation)}"
@@ -91,23 +95,58 @@ def _observed(frame: Frame) -> Leaves:
     return leaves
 
 
+def _is_small(episode: Episode) -> bool:
+    return len(_observed(episode.frames[0])) <= MOST_LEAVES
+
+
 class Census:
     """The situations that some episodes reached."""
 
     def __init__(self) -> None:
+        self.episodes = Counter[Situation]()
+        """How many reached each."""
         self.values: dict[Situation, set[str]] = defaultdict(set)
         """The first few values of each, or all of them while they are few enough to matter."""
+        self.arrivals: dict[str, Counter[Situation]] = defaultdict(Counter)
+        """By observation, the rewards and endings of the steps that led to it."""
 
     def add(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
-            for situation in set(_situations(episode)):
+            if len(self.arrivals) < MOST_ARRIVALS and _is_small(episode):
+                for frame in episode.frames[1:]:
+                    ending = Situation(
+                        "endings", f"{'a' if frame.terminated else 'no'} termination"
+                    )
+                    seen = self.arrivals[as_text(frame.observation)]
+                    seen.update([ending, reward_situation(frame)])
+            reached = set(_situations(episode))
+            for situation in reached:
                 values = self.values[situation._replace(value="")]
                 if len(values) < FEW_VALUES**4:
                     values.add(situation.value)
+            few = {each for each in reached if each in self}
+            self.episodes.update(few | {each._replace(value="") for each in reached})
 
     def __contains__(self, situation: Situation) -> bool:
         values = self.values.get(situation._replace(value=""), ())
         return situation.value in values if situation.value else bool(values)
+
+    def settled(self) -> dict[str, list[Situation]]:
+        """What each observation comes with, in the topics that the observation alone decides."""
+        topics, rows = {"endings", "rewards"}, self.arrivals
+        if len(rows) >= MOST_ARRIVALS:
+            return {}
+        for counts in rows.values():
+            topics -= {topic for topic, n in Counter(s.topic for s in counts).items() if n > 1}
+        known = {seen: counts for seen, counts in rows.items() if counts.total() >= WELL_KNOWN}
+        return {seen: [s for s in counts if s.topic in topics] for seen, counts in known.items()}
+
+    def misplaced(self, settled: dict[str, list[Situation]]) -> Iterator[tuple[Situation, str]]:
+        """Each of a solution's `settled` situations that these episodes deny, and in what words."""
+        for seen, situations in settled.items():
+            for due, own in product(situations, self.arrivals.get(seen, ())):
+                if own.topic == due.topic and own != due:
+                    yield due, f"a step to observation {seen} has {own}, and in the solution {due}"
 
     def situations(self) -> list[Situation]:
         """Each range that has many values, and each value of the others."""
@@ -137,9 +176,17 @@ def _situations(episode: Episode) -> Iterator[Situation]:
         yield _measured("endings", TRUNCATION, len(episode.frames) - 1)
 
 
-def route_of(episode: Episode) -> Route:
-    if len(_observed(episode.frames[0])) > MOST_LEAVES:
-        return {}
+def routes_to(situations: Sequence[Situation], episodes: Sequence[Episode]) -> list[Route]:
+    """For each situation, the route of the shortest of these episodes that reaches it."""
+    shortest: dict[Situation, Episode] = {}
+    for episode in sorted(filter(_is_small, episodes), key=lambda each: len(each.frames)):
+        for each in _situations(episode):
+            shortest.setdefault(each, episode)
+            shortest.setdefault(each._replace(value=""), episode)
+    return [*map(_route_of, dict.fromkeys(shortest[s] for s in situations if s in shortest))]
+
+
+def _route_of(episode: Episode) -> Route:
     steps = zip(episode.frames, episode.actions, strict=False)
     return {as_text(frame.observation): action for frame, action in steps}
 
@@ -157,7 +204,7 @@ def roam(session: Session, routes: Sequence[Route], steps: int, census: Census) 
         census.add(run.trace.episodes)
         for episode in run.trace.episodes:
             first: dict[tuple[str, str], str] = {}
-            if len(_observed(episode.frames[0])) <= MOST_LEAVES:
+            if _is_small(episode):
                 for before, frame in zip([None, *episode.frames], episode.frames, strict=False):
                     for topic, (circumstance, outcome) in outcomes(before, frame).items():
                         first.setdefault((topic, circumstance), outcome)

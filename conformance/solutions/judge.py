@@ -11,7 +11,7 @@ from flightspec.conformance.checks.run import check
 from flightspec.conformance.common.exploration import find_rare_episodes, replay
 from flightspec.conformance.core.assertions import Invariant
 from flightspec.conformance.core.candidates import Candidate
-from flightspec.conformance.core.distributions import compare_samples
+from flightspec.conformance.core.discrepancies import Discrepancy
 from flightspec.conformance.core.session import Play, RunStopped, Session
 from flightspec.conformance.core.trace import Episode
 from flightspec.conformance.core.verdicts import Evidence, Report, Verdict
@@ -26,6 +26,7 @@ from flightspec.conformance.solutions.census import (
 )
 from flightspec.conformance.solutions.key import AnswerKey
 from flightspec.conformance.solutions.lockstep import OFTEN, Lockstep
+from flightspec.conformance.solutions.sample import UNKNOWN_GROUND, SolutionSample
 from flightspec.spec import LEVELS, InputError, Rule, Spec
 from flightspec.spec.support.words import listed
 
@@ -38,14 +39,22 @@ RULES = {
 OF_THE_TASK = ("observations", "endings", "rewards")
 STEERING = ("spaces", "starts", "masks", "observations", "endings")
 """The topics whose faults can keep a situation from arising."""
-SEARCHES = (0.5, 1, 1, 1)
-"""Those of a submission, as shares of the solution's, while a situation has not been reached."""
-ROAMED_SHARE = 0.2
+SHORT_SEARCHES, LONG_SEARCHES = (0.05, 0.2), (0.5, 1, 1)
+"""Those of a submission, as shares of the solution's, while a situation has not been reached.
+
+The long ones are for work with no fault yet that could explain it.
+"""
+FIRST_SEARCH, ROAMED_SHARE = 0.1, 0.2
+"""The shares that work which draws otherwise always gets, since no script leads it anywhere."""
 ANY_WRONG_REWARD, LATE_LIMIT = 0.25, 0.5
 """The shares of their topics' points that these slips cost."""
 MOST_LISTED = 4
 INERT = "the actions hardly change the observation, so the task cannot be played"
 UNREACHED = "It never reaches some situations of the solution's, which earn nothing: {}."
+UNSEEN = (
+    "No search of it reached {}. That cost nothing, since searches of the solution often miss it "
+    "too, but it could hide a slip."
+)
 BY_DISTRIBUTION = (
     "Its episodes part from the solution's in a way that other random draws could explain, so it "
     "was compared in distribution."
@@ -127,6 +136,10 @@ def _judge(
     return replace(report, spec=spec, verdicts=verdicts, notes=tuple(trial.notes))
 
 
+def _sentence(found: Discrepancy) -> str:
+    return f"{found.group}, {found.sentence('the solution')}"
+
+
 class Trial:
     """The comparison of one submission with one key."""
 
@@ -135,21 +148,27 @@ class Trial:
         self.census: Census = self.lockstep.census
         self.failures, self.wrong = self.lockstep.failures, self.lockstep.wrong
         self.notes: list[str] = []
-        self.is_inert = self.is_complete = False
+        self.is_inert = self.is_complete = self.ends_alike_in_distribution = False
 
     def play(self, session: Session) -> None:
-        lockstep = self.lockstep.play(session)
+        lockstep, failures = self.lockstep.play(session), self.failures
         if lockstep.agreed < lockstep.episodes:
-            if self.failures.keys() & {"starts", "observations"}:
+            if failures.keys() & {"starts", "observations"}:
                 self.is_inert = count_steered(session) < self.key.steered / 2
             if lockstep.draws_otherwise:
                 self._compare_in_distribution(session)
-                if not self.failures and lockstep.agreed > (1 - OFTEN) * lockstep.episodes:
+                if not failures and lockstep.agreed > (1 - OFTEN) * lockstep.episodes:
                     self.notes.append(SELDOM_APART)
             elif not self.is_inert:
-                self._search(session, SEARCHES)
+                self._search(session)
+            if "observations" in failures:
+                self._read_past_observations()
             if unreached := [str(each) for each in self.unreached if each.topic != "info"]:
                 self.notes.append(UNREACHED.format(listed(unreached, MOST_LISTED)))
+            elif lockstep.draws_otherwise and not failures:
+                rare = (each for each in self.key.situations if each.value or not each.size)
+                if unseen := [str(each) for each in rare if each not in self.census]:
+                    self.notes.append(UNSEEN.format(listed(unseen, MOST_LISTED)))
         self.is_complete = True
 
     @property
@@ -160,10 +179,20 @@ class Trial:
         owed = (each for each in self.key.owed if each.topic not in self.failures)
         return [each for each in owed if each not in self.census]
 
-    def _search(self, session: Session, shares: Sequence[float]) -> None:
-        for share in shares:
+    def _search(self, session: Session) -> None:
+        is_explained = self.failures.keys() & {"observations", "endings"}
+        for share in SHORT_SEARCHES + (() if is_explained else LONG_SEARCHES):
             if self.unreached:
                 self.census.add(search(session, int(share * self.key.budget)))
+
+    def _read_past_observations(self) -> None:
+        """Tell a task that is only shown otherwise from one whose outcomes are wrong too."""
+        if self.lockstep.ends_alike or self.ends_alike_in_distribution:
+            self.failures.pop("starts", None)
+            return
+        for due, sentence in self.census.misplaced(self.key.settled):
+            self.failures.setdefault(due.topic, Evidence(sentence))
+            self.wrong.add(due)
 
     def _compare_in_distribution(self, session: Session) -> None:
         """Set aside what the scripts showed, since it may be chance."""
@@ -182,27 +211,35 @@ class Trial:
         if self.is_inert:
             self.is_inert = "observations" in failures or bool(self.unreached) or not key.survey
         if not self.is_inert:
-            self.census.add(search(session, int(SEARCHES[0] * key.budget)))
-            self._search(session, SEARCHES[1:])
+            self.census.add(search(session, int(FIRST_SEARCH * key.budget)))
+            self._search(session)
             if key.survey and self.lockstep.takes_actions:
                 self._survey(session)
 
     def _survey(self, session: Session) -> None:
         """Charge the first cause among the differences, as it changes every other distribution."""
-        survey, expected = pickle.loads(self.key.survey)
+        sample: SolutionSample = pickle.loads(self.key.survey)
         try:
-            sample = survey.sample(session, f"submission {session.round}")
+            found = sample.discrepancies(session)
+            starts = next((each for each in found if each.topic == "starts"), None)
+            gross = next(sample.gross_differences(session), "") if starts else ""
         except InputError as error:
             self.failures.setdefault("observations", Evidence(str(error)))
             raise RunStopped from None
-        found = compare_samples(expected, sample).discrepancies
+        self.ends_alike_in_distribution = all(each.topic not in OF_THE_TASK[1:] for each in found)
+        if starts:
+            told = self.failures.setdefault("starts", Evidence(_sentence(starts)))
+            if gross == UNKNOWN_GROUND:  # one slip, of which nobody can say whose topic it is
+                gross = f"{told.summary}, and {gross}"
+                del self.failures["starts"]
+            if gross:
+                self.failures.setdefault("observations", Evidence(gross))
+            return
         known = {*self.failures, *(each.topic for each in self.unreached)} - {"spaces"}
-        for topics in (["starts"], ["observations", "endings"], ["masks"], ["rewards"], ["info"]):
+        for topics in (["observations", "endings"], ["masks"], ["rewards"], ["info"]):
             if first := next((each for each in found if each.topic in topics), None):
-                causes = STEERING if first.topic != "info" else RULES
-                if first.topic == "starts" or known.isdisjoint(causes):
-                    told = Evidence(f"{first.group}, {first.sentence('the solution')}")
-                    self.failures.setdefault(first.topic, told)
+                if known.isdisjoint(STEERING if first.topic != "info" else RULES):
+                    self.failures.setdefault(first.topic, Evidence(_sentence(first)))
                 return
 
     def verdicts(self, broken: Sequence[str]) -> list[Verdict]:
@@ -215,6 +252,8 @@ class Trial:
             if self.is_inert and topic == "observations":
                 details = f"{told.summary}\n{told.details}" if told else ""
                 told = replace(told or Evidence(""), place="", message=INERT, details=details)
+            elif self.is_inert and topic in OF_THE_TASK:
+                told = None
             if missed and not (causes or told):
                 told = Evidence(f"no episode has {listed([*map(str, missed)], MOST_LISTED)}")
                 told = replace(told, details=self._instead(topic))

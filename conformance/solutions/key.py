@@ -34,9 +34,11 @@ class AnswerKey:
     """Each with its replies, as `pack_trace` gives it."""
     situations: list[Situation] = field(default_factory=list)
     owed: list[Situation] = field(default_factory=list)
-    """Those that every search of it reached, so that a faithful submission reaches them too."""
+    """Those that it reaches so reliably that a faithful submission reaches them too."""
     routes: list[Route] = field(default_factory=list)
     table: Table = field(default_factory=dict)
+    settled: dict[str, list[Situation]] = field(default_factory=dict)
+    """By observation, the reward and the ending of every step that leads to it."""
     steered: int = 0
     """How many numbers of its observation depend on the actions."""
     has_chance: bool = True
@@ -46,7 +48,7 @@ class AnswerKey:
     public: int = 0
     """How many of the scripts, from the first, students get."""
     survey: bytes = b""
-    """A pickled `Survey` with the solution's sample. Students do not get it."""
+    """A pickled `SolutionSample`. Students do not get it."""
 
     def traces(self, model: EnvModel) -> Iterator[Trace]:
         for packed in self.scripts:
@@ -106,4 +108,5 @@ def _read_key(data: dict[str, Any]) -> AnswerKey:
         scripts=[zlib.compress(text.encode(), 1) for text in data["scripts"]],
         situations=[Situation(*each) for each in key.situations],
         owed=[Situation(*each) for each in key.owed],
+        settled={seen: [Situation(*each) for each in due] for seen, due in key.settled.items()},
     )

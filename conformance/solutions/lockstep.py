@@ -16,8 +16,10 @@ from flightspec.conformance.core.trace import Episode, Frame, Trace
 from flightspec.conformance.core.verdicts import Evidence
 from flightspec.conformance.solutions.census import (
     TRUNCATION,
+    WELL_KNOWN,
     Census,
     Situation,
+    as_text,
     outcomes,
     reward_situation,
 )
@@ -28,7 +30,6 @@ STEPS_PAST_A_LIMIT = 3
 """They tell a time limit that is a little late from none."""
 OFTEN = 0.1
 """The share of episodes that differ, from which another order of draws is suspected."""
-WELL_KNOWN = 10
 
 
 @dataclass
@@ -45,6 +46,8 @@ class Lockstep:
     episodes: int = 0
     agreed: int = 0
     """The episodes that were played to their end with no difference."""
+    ends_alike: bool = True
+    """Whether every episode had the solution's length and rewards, whatever it observed."""
     takes_actions: bool = True
     """Whether its action space holds every action of the solution's scripts."""
     _possible: int = 0
@@ -87,6 +90,8 @@ class Lockstep:
 
     def _compare(self, episode: Episode, due: Episode) -> None:
         """Once the states have parted, nothing later in an episode is held against it."""
+        rewards = [[frame.reward for frame in each.frames[1:]] for each in (episode, due)]
+        self.ends_alike = self.ends_alike and not self._differs(rewards[0], rewards[1], "")
         before, charged, steps = None, set[str](), 0
         for steps, (frame, ours) in enumerate(in_step(episode.frames, due.frames)):
             found = next(self._differences(frame, ours, charged), None)
@@ -150,14 +155,24 @@ class Lockstep:
         self, topic: str, found: Difference, before: Frame | None, frame: Frame
     ) -> None:
         """Count the difference if the solution, on other draws, might have done the same."""
+        if topic != "starts" and self._is_certain(topic, found, frame):
+            return
         where, outcome = outcomes(before, frame)[topic]
         rows = self.key.table.get(topic, {})
         counts = {} if found.field == "truncated" else rows.get(where, {})
-        if topic != "starts" and not self.key.has_chance:
-            return
         if outcome in counts:
             self._possible += 1
         elif topic == "starts":
             self._unexplained += 1
         elif sum(counts.values()) < WELL_KNOWN * max(len(counts), 1):
             self._unexplained += self.key.steps_draw or any(len(row) > 1 for row in rows.values())
+
+    def _is_certain(self, topic: str, found: Difference, frame: Frame) -> bool:
+        """Whether chance has no say in this outcome of the solution's."""
+        if found.field == "truncated":
+            limits = [each for each in self.key.situations if each.subject == TRUNCATION]
+            if len(limits) < 2 and all(each.value for each in limits):
+                return True
+        settled = self.key.settled.get(as_text(frame.observation), ())
+        is_settled = found.field != "truncated" and any(each.topic == topic for each in settled)
+        return is_settled or not self.key.has_chance

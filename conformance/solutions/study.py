@@ -15,18 +15,20 @@ from flightspec.conformance.core.session import Session
 from flightspec.conformance.core.trace import Episode, Trace
 from flightspec.conformance.core.verdicts import Report
 from flightspec.conformance.diff.leaves import InfoKeys
-from flightspec.conformance.diff.survey import plan_survey
-from flightspec.conformance.solutions.census import Census, count_steered, roam, route_of
+from flightspec.conformance.solutions.census import Census, count_steered, roam, routes_to
 from flightspec.conformance.solutions.judge import ROAMED_SHARE, check_with, search
 from flightspec.conformance.solutions.key import AnswerKey, pack_trace
 from flightspec.conformance.solutions.lockstep import Lockstep
+from flightspec.conformance.solutions.sample import SolutionSample
 from flightspec.spec import InputError
 from flightspec.spec.loader import DETERMINISM
 
 SMALL_SEARCHES, SMALL_SHARE = 5, 0.25
 """A situation is owed if each of these searches reaches it. The first gives the public episodes."""
+OFTEN_ROAMED = 20
+"""It is owed too if so many episodes reach it along the routes, which a submission follows too."""
 SURVEYED_SHARE, RANDOM_SHARE = 0.4, 0.01
-STEPS_A_SCRIPT, RANDOM_STEPS, MOST_ROUTES = 400, 40, 12
+STEPS_A_SCRIPT, RANDOM_STEPS, MOST_ROUTES = 400, 40, 8
 
 
 def study(
@@ -71,34 +73,37 @@ def _study(session: Session, key: AnswerKey, private: str) -> AnswerKey:
         raise InputError("A solution must be a single environment whose seed decides its episodes.")
     budget = key.budget or budget_of(session)
     whole, censuses = Census(), [Census() for _ in range(SMALL_SEARCHES)]
-    ignored, scripts, routes = {*key.ignored_info}, [], []
+    ignored, public = {*key.ignored_info}, list[Episode]()
     for census in censuses:
         found = search(session, int(SMALL_SHARE * budget))
         census.add(found)
         whole.add(found)
+        public = public or found
         for frame in (frame for episode in found for frame in episode.frames):
             ignored.update(place[0] for place in frame.event.reply.get("clock_readings", ()))
             ignored.update(["action_mask"] if frame.mask is not None else [])
-        if census is censuses[0]:
-            routes = [*filter(None, map(route_of, found[:MOST_ROUTES]))]
-            scripts = _record(session, found, budget)
+    scripts = _record(session, public, budget)
     key = replace(key, ignored_info=sorted(ignored), budget=budget, public=len(scripts))
-    key = replace(
-        key, routes=routes, table=roam(session, routes, int(ROAMED_SHARE * budget), whole)
-    )
-    key = replace(key, steered=count_steered(session))
 
-    unpublished = replace(session, rng=random.Random(private))
+    unpublished, roamed = replace(session, rng=random.Random(private)), Census()
     whole.add(found := search(unpublished, budget))
     key = replace(key, scripts=[*scripts, *_record(unpublished, found, budget)])
+    rarest = sorted(whole.situations(), key=whole.episodes.__getitem__)[:MOST_ROUTES]
+    routes = routes_to(rarest, [*public, *found])
+    table = roam(session, routes, int(ROAMED_SHARE * budget), roamed)
+    key = replace(key, routes=routes, table=table, steered=count_steered(session))
     situations = [
         each
         for each in whole.situations()
         if each.topic != "info"
         or not any(fnmatchcase(each.subject, f"* '{name}' *") for name in ignored)
     ]
-    owed = [each for each in situations if all(each in census for census in censuses)]
-    key = replace(key, situations=situations, owed=owed)
+    owed = [
+        each
+        for each in situations
+        if all(each in census for census in censuses) or roamed.episodes[each] >= OFTEN_ROAMED
+    ]
+    key = replace(key, situations=situations, owed=owed, settled=whole.settled())
     if session.client.breakdowns or not key.scripts:
         return key
     session.client.stop_process()
@@ -108,14 +113,9 @@ def _study(session: Session, key: AnswerKey, private: str) -> AnswerKey:
         )
     key = replace(key, steps_draw=_steps_draw(session, key))
     has_chance = key.steps_draw or bool(Lockstep(key).play(session, seed_shift=1).failures)
-    survey = plan_survey(
-        [session],
-        tolerance=key.tolerance,
-        info=InfoKeys(ignored=key.ignored_info),
-        budget=int(SURVEYED_SHARE * budget),
-    )
-    sample = survey.sample(session, "solution")
-    return replace(key, has_chance=has_chance, survey=pickle.dumps((survey, sample)))
+    info = InfoKeys(ignored=key.ignored_info)
+    sample = SolutionSample.take(session, key.tolerance, info, int(SURVEYED_SHARE * budget))
+    return replace(key, has_chance=has_chance, survey=pickle.dumps(sample))
 
 
 def _record(session: Session, found: Sequence[Episode], budget: int) -> list[bytes]:

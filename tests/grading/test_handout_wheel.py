@@ -52,10 +52,8 @@ next(iter(entry_points(group="console_scripts", name="flightspec"))).load()()
 class Student:
     """The handout's folder, and a Python that has its wheel and the libraries of this one."""
 
-    def __init__(self, home, rubric):
-        self.folder, self.rubric = home / "handout", home / "rubric.toml"
-        self.rubric.write_text(rubric)
-        self.handout = make_handout(read_rubric(self.rubric))
+    def __init__(self, home, handout):
+        self.folder, self.handout, self.rubric = home / "handout", handout, home / "rubric.toml"
         write_handout(self.handout, self.folder)
         venv.create(home / "venv")
         self.python = home / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -85,7 +83,12 @@ class Student:
 
 @pytest.fixture(scope="module")
 def student(tmp_path_factory):
-    return cache(lambda name: Student(tmp_path_factory.mktemp(name), RUBRICS[name]))
+    @cache
+    def enrol(name):
+        (rubric := tmp_path_factory.mktemp(name) / "rubric.toml").write_text(RUBRICS[name])
+        return Student(rubric.parent, make_handout(read_rubric(rubric)))
+
+    return enrol
 
 
 @pytest.mark.parametrize("spec", NAMES)

@@ -67,6 +67,7 @@ class Agents:
     """Each submission plays the reference on every seed, and is ranked by its totals."""
 
     kind: Kind = "agents"
+    judged: tuple[object, ...] | None = None
     max_score: float | None = None
 
     def __init__(

@@ -97,8 +97,13 @@ class Environments:
         self.entry_point = (
             rubric.entry_point or parse_code_name(get_plugin(self.spec.name).reference).attribute
         )
-        # All that a verdict takes from the rubric. The rest only gives points.
-        self.judged = (self.spec.name, self.spec.digest, self.entry_point, rubric.level, SCORING)
+        self.judged: tuple[object, ...] | None = (
+            self.spec.name,
+            self.spec.digest,
+            self.entry_point,
+            rubric.level,
+            SCORING,
+        )
 
     def baselines(self) -> dict[str, Callable[[], GradedSubmission]]:
         return {}
@@ -118,7 +123,7 @@ class Environments:
         # The public seeds come first and alone, so that what they show cannot spell a secret.
         candidate, report = self._judge_without_libraries(candidate, result)
         unredacted = workspace.redactor.without_secrecy()
-        result.marks, result.crashes = mark_rules(report, unredacted, {}), report.crashes
+        result.marks, result.crashes = mark_rules(report, unredacted), report.crashes
         if self.solution:
             self.solution.annotate(result, report)
         outcome.files |= self._scripts(report, result)
@@ -127,13 +132,15 @@ class Environments:
                 stopped = self._say_no_class(result)
         elif self.secret:
             report = self._judge(candidate, self.salt)
-            result.marks = _merge(result.marks, mark_rules(report, workspace.redactor, {}))
+            result.marks = _merge(result.marks, mark_rules(report, workspace.redactor))
             result.secret_crashes = report.further_crashes
             outcome.files = self._scripts(report, result) | outcome.files
             stopped = breakdown_in(report, workspace.redactor)
         if stopped:
             result.status, result.message = stopped.status, stopped.remark.text
-        result.level, result.scoring = "" if self.solution else report.level or "none", SCORING
+        result.level, result.scoring = report.level or "none", SCORING
+        if self.solution:  # it has no levels
+            result.level, result.marks = "", [replace(mark, level="") for mark in result.marks]
         score(result, self.rubric)
 
     def conclude(self, grades: Grades) -> None:

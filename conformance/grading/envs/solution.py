@@ -119,7 +119,7 @@ def read_solution(entries: dict[str, Any], folder: Path) -> Solution:
     if not file.endswith(".py") or not name.isidentifier():
         raise InputError('Name the solution by its file and class, as "solution.py:GridEnv".')
     given = {each: read_file(folder / each) for each in _inside(entries.get("given", ()))}
-    if {file, *as_list(entries.get("invariants", ()))} & given.keys():
+    if {*_inside(file), *_inside(entries.get("invariants", ()))} & given.keys():
         raise InputError("`given` would hand the solution or the invariants to students.")
     sources = _with_imports([file], folder, given)
     own = _with_imports(as_list(entries.get("invariants", ())), folder, given)

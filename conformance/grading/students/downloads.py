@@ -15,6 +15,7 @@ from pathlib import Path
 
 import yaml
 
+from flightspec.conformance.grading.lateness import read_time
 from flightspec.conformance.grading.results import Origin, Student
 from flightspec.conformance.grading.submissions import Submission
 from flightspec.spec import InputError
@@ -241,7 +242,7 @@ def _gradescope(entries: Sequence[Path]) -> Iterator[Upload]:
                 Student(*(str(person.get(key, "")) for key in (":name", ":sid", ":email")))
                 for person in facts[":submitters"]
             )
-            when = _gradescope_time(facts.get(":created_at", ""))
+            when = read_time(created) if (created := facts.get(":created_at")) else None
             attempt = f"{when.timestamp():020.6f}" if when else ""
             shown = str(when.replace(microsecond=0)) if when else ""
             owner = "+".join(f"{s.name}_{s.id or s.email}" for s in students) or name
@@ -249,10 +250,6 @@ def _gradescope(entries: Sequence[Path]) -> Iterator[Upload]:
                 yield Upload(owner, Origin("gradescope", students, shown, attempt), path, "")
     except (yaml.YAMLError, AttributeError, LookupError, TypeError, ValueError, RecursionError):
         raise InputError(f"{file.name} is not as Gradescope writes it. Export again.") from None
-
-
-def _gradescope_time(text: str) -> datetime | None:
-    return datetime.fromisoformat(re.sub(r" (?=[Z+-])", "", text)) if text else None
 
 
 def read_repositories(folder: Path, entries: Sequence[Path]) -> list[Submission] | None:

@@ -1,10 +1,8 @@
 """Write what the course system imports: the roster with its grades, and the feedback files."""
 
-import io
 import json
 import re
 import textwrap
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from flightspec.conformance.grading.saved import ResultFolder
 from flightspec.conformance.grading.students.matching import Matches
 from flightspec.conformance.grading.students.roster import Enrolment, Roster
 from flightspec.conformance.grading.submissions import file_stem
+from flightspec.conformance.grading.wheel import zip_files
 from flightspec.spec import InputError
 from flightspec.spec.support.files import read_file
 from flightspec.spec.support.tables import read_number
@@ -139,7 +138,7 @@ def write_feedback(results: Mapping[str, Result], out: ResultFolder) -> None:
     }
     for name, data in files.items():
         out.write(f"{FEEDBACK}/{name}", data)
-    out.write(f"{FEEDBACK}.zip", _zipped(files))
+    out.write(f"{FEEDBACK}.zip", zip_files(files))
 
 
 def _suffix(result: Result) -> str:
@@ -155,18 +154,10 @@ def _feedback_file(result: Result, out: Path) -> bytes:
     if suffix in (".html", ".htm"):
         return page
     if suffix == ".zip":
-        return _zipped({"feedback.html": page})
+        return zip_files({"feedback.html": page})
     if suffix == ".ipynb":
         cell = {"cell_type": "raw", "metadata": {}, "source": text}
         notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]}
         return json.dumps(notebook).encode()
     # As comments, it is valid Python, YAML and TOML, and no spreadsheet takes it for a formula.
     return textwrap.indent(text, "# ").encode()
-
-
-def _zipped(files: Mapping[str, bytes]) -> bytes:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, data in files.items():
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-    return packed.getvalue()

@@ -7,7 +7,7 @@ WALLS = {(0, 3), (2, 3), (3, 3), (4, 3)}
 STEPS = np.array([[-1, 0], [0, 1], [1, 0], [0, -1]])
 
 
-class Dungeon(gym.Env):
+class GridEnv(gym.Env):
     def __init__(self, slip=0.1):
         self.odds = np.eye(4) * (1 - slip) + slip / 4
         self.action_space = gym.spaces.Discrete(4)
