@@ -23,7 +23,7 @@ MOST_LEAVES = 400
 LEAST_CHANGE = 1e-5
 BY_CHANCE = 1e-9
 """An outcome on one side only is a fault if chance would put it there less often than this."""
-ROAMED_STEPS, DETOURS, EPISODES_A_SCRIPT = 30, 0.2, 16
+ROAMED_STEPS, LONGEST_ROUTE, DETOURS, EPISODES_A_SCRIPT = 30, 200, 0.1, 16
 STEERED_SEEDS, STEERED_TWINS = 8, 4
 TRUNCATION = "a truncation at a step count"
 MOST_ARRIVALS, WELL_KNOWN = 2000, 10
@@ -144,8 +144,9 @@ class Census:
     def misplaced(self, settled: dict[str, list[Situation]]) -> Iterator[tuple[Situation, str]]:
         """Each of a solution's `settled` situations that these episodes deny, and in what words."""
         for seen, situations in settled.items():
-            for due, own in product(situations, self.arrivals.get(seen, ())):
-                if own.topic == due.topic and own != due:
+            counts = self.arrivals.get(seen, Counter())
+            for due, own in product(situations, counts):
+                if own.topic == due.topic and counts[own] > counts[due]:
                     yield due, f"a step to observation {seen} has {own}, and in the solution {due}"
 
     def situations(self) -> list[Situation]:
@@ -177,18 +178,15 @@ def _situations(episode: Episode) -> Iterator[Situation]:
 
 
 def routes_to(situations: Sequence[Situation], episodes: Sequence[Episode]) -> list[Route]:
-    """For each situation, the route of the shortest of these episodes that reaches it."""
-    shortest: dict[Situation, Episode] = {}
-    for episode in sorted(filter(_is_small, episodes), key=lambda each: len(each.frames)):
-        for each in _situations(episode):
-            shortest.setdefault(each, episode)
-            shortest.setdefault(each._replace(value=""), episode)
-    return [*map(_route_of, dict.fromkeys(shortest[s] for s in situations if s in shortest))]
-
-
-def _route_of(episode: Episode) -> Route:
-    steps = zip(episode.frames, episode.actions, strict=False)
-    return {as_text(frame.observation): action for frame, action in steps}
+    """For each situation, the actions of the episodes that reach it, those of the shortest last."""
+    routes: dict[Situation, Route] = {situation: {} for situation in situations}
+    for episode in sorted(filter(_is_small, episodes), key=lambda each: -len(each.frames)):
+        reached = {e._replace(value=v) for e in _situations(episode) for v in ("", e.value)}
+        steps = zip(episode.frames, episode.actions, strict=False)
+        route = {as_text(frame.observation): action for frame, action in steps}
+        for situation in reached & routes.keys():
+            routes[situation] |= route
+    return [route for route in routes.values() if 0 < len(route) <= MOST_ARRIVALS]
 
 
 def roam(session: Session, routes: Sequence[Route], steps: int, census: Census) -> Table:
@@ -222,7 +220,7 @@ def _follow(env: RemoteEnv, route: Route) -> None:
     if not route and env.frame.mask is None:
         env.step(*(space.sample(rng) for _ in range(ROAMED_STEPS)))
         return
-    for _ in range(ROAMED_STEPS + len(route)):
+    for _ in range(ROAMED_STEPS + min(len(route), LONGEST_ROUTE)):
         if not env.instance.running:
             return
         action = route.get(as_text(env.frame.observation)) if route else None

@@ -2,7 +2,7 @@
 
 import ast
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -26,7 +26,7 @@ from flightspec.conformance.solutions.census import (
 )
 from flightspec.conformance.solutions.key import AnswerKey
 from flightspec.conformance.solutions.lockstep import OFTEN, Lockstep
-from flightspec.conformance.solutions.sample import UNKNOWN_GROUND, SolutionSample
+from flightspec.conformance.solutions.sample import UNKNOWN_GROUND, SolutionSample, changes_outcomes
 from flightspec.spec import LEVELS, InputError, Rule, Spec
 from flightspec.spec.support.words import listed
 
@@ -48,6 +48,8 @@ FIRST_SEARCH, ROAMED_SHARE = 0.1, 0.2
 """The shares that work which draws otherwise always gets, since no script leads it anywhere."""
 ANY_WRONG_REWARD, LATE_LIMIT = 0.25, 0.5
 """The shares of their topics' points that these slips cost."""
+UNTOLD_SHARE = 0.5
+"""The share of the rewards that is taken to be wrong, where only distributions show a fault."""
 MOST_LISTED = 4
 INERT = "the actions hardly change the observation, so the task cannot be played"
 UNREACHED = "It never reaches some situations of the solution's, which earn nothing: {}."
@@ -157,19 +159,36 @@ class Trial:
                 self.is_inert = count_steered(session) < self.key.steered / 2
             if lockstep.draws_otherwise:
                 self._compare_in_distribution(session)
-                if not failures and lockstep.agreed > (1 - OFTEN) * lockstep.episodes:
-                    self.notes.append(SELDOM_APART)
             elif not self.is_inert:
                 self._search(session)
-            if "observations" in failures:
-                self._read_past_observations()
-            if unreached := [str(each) for each in self.unreached if each.topic != "info"]:
-                self.notes.append(UNREACHED.format(listed(unreached, MOST_LISTED)))
-            elif lockstep.draws_otherwise and not failures:
-                rare = (each for each in self.key.situations if each.value or not each.size)
-                if unseen := [str(each) for each in rare if each not in self.census]:
-                    self.notes.append(UNSEEN.format(listed(unseen, MOST_LISTED)))
+            if "observations" in failures and self._ends_alike:
+                failures.pop("starts", None)  # the task is right, and only shown otherwise
+            elif "observations" in failures or lockstep.draws_otherwise:
+                for due, sentence in self.census.misplaced(self.key.settled):
+                    failures.setdefault(due.topic, Evidence(sentence))
+                    self.wrong.add(due)
+            self.notes += self._doubts()
         self.is_complete = True
+
+    def _doubts(self) -> Iterator[str]:
+        """What the instructor should know of work that is not the solution's step for step."""
+        if unreached := [str(each) for each in self.unreached if each.topic != "info"]:
+            yield UNREACHED.format(listed(unreached, MOST_LISTED))
+        elif self.lockstep.draws_otherwise and not self.failures:
+            if self.unseen:
+                yield UNSEEN.format(listed([*map(str, self.unseen)], MOST_LISTED))
+            if self.lockstep.agreed > (1 - OFTEN) * self.lockstep.episodes:
+                yield SELDOM_APART
+
+    @property
+    def _ends_alike(self) -> bool:
+        return self.lockstep.ends_alike or self.ends_alike_in_distribution
+
+    @property
+    def unseen(self) -> list[Situation]:
+        """The solution's single events that never arose, owed or not."""
+        events = (each for each in self.key.situations if each.value or not each.size)
+        return [each for each in events if each not in self.census]
 
     @property
     def unreached(self) -> list[Situation]:
@@ -182,17 +201,8 @@ class Trial:
     def _search(self, session: Session) -> None:
         is_explained = self.failures.keys() & {"observations", "endings"}
         for share in SHORT_SEARCHES + (() if is_explained else LONG_SEARCHES):
-            if self.unreached:
+            if self.unreached or (share < 1 and self.unseen and not self.failures):
                 self.census.add(search(session, int(share * self.key.budget)))
-
-    def _read_past_observations(self) -> None:
-        """Tell a task that is only shown otherwise from one whose outcomes are wrong too."""
-        if self.lockstep.ends_alike or self.ends_alike_in_distribution:
-            self.failures.pop("starts", None)
-            return
-        for due, sentence in self.census.misplaced(self.key.settled):
-            self.failures.setdefault(due.topic, Evidence(sentence))
-            self.wrong.add(due)
 
     def _compare_in_distribution(self, session: Session) -> None:
         """Set aside what the scripts showed, since it may be chance."""
@@ -226,7 +236,7 @@ class Trial:
         except InputError as error:
             self.failures.setdefault("observations", Evidence(str(error)))
             raise RunStopped from None
-        self.ends_alike_in_distribution = all(each.topic not in OF_THE_TASK[1:] for each in found)
+        self.ends_alike_in_distribution = not any(map(changes_outcomes, found))
         if starts:
             told = self.failures.setdefault("starts", Evidence(_sentence(starts)))
             if gross == UNKNOWN_GROUND:  # one slip, of which nobody can say whose topic it is
@@ -289,7 +299,8 @@ class Trial:
         wrong = {each for each in self.wrong if each.topic == topic}
         if topic == "rewards" and owed and (not missed or self._novel(topic)):
             wrong |= {each._replace(value="") for each in wrong}
-            return max(1 - ANY_WRONG_REWARD - len((missed | wrong) & {*owed}) / len(owed), 0)
+            share = len((missed | wrong) & {*owed}) / len(owed) if missed | wrong else UNTOLD_SHARE
+            return max(1 - ANY_WRONG_REWARD - share, 0)
         has_limit = any(each.subject == TRUNCATION for each in self.census.values)
         if has_limit and {each.subject for each in missed | wrong} == {TRUNCATION}:
             return 1 - LATE_LIMIT

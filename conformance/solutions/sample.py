@@ -75,6 +75,11 @@ class SolutionSample:
             )
 
 
+def changes_outcomes(found: Discrepancy) -> bool:
+    """Whether it is about how episodes end or what they return, which no observation bears on."""
+    return found.topic == "endings" or found.quantities == ("the return",)
+
+
 def _forecast_steps(survey: Survey, session: Session) -> tuple[Array, Array, Array]:
     measures, rng = survey.measures, random.Random(0)
     if measures.forecast is None:

@@ -15,7 +15,13 @@ from flightspec.conformance.core.session import Session
 from flightspec.conformance.core.trace import Episode, Trace
 from flightspec.conformance.core.verdicts import Report
 from flightspec.conformance.diff.leaves import InfoKeys
-from flightspec.conformance.solutions.census import Census, count_steered, roam, routes_to
+from flightspec.conformance.solutions.census import (
+    TRUNCATION,
+    Census,
+    count_steered,
+    roam,
+    routes_to,
+)
 from flightspec.conformance.solutions.judge import ROAMED_SHARE, check_with, search
 from flightspec.conformance.solutions.key import AnswerKey, pack_trace
 from flightspec.conformance.solutions.lockstep import Lockstep
@@ -25,10 +31,10 @@ from flightspec.spec.loader import DETERMINISM
 
 SMALL_SEARCHES, SMALL_SHARE = 5, 0.25
 """A situation is owed if each of these searches reaches it. The first gives the public episodes."""
-OFTEN_ROAMED = 20
+OFTEN_ROAMED = 12
 """It is owed too if so many episodes reach it along the routes, which a submission follows too."""
 SURVEYED_SHARE, RANDOM_SHARE = 0.4, 0.01
-STEPS_A_SCRIPT, RANDOM_STEPS, MOST_ROUTES = 400, 40, 8
+STEPS_A_SCRIPT, RANDOM_STEPS, MOST_ROUTES = 400, 40, 4
 
 
 def study(
@@ -88,7 +94,8 @@ def _study(session: Session, key: AnswerKey, private: str) -> AnswerKey:
     unpublished, roamed = replace(session, rng=random.Random(private)), Census()
     whole.add(found := search(unpublished, budget))
     key = replace(key, scripts=[*scripts, *_record(unpublished, found, budget)])
-    rarest = sorted(whole.situations(), key=whole.episodes.__getitem__)[:MOST_ROUTES]
+    events = (each for each in whole.situations() if each.subject != TRUNCATION)
+    rarest = sorted(events, key=whole.episodes.__getitem__)[:MOST_ROUTES]
     routes = routes_to(rarest, [*public, *found])
     table = roam(session, routes, int(ROAMED_SHARE * budget), roamed)
     key = replace(key, routes=routes, table=table, steered=count_steered(session))

@@ -7,6 +7,7 @@ import psutil
 from flightspec.conformance.envs.flight4d.competition import COMPETITION
 from flightspec.conformance.grading import load_grades
 from tests.grading.handing_in import COMMAND, policy, team, trace, write_folder, write_zip
+from tests.grading.solution_bank import CHANGES, OTHER_DRAWS, changed, write_assignment
 
 # A cheap policy that flies most episodes to their end, so that few steps are saved.
 CHEAP = """
@@ -18,10 +19,10 @@ return next(a for a in (2 + 7 * highest, 1 + 7 * lowest, 0) if obs[a - 36]), Non
 """
 
 
-def grade(kind, folder):
+def grade(kind, folder, *options):
     """The results, the seconds taken, and the peak MiB of the grader with its workers."""
     out, started, peak = folder.with_name(f"{folder.name}-out"), time.perf_counter(), 0
-    command = [*COMMAND, kind, folder, "--out", out, "--jobs", "2"]
+    command = [*COMMAND, kind, folder, "--out", out, "--jobs", "2", *options]
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as grader:
         while grader.poll() is None:
             try:
@@ -55,6 +56,37 @@ def test_120_environments(benchmark, tmp_path, shared):
     scores = {(result.submission.partition(".")[0], result.score) for result in results}
     assert (len(scores), ("page_reading", 100) in scores) == (len(ladder), True)
     benchmark.extra_info |= {"target": "600 s", "measured": f"{seconds:.0f} s"}
+
+
+def grade_grid_worlds(folder, size, *changes):
+    """A class of which half is right, and the rest has each fault that leaves the draws alone."""
+    kinds = ("wrong prize", "wrong cost", "late limit", "wrong info", "open door", "no pit")
+    works = [work for kind in kinds for work in ("right", kind)]
+    for number, work in zip(range(size), cycle(works)):
+        source = changed("grid", *CHANGES["grid"][work][2:], *changes)
+        write_folder(folder / "class", {f"{work}.{number}.py": f"{source}\n# {number}\n"})
+    results, seconds, mib = grade(
+        "envs", folder / "class", "--rubric", write_assignment(folder, "grid")
+    )
+    assert len(results) == size
+    for result in results:
+        least, most = CHANGES["grid"][result.submission.partition(".")[0]][0]
+        assert least <= result.score <= most, result.submission
+    return seconds, mib
+
+
+def test_120_grid_worlds_that_draw_as_the_solution_does(benchmark, tmp_path):
+    _, few_mib = grade_grid_worlds(tmp_path / "few", 12)
+    seconds, mib = benchmark.pedantic(grade_grid_worlds, (tmp_path / "many", 120))
+    benchmark.extra_info |= {
+        "target": "300 s, in flat memory",
+        "measured": f"{seconds:.0f} s, in {mib:.0f} MiB against {few_mib:.0f} MiB for 12",
+    }
+
+
+def test_12_grid_worlds_that_draw_in_another_order(benchmark, tmp_path):
+    seconds, mib = benchmark.pedantic(grade_grid_worlds, (tmp_path, 12, OTHER_DRAWS))
+    benchmark.extra_info |= {"target": "none", "measured": f"{seconds:.0f} s, in {mib:.0f} MiB"}
 
 
 def test_300_traces_against_30(benchmark, tmp_path):
