@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Each core has a test to run, so more threads in NumPy or PyTorch would only spin.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+# Tests start thousands of processes, and each would compile its source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow test-sweeps test-install lint format docs vectors picture bench mutation
 
@@ -7,13 +11,13 @@ demo: .venv/base  ## run the conformance suite on the reference engines
 	$(BIN)/pytest conformance
 
 test: .venv/dev  ## the project's own tests
-	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-slow: .venv/dev-slow  ## PyTorch, browser, cluster, install and the fault banks
-	$(BIN)/pytest -n auto --dist worksteal -m "slow and not sweep"
+	$(PYTEST) -m "slow and not sweep"
 
 test-sweeps: .venv/dev-slow  ## the rest of what test-slow samples, such as the whole check on each fault
-	$(BIN)/pytest -n auto --dist worksteal -m sweep
+	$(PYTEST) -m sweep
 
 test-install: .venv/dev-slow  ## install the last commit on the newest libraries, and do every job
 	$(BIN)/pytest tests/release/newest_install.py
@@ -51,10 +55,8 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-# Tests start hundreds of processes, and under PYTHONDONTWRITEBYTECODE each would compile the source.
 .venv/dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[dev]"
-	$(BIN)/python -m compileall -q spec reference conformance
 	touch $@
 
 .venv/dev-slow: pyproject.toml tests/functional/requirements.txt | $(BIN)/python

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
+JUDGE_TESTS = Path(__file__).with_name("judge")
 
 
 @pytest.fixture(scope="session")
@@ -12,6 +13,19 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the recordings of the original environments are not beside this checkout")
     return SHARED
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Under xdist no core is spare, so a check in this process plays its shards in turn.
+
+    The scripts are the same, and no second Python is started. The tests of the judge itself, and
+    every command that a test runs, still play them side by side.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        if "PYTEST_XDIST_WORKER" in os.environ and not item.path.is_relative_to(JUDGE_TESTS):
+            patch.setattr("flightspec.conformance.checks.run.count_cores", lambda: 1)
+        return (yield)
 
 
 @pytest.hookimpl(wrapper=True)
