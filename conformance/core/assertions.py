@@ -245,7 +245,7 @@ class InvariantWatch:
 
         Returns a dict that will hold, for each that goes wrong, the shortest episode that shows it.
         """
-        reset, step = target.reset, target.step
+        reset, step, resumed = target.reset, target.step, target.resumed
         screened = [each for each in self.invariants if not each.secret and self._loads(each)]
         ways: dict[str, tuple[int, list[Any]]] = {}
         way: list[Any] = []
@@ -254,6 +254,10 @@ class InvariantWatch:
             way[:] = seed, []
             self.follow(returned := reset(seed), None)
             return returned
+
+        def watched_resumed(seed: int, actions: list[Any]) -> None:
+            way[:], self.before = (seed, actions.copy()), {}
+            resumed(seed, actions)
 
         def watched_step(action: Any) -> Any:
             returned, (seed, actions) = step(action), way
@@ -267,7 +271,7 @@ class InvariantWatch:
             return returned
 
         if screened:
-            target.reset, target.step = watched_reset, watched_step
+            target.reset, target.step, target.resumed = watched_reset, watched_step, watched_resumed
         return ways
 
     def _loads(self, invariant: Invariant) -> bool:

@@ -1,5 +1,6 @@
 """A game that random play does not win, and faults of it that show only in rare states."""
 
+import itertools
 import os
 import random
 import time
@@ -167,3 +168,33 @@ class Pictures(gymnasium.Env):
         self.steps += 1
         self.place[action % 2] = (self.place[action % 2] + (-1) ** (action // 2)) % self.size
         return self.observe(), float(not self.place[0]), False, self.steps >= 100, {}
+
+
+class Sentinel(Ladder):
+    """Sound, but a copy of it raises, since the copy's marker is another object."""
+
+    class Marker:
+        pass
+
+    MARKER = Marker()
+
+    def __init__(self):
+        super().__init__()
+        self.marker = self.MARKER
+
+    def step(self, action):
+        assert self.marker is self.MARKER
+        return super().step(action)
+
+
+class StateInAClosure(Ladder):
+    """Sound, but a copy of it does not hold all of its state."""
+
+    def reset(self, *, seed=None, options=None):
+        counter = itertools.count()
+        self.count = lambda: next(counter)
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        return observation, reward + self.count() / 1000, *rest

@@ -20,12 +20,14 @@ WINS = {
 
 
 class UntilWon(gymnasium.Wrapper):
+    steps = 0  # of the class, as going back to a snapshot would turn back an instance's
+
     def __init__(self, name):
         super().__init__(gymnasium.make(name, disable_env_checker=True))
-        self.least, self.steps = WINS[name], 0
+        self.least, UntilWon.steps = WINS[name], 0
 
     def step(self, action):
-        self.steps += 1
+        UntilWon.steps += 1
         result = self.env.step(action)
         if result[2] and result[1] > self.least:
             raise Interrupted

@@ -4,6 +4,7 @@ from flightspec.conformance.core.candidates.worker import cast, describe_space
 from flightspec.conformance.core.explorer.outcome import search_for
 from flightspec.conformance.core.explorer.player import Target
 from flightspec.conformance.core.explorer.search import Settings
+from flightspec.conformance.core.explorer.snapshots import Snapshots
 from flightspec.conformance.core.spaces import ActionSpace
 
 
@@ -18,6 +19,7 @@ def search_in_process(env, budget, seed="0", comparisons=None):
         action_space_of(env.action_space),
     )
     target.comparisons = comparisons or target.comparisons
+    target.snapshots = Snapshots(env)
     return search_for(target, Settings(seed, budget, 5_000, 5_000), lambda steps: None)
 
 

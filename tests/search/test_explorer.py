@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from flightspec.conformance.core.explorer.actions import Actions
 from flightspec.conformance.core.explorer.comparisons import Comparisons
+from flightspec.conformance.core.explorer.snapshots import Snapshots
 from flightspec.conformance.core.explorer.strategies import without_loops
 from tests.search import envs
 from tests.search.searching import action_space_of, returns_of, search_in_process
@@ -35,6 +36,30 @@ def test_it_stops_early_when_nothing_new_turns_up():
     figures = search_in_process(envs.Ladder(limit=1), 30_000)["figures"]
     assert figures["exhausted"]
     assert figures["steps"] < 10_000
+
+
+@pytest.mark.parametrize("kind", [envs.Sentinel, envs.StateInAClosure])
+def test_what_goes_wrong_only_in_a_copy_is_no_suspect(kind):
+    found = search_in_process(kind(), 4_000)
+    assert (found["suspects"], found["figures"]["steps"] > 2_000) == ([], True)
+
+
+def test_a_snapshot_goes_on_as_the_episode_did_and_leaves_the_instance_as_it_was():
+    env = gymnasium.make("FrozenLake8x8-v1")
+    env.reset(seed=1)
+    snapshots, generator = Snapshots(env), env.np_random
+    state, first = snapshots.take(), [env.step(3)[:4] for _ in range(200)]
+    for _ in range(2):
+        snapshots.restore(state)
+        assert [env.step(3)[:4] for _ in range(200)] == first
+    snapshots.put_back()
+    assert env.np_random is generator
+
+
+def test_no_snapshot_is_taken_of_what_has_its_own_way_to_be_copied():
+    env = envs.Ladder()
+    env.simulator = gymnasium.utils.EzPickle()
+    assert Snapshots(env).take() is None
 
 
 @pytest.mark.slow

@@ -99,15 +99,17 @@ class Cells:
 class Frontier:
     """The states with the greatest value of one column yet, from which play can go on."""
 
-    def __init__(self, column: int) -> None:
-        self.column, self.greatest, self.cells = column, 0.0, Cells()
+    def __init__(self, column: int, floor: float = 0) -> None:
+        self.column, self.floor = column, floor
+        self.greatest, self.cells = floor, Cells()
 
     def visit(self, rollout: Rollout, first: int, table: Table, states: list[Hashable]) -> None:
         """Take in the rows of the steps from `first`, and the key of each one's state."""
         values = table[:, self.column]
         if Node(rollout, first + len(values) - 1).is_last:
             values = values[:-1]
-        if len(values) and (greatest := values.max()) >= self.greatest and greatest > 0:
+        greatest = np.fmax.reduce(values, initial=self.floor)
+        if greatest >= self.greatest and greatest > self.floor:
             if greatest > self.greatest:
                 self.greatest, self.cells = greatest, Cells()
             places = (values == greatest).nonzero()[0].tolist()
@@ -162,8 +164,8 @@ class Archive:
         self.bins, columns = bins, len(bins.width)
         self.states = Cells()
         """By the bins of all the numbers of the observation and info together."""
-        self.frontiers = Frontier(GAINS), Frontier(RETURN)
-        """The same, of the states with the highest score yet: without penalties, and with them."""
+        self.frontiers = Frontier(GAINS), Frontier(RETURN), Frontier(REWARD, -math.inf)
+        """The same, of the best states yet: by their gains, their return and their reward."""
         self.values = Cells()
         """By the bin of one number."""
         self.paths = Cells()

@@ -24,6 +24,7 @@ from flightspec.conformance.core.explorer.lines import LineMarks
 from flightspec.conformance.core.explorer.outcome import search_for
 from flightspec.conformance.core.explorer.player import Target
 from flightspec.conformance.core.explorer.search import Settings
+from flightspec.conformance.core.explorer.snapshots import Snapshots
 from flightspec.conformance.core.spaces import ActionSpace
 
 Json = dict[str, Any]
@@ -34,7 +35,7 @@ def explore(env: Any, request: Json, send: Callable[[Json], None]) -> Json:
     lines = LineMarks(env.outermost)
     as_given = _caster(env.action_space) if request["cast"] else int
     target = _target(env, request, as_given)
-    target.comparisons = lines.comparisons
+    target.comparisons, target.snapshots = lines.comparisons, Snapshots(env.outermost)
     breaches = env.invariant_watch.screen(target, as_given) if env.invariant_watch else {}
     if request["journal_from"] is not None:
         _keep_journal(target, request["journal_from"], send)
@@ -80,7 +81,7 @@ def _caster(space: Any) -> Callable[[Any], Any]:
 
 def _keep_journal(target: Target, first: int, send: Callable[[Json], None]) -> None:
     """From step `first` on, send each call before it is made, so that a crash can be traced."""
-    reset, step = target.reset, target.step
+    reset, step, resumed = target.reset, target.step, target.resumed
     unsent: Json = {}
     steps = 0
 
@@ -102,4 +103,8 @@ def _keep_journal(target: Target, first: int, send: Callable[[Json], None]) -> N
         tell()
         return step(action)
 
-    target.reset, target.step = told_reset, told_step
+    def told_resumed(seed: int, actions: list[Any]) -> None:
+        unsent.update(seed=seed, actions=actions.copy())
+        resumed(seed, actions)
+
+    target.reset, target.step, target.resumed = told_reset, told_step, told_resumed

@@ -3,6 +3,7 @@
 import math
 import random
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,11 +15,16 @@ import numpy as np
 from flightspec.conformance.core.candidates.worker import describe_error, find_mask
 from flightspec.conformance.core.explorer.comparisons import Comparisons
 from flightspec.conformance.core.explorer.features import MOST_KEYS, Table, numbers_in, read
+from flightspec.conformance.core.explorer.snapshots import Snapshots
 from flightspec.conformance.core.spaces import ActionSpace
 
 CHUNK_STEPS, CHUNK_BYTES = 256, 2**24
 """How much of an episode is read at once."""
 BEAT_SECONDS = 0.2
+SAVED_BYTES = 2**25
+"""The most that snapshots may hold together. The oldest are then dropped."""
+RESTORE_STEPS, BYTES_A_STEP = 4, 500
+"""What going back to a snapshot takes from the budget: some steps, and more by its size."""
 COUNTS = 4
 GAINS, REWARD, RETURN, STEP = -4, -3, -2, -1
 """The last columns of a row. The gains are the sum of the positive rewards so far."""
@@ -40,6 +46,20 @@ class Target:
     contains: Callable[[Any], Any] = lambda observation: True
     comparisons: Comparisons = field(default_factory=lambda: Comparisons(bytearray()))
     """Those of its own code, with the marks that this sets as it runs."""
+    snapshots: Snapshots | None = None
+    resumed: Callable[[int, list[Any]], None] = lambda seed, actions: None
+    """Is told, in place of those calls, the seed and actions that led to a restored snapshot."""
+
+
+@dataclass(slots=True)
+class Saved:
+    """An episode after some steps."""
+
+    step: int
+    state: bytes
+    """Empty, once it has been dropped."""
+    total: float
+    gains: float
 
 
 @dataclass(eq=False)
@@ -52,6 +72,10 @@ class Rollout:
     """The observation's and the return, at the reset and at each step."""
     gaps: dict[int, tuple[float, int]] = field(default_factory=dict)
     """Its nearest misses, as `Comparisons` keeps them."""
+    saved: list[Saved] = field(default_factory=list)
+    """Snapshots along its way, in order."""
+    is_resumed: bool = False
+    """Whether it began from one of those, and not from a reset."""
     total: float = 0.0
     gains: float = 0.0
     terminated: bool = False
@@ -106,6 +130,11 @@ class Player:
         """`beat` is told the count of steps a few times a second."""
         self.target, self.rng, self.beat = target, rng, beat
         self.steps, self._due = 0, 0.0
+        self.charges = 0
+        """What snapshots have cost, in steps."""
+        self.uses_snapshots = target.snapshots is not None
+        self._saved: deque[Saved] = deque()
+        self._saved_bytes, self._spacing = 0, 2 * RESTORE_STEPS
         self.width: int | None = None
         """How many numbers of an observation go into a row."""
         self.info_widths: dict[Any, int] = {}
@@ -122,18 +151,10 @@ class Player:
     def play(
         self, rollout: Rollout, replayed: Sequence[Any], more: Sequence[Any] | Policy, most: int
     ) -> Iterator[Chunk]:
-        """Reset, take the `replayed` actions unread, and then up to `most` of `more`."""
+        """Get to where the `replayed` actions lead, and then read up to `most` steps of `more`."""
         chunk = Chunk(0)
         try:
-            self.comparisons.watch(not replayed)
-            self._reset(rollout)
-            for step, action in enumerate(replayed, start=1):
-                if step == len(replayed):
-                    self.comparisons.watch(True)
-                    self.ran()
-                self._step(rollout, action)
-                if rollout.terminated or rollout.truncated:
-                    break
+            self._go_back(rollout, replayed)
             chunk.first = len(rollout.actions)
             row = self._read(rollout, chunk)
             for action in repeat(None, most) if callable(more) else more[: max(most, 0)]:
@@ -179,9 +200,55 @@ class Player:
             if first == second and sum(self.info_widths.values()) < 2 * MOST_KEYS:
                 self.info_widths[key] = len(numbers)
 
+    def _go_back(self, rollout: Rollout, replayed: Sequence[Any]) -> None:
+        """Take the actions, from the latest snapshot or else from a reset, and save on the way."""
+        self.comparisons.watch(not replayed)
+        if self.uses_snapshots and rollout.saved:
+            self._resume(rollout, replayed)
+        else:
+            self._reset(rollout)
+        for step in range((start := len(rollout.actions)), len(replayed)):
+            if self.uses_snapshots and step >= start + self._spacing:
+                self._save(rollout, start := step)
+            if step == len(replayed) - 1:
+                self.comparisons.watch(True)
+                self.ran()
+            self._step(rollout, replayed[step])
+            if rollout.ended:
+                break
+
+    def _save(self, rollout: Rollout, step: int) -> None:
+        state = self.target.snapshots.take() if self.target.snapshots else None
+        if state is None or len(state) > SAVED_BYTES // 64:
+            self.uses_snapshots = False
+            return
+        rollout.saved.append(saved := Saved(step, state, rollout.total, rollout.gains))
+        self._spacing = 2 * _cost_of(saved)
+        self._saved.append(saved)
+        self._saved_bytes += len(state)
+        while self._saved_bytes > SAVED_BYTES:
+            oldest = self._saved.popleft()
+            self._saved_bytes, oldest.state = self._saved_bytes - len(oldest.state), b""
+
+    def _resume(self, rollout: Rollout, replayed: Sequence[Any]) -> None:
+        saved = rollout.saved[-1]
+        rollout.actions, rollout.is_resumed = list(replayed[: saved.step]), True
+        rollout.total, rollout.gains = saved.total, saved.gains
+        self.comparisons.gaps, self.comparisons.step = rollout.gaps, saved.step
+        self.charges += _cost_of(saved)
+        self._observation = self._info = None
+        self.target.resumed(rollout.seed, rollout.actions)
+        try:
+            if self.target.snapshots:
+                self.target.snapshots.restore(saved.state)
+        except Exception as error:
+            raise _raised(rollout, error) from None
+
     def _reset(self, rollout: Rollout, seeded: bool = True) -> None:
         self.ran()
         self._tell()
+        if self.target.snapshots:
+            self.target.snapshots.put_back()
         self.comparisons.gaps, self.comparisons.step = rollout.gaps, 0
         try:
             returned = self.target.reset(rollout.seed if seeded else None)
@@ -191,7 +258,7 @@ class Player:
             rollout.oddity = "reset returned nonsense"
             raise _Over
         self._observation, self._info = returned
-        self._reward, self._flags = 0.0, None
+        self._reward, self._flags = math.nan, None  # a reset has no reward
 
     def _step(self, rollout: Rollout, action: Any) -> None:
         target = self.target
@@ -276,6 +343,10 @@ class Player:
             numbers: list[Any] = []
             read(info.get(key), numbers, form)
             row += numbers if len(numbers) == width else _padded(numbers, width)
+
+
+def _cost_of(saved: Saved) -> int:
+    return RESTORE_STEPS + len(saved.state) // BYTES_A_STEP
 
 
 def _raised(rollout: Rollout, error: BaseException) -> _Over:

@@ -17,7 +17,7 @@ from flightspec.conformance.core.spaces import ActionSpace
 CORE = Path(__file__).parent.parent
 HOSTED = (
     *("candidates/values", "spaces", "explorer/actions", "explorer/features"),
-    *("explorer/comparisons", "explorer/lines"),
+    *("explorer/comparisons", "explorer/lines", "explorer/snapshots"),
     *("explorer/player", "explorer/archive", "explorer/search"),
     *("explorer/feedback", "explorer/strategies", "explorer/outcome", "explorer/hosted"),
 )

@@ -24,6 +24,7 @@ from flightspec.conformance.core.explorer.player import (
 SEEDS = 2**31 - 1
 RESET_STEPS = 3
 """What a reset takes from the budget."""
+RESUMED_STEPS = 20
 PATIENCE = 0.3
 """The search ends once this share of its budget has found nothing new."""
 CONTAINS_EVERY = 16
@@ -82,7 +83,7 @@ class Search:
 
     @property
     def spent(self) -> int:
-        return self.player.steps + RESET_STEPS * self.episodes
+        return self.player.steps + self.player.charges + RESET_STEPS * self.episodes
 
     @property
     def is_exhausted(self) -> bool:
@@ -97,6 +98,10 @@ class Search:
         """The start of an episode on a seed that has not been played."""
         return Node(Rollout(self.rng.randrange(1, SEEDS)), 0)
 
+    def way_back(self, node: Node) -> int:
+        """About how many steps it takes to go back to a state, which a try should be worth."""
+        return min(node.step, RESUMED_STEPS) if self.player.uses_snapshots else node.step
+
     def play(
         self, after: Node, more: Sequence[Any] | Policy, most: int = SEEDS, mapped: bool = True
     ) -> Rollout:
@@ -108,8 +113,18 @@ class Search:
         rollout, left = Rollout(after.rollout.seed), max(self.settings.budget - self.spent, 0)
         replayed = after.rollout.actions[: min(after.step, left)]
         most = min(most, min(self.settings.horizon, left) - len(replayed))
+        rollout.saved = [s for s in after.rollout.saved if s.step < len(replayed) and s.state]
+        known = len(rollout.saved)
         self._take_in(rollout, self.player.play(rollout, replayed, more, most), after, mapped)
+        if len(rollout.saved) > known:
+            later = [s for s in after.rollout.saved if s.step >= len(replayed)]
+            after.rollout.saved = rollout.saved + later
+        if self._is_in_doubt(rollout):
+            return self.play(after, rollout.actions[after.step :], mapped=mapped)
         return rollout
+
+    def _is_in_doubt(self, rollout: Rollout) -> bool:
+        return rollout.is_resumed and not self.player.uses_snapshots
 
     def _sample(self) -> list[tuple[Rollout, list[Chunk]]]:
         length = max(min(self.settings.budget // 50, MEASURED_STEPS, self.settings.horizon), 1)
@@ -131,6 +146,8 @@ class Search:
         for chunk in chunks:
             table = chunk.table()
             self._fingerprint(rollout, chunk.first, table, None if last else after)
+            if self._is_in_doubt(rollout):
+                return
             new = self.archive.visit(rollout, chunk, table, mapped)
             if len(chunk.observations) == len(table):
                 self._check_space(rollout, chunk, new.union(chunk.steps[:0:-CONTAINS_EVERY]))
@@ -166,8 +183,13 @@ class Search:
                 return
 
     def _note(self, oddity: Any, node: Node) -> None:
-        """Keep the shortest way to each kind of oddity."""
-        if known := self.oddities.get(oddity):
+        """Keep the shortest way to each kind of oddity.
+
+        After a snapshot it may be the copy's fault, so the episode is played again without any.
+        """
+        if node.rollout.is_resumed:
+            self.player.uses_snapshots = False
+        elif known := self.oddities.get(oddity):
             if node.step < known.node.step:
                 self.oddities[oddity] = Oddity(node, known.history)
         elif len(self.oddities) < MOST_ODDITIES:

@@ -125,7 +125,7 @@ def branch(search: Search, cells: Cells) -> Iterator[None]:
             seen = [seen for seen, _ in node.rollout.fingerprints[: node.step + 1]]
             if len(direct := without_loops(seen)) < 0.8 * node.step:
                 way, start = [way[step] for step in direct], Node(node.rollout, 0)
-        length = int((20 + len(way) // 2) * rng.uniform(0.5, 2))
+        length = int((20 + search.way_back(node) // 2) * rng.uniform(0.5, 2))
         search.play(start, way[start.step :] + search.actions.draw(length, way))
         yield
 
@@ -139,7 +139,8 @@ def push_frontier(search: Search, frontier: Frontier) -> Iterator[None]:
         if (node := frontier.cells.choose(rng)) and rng.random() * (tries := tries + 1) < 150:
             node = Node(node.rollout, max(node.step - int(rng.expovariate(30 / tries)), 0))
             way = node.rollout.actions[: node.step]
-            search.play(node, search.actions.draw(30 + node.step // 2, way))
+            length = 5 + int(rng.expovariate(1 / 20)) + search.way_back(node) // 2
+            search.play(node, search.actions.draw(length, way))
         yield
 
 
