@@ -59,7 +59,8 @@ class _Pickler(pickle.Pickler):
     shared: dict[int, Any]
 
     def persistent_id(self, value: Any) -> int | None:
-        if (kind := type(value)) in PLAIN:
+        kind: type = type(value)
+        if kind in PLAIN:
             return None
         if id(value) in self.shared or _is_unchanging(kind):
             self.shared[id(value)] = value
