@@ -8,6 +8,7 @@ import collections
 import contextlib
 import copy
 import functools
+import inspect
 import linecache
 import pickle
 import sys
@@ -47,7 +48,9 @@ class Invariant(NamedTuple):
     def load(self) -> Callable[..., Any]:
         """The function. A file that is imported already is not run again."""
         if self.pickled:
-            return pickle.loads(self.pickled)  # type: ignore[no-any-return]
+            plain = inspect.unwrap(function := pickle.loads(self.pickled))
+            plain.__code__ = plain.__code__.replace(co_filename=self.file)  # a pickle may lose it
+            return function  # type: ignore[no-any-return]
         modules = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
         loaded = [members for members in modules if members.get("__file__") == self.file]
         members = loaded[-1] if loaded else vars(import_file(Path(self.file)))
@@ -75,10 +78,15 @@ def call_invariant(
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        kind = "asserted" if isinstance(error, AssertionError) else "raised"
+        kind = "asserted" if _is_failure(error) else "raised"
         return _explain(error, invariant.file, given) if explain else Breach(kind, "", "")
     shown = _show_values(given.items()) if explain else []
     return Breach("returned", f"it returned {_show(result)}", "\n".join(shown))
+
+
+def _is_failure(error: BaseException) -> bool:
+    """Whether it comes from an `assert`, or from `pytest.fail` or `pytest.raises`."""
+    return isinstance(error, AssertionError) or type(error).__name__ == "Failed"
 
 
 def _explain(error: BaseException, file: str, given: Values) -> Breach:
@@ -89,7 +97,7 @@ def _explain(error: BaseException, file: str, given: Values) -> Breach:
     statement = _statement_at(source, line)
     place, code = f"{_short_path(frame.f_code.co_filename)}, line {line}", _code(source, statement)
     shown = _show_values(_operands(source, statement, frame)) or _show_values(given.items())
-    if not isinstance(error, AssertionError):
+    if not _is_failure(error):
         lines = [f"{place}: {code}", *shown]
         if isinstance(error, AttributeError) and hasattr(error.obj, "get_wrapper_attr"):
             lines.append("A wrapper hides your attributes. Read them from env.unwrapped.")
@@ -119,7 +127,7 @@ def _operands(source: str, node: ast.AST | None, frame: FrameType) -> Iterator[t
     """Evaluate again the parts of a statement, outermost first, in the frame in which it failed."""
     is_named = isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
     if isinstance(node, ast.expr) and (is_named or isinstance(node, ast.Call | ast.BinOp)):
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(BaseException):  # it may be the very part that failed
             value = eval(ast.unparse(node), {**frame.f_globals, **frame.f_locals})
             is_answer = isinstance(value, bool | np.bool_) and not is_named
             if not (callable(value) or isinstance(value, type(sys)) or is_answer):

@@ -70,11 +70,10 @@ def with_value(event: Event, difference: Difference) -> Compared | None:
     """A value is not the one expected. None unless the value is plainly a part of the frame."""
     if (frame := frame_of(event)) is None:
         return None
-    parts: dict[str, tuple[Any, ...]] = {"the reward": ("reward",)}
-    parts |= {name: (name,) for name in ("reward", "terminated", "truncated")}
+    parts: dict[str, tuple[Any, ...]] = {n: (n,) for n in ("reward", "terminated", "truncated")}
     for key in frame.info:
         parts |= dict.fromkeys([key, f"info.{key}", f"info[{key!r}]"], ("info", key))
-    if (path := parts.get(difference.field)) is None:
+    if (path := parts.get(difference.field.removeprefix("the "))) is None:
         return None
     value = frame.info[path[1]] if path[1:] else getattr(frame, path[0])
     if first_difference(value, difference.actual):

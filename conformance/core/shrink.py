@@ -201,11 +201,12 @@ def _with_its_seed_alone(failure: Evidence) -> Iterator[Script]:
                 others.add(index)
             else:
                 own.append(index)
-    if failure.seed is not None and others:
+    if failure.seed is not None and own:
         seeded = [i for i in own if getattr(failure.script[i], "seed", None) is not None]
         if Restart() not in failure.script and (earlier := {i for i in own if i < seeded[-1]}):
             yield _without_resets(failure.script, others | earlier)
-        yield _without_resets(failure.script, others)
+        if others:
+            yield _without_resets(failure.script, others)
 
 
 def _without_episodes(script: Script) -> Iterator[Script]:

@@ -36,6 +36,7 @@ FORMAT = "flightspec.distribution.v1"
 TOPICS = ("starts", "observations", "rewards", "endings", "info", "masks")
 """With the likelier causes of a difference before their effects."""
 SHOWN_OF_A_TOPIC = 2
+LARGE_GAP = 0.5
 UNSEEN = (
     f"Smaller differences than these could have gone unseen. Larger ones are found {POWER:.0%} "
     "of the time."
@@ -86,14 +87,23 @@ class DistributionResult:
         played = f"{counted(self.reach[STARTS].episodes, 'episode')} of each"
         if self.same:
             agree = f"A and B agree in distribution, in {played}."
-            more = "To see smaller differences than those listed, raise --budget."
-            return Conclusion(True, agree, next_step=more)
+            more = "To see more, raise --budget, or name a --policy that plays it well."
+            return Conclusion(True, agree, self.caveats, more)
         differ = ", ".join([*(["spaces"] if self.spaces else []), *self.by_topic])
         if not self.discrepancies:
             return only_spaces_differ(played)
         odds = f"Chance alone fails fewer than one comparison in {round(1 / FALSE_ALARM):,}."
         finding = f"A and B differ in distribution, in {played}: {differ}."
         return Conclusion(False, finding, [odds], START_WITH_THE_FIRST)
+
+    @property
+    def caveats(self) -> list[str]:
+        """Name the groups of episodes that were too few to show much."""
+        return [
+            f"{group.capitalize()}, only {reach.episodes} were compared, so a large gap may hide."
+            for group, reach in self.reach.items()
+            if reach.gap > LARGE_GAP
+        ]
 
     @property
     def reach_rows(self) -> list[list[str]]:

@@ -27,16 +27,12 @@ from flightspec.conformance.reproducers.source import (
     indented,
     is_name,
     literal,
+    names_in,
     with_runs,
 )
 from flightspec.spec.loader import SINGLE_ENV
 
 OF_A_RESET, OF_A_STEP = "observation, info", "observation, reward, terminated, truncated, info"
-VARIABLES = {
-    *OF_A_STEP.split(", "),
-    *("action", "actions", "seed", "expected", "before", "copies", "result", "play", "make"),
-    *("previous_observation", "previous_info", "frame", "returned", "lane", "flag", "space"),
-}
 FORMS = {
     "int": "{}",
     "int64": "np.int64({})",
@@ -68,18 +64,22 @@ def needed_calls(calls: Script) -> dict[int, Call]:
     """Those of the last process or of the last batch, by their places in the script."""
     places = range(len(calls))
     first = max((at + 1 for at in places if isinstance(calls[at], Restart)), default=0)
-    if opened := [at for at in places if getattr(calls[at], "probe", "") == "vector_open"]:
+    if opened := [at for at in places if probe_of(calls[at]) == "vector_open"]:
         made = max(at for at in places[: opened[-1]] if isinstance(calls[at], Make))
         return {at: calls[at] for at in (made, *places[opened[-1] :])}
     return {at: calls[at] for at in places[first:]}
 
 
+def probe_of(call: Call) -> str:
+    return call.probe if isinstance(call, Get) else ""
+
+
 def is_step(call: Call) -> bool:
-    return isinstance(call, Step) or (isinstance(call, Get) and call.probe == "vector_step")
+    return isinstance(call, Step) or probe_of(call) == "vector_step"
 
 
-def is_reset(call: Call) -> bool:
-    return isinstance(call, Reset) or (isinstance(call, Get) and call.probe == "vector_reset")
+def gives_frame(call: Call) -> bool:
+    return is_step(call) or isinstance(call, Reset) or probe_of(call) == "vector_reset"
 
 
 def is_written(call: Call) -> bool:
@@ -155,17 +155,14 @@ class CallWriter:
         self._kwargs: Mapping[str, Any] = {}
 
     def variable(self, instance: str) -> str:
-        """The name of an instance in Python."""
-        if instance not in self._variables:
-            name, taken = instance.replace("-", "_"), {*self._variables.values(), *VARIABLES}
-            usable = is_name(name) and name.islower() and name not in taken | self.source.taken
-            self._variables[instance] = name if usable else f"env_{len(self._variables) + 1}"
-        return self._variables[instance]
+        """The name of an instance in Python: `env`, and then `env_2` and so on."""
+        count = len(self._variables)
+        return self._variables.setdefault(instance, f"env_{count + 1}" if count else "env")
 
     def statements(self, output: Output, marks: Marks) -> list[str]:
         """The calls that lead to an output, with runs of steps and of episodes as loops."""
         self._space, calls = output.action_space, needed_calls(output.calls)
-        probes = {call.probe for call in calls.values() if isinstance(call, Get)}
+        probes = set(map(probe_of, calls.values()))
         self.records |= "overwrite_returned" in probes
         lines = [f"{name} = []" for probe, name in LISTS.items() if probe in probes]
         if "vector_open" in probes:
@@ -176,8 +173,12 @@ class CallWriter:
                 lines += self._unmarked([calls[at] for at in group])
                 continue
             for at in group:
-                lines += [*self._named(calls[at], marks[at][0]), *marks[at][1]]
+                lines += self._named(calls[at], *marks[at])
         return lines
+
+    def ending_with(self, output: Output, lines: Sequence[str]) -> list[str]:
+        """The calls that lead to an output, and then some lines that read it."""
+        return self.statements(output, {len(output.calls) - 1: (output, lines)})
 
     def _unmarked(self, calls: Script) -> Iterator[str]:
         episodes: list[Script] = []
@@ -245,6 +246,9 @@ class CallWriter:
         if isinstance(step, Get):
             if _is_array(space):
                 return f"np.array({{}}, {dtype_name(space['dtype'])})", literal(step.args[0])
+            if _is_nest_of_arrays(space):
+                lanes = ", ".join(_nest(action, space) for action in step.args[0])
+                return f"stack({env}, {{}})", f"[{lanes}]"
             cast = f"[cast(each, {env}.single_action_space) for each in {{}}]"
             return f"stack({env}, {cast})", literal(step.args[0])
         assert isinstance(step, Step)
@@ -264,19 +268,19 @@ class CallWriter:
         *before, expression = self._lines(call) or [""]
         return [*before, *filter(None, [expression]), *self._mask_asked(call)]
 
-    def _named(self, call: Call, output: Output) -> list[str]:
-        """A call whose result the lines after it read."""
-        if not (is_step(call) or is_reset(call)):
-            return self._plain(call)
+    def _named(self, call: Call, output: Output, after: Sequence[str]) -> list[str]:
+        """A call, and the lines `after` it, which read its result."""
+        if not gives_frame(call):
+            return [*self._plain(call), *after]
         *lines, expression = self._lines(call)
-        if is_step(call):
+        if is_step(call) and "action" in names_in("\n".join(after)):
             lines = [f"action = {self.action_of(call)}"]
             expression = f"{self.variable(call.on)}.step(action)"
         if output.lane is not None:
             lines.append(f"returned = {expression}")
             expression = f"lane_of(returned, {output.lane}{', ended=True' if output.ended else ''})"
         names = OF_A_STEP if is_step(call) else OF_A_RESET
-        return [*lines, f"{names} = {expression}", *self._mask_asked(call)]
+        return [*lines, f"{names} = {expression}", *self._mask_asked(call), *after]
 
     def _mask_asked(self, call: Call) -> list[str]:
         asked = self.asks_masks and getattr(call, "ask_mask", False)

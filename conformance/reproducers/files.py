@@ -17,9 +17,11 @@ from flightspec.conformance.reproducers.calls import (
     OF_A_STEP,
     CallWriter,
     Maker,
+    gives_frame,
     is_step,
     is_written,
     needed_calls,
+    probe_of,
 )
 from flightspec.conformance.reproducers.source import (
     NotPlain,
@@ -143,29 +145,12 @@ def _only_calls(
 ) -> Reproducer:
     said = f"This cannot be put as a plain assertion, as {why}. Use the rerun command to judge it."
     heading = [OPENING, "# It only makes the calls, and neither passes nor fails.", "#"]
-    shown = ["print(observation, info)"] if _returns_frame(output) else []
-    body = calls.statements(output, {len(output.calls) - 1: (output, shown)})
+    shown = ["print(observation, info)"] if any(map(gives_frame, output.calls[-1:])) else []
+    body = calls.ending_with(output, shown)
     main = ["play()"] if candidate.target else []
     main += [f"print({literal(said)}, file=sys.stderr)", f"sys.exit({UNDECIDED})"]
-    text = calls.source.text(
-        [*heading, *comment(f"{about}\n\n{said}")],
-        [
-            function(
-                "play",
-                [*body, "return"][: max(len(body), 1) + all(b.startswith("#") for b in body)],
-            )
-        ],
-        main,
-    )
-    return Reproducer(text, asserts=False)
-
-
-def _returns_frame(output: Output) -> bool:
-    last = output.calls[-1] if output.calls else None
-    return hasattr(last, "ask_mask") or getattr(last, "probe", "") in (
-        "vector_reset",
-        "vector_step",
-    )
+    heading += comment(f"{about}\n\n{said}")
+    return Reproducer(calls.source.text(heading, [function("play", body)], main), asserts=False)
 
 
 def _functions_of_check(
@@ -222,10 +207,7 @@ def _one_play(calls: CallWriter, compared: Compared, report: Report, verdict: Ve
         earlier = [f"expected = copy.deepcopy({_value(calls, compared, other)})"]
         last = [_comparison(_value(calls, compared, shown), "expected", compared)]
     elif compared.path:
-        if not all(map(is_written, shown.calls)):
-            raise NotPlain("one of the check's own probes has a part in it")
-        expected = _expected(calls.source, compared)
-        last = [_comparison(_value(calls, compared, shown), expected, compared)]
+        return _against_value(calls, compared)
     else:
         last = _lines_of_rule(calls, shown, report, verdict)
     marks = {len(shown.calls) - 1: (shown, last)} if last else {}
@@ -234,12 +216,20 @@ def _one_play(calls: CallWriter, compared: Compared, report: Report, verdict: Ve
     return calls.statements(shown, marks)
 
 
+def _against_value(calls: CallWriter, compared: Compared) -> list[str]:
+    """Make the calls, and compare the last one's result with a value that the file holds."""
+    if not all(map(is_written, compared.shown.calls)):
+        raise NotPlain("one of the check's own probes has a part in it")
+    actual, expected = _value(calls, compared, compared.shown), _expected(calls.source, compared)
+    return calls.ending_with(compared.shown, [_comparison(actual, expected, compared)])
+
+
 def _lines_of_rule(calls: CallWriter, shown: Output, report: Report, verdict: Verdict) -> list[str]:
     """The rule's own assertions. An exception needs none, as the last call raises it."""
     name, last = verdict.rule.name, shown.calls[-1]
     assert verdict.evidence is not None
     lines = ASSERTIONS.get(name, [])
-    if getattr(last, "probe", "") == "vector_step":
+    if probe_of(last) == "vector_step":
         lines = OF_A_BATCH_STEP.get(name, lines)
     if name == "api.copies" and not verdict.evidence.error:
         return _copy_lines(shown)
@@ -254,7 +244,7 @@ def _lines_of_rule(calls: CallWriter, shown: Output, report: Report, verdict: Ve
 def _copy_lines(shown: Output) -> list[str]:
     """Compare the source's last call with that of the first copy which took the same actions."""
     calls = list(needed_calls(shown.calls).values())
-    copies = [at for at, call in enumerate(calls) if getattr(call, "probe", "") == "play_copy"]
+    copies = [at for at, call in enumerate(calls) if probe_of(call) == "play_copy"]
     for number, at in enumerate(copies):
         made = calls[at]
         assert isinstance(made, Get)
@@ -295,10 +285,7 @@ def _value(calls: CallWriter, compared: Compared, output: Output) -> str:
             'get_wrapper_attr("action_masks")' if calls.maker.first_argument else "action_masks"
         )
         return f"np.asarray({env}.{method}(), bool)"
-    if part in ("reward", "terminated", "truncated") and not (
-        hasattr(output.calls[-1], "action")
-        or getattr(output.calls[-1], "probe", "") == "vector_step"
-    ):
+    if part in ("reward", "terminated", "truncated") and not is_step(output.calls[-1]):
         raise NotPlain("the two runs end an episode in different steps")
     return f'info.get({literal(key[0])}, "missing")' if key else str(part)
 
@@ -318,8 +305,7 @@ def _comparison(actual: str, expected: str, compared: Compared) -> str:
 
 
 def _returning(calls: CallWriter, compared: Compared, output: Output) -> list[str]:
-    returned = [f"return copy.deepcopy({_value(calls, compared, output)})"]
-    return calls.statements(output, {len(output.calls) - 1: (output, returned)})
+    return calls.ending_with(output, [f"return copy.deepcopy({_value(calls, compared, output)})"])
 
 
 def _two_plays(calls: CallWriter, compared: Compared, repeats: int) -> list[str]:
@@ -360,13 +346,7 @@ def of_diff(
         calls = CallWriter(source, Maker.of(last, lacks, source))
         if not compared.path:
             raise NotPlain("the other side was saved, and the two differ in no value")
-        same = _comparison(
-            _value(calls, compared, compared.shown), _expected(source, compared), compared
-        )
-        body = calls.statements(
-            compared.shown, {len(compared.shown.calls) - 1: (compared.shown, [same])}
-        )
-        return _test(source, about, [function(TEST, body)])
+        return _test(source, about, [function(TEST, _against_value(calls, compared))])
     except NotPlain as why:
         calls = CallWriter(source := Source(), Maker.of(last, lacks, source))
         return _only_calls(calls, compared.shown, about, why, last)
@@ -401,8 +381,7 @@ def _both_sides(
     elif compared.path:
         body, test = _returning(calls, compared, compared.shown), [_comparison("b", "a", compared)]
     elif evidence.details:
-        marks = {len(compared.shown.calls) - 1: (compared.shown, list[str]())}
-        body, test = calls.statements(compared.shown, marks), ["assert a == b, (a, b)"]
+        body, test = calls.ending_with(compared.shown, []), ["assert a == b, (a, b)"]
     else:
         raise NotPlain("one side's step returns nonsense, or resets the environment")
     test.insert(0, f"a, b = {', '.join(results)}")

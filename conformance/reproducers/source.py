@@ -3,9 +3,10 @@
 import ast
 import keyword
 import math
+import re
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -18,6 +19,11 @@ from flightspec.conformance.output.terminal import escape_control_chars
 
 WIDTH = 100
 LONGEST_INLINE, SHORTEST_RUN, MOST_COMMENT_LINES = 60, 4, 12
+VARIABLES = (
+    *("env", "observation", "reward", "terminated", "truncated", "info", "action", "actions"),
+    *("seed", "expected", "before", "copies", "result", "play", "make", "frame", "returned"),
+    *("previous_observation", "previous_info", "flag", "space", "a", "b", "test_reproducer"),
+)
 HELPERS = Path(__file__).with_name("helpers.py")
 
 
@@ -28,6 +34,8 @@ class NotPlain(Exception):
 def literal(value: Any) -> str:
     """Python that gives a value back, with its NumPy types."""
     match value:
+        case np.ndarray(size=0):
+            return f"np.zeros({value.shape}, {dtype_name(value.dtype)})"
         case np.ndarray():
             return f"np.array({literal(value.tolist())}, {dtype_name(value.dtype)})"
         case np.generic():
@@ -68,7 +76,8 @@ def indented(lines: Iterable[str]) -> list[str]:
 
 
 def function(name: str, body: Sequence[str]) -> str:
-    return "\n".join([f"def {name}():", *indented(body)])
+    is_empty = all(line.startswith("#") for line in body)
+    return "\n".join([f"def {name}():", *indented([*body, "pass"] if is_empty else body)])
 
 
 def with_runs(items: Sequence[str]) -> list[str]:
@@ -86,8 +95,8 @@ class Source:
     def __init__(self) -> None:
         self.folders: list[str] = []
         self.imports: list[str] = []
-        self.taken = set(_definitions()) | set(_imports()) | set(keyword.kwlist)
-        """The names that a variable must not have."""
+        self.taken = set(_definitions()) | set(_imports()) | set(VARIABLES)
+        """The names under which none of the user's may be imported."""
         self._data: dict[tuple[str, ...], str] = {}
 
     def listed(self, items: Sequence[str], name: str) -> str:
@@ -147,19 +156,15 @@ class Source:
         own, data = "\n".join(self.take_imports()), list(map(_constant, self._data.items()))
         ending = "\n".join(['if __name__ == "__main__":', *indented(main)])
         helpers: dict[str, str] = {}
-        names = list(_names_in("\n".join([own, *functions, *data, ending])))
+        names = list(names_in("\n".join([own, *functions, *data, ending])))
         for name in names:  # it grows as it goes
             if name in _definitions() and name not in helpers:
                 helpers[name] = _definitions()[name]
-                names += _names_in(helpers[name])
+                names += names_in(helpers[name])
         used = sorted({_imports()[name] for name in names if name in _imports()})
         used.sort(key=lambda line: line.startswith("from"))
-        libraries = [
-            line
-            for line in used
-            if line.split()[1] not in sys.stdlib_module_names and "collections" not in line
-        ]
-        standard = [line for line in used if line not in libraries]
+        standard = [line for line in used if re.split(r"\W", line)[1] in sys.stdlib_module_names]
+        libraries = [line for line in used if line not in standard]
         top = ["\n".join(heading), "\n".join(standard), "\n".join(libraries), own]
         parts = ["\n\n".join(filter(None, top)), *functions, *helpers.values(), *data, ending]
         return "\n\n\n".join(parts) + "\n"
@@ -175,43 +180,41 @@ def _constant(entry: tuple[Sequence[str], str]) -> str:
     return "\n".join([f"{name} = [", *indented(line.rstrip() for line in lines), "]"])
 
 
-def _names_in(code: str) -> list[str]:
+def names_in(code: str) -> list[str]:
     """The global names that some code reads."""
     names = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
     return [node.id for node in names if isinstance(node.ctx, ast.Load)]
 
 
+def _statements() -> Iterator[tuple[ast.stmt, list[str]]]:
+    """The top-level statements that a reproducer may borrow, each with its file's lines.
+
+    The worker's are among them, so that an action is cast and seeded just as in the check.
+    """
+    for path in (Path(worker.__file__), HELPERS):
+        text = path.read_text(encoding="utf-8")
+        yield from ((node, text.splitlines()) for node in ast.parse(text).body)
+
+
 @cache
 def _imports() -> dict[str, str]:
-    """The statement that brings each name which a reproducer may use without defining it."""
-    found = {"importlib": "import importlib"}
-    for node in ast.parse(HELPERS.read_text(encoding="utf-8")).body:
-        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else []:
-            one = (
-                ast.ImportFrom(node.module, [alias], 0)
-                if isinstance(node, ast.ImportFrom)
-                else ast.Import([alias])
-            )
-            found[alias.asname or alias.name] = ast.unparse(one)
-    return found | {"Any": "from typing import Any"}
+    """The statement that imports each name."""
+    found: dict[str, str] = {}
+    for node, _ in _statements():
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            start = f"from {node.module} import" if isinstance(node, ast.ImportFrom) else "import"
+            found |= {
+                name.asname or name.name: f"{start} {ast.unparse(name)}" for name in node.names
+            }
+    return found
 
 
 @cache
 def _definitions() -> dict[str, str]:
-    """The source of each helper, and of the worker's own ways to cast an action and to seed."""
-    shared = {
-        "cast",
-        "draw",
-        "is_sample",
-        "kind_of_space",
-        *(f.__name__ for f in worker.AIDS.values()),
-    }
-    found = {name: f"{name} = {literal(getattr(worker, name))}" for name in ("SAMPLE", "SPACES")}
-    for path in (HELPERS, Path(worker.__file__)):
-        text = path.read_text(encoding="utf-8")
-        for node in ast.parse(text).body:
-            if isinstance(node, ast.FunctionDef | ast.ClassDef) and (
-                path == HELPERS or node.name in {*shared, "attempt"}
-            ):
-                found[node.name] = "\n".join(text.splitlines()[node.lineno - 1 : node.end_lineno])
+    """The source of each function, class and constant."""
+    found = {}
+    for node, lines in _statements():
+        match node:
+            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]):
+                found[name] = "\n".join(lines[node.lineno - 1 : node.end_lineno])
     return found

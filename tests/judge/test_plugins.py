@@ -41,6 +41,8 @@ def test_a_plugin_named_directly_finds_a_mistake_and_reruns_it(home):
     assert code == 1
     code, said = flightspec(home, *re.search("rerun: +flightspec (.*)", said)[1].split())
     assert (code, said.split()[:2]) == (1, ["FAILED", "corridor.dynamics.move"])
+    reproducer = home / re.search(r"reproducer: (\S+)", said)[1]
+    assert 'assert_same(info.get("cell", "missing"), 0)' in reproducer.read_text(encoding="utf-8")
 
 
 @pytest.mark.slow
@@ -93,3 +95,15 @@ def test_the_core_names_no_environment():
     for path in (ROOT / "conformance" / "core").rglob("*.py"):
         text = path.read_text(encoding="utf-8")
         assert not re.search("flight4d|routing|aircraft", text, re.IGNORECASE), path
+
+
+@pytest.mark.slow
+def test_a_topic_may_have_any_name_and_require_takes_a_frame(home):
+    for file in ("plugin.py", "spec/rules/rules.toml"):
+        edit(home / "corridor" / file, '"dynamics.move"', '"walking.move"')
+    plugin = home / "corridor" / "plugin.py"
+    edit(plugin, "    expect,\n", "    expect,\n    require,\n")
+    edit(plugin, 'expect(after, "the cell", cell(after), due)', 'require(due, after, "at home")')
+    code, said = flightspec(home, "check", *SPEC, "--topic", "walking", "--html", "page.html")
+    assert (code, said.split()[:2]) == (1, ["FAILED", "corridor.walking.move"])
+    assert re.search(r"step \d+: at home", said)

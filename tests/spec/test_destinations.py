@@ -17,6 +17,7 @@ FORMATS = Path(__file__).parents[1] / "formats"
 RELEASED = {
     "calibration-v1.json": Kind.CALIBRATE_REPORT,
     "check-v1.json": Kind.CHECK_REPORT,
+    "checks-v1.json": Kind.CHECK_REPORT,
     "comparison-v1.json": Kind.COMPARE_REPORT,
     "grades-v1-agents.json": Kind.GRADES,
     "grades-v1-default.json.gz": Kind.GRADES,

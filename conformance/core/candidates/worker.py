@@ -25,6 +25,7 @@ import traceback
 import zlib
 from collections import UserDict, deque
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from enum import Enum
 from itertools import islice
 from pathlib import Path
@@ -258,9 +259,10 @@ def has_own_sample(space: Any) -> bool:
 
 def draw(space: Any, seed: int) -> Any:
     """Sample a space under a seed, and leave its generator and the global ones as they were."""
-    states = random.getstate(), np.random.get_state()
+    states, space = (random.getstate(), np.random.get_state()), copy.copy(space)
+    with suppress(Exception):
+        space = copy.deepcopy(space)
     try:
-        space = attempt(copy.deepcopy, space).get("value", copy.copy(space))
         seed_global_generators(None, seed)
         space.seed(seed)
         return space.sample()
