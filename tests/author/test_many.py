@@ -17,7 +17,7 @@ LIKE = Candidate("any", arguments={"length": 4})
 
 
 def test_a_pattern_stands_for_the_ids_that_its_module_registers():
-    found = find_environments([f"{ENVS}:*-v0", "CartPole-v1"], LIKE, exclude=["stuck-*"])
+    found = find_environments([f"{ENVS}:*-v0", "CartPole-v1"], LIKE, exclude=["s*"])
     names = [*(f"{ENVS}:Miner-{kind}-v0" for kind in ("Good", "Bad", "Needy")), "CartPole-v1"]
     assert sorted(each.name for each in found) == sorted(names)
     assert all(each.arguments == LIKE.arguments for each in found)
