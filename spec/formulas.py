@@ -81,11 +81,11 @@ def _expand(expression: str, values: Mapping[str, str], formulas: Mapping[str, F
 
     class Expander(ast.NodeTransformer):
         def visit_Name(self, node: ast.Name) -> ast.AST:
-            return ast.parse(values.get(node.id, node.id), mode="eval").body
+            return ast.parse(values[node.id], mode="eval").body if node.id in values else node
 
         def visit_Call(self, node: ast.Call) -> ast.AST:
             self.generic_visit(node)
-            if (called := formulas.get(ast.unparse(node.func))) is None:
+            if (called := formulas.get(getattr(node.func, "id", ""))) is None:
                 return node
             given = dict(zip(called.arguments, map(ast.unparse, node.args), strict=True))
             return ast.parse(_expand(called.expanded, given, {}), mode="eval").body

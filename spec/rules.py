@@ -1,8 +1,9 @@
 """The rule catalogue."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from typing import Any
 
 from flightspec.spec.errors import InputError
@@ -110,9 +111,9 @@ def read_rules(
     """
     kept = [entry for entry in entries if traits >= set(entry.get("traits", ()))]
     absent = {entry["name"] for entry in entries} - {entry["name"] for entry in kept}
-    rules = []
+    rules, explaining = [], [entry for entry in kept if "explains" in entry]
     for entry in kept:
-        causes = (other["name"] for other in kept if entry["name"] in other.get("explains", ()))
+        causes = (other["name"] for other in explaining if entry["name"] in other["explains"])
         needs = [*causes, *entry.get("needs", ())]
         rules.append(_read_rule(environment, {**entry, "needs": needs}, absent))
     rules.sort(key=lambda rule: (LEVELS.index(rule.level), rule.is_case, topic_rank(rule.topic)))
@@ -178,10 +179,7 @@ def _expand_needs(rule: Rule, earlier: list[Rule]) -> Rule:
     """
     needs: list[str] = []
     aspects = ASPECTS[: ASPECTS.index(rule.aspect) + 1]
-    earlier = [r for r in earlier if r.aspect in aspects and not (r.is_case or r.advice)]
+    ids = [r.id for r in earlier if r.aspect in aspects and not (r.is_case or r.advice)]
     for need in rule.needs:
-        if "*" in need:
-            needs += [r.id for r in earlier if fnmatchcase(r.id, need)]
-        else:
-            needs.append(need)
+        needs += filter(re.compile(translate(need)).match, ids) if "*" in need else [need]
     return replace(rule, needs=tuple(dict.fromkeys(needs)))

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
-import jsonschema
 import numpy as np
 
 from flightspec.conformance.common.api import raised_nothing
@@ -186,7 +185,9 @@ def info_problem(info: Mapping[str, Any], spec: Spec) -> str | None:
     validator, keys, words, valid_shapes = _info_validator(spec)
     shape = tuple([_shape(info.get(key, ...), words) for key in keys])
     if shape not in valid_shapes:
-        error = jsonschema.exceptions.best_match(validator.iter_errors(plain(info)))
+        from jsonschema.exceptions import best_match
+
+        error = best_match(validator.iter_errors(plain(info)))
         if error is not None:
             place = f"info{''.join(f'[{key!r}]' for key in error.absolute_path)}"
             if error.validator == "required" and isinstance(error.schema, dict):
@@ -201,6 +202,8 @@ def info_problem(info: Mapping[str, Any], spec: Spec) -> str | None:
 @cache
 def _info_validator(spec: Spec) -> tuple[Any, list[str], set[str], set[object]]:
     """A validator for which 3.0 is no integer and NaN no number, as in Python's own types."""
+    import jsonschema  # slow to import, and only a check needs it
+
     base, schema = jsonschema.Draft202012Validator, spec.info_schema
     types = base.TYPE_CHECKER.redefine_many(
         {

@@ -161,12 +161,11 @@ def _is_not_above(other: Rule, rule: Rule) -> bool:
 
 def _ways_to(rule: Rule, others: list[Rule]) -> list[str]:
     """The ids of those of `others` through which the situation of `rule` is reached."""
-    patterns = (*rule.needs, *rule.reached_through)
     return [
         other.id
         for other in others
+        if other.id in rule.needs or any(fnmatchcase(other.id, p) for p in rule.reached_through)
         if other is not rule and _is_not_above(other, rule)
-        if any(fnmatchcase(other.id, pattern) for pattern in patterns)
     ]
 
 

@@ -77,7 +77,7 @@ def draw_start(rng: np.random.Generator, n_range: Sequence[int], n_flights: int)
     return _seeded_start(*draw_n_and_seed(rng, n_range[0], n_range[1]), n_flights)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)  # every submission of a class gets the same seeds
 def _seeded_start(n: int, seed: int, n_flights: int) -> Start:
     return Start.of(seeded_scenario(n, seed, n_flights))
 
@@ -161,14 +161,14 @@ class Simulation:
         return np.array(self.values()).reshape(-1, len(STATE_COLUMNS) + 1)[:, :-1]
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=2048)
 def _fly(
     start: Start, hold_steps: int, steps: tuple[tuple[int, bool | None], ...]
 ) -> tuple[Array, list[bool]]:
     """Fly some actions, each legal, masked, or None for the reference's own mask to decide.
 
-    It gives each frame's `Simulation.values`, and whether its action was taken as legal. Twins and
-    shrinking play the same episode many times, so the results are cached.
+    It gives each frame's `Simulation.values`, and whether its action was taken as legal. Twins,
+    shrinking and a class's submissions play the same episode many times, so it is cached.
     """
     simulation = Simulation(start, hold_steps)
     values, was_legal = simulation.values(), [True]
