@@ -7,33 +7,12 @@ import io
 import zipfile
 
 from flightspec.conformance.core.candidates.confined import OUR_FOLDERS
-from flightspec.spec import NAMES
 
 WHEEL = b"Wheel-Version: 1.0\nGenerator: flightspec\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-NOT_FOR_STUDENTS = (
-    *("reference", "conformance/grading", "conformance/cli/grade.py", "conformance/cli/handout.py"),
-    *(f"{folder}/{name}" for folder in ("spec", "conformance/envs") for name in NAMES),
-)
 
 
 def build_wheel() -> tuple[str, bytes]:
     """Its file name and its bytes."""
-    return pack_wheel(*_installed())
-
-
-def build_general_wheel() -> tuple[str, bytes]:
-    """A wheel for students, with nothing of our own environments, which another course may set."""
-    version, files, metadata, entry_points = _installed()
-    left_out = tuple(f"flightspec/{place}" for place in NOT_FOR_STUDENTS)
-    files = {name: data for name, data in files.items() if not name.startswith(left_out)}
-    own = f"{version}+handout.h{hashlib.sha256(repr(files).encode()).hexdigest()[:8]}"
-    metadata = metadata.replace(f"\nVersion: {version}\n", f"\nVersion: {own}\n", 1)
-    lines = [line for line in entry_points.splitlines(True) if not line.startswith(NAMES)]
-    return pack_wheel(own, files, metadata, "".join(lines))
-
-
-def _installed() -> tuple[str, dict[str, bytes], str, str]:
-    """The arguments of `pack_wheel` for all that is installed."""
     distribution = importlib.metadata.distribution("flightspec")
     files = {
         f"flightspec/{path.relative_to(folder.parent).as_posix()}": path.read_bytes()
@@ -43,7 +22,7 @@ def _installed() -> tuple[str, dict[str, bytes], str, str]:
     }
     metadata = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO")
     entry_points = distribution.read_text("entry_points.txt")
-    return distribution.version, files, metadata or "", entry_points or ""
+    return pack_wheel(distribution.version, files, metadata or "", entry_points or "")
 
 
 def pack_wheel(

@@ -3,6 +3,7 @@
 import csv
 import json
 import pickle
+import re
 import zipfile
 from functools import cache
 
@@ -98,7 +99,9 @@ assert not importlib.util.find_spec("invariants")
 
 
 def cliff(*changes):
-    return changed("cliff", ("MOVES = ", "from layout import WIDTH\nMOVES = "), *changes)
+    """It has another class at its end, since the task alone is too short to resemble anything."""
+    source = changed("cliff", ("MOVES = ", "from layout import WIDTH\nMOVES = "), *changes)
+    return source + changed("shop")
 
 
 def write_course(folder):
@@ -171,7 +174,9 @@ def test_an_autograder_has_a_test_for_each_topic(tmp_path):
 def test_a_student_scores_their_work_with_the_handout_alone(tmp_path, course):
     student = Student(tmp_path, make_handout(course[1].rubric))
     with zipfile.ZipFile(student.folder / student.handout.wheel) as wheel:
-        assert not [name for name in wheel.namelist() if "reference/" in name or "grading/" in name]
+        assert not [
+            name for name in wheel.namelist() if re.search("flight4d|routing|grading/", name)
+        ]
     assert {*student.handout.files} - {student.handout.wheel} == {
         *("env.py", "layout.py", "rules.html", "assignment.json.gz")
     }
@@ -180,9 +185,10 @@ def test_a_student_scores_their_work_with_the_handout_alone(tmp_path, course):
 
     done = student.flightspec("score")
     assert (done.returncode, "NotImplementedError" in done.stdout) == (1, True), done.stderr
-    write_folder(student.folder, {"env.py": cliff(("10.0 if", "1.0 if"))})
+    write_folder(student.folder, {"env.py": cliff(CHANGES["cliff"]["no cliff"][2])})
     done = student.flightspec("score")
-    assert "reward is 1, expected 10" in done.stdout
+    assert "observation is 17, expected 16" in done.stdout, done.stderr
+    assert "which earn nothing: a reward of -100" in done.stdout
     assert "and the grader alone can give" in done.stdout.splitlines()[-1]
 
 

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from importlib.metadata import EntryPoint, distribution
 from pathlib import Path
 
+from flightspec.conformance import core
 from flightspec.conformance.checks.shards import is_handed_out
 from flightspec.conformance.common import COMMON_CHECKS
 from flightspec.conformance.common.plays import COMMON_PLAYS, LAST_PLAYS
+from flightspec.conformance.core.explorer.remote import HOSTED
 from flightspec.conformance.core.points import KEPT_WITHOUT_AN_ESSENTIAL
 from flightspec.conformance.core.statuses import ENDS_PLAY
 from flightspec.conformance.discovery import GROUP
@@ -29,7 +31,11 @@ from flightspec.conformance.grading.handout.hiding import (
     drop_unused,
     registered_rules,
 )
-from flightspec.conformance.grading.handout.spec_files import listed_names, spec_files
+from flightspec.conformance.grading.handout.spec_files import (
+    general_files,
+    listed_names,
+    spec_files,
+)
 from flightspec.conformance.grading.handout.terms import (
     Starter,
     Terms,
@@ -37,10 +43,10 @@ from flightspec.conformance.grading.handout.terms import (
     name_starter,
     read_terms,
 )
-from flightspec.conformance.grading.wheel import build_general_wheel, pack_wheel
+from flightspec.conformance.grading.wheel import pack_wheel
 from flightspec.conformance.output.html import render
 from flightspec.conformance.solutions.key import PUBLIC_FILE, PublicAssignment
-from flightspec.spec import LEVELS, InputError, Rule
+from flightspec.spec import LEVELS, InputError, Rule, Spec
 from flightspec.spec.rules import INVARIANT, topics_of
 from flightspec.spec.support.destinations import Kind, protect
 from flightspec.spec.support.files import read_file, write_file
@@ -97,7 +103,9 @@ def make_handout(rubric: Rubric) -> Handout:
     withheld = [rule for rule in marked if rule not in shipped]
     worth, total = {rule.id: rubric.worth[rule.id] for rule in marked}, sum(rubric.worth.values())
     data = spec_files(terms, modules.values(), shipped, withheld, worth, total)
-    wheel, packed = _pack(wheel_files(modules.values()) | data, modules.values(), terms)
+    wheel, packed = _pack(
+        wheel_files(modules.values()) | data, modules.values(), _entry_points(terms)
+    )
 
     beside = Path(starter.file).parent
     files = {
@@ -116,12 +124,12 @@ def make_handout(rubric: Rubric) -> Handout:
 
 def _of_solution(rubric: Rubric, solution: Solution, marked: list[Rule]) -> Handout:
     """The wheel is the same for every solution. What is its own is in the assignment's file."""
-    file, name = name_starter(rubric, "env.py:Env")
+    file, name = name_starter(rubric, Terms.entry_point)
     starter = Starter(file, name, solution.starter(name))
     withheld = [rule for rule in marked if rule.topic == INVARIANT]
     checked = [rule for rule in marked if rule not in withheld]
     worth, total = {rule.id: rubric.worth[rule.id] for rule in checked}, sum(rubric.worth.values())
-    wheel, packed = build_general_wheel()
+    wheel, packed = _general_wheel(rubric.spec)
     files = solution.given | {
         file: starter.text.encode(),
         PUBLIC_FILE: PublicAssignment(starter.impl, worth, total, solution.keys).to_bytes(),
@@ -129,6 +137,16 @@ def _of_solution(rubric: Rubric, solution: Solution, marked: list[Rule]) -> Hand
         wheel: packed,
     }
     return Handout(files, starter, wheel, checked, withheld, [])
+
+
+def _general_wheel(spec: Spec) -> tuple[str, bytes]:
+    """`flightspec score`, with nothing of our own environments, which another course may set."""
+    terms = Terms(spec, reference=["streams"])
+    command, _, plugin = _entry_points(terms)
+    explorer = [f"{core.__name__}.{name.replace('/', '.')}" for name in HOSTED]
+    roots = [command.module, f"{command.module}.score", plugin.module, *explorer]
+    modules = choose_modules(roots, terms).values()
+    return _pack(wheel_files(modules) | general_files(spec), modules, [command, plugin])
 
 
 def write_handout(handout: Handout, out: Path, force: bool = False) -> None:
@@ -199,7 +217,9 @@ def _hide_all_but(shipped: list[Rule], modules: dict[str, Module], terms: Terms)
     blank_names(modules.values(), every, shown)
 
 
-def _pack(files: dict[str, bytes], modules: Iterable[Module], terms: Terms) -> tuple[str, bytes]:
+def _pack(
+    files: dict[str, bytes], modules: Iterable[Module], entries: list[EntryPoint]
+) -> tuple[str, bytes]:
     """The wheel's name and bytes. Its version follows its contents, so that pip sees a change."""
     ours = distribution("flightspec")
     version = f"{ours.version}+handout.h{hashlib.sha256(repr(files).encode()).hexdigest()[:8]}"
@@ -209,7 +229,7 @@ def _pack(files: dict[str, bytes], modules: Iterable[Module], terms: Terms) -> t
             imported.add((getattr(node, "module", None) or node.names[0].name).partition(".")[0])
     metadata = [
         *("Metadata-Version: 2.1", "Name: flightspec", f"Version: {version}"),
-        f"Summary: The checks of a {terms.spec.name} assignment",
+        f"Summary: The checks of a {entries[-1].name} assignment",
         f"Requires-Python: {ours.metadata['Requires-Python']}",
         *(
             f"Requires-Dist: {line}"
@@ -217,5 +237,5 @@ def _pack(files: dict[str, bytes], modules: Iterable[Module], terms: Terms) -> t
             if "extra ==" not in line and re.split(r"\W", line)[0] in imported
         ),
     ]
-    entry_points = "".join(f"[{e.group}]\n{e.name} = {e.value}\n" for e in _entry_points(terms))
+    entry_points = "".join(f"[{e.group}]\n{e.name} = {e.value}\n" for e in entries)
     return pack_wheel(version, files, "\n".join(metadata) + "\n", entry_points)

@@ -19,21 +19,21 @@ class Terms:
     """The file `starters/SPEC.toml`. What it does not allow is withheld."""
 
     spec: Spec
-    entry_point: str
+    entry_point: str = "env.py:Env"
     """The starter's file and class, unless the rubric names others."""
-    published: str
+    published: str = ""
     """The address of the page that the `documented` rules state."""
-    reference: list[str]
+    reference: list[str] = field(default_factory=list)
     """The modules of `reference/` that are no engine."""
-    files: list[str]
+    files: list[str] = field(default_factory=list)
     """Patterns for the spec's files of data."""
-    trimmed: list[str]
+    trimmed: list[str] = field(default_factory=list)
     """Those of them from which only the entries that the shipped code names are taken."""
-    exact_entries: dict[str, list[str]]
+    exact_entries: dict[str, list[str]] = field(default_factory=dict)
     """By file, the entries that are never taken."""
-    exact_methods: list[str]
+    exact_methods: list[str] = field(default_factory=list)
     """The starter's methods that only `exact` rules of the surface ask for."""
-    beside_starter: list[str]
+    beside_starter: list[str] = field(default_factory=list)
     """Patterns for the spec's files that a student needs in order to write the environment."""
     stand_ins: dict[str, str] = field(default_factory=dict)
     """By module of the plug-in, the module beside it that students get in its place."""
