@@ -157,6 +157,7 @@ def plan_check(impl: str | Candidate | None, spec: str | None, options: CheckOpt
         stop_on=_stopping_rules(plugin.spec, asked, options),
         search=search,
         as_handout=options.as_handout,
+        may_split=options.plays is None,
         spec_was_named=spec is not None or options.script is not None,
     )
     return Plan(plugin, options, script, asked, whole)

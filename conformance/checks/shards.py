@@ -73,6 +73,8 @@ class Shard:
     """Whether the plays that serve only `exact` are kept from the rules of lower levels."""
     spec_was_named: bool = True
     """If not, a candidate that seems to implement another spec is refused at once."""
+    may_split: bool = True
+    """False for a run that is never side by side, to which a second shard only adds a process."""
 
 
 @dataclass
@@ -117,7 +119,8 @@ def split(whole: Shard) -> list[Shard]:
     if whole.as_handout:
         return _split_by_level(replace(whole, as_handout=False))
     loads = [whole.examples * EXAMPLE_WEIGHT, 0.0]
-    if loads[0] + sum(weight_of(play) for _, play in whole.plays) < 2 * SHARD_WEIGHT:
+    weight = loads[0] + sum(weight_of(play) for _, play in whole.plays)
+    if weight < 2 * SHARD_WEIGHT or not whole.may_split:
         return [whole]
     loads[1] += SHARD_WEIGHT / 2
     hands: tuple[list[int], list[int]] = ([], [])

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -50,6 +51,7 @@ def reward_situation(frame: Frame) -> Situation:
     return _measured("rewards", "a reward", sum(leaves.values()))
 
 
+@lru_cache(maxsize=1024)
 def _measured(topic: str, subject: str, value: float, by_sign: bool = False) -> Situation:
     text = f"{value * (1 + 1e-5) + 0.0:.4g}"  # off the ties, which float32 rounds either way
     value = float(text)

@@ -149,7 +149,7 @@ class Lockstep:
             lines.append(f"observation: {show(frame.observation)}")
             told = describe(Violation(frame.event, str(found), details="\n".join(lines)))
             place = f"seed {told.seed}, {f'step {step}' if step else 'at reset'}"
-            self.failures[topic] = replace(told, place=place, states=[], infos=[])
+            self.failures[topic] = replace(told, place=place, earlier="", states=[], infos=[])
 
     def _weigh_chance(
         self, topic: str, found: Difference, before: Frame | None, frame: Frame
