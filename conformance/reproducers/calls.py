@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.core.candidates import Candidate
@@ -31,6 +32,7 @@ from flightspec.conformance.reproducers.source import (
     with_runs,
 )
 from flightspec.spec.loader import SINGLE_ENV
+from flightspec.spec.rules import MUTABLE_STATE
 
 OF_A_RESET, OF_A_STEP = "observation, info", "observation, reward, terminated, truncated, info"
 FORMS = {
@@ -46,14 +48,24 @@ PROBES = {
         "check_env({env}.unwrapped, skip_render_check=True)",
     ],
     "close": ["{env}.close()"],
-    "global_generators": ["before.append(global_generators())"],
+    "global_generators": ["before.append(global_states())"],
     "overwrite_returned": ["overwrite({env}.returned)"],
     "play_copy": ["copies.append(play_copy({env}, {args}))"],
     "rendered": ["frame = {env}.render()"],
+    "transformations": ["result = call_in_each_way({env})"],
     "reset_with_options": ["{env}.reset(seed=1, options=None)"],
     **{name: [] for name in ("allocated_blocks", "bases", "sample_twice", "space_classes")},
 }
 """The statements that do what a probe does. One that only looks needs none."""
+FUNCTIONAL_PROBES = [
+    Path(__file__).parents[1] / file
+    for file in (
+        "common/probes.py",
+        "common/vector/probes/batch.py",
+        "envs/gymnasium/functional_probes.py",
+    )
+]
+"""The files that play a functional environment. Its reproducer has the same keys and params."""
 LISTS = {"global_generators": "before", "play_copy": "copies"}
 FEWEST_IN_A_LOOP, FEWEST_EPISODES = 3, 5
 Marks = Mapping[int, tuple[Output, Sequence[str]]]
@@ -108,9 +120,15 @@ class Maker:
         name = parse_code_name(candidate.target)
         if name.is_gymnasium_id or not name.attribute.replace(".", "_").isidentifier():
             source.import_name(name.module or "gymnasium", "")
-            factory = "make_batch" if SINGLE_ENV in lacks else "gym.make"
-            return cls(factory, literal(name.attribute), candidate.arguments, lacks)
-        factory = source.import_name(name.module or "__main__", name.attribute, alias)
+            if MUTABLE_STATE not in lacks:
+                factory = "make_batch" if SINGLE_ENV in lacks else "gym.make"
+                return cls(factory, literal(name.attribute), candidate.arguments, lacks)
+            factory = f'find_in_gymnax({literal(name.attribute)}, "gymnax")'
+        else:
+            factory = source.import_name(name.module or "__main__", name.attribute, alias)
+        if MUTABLE_STATE in lacks:
+            source.lenders[1:1] = FUNCTIONAL_PROBES
+            factory = f"as_ordinary({factory})"
         return cls(factory, "", candidate.arguments, lacks)
 
     @property

@@ -10,6 +10,7 @@ from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.candidates.candidate import STARTUP_FACTOR, parse_code_name
 from flightspec.conformance.core.candidates.errors import ErrorKind
 from flightspec.conformance.core.compared import Compared, Output
+from flightspec.conformance.core.differences import EXACT
 from flightspec.conformance.core.script import Get, Make, Restart
 from flightspec.conformance.core.verdicts import Evidence, Report, Verdict
 from flightspec.conformance.reproducers.calls import (
@@ -31,6 +32,7 @@ from flightspec.conformance.reproducers.source import (
     indented,
     literal,
 )
+from flightspec.spec import Tolerance
 
 TEST = "test_reproducer"
 OPENING = "# Reproduces a failure. Run it from the folder in which that was found."
@@ -39,12 +41,20 @@ UNDECIDED = 125
 HASH_SEEDS = 12
 _FLAGS = "assert isinstance({0}, (bool, np.bool_)), repr({0})"
 _UNCHANGED = "assert_same({env}.returned, {env}.copies)"
-_BATCHED = "gym.vector.utils.batch_space({env}.single_{0}, {env}.num_envs)"
+_ANSWERED = 'assert "value" in result["{0}"], result["{0}"]["error"]["traceback"]'
+_AS_EAGERLY = 'assert_same(result["{0}"]["value"], result["eager"], {{rounding}})'
 ASSERTIONS = {
     "api.action-untouched": ["assert_same(action, {action})"],
     "api.fresh-buffers": [_UNCHANGED],
     "api.global-generators": ['assert before[-1] == before[0], "a global generator was used"'],
     "api.gymnasium-env": ['assert isinstance(getattr({env}, "unwrapped", {env}), gym.Env)'],
+    "api.jit": [_ANSWERED.format("jit"), _AS_EAGERLY.format("jit")],
+    "api.vmap": [_ANSWERED.format("vmap"), _AS_EAGERLY.format("vmap")],
+    "api.pure": [
+        'assert not result["changed"], result["changed"]',
+        _ANSWERED.format("again"),
+        'assert_same(result["again"]["value"], result["eager"])',
+    ],
     "api.render": ["assert_frame(frame, {env}.render_mode)"],
     "api.reset-returns": ["assert isinstance(info, dict), repr(info)"],
     "api.space-seeding": [
@@ -238,7 +248,10 @@ def _lines_of_rule(calls: CallWriter, shown: Output, report: Report, verdict: Ve
     for trait in report.spec.traits:
         lines = [*lines, *WITH_TRAIT.get((name, trait), ())]
     action = literal(getattr(last, "sent", None)) if "{action}" in "".join(lines) else ""
-    return [line.format(env=calls.variable(last.on), action=action) for line in lines]
+    rounding = ", ".join(_margins(report.spec.tolerances.get("compiled", EXACT)))
+    return [
+        line.format(env=calls.variable(last.on), action=action, rounding=rounding) for line in lines
+    ]
 
 
 def _copy_lines(shown: Output) -> list[str]:
@@ -299,9 +312,12 @@ def _expected(source: Source, compared: Compared) -> str:
 
 
 def _comparison(actual: str, expected: str, compared: Compared) -> str:
-    margins = {"atol": compared.tolerance.absolute, "rtol": compared.tolerance.relative}
-    given = [f"{name}={margin:g}" for name, margin in margins.items() if margin]
-    return f"assert_same({', '.join([actual, expected, *given])})"
+    return f"assert_same({', '.join([actual, expected, *_margins(compared.tolerance)])})"
+
+
+def _margins(tolerance: Tolerance) -> list[str]:
+    margins = {"atol": tolerance.absolute, "rtol": tolerance.relative}
+    return [f"{name}={margin:g}" for name, margin in margins.items() if margin]
 
 
 def _returning(calls: CallWriter, compared: Compared, output: Output) -> list[str]:

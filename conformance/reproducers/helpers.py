@@ -100,7 +100,7 @@ def play_copy(source, how, actions):
     return [*returned, twin.reset()]
 
 
-def global_generators():
+def global_states():
     """Return the states of the process-wide random generators."""
     return random.getstate(), pickle.dumps(np.random.get_state())
 

@@ -6,9 +6,9 @@ import math
 import re
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +95,9 @@ class Source:
     def __init__(self) -> None:
         self.folders: list[str] = []
         self.imports: list[str] = []
-        self.taken = set(_definitions()) | set(_imports()) | set(VARIABLES)
+        self.lenders = [Path(worker.__file__), HELPERS]
+        """The files whose definitions it may copy. The worker's cast and seed as in a check."""
+        self.taken = {*VARIABLES, *chain(*_borrowable((*self.lenders,)))}
         """The names under which none of the user's may be imported."""
         self._data: dict[tuple[str, ...], str] = {}
 
@@ -155,18 +157,18 @@ class Source:
         """The whole file. Python reads an encoding from the first two lines, so those are ours."""
         own, data = "\n".join(self.take_imports()), list(map(_constant, self._data.items()))
         ending = "\n".join(['if __name__ == "__main__":', *indented(main)])
-        helpers: dict[str, str] = {}
-        names = list(names_in("\n".join([own, *functions, *data, ending])))
-        for name in names:  # it grows as it goes
-            if name in _definitions() and name not in helpers:
-                helpers[name] = _definitions()[name]
-                names += names_in(helpers[name])
-        used = sorted({_imports()[name] for name in names if name in _imports()})
+        imports, definitions = _borrowable((*self.lenders,))
+        names, waiting = set[str](), names_in("\n".join([own, *functions, *data, ending]))
+        while waiting := waiting - names:
+            names |= waiting
+            waiting = names_in("\n".join(definitions.get(name, "") for name in waiting))
+        helpers = [code for name, code in definitions.items() if name in names]
+        used = sorted(imports[name] for name in names & imports.keys())
         used.sort(key=lambda line: line.startswith("from"))
         standard = [line for line in used if re.split(r"\W", line)[1] in sys.stdlib_module_names]
         libraries = [line for line in used if line not in standard]
         top = ["\n".join(heading), "\n".join(standard), "\n".join(libraries), own]
-        parts = ["\n\n".join(filter(None, top)), *functions, *helpers.values(), *data, ending]
+        parts = ["\n\n".join(filter(None, top)), *functions, *helpers, *data, ending]
         return "\n\n\n".join(parts) + "\n"
 
 
@@ -180,41 +182,28 @@ def _constant(entry: tuple[Sequence[str], str]) -> str:
     return "\n".join([f"{name} = [", *indented(line.rstrip() for line in lines), "]"])
 
 
-def names_in(code: str) -> list[str]:
-    """The global names that some code reads."""
+def names_in(code: str) -> set[str]:
+    """The names that some code reads."""
     names = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
-    return [node.id for node in names if isinstance(node.ctx, ast.Load)]
-
-
-def _statements() -> Iterator[tuple[ast.stmt, list[str]]]:
-    """The top-level statements that a reproducer may borrow, each with its file's lines.
-
-    The worker's are among them, so that an action is cast and seeded just as in the check.
-    """
-    for path in (Path(worker.__file__), HELPERS):
-        text = path.read_text(encoding="utf-8")
-        yield from ((node, text.splitlines()) for node in ast.parse(text).body)
+    return {node.id for node in names if isinstance(node.ctx, ast.Load)}
 
 
 @cache
-def _imports() -> dict[str, str]:
-    """The statement that imports each name."""
-    found: dict[str, str] = {}
-    for node, _ in _statements():
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            start = f"from {node.module} import" if isinstance(node, ast.ImportFrom) else "import"
-            found |= {
-                name.asname or name.name: f"{start} {ast.unparse(name)}" for name in node.names
-            }
-    return found
-
-
-@cache
-def _definitions() -> dict[str, str]:
-    """The source of each function, class and constant."""
-    found = {}
-    for node, lines in _statements():
-        match node:
-            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]):
-                found[name] = "\n".join(lines[node.lineno - 1 : node.end_lineno])
-    return found
+def _borrowable(files: tuple[Path, ...]) -> tuple[dict[str, str], dict[str, str]]:
+    """By name: the source of each import in some files, and of each of their definitions."""
+    imports, definitions = dict[str, str](), dict[str, str]()
+    for text in (file.read_text(encoding="utf-8") for file in files):
+        for node in ast.parse(text).body:
+            match node:
+                case ast.Import(names):
+                    imports |= {n.asname or n.name: f"import {ast.unparse(n)}" for n in names}
+                case ast.ImportFrom(module, names):
+                    imports |= {n.name: f"from {module} import {n.name}" for n in names}
+                case (
+                    ast.FunctionDef(name)
+                    | ast.ClassDef(name)
+                    | ast.Assign([ast.Name(name)])
+                    | ast.AnnAssign(ast.Name(name), value=ast.expr())
+                ):
+                    definitions[name] = ast.get_source_segment(text, node) or ""
+    return imports, definitions

@@ -13,17 +13,21 @@ import pytest
 from flightspec.conformance.checks import Candidate, check
 from flightspec.conformance.checks.text import failure_text, save_reproducers
 from flightspec.conformance.core.candidates.worker import AIDS
-from flightspec.conformance.core.script import SAMPLED, Make, Reset, Step
+from flightspec.conformance.core.script import SAMPLED, Get, Make, Reset, Step
 from flightspec.conformance.diff import diff, save_outputs
 from flightspec.conformance.reproducers import helpers
+from flightspec.conformance.reproducers.calls import Maker
 from flightspec.conformance.reproducers.source import Source, literal
 from tests.author.test_invariants import FULL_CART, RULES
+from tests.faults.flight4d.bank import faults
 from tests.faults.judging import sampled
+from tests.functional.test_functions import JAX, with_jax
 from tests.judge.commands import ROOT, flightspec
 
 PLAIN, UNUSUAL, OWN = "tests.anyenv.envs", "tests.anyenv.unusual", "tests.author.envs"
-BATCHES, WALK = "tests.vector.batches", f"{PLAIN}:Walk"
+BATCHES, FUNCTIONS, WALK = "tests.vector.batches", "tests.functional.functions", f"{PLAIN}:Walk"
 CHEAPLY = {"budget": 0, "side_by_side": False, "exitfirst": True}
+FLIGHT4D_FAULTS = faults()
 BRIEF = {"episodes": 4, "steps": 20, "budget": 0}
 
 
@@ -100,6 +104,16 @@ def test_it_tells_the_fault_from_its_cure(faulty, rule, mended):
     assert_tells(failure_of(mine(faulty), rule).evidence.reproducer, mended)
 
 
+@pytest.mark.parametrize("fault", sampled(sorted(FLIGHT4D_FAULTS), every=70))
+def test_none_of_flight4ds_bank_passes_on_its_fault_or_fails_without_it(fault):
+    rule = FLIGHT4D_FAULTS[fault].removeprefix("flight4d.")
+    evidence = failure_of(mine(fault), rule, "flight4d", budget=None).evidence
+    if evidence.reproducer_asserts:
+        assert_tells(evidence.reproducer, "tests.faults.flight4d.engine:Flight4D")
+    else:
+        assert run(evidence.reproducer).returncode == 125
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "words"), [("ThirdEpisodeRaises", "earlier:"), ("RefusesNumPyIntegers", "np.int64")]
@@ -114,6 +128,22 @@ def test_it_keeps_the_earlier_episodes_and_the_types_that_matter(name, words):
 def test_a_frame_is_drawn_in_the_mode_that_was_set():
     candidate = Candidate(mine(f"{UNUSUAL}:PaintsAlpha"), arguments={"render_mode": "rgb_array"})
     assert_tells(failure_of(candidate, "api.render").evidence.reproducer, f"{UNUSUAL}:Painted")
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"),
+    sampled(
+        [("PythonIf", "api.jit"), ("CountsOnSelf", "api.pure"), ("CallbackMixesLanes", "api.vmap")]
+    ),
+)
+def test_that_of_a_functional_environment_makes_its_calls_with_the_same_keys(
+    name, rule, monkeypatch
+):
+    monkeypatch.setenv("PYTHONPATH", str(JAX), prepend=os.pathsep)
+    candidate = with_jax(mine(f"{FUNCTIONS}:{name}"), stride=2)
+    script = [*script_of([2]), Get("env", "transformations")]
+    failure = failure_of(candidate, rule, script=script, shrinking=False)
+    assert_tells(failure.evidence.reproducer, f"{FUNCTIONS}:Walk")
 
 
 @pytest.mark.slow
@@ -164,8 +194,9 @@ def test_a_literal_gives_its_value_back(value):
 
 def test_whatever_a_file_may_borrow_comes_with_all_that_it_needs(tmp_path):
     names = [name for name in vars(helpers) if not name.startswith("_")]
-    names += ["cast", *(aid.__name__ for aid in AIDS.values())]
-    (tmp_path / "all.py").write_text(Source().text([], [], [f"print({', '.join(names)})"]))
+    names += ["cast", "call_in_each_way", *(aid.__name__ for aid in AIDS.values())]
+    names += [Maker.of(Candidate("gymnax:Any-v0"), ["mutable-state"], source := Source()).factory]
+    (tmp_path / "all.py").write_text(source.text([], [], [f"print(gymnax, {', '.join(names)})"]))
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select=F", "all.py"]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "All checks passed!\n"
 

@@ -40,7 +40,12 @@ def adapt_functions(target: Any) -> Any:
     """A class of ordinary environments in place of a functional one. Others are left alone."""
     if not (_is_functional(target) if inspect.isclass(target) else _builds_functions(target)):
         return target
-    return type("FunctionalEnv", (FunctionalEnv,), {"factory": staticmethod(target)})
+    return as_ordinary(target)
+
+
+def as_ordinary(factory: Any) -> type:
+    """A class with Gymnasium's `reset` and `step`, which plays what `factory` builds."""
+    return type("FunctionalEnv", (FunctionalEnv,), {"factory": staticmethod(factory)})
 
 
 def _is_functional(env: Any) -> bool:
@@ -284,8 +289,8 @@ def _as_numpy_leaf(leaf: Any) -> Any:
     return np.array(_without_key_type(leaf))[()]
 
 
-RUNNERS: dict[str, Runner] = {}
-"""By their settings. Instances share one, as each would take seconds to compile."""
+RUNNERS: dict[tuple[Any, str], Runner] = {}
+"""By factory and settings. Instances share one, as each would take seconds to compile."""
 
 
 class FunctionalEnv:
@@ -295,9 +300,9 @@ class FunctionalEnv:
     flightspec_lacks = (MUTABLE_STATE,)
 
     def __init__(self, **settings: Any) -> None:
-        if repr(settings) not in RUNNERS:
-            RUNNERS[repr(settings)] = Runner(*_configure(self.factory, settings))
-        self.runner = runner = RUNNERS[repr(settings)]
+        if (made := (self.factory, repr(settings))) not in RUNNERS:
+            RUNNERS[made] = Runner(*_configure(self.factory, settings))
+        self.runner = runner = RUNNERS[made]
         self.action_space, self.observation_space = runner.action_space, runner.observation_space
         self.metadata: dict[str, Any] = {}
         self._limit = _fields_of(runner.functions.params).get("max_steps_in_episode", math.inf)
@@ -333,8 +338,12 @@ class FunctionalEnv:
 
 
 def transformations(env: Any) -> dict[str, Any]:
+    return call_in_each_way(env.innermost)
+
+
+def call_in_each_way(env: FunctionalEnv) -> dict[str, Any]:
     """Make the latest call again: twice eagerly, with other calls between; jitted; and mapped."""
-    runner, (name, args) = env.innermost.runner, env.innermost.latest
+    runner, (name, args) = env.runner, env.latest
 
     def other_call() -> tuple[Any, ...]:
         other: tuple[Any, ...] = (args[0] ^ np.uint32(1),)
