@@ -5,11 +5,7 @@ from itertools import pairwise
 
 from flightspec.conformance.common.vector.player import BatchPlayer
 from flightspec.conformance.common.vector.starts import Starts
-from flightspec.conformance.common.vector.trace import (
-    BatchTrace,
-    episodes_of,
-    held,
-)
+from flightspec.conformance.common.vector.trace import BatchTrace, episodes_of, held
 from flightspec.conformance.core.comparer import Comparer
 from flightspec.conformance.core.findings import Finding
 from flightspec.conformance.core.trace import Frame

@@ -10,9 +10,7 @@ from flightspec.conformance.common.plays import SEEDS
 from flightspec.conformance.common.vector.player import BatchPlayer, OpenBatch
 from flightspec.conformance.common.vector.probes.lanes import DISABLED
 from flightspec.conformance.common.vector.script import BatchScript, Move
-from flightspec.conformance.common.vector.trace import (
-    BatchTrace,
-)
+from flightspec.conformance.common.vector.trace import BatchTrace
 from flightspec.conformance.core.model import Config
 from flightspec.conformance.core.script import Make
 

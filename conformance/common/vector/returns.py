@@ -9,11 +9,7 @@ import numpy as np
 from flightspec.conformance.common.vector.player import BatchPlayer
 from flightspec.conformance.common.vector.probes.lanes import Layout, has_lanes, is_info_mask
 from flightspec.conformance.common.vector.starts import Starts
-from flightspec.conformance.common.vector.trace import (
-    BatchTrace,
-    episodes_of,
-    held,
-)
+from flightspec.conformance.common.vector.trace import BatchTrace, episodes_of, held
 from flightspec.conformance.core.candidates.values import kind_of
 from flightspec.conformance.core.differences import first_difference, show
 from flightspec.conformance.core.findings import Finding

@@ -5,11 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from flightspec.conformance.core.findings import (
-    Checks,
-    Finding,
-    require,
-)
+from flightspec.conformance.core.findings import Checks, Finding, require
 from flightspec.conformance.core.trace import Event, Trace, Unreadable
 from flightspec.conformance.envs.routing.checks.mask import (
     at_or_after_the_horizon,
@@ -24,15 +20,8 @@ from flightspec.conformance.envs.routing.checks.outcomes import (
     reason_is,
 )
 from flightspec.conformance.envs.routing.checks.scenario import is_in_world
-from flightspec.conformance.envs.routing.journey import (
-    Journey,
-    counts_if,
-    journeys,
-    same,
-)
-from flightspec.reference.routing import (
-    bookable,
-)
+from flightspec.conformance.envs.routing.journey import Journey, counts_if, journeys, same
+from flightspec.reference.routing import bookable
 from flightspec.reference.routing.state import WORLDS
 from flightspec.reference.routing.views import describe_leg
 
