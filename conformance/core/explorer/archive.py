@@ -36,6 +36,11 @@ class Node(NamedTuple):
     step: int
 
     @property
+    def total(self) -> float:
+        """The return so far."""
+        return self.rollout.fingerprints[self.step][1]
+
+    @property
     def is_last(self) -> bool:
         """Whether no step can follow it."""
         rollout = self.rollout
@@ -79,11 +84,17 @@ class Cells:
                 new.append(step)
         return new
 
-    def choose(self, rng: random.Random) -> Node | None:
-        """One of the least visited, and by preference one that is quickly reached."""
+    def choose(self, rng: random.Random, by_return: bool = False) -> Node | None:
+        """One of the least visited, and by preference one that is quickly reached.
+
+        With `by_return`, it is one of those with a high return.
+        """
         if not self._all:
             return None
         rivals = rng.choices(self._all, k=max(TOURNAMENT, min(len(self._all) // 8, 128)))
+        if by_return:
+            rivals.sort(key=lambda cell: -cell.node.total)
+            del rivals[len(rivals) // rng.choice((2, 4, 8, 16)) :]
         cell = min(rivals, key=lambda cell: cell.visits**2 * (cell.node.step + 20))
         cell.visits += 1
         return rng.choice((cell.node, cell.latest))

@@ -56,7 +56,8 @@ def _strategies(search: Search) -> list[Strategy]:
     strategies = [
         Strategy(start_afresh(search), 12),
         Strategy(hold_actions(search), 6),
-        Strategy(branch(search, archive.states), 20),
+        Strategy(branch(search, archive.states), 16),
+        Strategy(branch(search, archive.states, by_return=True), 16),
         Strategy(branch(search, archive.values), 16),
         Strategy(branch(search, archive.events), 6),
         Strategy(branch(search, archive.paths), 4),
@@ -113,11 +114,11 @@ def hold_actions(search: Search) -> Iterator[None]:
         yield
 
 
-def branch(search: Search, cells: Cells) -> Iterator[None]:
+def branch(search: Search, cells: Cells, by_return: bool = False) -> Iterator[None]:
     """Go back to a seldom visited state, and play on from there, as Go-Explore does."""
     rng = search.rng
     while True:
-        node = cells.choose(rng) or search.new_start()
+        node = cells.choose(rng, by_return and _returns_vary(search)) or search.new_start()
         if node.is_last or rng.random() < 0.25:
             node = _backed_off(node, rng)
         way, start = node.rollout.actions[: node.step], node
