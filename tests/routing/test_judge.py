@@ -3,6 +3,7 @@
 import pytest
 
 from flightspec.conformance.checks.run import check
+from flightspec.conformance.checks.summary import caveats_of
 from flightspec.conformance.envs.routing.arguments import FEATURES, SPEC
 from flightspec.conformance.envs.routing.exact.cases import script_on
 from flightspec.conformance.envs.routing.plugin import PLUGIN
@@ -54,12 +55,14 @@ def test_an_independent_implementation_is_exact(target):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "failed"), [("LabOnly", set()), ("IgnoresOtherArguments", {"surface.limits"})]
+    ("name", "level", "failed"),
+    [("LabOnly", "exact", set()), ("IgnoresOtherArguments", "documented", {"surface.limits"})],
 )
-def test_missing_features_are_skipped(name, failed):
+def test_missing_features_are_skipped_and_named(name, level, failed):
     report = judge(f"{VARIETIES}:{name}", seeded_only=False)
-    assert report.level == "documented"
+    assert report.level == level
     assert with_status(report, "skipped") == OPTIONAL
+    assert f"It lacks {', '.join(sorted(FEATURES))}," in " ".join(caveats_of(report))
     assert with_status(report, "failed") == failed
 
 
@@ -79,7 +82,7 @@ def test_its_own_observation_and_reward_keep_the_interface():
 @pytest.mark.slow
 def test_a_failure_shrinks_to_one_trip_that_repeats_it():
     fault = "tests.faults.routing.documented:ConnectsFromTheSchedule"
-    failure = judge(fault, shrinking=True, level="documented").failures[0]
+    failure = judge(fault, shrinking=True, level="documented", exitfirst=True).failures[0]
     assert len(failure.evidence.script) == 3
     assert judge(fault, script=failure.evidence.script).failures[0].rule == failure.rule
 
