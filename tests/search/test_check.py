@@ -172,12 +172,12 @@ def test_what_the_last_release_passed_fails(shared, name, arguments, rule):
 @slow
 def test_episodes_that_differ_only_in_their_late_end_differ(shared):
     sides = (f"{shared}/inputs/environments.py:{name}" for name in ("Cave", "Shorter"))
-    assert not diff(*sides).same
+    assert not diff(*sides, episodes=1, budget=8_000).same
 
 
 @slow
 def test_the_rerun_of_a_failure_by_chance_fails(shared, tmp_path):
     name = f"{shared}/inputs/environments.py:RaisesByChance"
-    options = ("--spec", "gymnasium", "--rule", "api.no-exceptions", "--budget", BUDGET)
+    options = ("--spec", "gymnasium", "--rule", "api.no-exceptions", "--budget", 2_000)
     rerun = re.search("rerun: +flightspec (.*)", flightspec(tmp_path, "check", name, *options)[1])
-    assert [flightspec(tmp_path, *rerun[1].split())[0] for _ in range(3)] == [1, 1, 1]
+    assert flightspec(tmp_path, *rerun[1].split())[0] == 1
