@@ -4,6 +4,7 @@ import ast
 import inspect
 import os
 import sys
+import textwrap
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -126,6 +127,8 @@ def _describe(name: str, function: Any, module: Any = None) -> Invariant:
         inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
     ):
         raise InputError(f"{who} yields or is async, so a call of it would check nothing.")
+    if line := _line_that_cannot_fail(plain):
+        raise InputError(f"{who} checks nothing in `{line}`. Write `assert CONDITION, MESSAGE`.")
     statement = " ".join((inspect.getdoc(function) or "").split("\n\n")[0].split())
     statement = statement or f"`{name}` holds after every step."
     module = module or sys.modules.get(plain.__module__)
@@ -140,6 +143,16 @@ def _describe(name: str, function: Any, module: Any = None) -> Invariant:
         advice = "Define it at the top level of a file."
         raise InputError(f"{who} cannot be sent to another process: {error}. {advice}") from None
     return Invariant(name, statement, _wants(function, who), plain.__code__.co_filename, pickled)
+
+
+def _line_that_cannot_fail(function: Any) -> str:
+    """A comparison without its `assert`, or the `assert` of a tuple, which is always true."""
+    with suppress(OSError, SyntaxError):  # its source may be out of reach
+        for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function)))):
+            match node:
+                case ast.Expr(ast.Compare()) | ast.Assert(ast.Tuple([_, *_])):
+                    return ast.unparse(node)
+    return ""
 
 
 def _wants(function: Any, who: str) -> tuple[str, ...]:

@@ -44,12 +44,12 @@ FORMS = {
 }
 PROBES = {
     "check_env": [
-        "from gymnasium.utils.env_checker import check_env",
-        "check_env({env}.unwrapped, skip_render_check=True)",
+        "from gymnasium.utils import env_checker",
+        "env_checker.check_env({env}.unwrapped, skip_render_check=True)",
     ],
     "close": ["{env}.close()"],
-    "global_generators": ["before.append(global_states())"],
-    "overwrite_returned": ["overwrite({env}.returned)"],
+    "global_generators": ["before.append(global_generators({env}))"],
+    "overwrite_returned": ["_overwrite({env}.returned)"],
     "play_copy": ["copies.append(play_copy({env}, {args}))"],
     "rendered": ["frame = {env}.render()"],
     "transformations": ["result = call_in_each_way({env})"],
@@ -59,11 +59,7 @@ PROBES = {
 """The statements that do what a probe does. One that only looks needs none."""
 FUNCTIONAL_PROBES = [
     Path(__file__).parents[1] / file
-    for file in (
-        "common/probes.py",
-        "common/vector/probes/batch.py",
-        "envs/gymnasium/functional_probes.py",
-    )
+    for file in ("common/vector/probes/batch.py", "envs/gymnasium/functional_probes.py")
 ]
 """The files that play a functional environment. Its reproducer has the same keys and params."""
 LISTS = {"global_generators": "before", "play_copy": "copies"}

@@ -5,11 +5,10 @@ import copy
 import inspect
 import os
 import pickle
-import random
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import gymnasium as gym
@@ -76,17 +75,6 @@ class Recorded:
         return recorded if name in ("reset", "step", "action_masks") else getattr(self.env, name)
 
 
-def overwrite(value):
-    """Write into a returned value, as a caller may who thinks it theirs."""
-    if isinstance(value, np.ndarray) and value.flags.writeable and value.dtype.kind in "biuf":
-        value[...] = ~value if value.dtype == bool else 77
-    elif isinstance(value, (MutableMapping, list, tuple)):
-        for item in list(value.values() if isinstance(value, Mapping) else value):
-            overwrite(item)
-        if not isinstance(value, tuple):
-            value.clear()
-
-
 def play_copy(source, how, actions):
     """Return what a copy gives for some actions, as far as the episode's end, and for a reset."""
     import cloudpickle
@@ -98,11 +86,6 @@ def play_copy(source, how, actions):
         if any(returned[-1][2:4]):
             break
     return [*returned, twin.reset()]
-
-
-def global_states():
-    """Return the states of the process-wide random generators."""
-    return random.getstate(), pickle.dumps(np.random.get_state())
 
 
 def assert_frame(frame, mode):

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from flightspec.conformance.common import probes
 from flightspec.conformance.core.candidates import worker
 from flightspec.conformance.output.terminal import escape_control_chars
 
@@ -95,8 +96,8 @@ class Source:
     def __init__(self) -> None:
         self.folders: list[str] = []
         self.imports: list[str] = []
-        self.lenders = [Path(worker.__file__), HELPERS]
-        """The files whose definitions it may copy. The worker's cast and seed as in a check."""
+        self.lenders = [Path(worker.__file__), Path(probes.__file__), HELPERS]
+        """The files whose definitions it may copy. Those of the worker act as in a check."""
         self.taken = {*VARIABLES, *chain(*_borrowable((*self.lenders,)))}
         """The names under which none of the user's may be imported."""
         self._data: dict[tuple[str, ...], str] = {}

@@ -20,7 +20,7 @@ def test_coverage_run_measures_the_candidates_code(tmp_path):
     (tmp_path / "test_mine.py").write_text(TEST)
     code, said = run(tmp_path, "coverage", "run", "--source=mine", "-m", "pytest")
     assert code == 0, said
-    run(tmp_path, "coverage", "combine")
+    run(tmp_path, "coverage", "combine", "--append")
     run(tmp_path, "coverage", "json")
     functions = json.loads((tmp_path / "coverage.json").read_text())["files"]["mine.py"][
         "functions"

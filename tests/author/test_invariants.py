@@ -51,6 +51,8 @@ def test_each_public_function_that_the_file_defines_is_a_rule():
         ),
         ("def a(): pass", "asks for nothing"),
         ("def a(**info): pass", "must take info as one argument"),
+        ("def a(reward):\n    reward >= 0", "checks nothing in `reward >= 0`"),
+        ("def a(reward):\n    assert (reward, 'why')", "checks nothing in `assert"),
         ("def a(info): yield", "would check nothing"),
         ("async def a(info): pass", "would check nothing"),
         ("def a(info): pass\ndef a(reward): pass", "defines a twice"),

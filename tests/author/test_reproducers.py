@@ -194,7 +194,7 @@ def test_a_literal_gives_its_value_back(value):
 
 def test_whatever_a_file_may_borrow_comes_with_all_that_it_needs(tmp_path):
     names = [name for name in vars(helpers) if not name.startswith("_")]
-    names += ["cast", "call_in_each_way", *(aid.__name__ for aid in AIDS.values())]
+    names += ["cast", "_overwrite", "call_in_each_way", *(aid.__name__ for aid in AIDS.values())]
     names += [Maker.of(Candidate("gymnax:Any-v0"), ["mutable-state"], source := Source()).factory]
     (tmp_path / "all.py").write_text(source.text([], [], [f"print(gymnax, {', '.join(names)})"]))
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select=F", "all.py"]
