@@ -61,6 +61,7 @@ def test_each_public_function_that_the_file_defines_is_a_rule():
         ("def a(info:\n", "SyntaxError.*line 1"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
 def test_a_file_that_cannot_be_used_is_refused_with_its_line(tmp_path, source, words):
     with pytest.raises(InputError, match=words):
         read_invariants(written(tmp_path, source))
