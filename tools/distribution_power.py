@@ -159,10 +159,10 @@ def try_rows(seed):
 
 
 PARTS = {
-    "numbers": (try_numbers, 300),
+    "numbers": (try_numbers, 200),
     "steps": (try_steps, 10),
-    "traffic": (try_traffic, 15),
-    "rows": (try_rows, 60),
+    "traffic": (try_traffic, 12),
+    "rows": (try_rows, 30),
     "commands": (try_commands, 1),
 }
 
