@@ -422,6 +422,18 @@ class HostedObject:
         self.env = Unwrapping(env)
         self.outermost, self.innermost = env, self.env.innermost
         self.handed_out = self.env.handed_out
+        self.absences: dict[str, Message] = {}
+
+    def state(self, probe: Callable[[Any], Any]) -> Message:
+        """Run the `state` probe. A hidden state raises at every step, and is described once."""
+        try:
+            return {"value": probe(self.env)}
+        except AttributeError as error:
+            if (text := repr(error)) not in self.absences:
+                self.absences[text] = describe_error(error)
+            return {"error": self.absences[text]}
+        except BaseException as error:
+            return {"error": describe_error(error)}
 
     def overwritten(self, returned: dict[str, Any], look_back_fully: bool) -> list[str]:
         """Which values returned earlier have changed since. Then remember the new ones."""
@@ -575,7 +587,7 @@ class Host:
         if watch := instance.env.invariant_watch:
             reply["invariants"] = attempt(watch.report, result, action)
         if "state" in call["watch"] and "state" in self.probes:
-            reply["state"] = attempt(self.probes["state"], instance.env)
+            reply["state"] = instance.state(self.probes["state"])
         if "mask" in call["watch"]:
             reply["mask"] = attempt(lambda: instance.env.action_masks())
             returned["mask"] = reply["mask"].get("value")

@@ -61,7 +61,7 @@ def split_rows(values: Any, count: int, name: str) -> list[Any]:
         elif isinstance(values, list | tuple):
             found = f"has length {len(values)}"
         raise BatchError(f"{name} {found}, expected one entry a lane, with num_envs={count}")
-    return list(values)
+    return [values[lane] for lane in range(count)]
 
 
 def split_by_layout(values: Any, layout: Layout | None, count: int, name: str) -> list[Any]:
@@ -98,15 +98,13 @@ def split_info(info: Any, count: int) -> list[dict[str, Any]]:
     for key, values in info.items():
         if is_info_mask(key, info):
             continue
-        if isinstance(values, Mapping):
-            values = split_info(values, count)
-        elif not has_lanes(values, count):
-            values = [values] * count
+        if not has_lanes(values, count):
+            values = split_info(values, count) if isinstance(values, Mapping) else [values] * count
         mask = info.get(f"_{key}")
-        present = np.ravel(mask) if mask is not None and np.size(mask) == count else [True] * count
-        for lane, value, has in zip(lanes, values, present, strict=True):
-            if has:
-                lane[key] = value
+        present = [] if mask is None else np.asarray(mask).ravel().tolist()
+        for index, lane in enumerate(lanes):  # indexing an array is quicker than iterating it
+            if len(present) != count or present[index]:
+                lane[key] = values[index]
     return lanes
 
 

@@ -38,6 +38,7 @@ SINGLE_ENV = "single-env"
 """What a vector candidate lacks, by which the judge knows it."""
 WATCHED_CALLS = 3
 LIBRARIES = ("numpy", "gymnasium", "stable_baselines3")
+_REPEATED: dict[str, Any] = {}
 
 
 def adapt(target: Any) -> Any:
@@ -243,9 +244,6 @@ def vector_open(
     env: Any, count: int, mode: str | None, watching: bool, reuse: bool
 ) -> dict[str, Any]:
     """Build a batch with the instance's arguments, or `reuse` one like it, and describe it."""
-    from gymnasium import Space
-    from gymnasium.vector.utils import batch_space
-
     lane = env.innermost
     while lane._batches and not reuse:
         lane._batches.popitem()[1].close()
@@ -268,11 +266,19 @@ def vector_open(
             "single": layout_of(single),
             "alone": layout_of(getattr(lane, name)),
             "batched": layout_of(getattr(driver.env, name, None)),
-            "repeated": layout_of(
-                batch_space(single, count) if isinstance(single, Space) else None
-            ),
+            "repeated": _repeated(single, count),
         }
     return facts
+
+
+def _repeated(space: Any, count: int) -> Any:
+    """The layout of Gymnasium's own batch of a space, which is slow to build."""
+    from gymnasium import Space
+    from gymnasium.vector.utils import batch_space
+
+    if (key := repr((type(space), layout_of(space), count))) not in _REPEATED:
+        _REPEATED[key] = layout_of(batch_space(space, count) if isinstance(space, Space) else None)
+    return _REPEATED[key]
 
 
 def vector_reset(env: Any, seed: Any, options: Any, lanes: Any) -> dict[str, Any]:
