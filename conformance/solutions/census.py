@@ -2,9 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import product
 from typing import Any, NamedTuple
 
 from flightspec.conformance.common.plays import SEEDS
@@ -27,8 +26,6 @@ BY_CHANCE = 1e-9
 ROAMED_STEPS, LONGEST_ROUTE, DETOURS, EPISODES_A_SCRIPT = 30, 200, 0.1, 16
 STEERED_SEEDS, STEERED_TWINS = 8, 4
 TRUNCATION = "a truncation at a step count"
-MOST_ARRIVALS, WELL_KNOWN = 2000, 10
-"""The most observations whose outcomes are counted, and the visits that make one well known."""
 
 
 class Situation(NamedTuple):
@@ -91,14 +88,14 @@ def outcomes(before: Frame | None, frame: Frame) -> dict[str, tuple[str, str]]:
     }
 
 
-def _observed(frame: Frame) -> Leaves:
+def observed(frame: Frame) -> Leaves:
     leaves: Leaves = {}
     flatten(frame.observation, "observation", leaves)
     return leaves
 
 
-def _is_small(episode: Episode) -> bool:
-    return len(_observed(episode.frames[0])) <= MOST_LEAVES
+def is_small(episode: Episode) -> bool:
+    return len(observed(episode.frames[0])) <= MOST_LEAVES
 
 
 class Census:
@@ -109,18 +106,9 @@ class Census:
         """How many reached each."""
         self.values: dict[Situation, set[str]] = defaultdict(set)
         """The first few values of each, or all of them while they are few enough to matter."""
-        self.arrivals: dict[str, Counter[Situation]] = defaultdict(Counter)
-        """By observation, the rewards and endings of the steps that led to it."""
 
     def add(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
-            if len(self.arrivals) < MOST_ARRIVALS and _is_small(episode):
-                for frame in episode.frames[1:]:
-                    ending = Situation(
-                        "endings", f"{'a' if frame.terminated else 'no'} termination"
-                    )
-                    seen = self.arrivals[as_text(frame.observation)]
-                    seen.update([ending, reward_situation(frame)])
             reached = set(_situations(episode))
             for situation in reached:
                 values = self.values[situation._replace(value="")]
@@ -133,24 +121,6 @@ class Census:
         values = self.values.get(situation._replace(value=""), ())
         return situation.value in values if situation.value else bool(values)
 
-    def settled(self) -> dict[str, list[Situation]]:
-        """What each observation comes with, in the topics that the observation alone decides."""
-        topics, rows = {"endings", "rewards"}, self.arrivals
-        if len(rows) >= MOST_ARRIVALS:
-            return {}
-        for counts in rows.values():
-            topics -= {topic for topic, n in Counter(s.topic for s in counts).items() if n > 1}
-        known = {seen: counts for seen, counts in rows.items() if counts.total() >= WELL_KNOWN}
-        return {seen: [s for s in counts if s.topic in topics] for seen, counts in known.items()}
-
-    def misplaced(self, settled: dict[str, list[Situation]]) -> Iterator[tuple[Situation, str]]:
-        """Each of a solution's `settled` situations that these episodes deny, and in what words."""
-        for seen, situations in settled.items():
-            counts = self.arrivals.get(seen, Counter())
-            for due, own in product(situations, counts):
-                if own.topic == due.topic and counts[own] > counts[due]:
-                    yield due, f"a step to observation {seen} has {own}, and in the solution {due}"
-
     def situations(self) -> list[Situation]:
         """Each range that has many values, and each value of the others."""
         return [
@@ -161,10 +131,10 @@ class Census:
 
 
 def _situations(episode: Episode) -> Iterator[Situation]:
-    before = _observed(episode.frames[0])
+    before = observed(episode.frames[0])
     changes = set[tuple[str, float]]()
     for frame in episode.frames[1:]:
-        now = _observed(frame)
+        now = observed(frame)
         changes.update((leaf, value - before.get(leaf, value)) for leaf, value in now.items())
         before = now
         yield reward_situation(frame)
@@ -182,17 +152,22 @@ def _situations(episode: Episode) -> Iterator[Situation]:
 def routes_to(situations: Sequence[Situation], episodes: Sequence[Episode]) -> list[Route]:
     """For each situation, the actions of the episodes that reach it, those of the shortest last."""
     routes: dict[Situation, Route] = {situation: {} for situation in situations}
-    for episode in sorted(filter(_is_small, episodes), key=lambda each: -len(each.frames)):
+    for episode in sorted(filter(is_small, episodes), key=lambda each: -len(each.frames)):
         reached = {e._replace(value=v) for e in _situations(episode) for v in ("", e.value)}
         steps = zip(episode.frames, episode.actions, strict=False)
         route = {as_text(frame.observation): action for frame, action in steps}
         for situation in reached & routes.keys():
             routes[situation] |= route
-    return [route for route in routes.values() if 0 < len(route) <= MOST_ARRIVALS]
+    return [route for route in routes.values() if 0 < len(route) <= 10 * LONGEST_ROUTE]
 
 
-def roam(session: Session, routes: Sequence[Route], steps: int, census: Census) -> Table:
-    """Play independent episodes, half of them along routes to rare states, and tabulate them."""
+def roam(
+    session: Session, routes: Sequence[Route], steps: int, keep: Callable[[Sequence[Episode]], None]
+) -> Table:
+    """Play independent episodes, half of them along routes to rare states, and tabulate them.
+
+    `keep` is given the episodes as they end.
+    """
     table: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     while steps > 0:
         with session.script() as run:
@@ -201,10 +176,10 @@ def roam(session: Session, routes: Sequence[Route], steps: int, census: Census) 
                 env.reset(session.rng.randrange(SEEDS))
                 _follow(env, session.rng.choice(routes) if routes and number % 2 else {})
         steps -= max(len(run.trace.events), EPISODES_A_SCRIPT)
-        census.add(run.trace.episodes)
+        keep(run.trace.episodes)
         for episode in run.trace.episodes:
             first: dict[tuple[str, str], str] = {}
-            if _is_small(episode):
+            if is_small(episode):
                 for before, frame in zip([None, *episode.frames], episode.frames, strict=False):
                     for topic, (circumstance, outcome) in outcomes(before, frame).items():
                         first.setdefault((topic, circumstance), outcome)
@@ -269,4 +244,4 @@ def count_steered(session: Session) -> int:
 
 
 def _differing(frames: Sequence[Frame]) -> set[str]:
-    return {leaf for leaf, _ in _observed(frames[0]).items() ^ _observed(frames[-1]).items()}
+    return {leaf for leaf, _ in observed(frames[0]).items() ^ observed(frames[-1]).items()}

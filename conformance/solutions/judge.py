@@ -1,6 +1,7 @@
 """Judge a submission by an answer key: the common rules, and a verdict on each topic."""
 
 import ast
+import math
 import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -155,16 +156,20 @@ class Trial:
     def play(self, session: Session) -> None:
         lockstep, failures = self.lockstep.play(session), self.failures
         if lockstep.agreed < lockstep.episodes:
-            if failures.keys() & {"starts", "observations"}:
-                self.is_inert = count_steered(session) < self.key.steered / 2
+            has_parted = failures.keys() & {"starts", "observations"}
+            steered = count_steered(session) if has_parted else math.inf
+            self.is_inert = steered < self.key.steered / 2
             if lockstep.draws_otherwise:
                 self._compare_in_distribution(session)
             elif not self.is_inert:
                 self._search(session)
+            if steered == self.key.steered / 2 > 0 and "observations" in failures:
+                # As when the actions change a speed, and the speed changes nothing.
+                self.is_inert = any(each.topic in OF_THE_TASK for each in self.unreached)
             if "observations" in failures and self._ends_alike:
                 failures.pop("starts", None)  # the task is right, and only shown otherwise
             elif "observations" in failures or lockstep.draws_otherwise:
-                for due, sentence in self.census.misplaced(self.key.settled):
+                for due, sentence in lockstep.arrivals.misplaced(self.key.places):
                     failures.setdefault(due.topic, Evidence(sentence))
                     self.wrong.add(due)
             self.notes += self._doubts()
@@ -198,11 +203,15 @@ class Trial:
         owed = (each for each in self.key.owed if each.topic not in self.failures)
         return [each for each in owed if each not in self.census]
 
+    def _keep(self, episodes: Sequence[Episode]) -> None:
+        self.census.add(episodes)
+        self.lockstep.arrivals.add(episodes)
+
     def _search(self, session: Session) -> None:
         is_explained = self.failures.keys() & {"observations", "endings"}
         for share in SHORT_SEARCHES + (() if is_explained else LONG_SEARCHES):
             if self.unreached or (share < 1 and self.unseen and not self.failures):
-                self.census.add(search(session, int(share * self.key.budget)))
+                self._keep(search(session, int(share * self.key.budget)))
 
     def _compare_in_distribution(self, session: Session) -> None:
         """Set aside what the scripts showed, since it may be chance."""
@@ -211,7 +220,7 @@ class Trial:
         self.wrong.clear()
         for topic in failures.keys() - {"spaces"}:
             del failures[topic]
-        table = roam(session, key.routes, int(ROAMED_SHARE * key.budget), self.census)
+        table = roam(session, key.routes, int(ROAMED_SHARE * key.budget), self._keep)
         for topic in ("starts", "masks", *OF_THE_TASK):
             is_effect = failures.keys() & {"observations", "endings"}
             if not is_effect and (found := one_sided(key.table, table, topic)):
@@ -221,7 +230,7 @@ class Trial:
         if self.is_inert:
             self.is_inert = "observations" in failures or bool(self.unreached) or not key.survey
         if not self.is_inert:
-            self.census.add(search(session, int(FIRST_SEARCH * key.budget)))
+            self._keep(search(session, int(FIRST_SEARCH * key.budget)))
             self._search(session)
             if key.survey and self.lockstep.takes_actions:
                 self._survey(session)
@@ -297,7 +306,8 @@ class Trial:
         owed = [each for each in self.key.owed if each.topic == topic]
         missed = {each for each in owed if each not in self.census}
         wrong = {each for each in self.wrong if each.topic == topic}
-        if topic == "rewards" and owed and (not missed or self._novel(topic)):
+        is_effect = self.failures.keys() & {"observations", "endings"}
+        if topic == "rewards" and owed and (not missed or is_effect or self._novel(topic)):
             wrong |= {each._replace(value="") for each in wrong}
             share = len((missed | wrong) & {*owed}) / len(owed) if missed | wrong else UNTOLD_SHARE
             return max(1 - ANY_WRONG_REWARD - share, 0)

@@ -12,6 +12,7 @@ from flightspec.conformance.core.model import EnvModel
 from flightspec.conformance.core.script import read_calls, script_to_json
 from flightspec.conformance.core.trace import Trace
 from flightspec.conformance.solutions.census import Route, Situation, Table
+from flightspec.conformance.solutions.places import Places
 from flightspec.spec import InputError
 from flightspec.spec.support.files import read_file
 
@@ -37,8 +38,7 @@ class AnswerKey:
     """Those that it reaches so reliably that a faithful submission reaches them too."""
     routes: list[Route] = field(default_factory=list)
     table: Table = field(default_factory=dict)
-    settled: dict[str, list[Situation]] = field(default_factory=dict)
-    """By observation, the reward and the ending of every step that leads to it."""
+    places: Places = field(default_factory=Places)
     steered: int = 0
     """How many numbers of its observation depend on the actions."""
     has_chance: bool = True
@@ -108,5 +108,8 @@ def _read_key(data: dict[str, Any]) -> AnswerKey:
         scripts=[zlib.compress(text.encode(), 1) for text in data["scripts"]],
         situations=[Situation(*each) for each in key.situations],
         owed=[Situation(*each) for each in key.owed],
-        settled={seen: [Situation(*each) for each in due] for seen, due in key.settled.items()},
+        places=Places(
+            {seen: [Situation(*s) for s in due] for seen, due in data["places"]["settled"].items()},
+            data["places"]["bounds"],
+        ),
     )

@@ -16,7 +16,6 @@ from flightspec.conformance.core.trace import Episode, Frame, Trace
 from flightspec.conformance.core.verdicts import Evidence
 from flightspec.conformance.solutions.census import (
     TRUNCATION,
-    WELL_KNOWN,
     Census,
     Situation,
     as_text,
@@ -24,12 +23,15 @@ from flightspec.conformance.solutions.census import (
     reward_situation,
 )
 from flightspec.conformance.solutions.key import AnswerKey
+from flightspec.conformance.solutions.places import Arrivals
 from flightspec.spec import Tolerance
 
 STEPS_PAST_A_LIMIT = 3
 """They tell a time limit that is a little late from none."""
 OFTEN = 0.1
 """The share of episodes that differ, from which another order of draws is suspected."""
+WELL_KNOWN = 10
+"""The visits for each outcome, after which the solution is taken to have no other."""
 
 
 @dataclass
@@ -39,6 +41,8 @@ class Lockstep:
     key: AnswerKey
     census: Census = field(default_factory=Census)
     """What the submission reached."""
+    arrivals: Arrivals = field(default_factory=Arrivals)
+    """What came with its observations, in the episodes that were not the solution's."""
     failures: dict[str, Evidence] = field(default_factory=dict)
     """By topic, the earliest in any episode."""
     wrong: set[Situation] = field(default_factory=set)
@@ -66,7 +70,10 @@ class Lockstep:
                 theirs = self._follow(session, ours, waiting, seed_shift)
                 self.census.add(theirs.episodes)
                 for due, episode in zip(waiting, theirs.episodes, strict=False):
-                    self._compare(episode, due)
+                    if self._compare(episode, due):
+                        self.agreed += 1
+                    else:
+                        self.arrivals.add([episode])
                 del waiting[: len(theirs.episodes) + 1]
         return self
 
@@ -88,8 +95,8 @@ class Lockstep:
                 env.step(*actions)
         return run.trace
 
-    def _compare(self, episode: Episode, due: Episode) -> None:
-        """Once the states have parted, nothing later in an episode is held against it."""
+    def _compare(self, episode: Episode, due: Episode) -> bool:
+        """Whether they agree. Once the states have parted, nothing later is held against it."""
         rewards = [[frame.reward for frame in each.frames[1:]] for each in (episode, due)]
         self.ends_alike = self.ends_alike and not self._differs(rewards[0], rewards[1], "")
         before, charged, steps = None, set[str](), 0
@@ -100,13 +107,13 @@ class Lockstep:
                 charged |= {topic, "info"}  # info often repeats the rest
                 self._charge(topic, difference, before, frame, ours)
                 if topic in ("starts", "observations", "endings"):
-                    return
+                    return False
                 found = next(self._differences(frame, ours, charged), None)
             if steps and self._differs(frame.observation, ours.observation, "", share=0.1):
                 steps = len(due.frames) - 1  # rounding has grown, and may grow without bound
                 break
             before = frame
-        self.agreed += not charged and steps == len(due.frames) - 1
+        return not charged and steps == len(due.frames) - 1
 
     def _differences(
         self, frame: Frame, ours: Frame, skipped: set[str]
@@ -173,6 +180,6 @@ class Lockstep:
             limits = [each for each in self.key.situations if each.subject == TRUNCATION]
             if len(limits) < 2 and all(each.value for each in limits):
                 return True
-        settled = self.key.settled.get(as_text(frame.observation), ())
+        settled = self.key.places.settled.get(as_text(frame.observation), ())
         is_settled = found.field != "truncated" and any(each.topic == topic for each in settled)
         return is_settled or not self.key.has_chance

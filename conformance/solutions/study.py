@@ -25,6 +25,7 @@ from flightspec.conformance.solutions.census import (
 from flightspec.conformance.solutions.judge import ROAMED_SHARE, check_with, search
 from flightspec.conformance.solutions.key import AnswerKey, pack_trace
 from flightspec.conformance.solutions.lockstep import Lockstep
+from flightspec.conformance.solutions.places import Arrivals
 from flightspec.conformance.solutions.sample import SolutionSample
 from flightspec.spec import InputError
 from flightspec.spec.loader import DETERMINISM
@@ -79,11 +80,12 @@ def _study(session: Session, key: AnswerKey, private: str) -> AnswerKey:
         raise InputError("A solution must be a single environment whose seed decides its episodes.")
     budget = key.budget or budget_of(session)
     whole, censuses = Census(), [Census() for _ in range(SMALL_SEARCHES)]
-    ignored, public = {*key.ignored_info}, list[Episode]()
+    ignored, public, arrivals = {*key.ignored_info}, list[Episode](), Arrivals()
     for census in censuses:
         found = search(session, int(SMALL_SHARE * budget))
         census.add(found)
         whole.add(found)
+        arrivals.add(found)
         public = public or found
         for frame in (frame for episode in found for frame in episode.frames):
             ignored.update(place[0] for place in frame.event.reply.get("clock_readings", ()))
@@ -93,11 +95,17 @@ def _study(session: Session, key: AnswerKey, private: str) -> AnswerKey:
 
     unpublished, roamed = replace(session, rng=random.Random(private)), Census()
     whole.add(found := search(unpublished, budget))
+    arrivals.add(found)
     key = replace(key, scripts=[*scripts, *_record(unpublished, found, budget)])
+
+    def keep(episodes: Sequence[Episode]) -> None:
+        roamed.add(episodes)
+        arrivals.add(episodes)
+
     events = (each for each in whole.situations() if each.subject != TRUNCATION)
     rarest = sorted(events, key=whole.episodes.__getitem__)[:MOST_ROUTES]
     routes = routes_to(rarest, [*public, *found])
-    table = roam(session, routes, int(ROAMED_SHARE * budget), roamed)
+    table = roam(session, routes, int(ROAMED_SHARE * budget), keep)
     key = replace(key, routes=routes, table=table, steered=count_steered(session))
     situations = [
         each
@@ -110,7 +118,7 @@ def _study(session: Session, key: AnswerKey, private: str) -> AnswerKey:
         for each in situations
         if all(each in census for census in censuses) or roamed.episodes[each] >= OFTEN_ROAMED
     ]
-    key = replace(key, situations=situations, owed=owed, settled=whole.settled())
+    key = replace(key, situations=situations, owed=owed, places=arrivals.places())
     if session.client.breakdowns or not key.scripts:
         return key
     session.client.stop_process()

@@ -1,15 +1,20 @@
 """Rubrics and gradebooks of earlier releases must still open."""
 
 import gzip
+import shutil
 from pathlib import Path
 
 import pytest
 
+from flightspec.conformance.checks import Candidate
 from flightspec.conformance.grading import Agents, Environments, Options, grade, load_grades
 from flightspec.conformance.grading.envs.rubric import read_rubric
-from tests.grading.handing_in import seeds_file, trace, write_folder
+from flightspec.conformance.grading.students.adjustments import read_adjustments
+from flightspec.conformance.solutions.judge import judge
+from flightspec.conformance.solutions.key import PublicAssignment
+from tests.grading.handing_in import EXAMPLES, seeds_file, trace, write_folder
 
-HERE = Path(__file__).parent
+HERE, GRID = Path(__file__).parent, EXAMPLES / "gridworld"
 
 
 def test_rubric_v1_opens():
@@ -97,3 +102,33 @@ def test_a_class_of_release_0_2_keeps_its_scores_until_it_is_regraded(tmp_path):
     moves = grade(Environments(), tmp_path / "class", out, options).moves
     assert moves == [(row.submission, row.score, late.results[0].score) for row in before]
     assert not any("scoring differs" in note for note in said)
+
+
+def test_adjustments_that_set_a_score_or_the_days_open():
+    found = read_adjustments(HERE / "adjustments-v2.csv")
+    changes = [(each.points, each.score, each.days_late) for each in found]
+    assert changes == [(4.5, None, None), (0, 85.5, None), (0, None, 2)]
+
+
+@pytest.mark.slow
+def test_a_rubric_with_a_solution_opens(tmp_path):
+    shutil.copy(GRID / "solution.py", write_folder(tmp_path, {"layout.py": ""}))
+    rubric = read_rubric(shutil.copy(HERE / "rubric-v2-solution.toml", tmp_path))
+    (key,) = rubric.solution.keys
+    assert (key.arguments, key.tolerance, key.ignored_info) == ("{'slip': 0.25}", 0.001, ["debug*"])
+    assert (rubric.late.cap, sum(rubric.worth.values())) == (0.5, pytest.approx(100))
+
+
+@pytest.mark.slow
+def test_an_assignments_file_v1_opens():
+    public = PublicAssignment.read(HERE / "assignment-v1.json.gz")
+    report = judge(Candidate(f"{GRID / 'class' / 'small_prize.py'}:GridEnv"), public.keys)
+    assert [verdict.rule.name for verdict in report.failures] == ["solution.rewards"]
+    assert sum(public.worth.values()) == pytest.approx(public.max_score)
+
+
+def test_a_gradebook_by_a_solution_opens(tmp_path):
+    text = gzip.decompress((HERE / "grades-v1-solution.json.gz").read_bytes())
+    grades = load_grades(write_folder(tmp_path, {"grades.json": text}) / "grades.json")
+    assert [result.score for result in grades.board()] == [100, 84.83, 74]
+    assert 0 < max(mark.credit for mark in grades.board()[1].marks) < 1

@@ -53,6 +53,13 @@ CHANGES = {
         "both": (MECHANIC, "observations", WRONG_START, NO_FRICTION),
         "transposed": (SLIP, "observations", ("[self.x, self.v]", "[self.v, self.x]")),
         "no friction": (MECHANIC, "observations", NO_FRICTION),
+        "only speeds up": (INERT, "observations", ("self.x += self.v", "pass")),
+        "nonsense": (
+            (0, 50),
+            "endings",
+            ("self.x += self.v", "self.x = 0.5 * push"),
+            ("self.x > 1", "self.np_random.random() < 0.02"),
+        ),
         "no bounce": (MECHANIC, "observations", ("-0.5 * self.v", "0.0")),
         "never moves": (INERT, "observations", NO_PUSH),
     },

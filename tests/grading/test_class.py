@@ -277,3 +277,6 @@ def test_the_example_classes_are_graded_as_the_docs_show(tmp_path, kind, folder,
     board = [line.split() for line in done.stdout.partition("\n\n")[0].splitlines()]
     assert len(json.loads((tmp_path / "gradebook.json").read_text())["results"]) == 5
     assert [row for row in board if row not in shown] == []
+    assert done.stdout.splitlines()[-1].startswith("DONE: of 5 submissions, ")
+    levels = {json.loads(path.read_text())["level"] for path in tmp_path.glob("scripts/*/*.json")}
+    assert levels == ({"documented"} if kind == "envs" else set()), "an appeal judges no more"

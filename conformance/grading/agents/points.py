@@ -1,6 +1,5 @@
 """Turn the board into points, as an instructor's file says."""
 
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,9 +7,9 @@ from typing import Any
 
 from flightspec.conformance.episodes.competition import Column, Competition
 from flightspec.conformance.grading.lateness import LatePolicy, read_late_policy
-from flightspec.conformance.grading.results import Grades, Result, sha256
+from flightspec.conformance.grading.results import Grades, Result
+from flightspec.conformance.grading.toml_files import read_toml
 from flightspec.spec import InputError
-from flightspec.spec.support.files import decode, read_file
 from flightspec.spec.support.words import did_you_mean
 
 VERSION = 1
@@ -91,16 +90,11 @@ def award_points(grades: Grades, points: Points | None) -> None:
 
 def read_points(path: str | Path, competition: Competition, baselines: Sequence[str]) -> Points:
     """The awards in a TOML file. They may name the competition's figures, and the `baselines`."""
-    data = read_file(path)
-    text = decode(data, path).replace("\xa0", " ")  # as pasted from a web page
-    try:
-        return Points(*_read(_folded(tomllib.loads(text)), competition, baselines), sha256(data))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: it is not TOML: {error}. Write {EXAMPLE}.") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply.") from None
+
+    def build(entries: dict[str, Any], digest: str) -> Points:
+        return Points(*_read(_folded(entries), competition, baselines), digest)
+
+    return read_toml(path, build)
 
 
 def _read(

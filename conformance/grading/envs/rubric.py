@@ -1,8 +1,6 @@
 """A rubric: which spec, where its implementation is, and what each rule is worth."""
 
 import math
-import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +9,9 @@ from typing import Any
 from flightspec.conformance.core.selection import select
 from flightspec.conformance.grading.envs import solution as solutions
 from flightspec.conformance.grading.lateness import LatePolicy, read_late_policy
-from flightspec.conformance.grading.results import sha256
+from flightspec.conformance.grading.toml_files import read_toml
 from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import LEVELS, ROOT, TOPICS, InputError, Rule, Spec, schema
-from flightspec.spec.support.files import decode, read_file
 from flightspec.spec.support.validation import schema_problem
 from flightspec.spec.support.words import did_you_mean
 
@@ -47,19 +44,15 @@ class Rubric:
 
 def read_rubric(path: str | Path | None = None) -> Rubric:
     """Read the rubric in the file `path`, by default our own."""
-    data = read_file(path or DEFAULT)
-    try:
-        if "solution" in (entries := _parse(data)):
-            return _build_on_solution(entries, sha256(data), Path(path or "").resolve().parent)
+
+    def build(entries: dict[str, Any], digest: str) -> Rubric:
+        if "solution" in _validated(entries):
+            return _build_on_solution(entries, digest, Path(path or "").resolve().parent)
         for key in entries.keys() & solutions.KEYS:
             raise InputError(f'`{key}` needs a solution, as in `solution = "solution.py:GridEnv"`.')
-        return _build(entries, sha256(data))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: it is not TOML: {error}{_quote(error, data)}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply.") from None
+        return _build(entries, digest)
+
+    return read_toml(path or DEFAULT, build)
 
 
 def version_1_default() -> Rubric:
@@ -68,7 +61,7 @@ def version_1_default() -> Rubric:
 
 
 def _build(entries: dict[str, Any], digest: str) -> Rubric:
-    default = _parse(read_file(DEFAULT))
+    default = read_toml(DEFAULT, lambda entries, digest: entries)
     version = entries.get("version", 2 if entries.keys() & {"level", "late"} else 1)
     if version == 1 and "level" in entries:
         raise InputError("`level` is new in version 2. Write `version = 2`.")
@@ -122,16 +115,8 @@ def _total(points: Points) -> float:
     return sum(sum(pots.values()) for pots in points.values())
 
 
-def _quote(error: tomllib.TOMLDecodeError, data: bytes) -> str:
-    """The line at fault, and how TOML wants it."""
-    if not (found := re.search(r"at line (\d+)", str(error))):
-        return ""
-    line = decode(data).split("\n")[int(found[1]) - 1].strip()
-    return f'\n  {line:.100}\nPut text and rule ids in straight "quotes". Write points as 7 or 7.5.'
-
-
-def _parse(data: bytes) -> dict[str, Any]:
-    entries, form = tomllib.loads(decode(data)), schema("rubric")
+def _validated(entries: dict[str, Any]) -> dict[str, Any]:
+    form = schema("rubric")
     if not entries:
         raise InputError("It is empty. For the default points, name no rubric.")
     for key in entries:

@@ -56,7 +56,9 @@ def read_adjustments(path: Path) -> dict[Adjustment, str]:
 def _read_changes(table: Table, row: Row) -> list[float | None]:
     """The numbers under `CHANGES`, of which at least one is given."""
     given = [title for title in CHANGES if table.cell(row, title)]
-    for title in given or [next(filter(table.find, CHANGES))]:
+    if not given:
+        raise InputError(f"{table.where(row)} has no number of points, no score and no days_late.")
+    for title in given:
         number = read_number(text := table.cell(row, title))
         if (
             number is None
