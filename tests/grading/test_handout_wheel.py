@@ -112,7 +112,7 @@ def test_every_command_of_the_wheel_works(student, spec):
     assert re.findall(r"^  ([a-z]+)  ", listing.stdout, re.MULTILINE) == ["check", "rules"]
     for arguments, code, shown in [
         (["--version"], 0, "+handout"),
-        (["check", "--help"], 0, "Judge an implementation"),
+        (["check", "--help"], 0, "against the spec, rule by rule"),
         (["rules", "--help"], 0, "List the rules"),
         (["rules"], 0, f"{spec}.mask."),
         (["rules", "api.loads"], 0, f"{spec}.api.loads"),

@@ -112,7 +112,7 @@ def test_a_row_that_waits_can_be_given_a_score(adjusted, monkeypatch):
         ("ann,,-5,,Minus", "'-5' is not a score"),
         ("ann,,,1.5,Half", "not a whole number of days"),
         ("ann,=80,,,Formula", "give it in a column `score`"),
-        ("ann,,,,Nothing", "not a number of points"),
+        ("ann,,,,Nothing", "no number of points"),
     ],
 )
 def test_an_adjustment_that_is_in_doubt_is_refused(adjusted, lines, cause):
