@@ -79,6 +79,9 @@ def call_invariant(
         raise
     except BaseException as error:
         kind = "asserted" if _is_failure(error) else "raised"
+        if explain and invariant.secret:  # its code, and the values in that, may be a solution's
+            told = "it does not hold" if kind == "asserted" else f"it raised {type(error).__name__}"
+            return Breach(kind, told, "\n".join(_show_values(given.items())))
         return _explain(error, invariant.file, given) if explain else Breach(kind, "", "")
     shown = _show_values(given.items()) if explain else []
     return Breach("returned", f"it returned {_show(result)}", "\n".join(shown))

@@ -77,7 +77,8 @@ class SolutionSpec(Spec):
     @cached_property
     def rules(self) -> dict[str, Rule]:
         common = Spec(self.name).rules.values()
-        rules = [*(replace(rule, topic="api") for rule in common), *RULES.values(), *self.added]
+        invariants = (replace(rule, hint=TERMS["invariant_hint"]) for rule in self.added)
+        rules = [*(replace(rule, topic="api") for rule in common), *RULES.values(), *invariants]
         return {rule.id: rule for rule in rules}
 
 
@@ -133,8 +134,6 @@ def _judge(
     config = ast.literal_eval(key.arguments)
     for place, verdict in enumerate(verdicts):
         if told := verdict.evidence:
-            if told.cause == "raised":  # an invariant's traceback may run through the solution
-                told = replace(told, details="")
             verdicts[place] = replace(verdict, evidence=replace(told, config=config))
     return replace(report, spec=spec, verdicts=verdicts, notes=tuple(trial.notes))
 

@@ -36,7 +36,7 @@ class Arrivals:
     def __init__(self) -> None:
         self.outcomes: dict[str, Counter[Situation]] = defaultdict(Counter)
         self.bounds: dict[str, list[float]] = {}
-        self.terminal: list[Leaves] = []
+        self.terminal: dict[str, Leaves] = {}
 
     def add(self, episodes: Sequence[Episode]) -> None:
         for frame in (frame for each in filter(is_small, episodes) for frame in each.frames[1:]):
@@ -48,7 +48,7 @@ class Arrivals:
                     low, high = self.bounds.get(leaf, (value, value))
                     self.bounds[leaf] = [min(low, value), max(high, value)]
             elif len(self.terminal) < MOST_TERMINATIONS:
-                self.terminal.append(observed(frame))
+                self.terminal[as_text(frame.observation)] = observed(frame)
 
     def places(self) -> Places:
         """Take these for a solution's. Where it has many observations, only their bounds tell."""
@@ -76,13 +76,12 @@ class Arrivals:
                 if own.topic == due.topic and counts[own] > counts[due]:
                     yield due, f"a step to observation {seen} has {own}, and in the solution {due}"
         inside = self._ended_inside(places.bounds) if places.bounds else []
-        if len(inside) > max(len(self.terminal) / 2, FEWEST_VISITS):
-            seen = as_text([*inside[0].values()])
-            yield TERMINATION, f"it terminates at observation {seen}, where the solution goes on"
+        if len(inside) > len(self.terminal) / 2:
+            yield TERMINATION, f"it terminates at {inside[0]}, where the solution goes on"
 
-    def _ended_inside(self, bounds: dict[str, list[float]]) -> list[Leaves]:
+    def _ended_inside(self, bounds: dict[str, list[float]]) -> list[str]:
         return [
-            leaves
-            for leaves in self.terminal
+            seen
+            for seen, leaves in self.terminal.items()
             if all(low <= leaves.get(leaf, low) <= high for leaf, (low, high) in bounds.items())
         ]

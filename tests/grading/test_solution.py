@@ -141,6 +141,7 @@ def test_a_class_with_a_roster_a_salt_and_an_invariant(tmp_path, course):
     assert any(flag.startswith("It resembles the solution") for flag in ann.review)
     told = "".join(path.read_text("utf-8") for path in (out / "feedback").iterdir())
     assert "A fall leads back to the start." in told
+    assert str(folder) not in told
     assert not [word for word in (SECRET_WORD, "2 * WIDTH", "resembles", "Level") if word in told]
     assert SECRET_WORD.encode() not in pickle.dumps(assignment)
 

@@ -146,7 +146,7 @@ def _general_wheel(spec: Spec) -> tuple[str, bytes]:
     explorer = [f"{core.__name__}.{name.replace('/', '.')}" for name in HOSTED]
     roots = [command.module, f"{command.module}.score", plugin.module, *explorer]
     modules = choose_modules(roots, terms).values()
-    return _pack(wheel_files(modules) | general_files(spec), modules, [command, plugin])
+    return _pack(wheel_files(modules) | general_files(spec, modules), modules, [command, plugin])
 
 
 def write_handout(handout: Handout, out: Path, force: bool = False) -> None:

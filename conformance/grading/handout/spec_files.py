@@ -58,10 +58,10 @@ def spec_files(
     return {f"flightspec/spec/{name}": _dump(name, data) for name, data in sorted(contents.items())}
 
 
-def general_files(spec: Spec) -> dict[str, bytes]:
+def general_files(spec: Spec, modules: Collection[Module]) -> dict[str, bytes]:
     """The data for an assignment that has a solution as its spec, all of which students may see."""
-    folders = (spec.folder, ROOT / "common", ROOT / "schemas")
-    paths = [ROOT / "solution.toml", *(path for each in folders for path in each.rglob("*.*"))]
+    paths = {ROOT / "solution.toml", *spec.folder.rglob("*.toml"), *ROOT.glob("common/*.toml")}
+    paths.update(_schemas(modules))
     return {
         f"flightspec/spec/{p.relative_to(ROOT).as_posix()}": p.read_bytes() for p in sorted(paths)
     }
