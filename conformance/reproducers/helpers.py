@@ -67,6 +67,9 @@ class Recorded:
         self.env, self.returned, self.copies = env, [], []
 
     def __getattr__(self, name):
+        if name.startswith("__"):  # as `copy` and `pickle` ask for
+            raise AttributeError(name)
+
         def recorded(*args, **kwargs):
             self.returned.append(getattr(self.env, name)(*args, **kwargs))
             self.copies.append(copy.deepcopy(self.returned[-1]))

@@ -13,6 +13,7 @@ from flightspec.conformance.core.script import Make, Reset, Step
 from flightspec.conformance.diff import diff
 from flightspec.conformance.envs.gymnasium.inspection import render_and_relabel
 from flightspec.spec import InputError
+from tests.faults.judging import lead_of
 from tests.judge.commands import flightspec
 
 pytestmark = pytest.mark.slow
@@ -208,3 +209,25 @@ def test_diff_shows_each_sides_code_and_refuses_to_compare_it_with_itself(tmp_pa
         diff(side("empty"), side(), **BRIEF)
     with pytest.raises(InputError, match=r"Nothing of CartPole-v1 is in .*empty"):
         diff(replace(side("empty"), target="CartPole-v1"), "CartPole-v1", **BRIEF)
+
+
+def test_a_lambda_gets_advice_under_flight4d_too():
+    assert lead_of("api.pickles", "tests.faults.flight4d_varieties:HoldsALambda", "flight4d") == "api.pickles"
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(
+    ("name", "arguments", "failed", "advised"),
+    [
+        ("MaskInObservation", {}, [], []),
+        ("Rig-v0", {}, [], []),
+        ("Portfolio", {}, [], []),
+        ("GoalRewardUnbatched", {}, [], ["reward.goal"]),
+        ("ScoreBarOverflows", {"render_mode": "rgb_array"}, ["api.render"], []),
+    ],
+)
+def test_the_environments_that_were_once_misjudged(shared, name, arguments, failed, advised):
+    candidate = Candidate(f"environments:{name}", path=(shared / "inputs",), arguments=arguments)
+    report = check(candidate, "gymnasium", budget=5000, shrinking=False, side_by_side=False)
+    assert [verdict.rule.name for verdict in report.failures] == failed
+    assert set(advised) <= {verdict.rule.name for verdict in report.advice}

@@ -79,3 +79,9 @@ class MaskNotLast(LongerObservation):
 
 def no_arguments():
     return Flight4D()
+
+
+class HoldsALambda(Flight4D):
+    def reset(self, *, seed=None, options=None):
+        self.scale = lambda cost: cost
+        return super().reset(seed=seed, options=options)
