@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, Literal, Self, get_args
 
 from flightspec.conformance.checks.shards import COMMON_PROBES
-from flightspec.conformance.checks.summary import caveats_of, seed_line
+from flightspec.conformance.checks.summary import caveats_of
 from flightspec.conformance.checks.text import (
     failure_text,
     failures_to_show,
@@ -33,6 +33,7 @@ RowStatus = Literal["passed", "failed", "not checked"]
 MISSING_DEPENDENCY = ("DependencyNotInstalled", "ImportError", "ModuleNotFoundError")
 MOST_NAMED, LONGEST_REMARK = 3, 120
 POLL_SECONDS = 0.05
+NOTHING_TO_FIX = "There is nothing to fix."
 
 
 def is_pattern(name: str) -> bool:
@@ -192,17 +193,26 @@ def conclusion_of_rows(rows: Sequence[Mapping[str, Any]], spec: Spec) -> Conclus
     if unmet := [row for row in rows if row["status"] != "passed"]:
         first = next((row for row in unmet if row["status"] == "failed"), unmet[0])
         return Conclusion(False, finding, next_step=f"Start with {first['impl']}.")
-    weakened = defaultdict(list)
+    caveats = _by_sentence(rows, "caveats")
+    more = "The rows have more such caveats." if caveats[MOST_NAMED:] else ""
+    return Conclusion(True, finding, caveats[:MOST_NAMED], more if caveats else NOTHING_TO_FIX)
+
+
+def note_lines(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The notes of all rows, such as that a known failure now passes, each said once."""
+    return list(map(escape_control_chars, _by_sentence(rows, "notes")))
+
+
+def _by_sentence(rows: Sequence[Mapping[str, Any]], key: str) -> list[str]:
+    """Each sentence that some rows have, after their names unless all that were checked do."""
+    names, checked = defaultdict(list), sum(row["status"] != "not checked" for row in rows)
     for row in rows:
-        for caveat in row["caveats"]:
-            weakened[caveat].append(row["impl"])
-    caveats = [
-        caveat if len(names) == len(rows) else f"{listed(names, 1)}: {caveat}"
-        for caveat, names in weakened.items()
+        for sentence in row[key]:
+            names[sentence].append(row["impl"])
+    return [
+        sentence if len(impls) == checked else f"{listed(impls, 1)}: {sentence}"
+        for sentence, impls in names.items()
     ]
-    if caveats[MOST_NAMED:]:
-        return Conclusion(True, finding, caveats[:MOST_NAMED], "The rows have more such caveats.")
-    return Conclusion(True, finding, caveats, "There is nothing to fix.")
 
 
 def failure_paragraphs(rows: Sequence[Row]) -> Iterator[str]:
@@ -220,8 +230,3 @@ def failure_paragraphs(rows: Sequence[Row]) -> Iterator[str]:
         yield "\n".join(lines)
     errors = {row.error: row for row in rows[::-1] if row.error and row.error != row.remark}
     yield from (f"{row.impl}: {error}" for error, row in [*errors.items()][: -MOST_NAMED - 1 : -1])
-
-
-def seed_lines(rows: Sequence[Row]) -> list[str]:
-    """How to repeat the search, if it had a seed. All rows have the same."""
-    return next((seed_line(row.report) for row in rows if row.report), [])

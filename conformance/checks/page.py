@@ -16,6 +16,7 @@ from flightspec.conformance.checks.summary import (
     level_reached,
     proves_a_level,
     score_lines,
+    seed_line,
     summary_lines,
 )
 from flightspec.conformance.checks.text import failures_to_show, has_levels
@@ -70,10 +71,12 @@ def check_page(report: Report, reruns: Mapping[str, str], dashes: str = "--") ->
     )
 
 
-def row_data(row: Row, drawn: bool) -> dict[str, Any]:
+def row_data(row: Row, drawn: bool, dashes: str = "--") -> dict[str, Any]:
     """A row as plain data for `write_rows`. If it is to be `drawn`, it has its part of the page."""
     facts = {name: getattr(row, name) for name in ("impl", "status", "remark", "caveats")}
-    return facts | {"json": row.to_json(), "html": _row_html(row) if drawn else ""}
+    checked = None if row.problem else row.report
+    notes = [*checked.notes, *seed_line(checked, dashes)] if checked else []
+    return facts | {"notes": notes, "json": row.to_json(), "html": _row_html(row) if drawn else ""}
 
 
 def _row_html(row: Row) -> str:

@@ -172,9 +172,7 @@ def _tell_many(
     done += [many.Row(name, error=unchecked) for name in names[len(done) :]]
     data = [row_data(row, bool(html)) for row in done]
     write_rows(data, spec, json, html)
-    for paragraph in many.failure_paragraphs(done):
+    for paragraph in (*many.failure_paragraphs(done), *many.note_lines(data)):
         say(f"\n{paragraph}")
-    for line in many.seed_lines(done):
-        say(f"\n{line}")
     conclude(conclusion := many.conclusion_of_rows(data, spec))
     return 0 if conclusion.passed else 1

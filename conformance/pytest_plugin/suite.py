@@ -16,6 +16,7 @@ from flightspec.conformance.checks.many import (
     conclusion_of_rows,
     find_environments,
     is_many,
+    note_lines,
     spec_for,
 )
 from flightspec.conformance.checks.page import check_page, row_data, write_rows
@@ -172,7 +173,8 @@ class Suite:
         try:
             if results and self.is_many:
                 spec, lines = self.plugins[0].spec, [result["line"] for result in results]
-                self.sections[spec.name] = [*lines, "", str(conclusion_of_rows(results, spec))]
+                lines += [*note_lines(results), "", str(conclusion_of_rows(results, spec))]
+                self.sections[spec.name] = lines
                 write_rows(results, spec, json, html)
                 return
             for result in results:
@@ -190,7 +192,7 @@ class Suite:
         drawn = bool(self.config.option.impl_html)
         if self.is_many or row.report is None:
             width = max(len(run.candidate.name) for run in self.runs)
-            return row_data(row, drawn) | {"line": row.line(width)}
+            return row_data(row, drawn, DASHES) | {"line": row.line(width)}
         lines = summary_lines(row.report, DASHES)
         html = check_page(row.report, row.reruns, DASHES) if drawn else ""
         return {"lines": lines, "json": row.report.to_json(), "html": html}

@@ -212,7 +212,10 @@ def test_diff_shows_each_sides_code_and_refuses_to_compare_it_with_itself(tmp_pa
 
 
 def test_a_lambda_gets_advice_under_flight4d_too():
-    assert lead_of("api.pickles", "tests.faults.flight4d_varieties:HoldsALambda", "flight4d") == "api.pickles"
+    assert (
+        lead_of("api.pickles", "tests.faults.flight4d_varieties:HoldsALambda", "flight4d")
+        == "api.pickles"
+    )
 
 
 @pytest.mark.sweep

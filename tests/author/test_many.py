@@ -60,7 +60,9 @@ def test_a_check_that_breaks_costs_only_its_row():
 
 @pytest.mark.slow
 def test_each_environment_gets_a_row_in_one_report_and_one_page(tmp_path):
-    (tmp_path / "known.txt").write_text("Float64: observation.in-space\n")
+    (tmp_path / "known.txt").write_text(
+        "Float64: observation.in-space\n*-Good-*: observation.in-space"
+    )
     faulty = [f"tests.anyenv.envs:{name}" for name in ("Float64", "JustOutside")]
     names = [f"{ENVS}:Miner-[GN]*", f"{ENVS}:Stuck-v0", *faulty]
     options = ("--rule", "observation.in-space", "--budget", 0, "--timeout", 4)
@@ -78,6 +80,7 @@ def test_each_environment_gets_a_row_in_one_report_and_one_page(tmp_path):
     ]
     assert "a_library_that_is_missing" in rows[1]["problem"]
     assert "api.responsive" in next(line for line in said.splitlines() if line.startswith("3/5"))
+    assert "Miner-Good-v0: The known failure gymnasium.observation.in-space now passes" in said
     assert "2 passed, 2 failed, 1 not checked" in said.splitlines()[-1]
     assert all(row["impl"] in (tmp_path / "all.html").read_text() for row in rows)
     frozen = json.loads((ROOT / "tests" / "formats" / "checks-v1.json").read_text())
