@@ -15,6 +15,7 @@ import tomllib
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +36,11 @@ class Mutant(NamedTuple):
     module: str
     source: str
     line: str
-    """The changed line, which names the mutant."""
+    """The changed line."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.module}: {self.line}"
 
 
 def lines_in_scope(source: str) -> set[int]:
@@ -68,30 +73,36 @@ def mutants_of(spec: str, module: str) -> list[Mutant]:
     return found
 
 
-def killer(mutant: Mutant) -> tuple[str, str]:
-    """The lower level at which the default run fails it, with the rule; or two empty names."""
+def killer(mutant: Mutant, budget: int | None = None) -> tuple[str, str]:
+    """The lower level at which the default run fails it, with the rule; or two empty names.
+
+    With a `budget`, the explorer searches it too, at the highest level alone.
+    """
     with tempfile.TemporaryDirectory() as folder:
         copied = copy_package(Path(folder), {path_of(mutant.spec, mutant.module): mutant.source})
         candidate = replace(copied, target=load_plugin(mutant.spec).reference)
-        options = {"exitfirst": True, "shrinking": False, "side_by_side": False}
-        for level in LEVELS:
+        options = {"exitfirst": True, "shrinking": False, "side_by_side": False, "budget": budget}
+        for level in LEVELS[-1:] if budget else LEVELS:
             if failures := check(candidate, mutant.spec, level=level, **options).failures:
                 return level, failures[0].rule.name
     return "", ""
 
 
-def run(spec: str, sample: int | None) -> list[str]:
+def run(spec: str, sample: int | None, budget: int | None) -> list[str]:
     """Print each mutant's fate and the totals. Returns the survivors that are not explained."""
     every = [mutant for module in SETTINGS["modules"][spec] for mutant in mutants_of(spec, module)]
-    mutants = random.Random(0).sample(every, min(sample, len(every))) if sample else every
     equivalent = {line for group in SETTINGS["equivalent"] for line in group["mutants"]}
+    if budget:
+        every = [mutant for mutant in every if mutant.name in equivalent]
+    mutants = random.Random(0).sample(every, min(sample, len(every))) if sample else every
     killed, unexplained = Counter(), []
     with ProcessPoolExecutor() as pool:
-        for mutant, (level, rule) in zip(mutants, pool.map(killer, mutants), strict=True):
-            name = f"{mutant.module}: {mutant.line}"
-            print(f"{level or 'SURVIVED':<12}{rule:<34}{name}", flush=True)
+        fates = pool.map(partial(killer, budget=budget), mutants)
+        for mutant, (level, rule) in zip(mutants, fates, strict=True):
+            print(f"{level or 'SURVIVED':<12}{rule:<34}{mutant.name}", flush=True)
             killed[level] += 1
-            unexplained += [name] * (not level and name not in equivalent)
+            if not level and mutant.name not in equivalent:
+                unexplained.append(mutant.name)
     print(
         f"{spec}: of {len(mutants)} mutants (there are {len(every)}), {killed['documented']} are "
         f"killed at documented, and {len(mutants) - killed['']} at exact"
@@ -103,9 +114,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spec", choices=NAMES, help="only this one")
     parser.add_argument("--sample", type=int, metavar="N", help="a seeded sample of each spec's")
+    parser.add_argument("--search", type=int, metavar="STEPS", help="search the known survivors")
     asked = parser.parse_args()
     specs = [asked.spec] if asked.spec else NAMES
-    unexplained = [name for spec in specs for name in run(spec, asked.sample)]
+    unexplained = [name for spec in specs for name in run(spec, asked.sample, asked.search)]
     print(f"unexplained survivors: {len(unexplained)}", *unexplained, sep="\n")
     return 1 if unexplained else 0
 
