@@ -73,6 +73,8 @@ def call_invariant(
     given = {name: values[name] for name in invariant.wants}
     try:
         result = function(**given)
+        if result is not None and np.asarray(result).dtype.kind not in "biuf":
+            return Breach("raised", f"returned {_show(result)}, not True or False", "")
         if result is None or np.all(result):
             return None
     except KeyboardInterrupt:
@@ -133,7 +135,7 @@ def _operands(source: str, node: ast.AST | None, frame: FrameType) -> Iterator[t
         with contextlib.suppress(BaseException):  # it may be the very part that failed
             value = eval(ast.unparse(node), {**frame.f_globals, **frame.f_locals})
             is_answer = isinstance(value, bool | np.bool_) and not is_named
-            if not (callable(value) or isinstance(value, type(sys)) or is_answer):
+            if not (callable(value) or isinstance(value, type(sys) | BaseException) or is_answer):
                 yield _code(source, node), value
             if is_named and not callable(value):
                 return

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from importlib.util import decode_source
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NoReturn
@@ -91,13 +92,17 @@ def _functions_in(path: Path) -> list[tuple[str, Any, Any]]:
     if path.suffix != ".py" or not path.is_file():
         raise InputError(f"Invariants are read from a Python file, and {path} is none.")
     try:
+        source = decode_source(path.read_bytes())
+    except (SyntaxError, UnicodeDecodeError):
+        raise InputError(f"Python cannot decode {path}. Save it as UTF-8.") from None
+    try:
         module = import_file(path.resolve())
     except (Exception, SystemExit) as error:
         lines = [line for frame, line in traceback.walk_tb(error.__traceback__)
                  if frame.f_code.co_filename == str(path.resolve())]  # fmt: skip
         place = f"{path}, line {lines[-1]}" if lines else path
         raise InputError(f"Importing {place} raised {type(error).__name__}: {error}") from None
-    body = ast.parse(path.read_bytes()).body
+    body = ast.parse(source).body
     for name, count in Counter(n.name for n in body if isinstance(n, ast.FunctionDef)).items():
         if count > 1 and not name.startswith("_"):
             raise InputError(f"{path} defines {name} twice, so the first would never be judged.")

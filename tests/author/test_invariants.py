@@ -67,6 +67,16 @@ def test_a_file_that_cannot_be_used_is_refused_with_its_line(tmp_path, source, w
         read_invariants(written(tmp_path, source))
 
 
+def test_a_file_opens_as_python_opens_it(tmp_path):
+    path, source = tmp_path / "my rules.py", "def größe(info):\r\n    pass"
+    path.write_bytes(source.encode("utf-8-sig"))
+    assert [each.name for each in read_invariants(path)] == ["größe"]
+    for encoding in ("utf-16", "cp1252"):
+        path.write_bytes(source.encode(encoding))
+        with pytest.raises(InputError, match="Save it as UTF-8"):
+            read_invariants(path)
+
+
 def test_what_is_no_file_or_function_is_refused(tmp_path):
     with pytest.raises(InputError, match="is none"):
         read_invariants(tmp_path / "missing.py")
@@ -135,6 +145,7 @@ def test_values_have_the_types_that_the_environment_gave():
     ("source", "words"),
     [
         ("def a(info):\n    assert info['scor']", "raised KeyError.*line 2.*seed 1, step 1"),
+        ("def a(info):\n    return 'too low'", "returned 'too low', not True or False"),
         ("def a(env):\n    assert env.dept", "raised AttributeError.*line 2"),
         ("def a(info):\n    assert info['cart'].random()", "Add env to the function's arguments"),
     ],
