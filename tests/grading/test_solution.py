@@ -28,6 +28,8 @@ IN_EVERY_RUN = {
     ("grid", "open door", "same draws"),
     ("grid", "never moves", "same draws"),
 }
+SUBTLE = {("puck", "no bounce", "other draws")}
+"""These need the usual search: a fifth of it gives 100."""
 CASES = [
     pytest.param(*case, marks=[slow] if case in IN_EVERY_RUN else [slow, sweep])
     for name, changes in CHANGES.items()
@@ -38,11 +40,11 @@ CASES = [
 
 @pytest.fixture(scope="module")
 def assignment(tmp_path_factory):
-    """One of the bank's, with a fifth of the usual search."""
+    """One of the bank's, by default with a fifth of the usual search."""
 
     @cache
-    def read(name):
-        return Environments(write_assignment(tmp_path_factory.mktemp(name), name, "budget = 20000"))
+    def read(name, budget=20_000):
+        return Environments(write_assignment(tmp_path_factory.mktemp(name), name, f"{budget = }"))
 
     return read
 
@@ -55,7 +57,8 @@ def failed_topics(result):
 def test_work_scores_in_its_band(tmp_path, assignment, name, change, draws):
     (least, most), topic, *changes = CHANGES[name][change]
     source = changed(name, *changes, *[OTHER_DRAWS] * (draws == "other draws"))
-    result = grade_one(write_folder(tmp_path, {"env.py": source}) / "env.py", assignment(name))
+    terms = assignment(name, 100_000) if (name, change, draws) in SUBTLE else assignment(name)
+    result = grade_one(write_folder(tmp_path, {"env.py": source}) / "env.py", terms)
     assert least <= result.score <= most, result.message
     if topic is None:
         assert result.flags == []
