@@ -106,8 +106,11 @@ class Grading:
 def envs(*, rubric: Rubric = None, salt_file: SaltFile = None, grading: Grading) -> None:
     """Grade implementations of an environment: .py files, notebooks, folders or zips."""
     from flightspec.conformance.grading import Environments
+    from flightspec.conformance.output.terminal import progress_bar
 
-    grading.run(Environments(rubric, salt_file))
+    with progress_bar("Reading the rubric, and playing any solution"):
+        assignment = Environments(rubric, salt_file)
+    grading.run(assignment)
 
 
 def agents(

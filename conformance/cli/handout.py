@@ -18,12 +18,13 @@ def handout(
     from flightspec.conformance.grading.envs.rubric import read_rubric
     from flightspec.conformance.grading.handout.build import PAGE, make_handout, write_handout
     from flightspec.conformance.output.conclusion import Conclusion, conclude
-    from flightspec.conformance.output.terminal import say
+    from flightspec.conformance.output.terminal import progress_bar, say
     from flightspec.spec import LEVELS
     from flightspec.spec.rules import INVARIANT
     from flightspec.spec.support.words import counted
 
-    made = make_handout(read_rubric(rubric))
+    with progress_bar("Making the handout"):
+        made = make_handout(read_rubric(rubric))
     write_handout(made, out, force)
 
     say(f"starter  {out / made.starter.file}")
