@@ -5,8 +5,10 @@ import pytest
 
 from flightspec.conformance.checks import check
 from flightspec.conformance.core.script import Make, Reset, Step
+from flightspec.spec import load
 from tests.faults.flight4d.engine import Flight4D
 from tests.faults.flight4d_float32 import Float32
+from tests.faults.judging import lead_of
 from tests.flight4d.test_evidence import judge
 
 PORTS = "tests.faults.flight4d_float32"
@@ -54,9 +56,16 @@ def test_with_the_slack_it_is_exact():
 
 @pytest.mark.slow
 def test_without_the_slack_it_is_told_to_add_it():
+    rule = load("flight4d").rules["flight4d.mask.slot-tie"]
+    assert lead_of(rule.name, f"{PORTS}:NoSlack", "flight4d", precision="float32") == rule.name
+    assert "0.05 m" in rule.hint
+
+
+@pytest.mark.slow
+@pytest.mark.sweep
+def test_without_the_slack_it_fails_no_other_rule():
     (failure,) = judge(f"{PORTS}:NoSlack", precision="float32").failures
     assert failure.rule.name == "mask.slot-tie"
-    assert "0.05 m" in failure.rule.hint
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import shutil
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -191,8 +192,12 @@ def test_a_bad_script_is_explained(tmp_path, calls, words):
 
 
 @pytest.mark.slow
-def test_a_thorough_search_prints_its_seed_and_plays_more(tmp_path):
-    arguments = ["check", "--spec", "routing", "--level", "interface", "--json", "r.json"]
+@pytest.mark.parametrize(
+    "spec", ["corridor.plugin:PLUGIN", pytest.param("routing", marks=pytest.mark.sweep)]
+)
+def test_a_thorough_search_prints_its_seed_and_plays_more(tmp_path, spec):
+    shutil.copytree(ROOT / "examples" / "corridor" / "corridor", tmp_path / "corridor")
+    arguments = ["check", "--spec", spec, "--level", "interface", "--json", "r.json"]
     steps = []
     for extra in ([], ["--thorough"]):
         code, output = flightspec(tmp_path, *arguments, *extra)
