@@ -105,7 +105,7 @@ class Source:
     def listed(self, items: Sequence[str], name: str) -> str:
         """A list of some expressions. A long one becomes a constant at the end of the file."""
         if len(text := f"[{', '.join(items)}]") <= LONGEST_INLINE:
-            return text
+            return items[0][1:] if len(items) == 1 and items[0].startswith("*") else text
         number = 1 + sum(other.startswith(name) for other in self._data.values())
         return self._data.setdefault(tuple(items), f"{name}_{number}")
 

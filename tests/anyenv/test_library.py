@@ -17,6 +17,9 @@ TRUE_FAULTS = {
     # Its Box2D world outlasts a reset, so on many seeds a used instance parts from a new one.
     "BipedalWalker-v3": {"api.reset-forgets"},
     "BipedalWalkerHardcore-v3": {"api.reset-forgets"},
+    # With the main engine held, the lander flies out of the top of its observation space.
+    "LunarLander-v3": {"observation.in-space"},
+    "LunarLanderContinuous-v3": {"observation.in-space"},
     # After a truncation, a next-step autoreset keeps the discounted return, which `reset` clears.
     "vector_NormalizeReward": {"vector.autoreset-forgets"},
 }
