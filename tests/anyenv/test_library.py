@@ -15,8 +15,9 @@ IDS = [
 WRAPPERS = [*library.SINGLE, *(f"vector_{name}" for name in library.VECTOR)]
 TRUE_FAULTS = {
     # Its Box2D world outlasts a reset, so on many seeds a used instance parts from a new one.
-    "BipedalWalker-v3": {"api.reset-forgets"},
-    "BipedalWalkerHardcore-v3": {"api.reset-forgets"},
+    # And a hull that somersaults has an angle beyond the bounds of its space.
+    "BipedalWalker-v3": {"api.reset-forgets", "observation.in-space"},
+    "BipedalWalkerHardcore-v3": {"api.reset-forgets", "observation.in-space"},
     # With the main engine held, the lander flies out of the top of its observation space.
     "LunarLander-v3": {"observation.in-space"},
     "LunarLanderContinuous-v3": {"observation.in-space"},
