@@ -48,7 +48,8 @@ def test_a_plugin_named_directly_finds_a_mistake_and_reruns_it(home):
 @pytest.mark.slow
 def test_its_records_verify_and_replay_but_never_import_it(home):
     flightspec(home, "record", *SPEC, "--policy", "right", "--worlds", "2", "--out", "a.jsonl")
-    assert "2 verified" in flightspec(home, "verify", "a.jsonl", *SPEC, "--html", "a.html")[1]
+    said = flightspec(home, "verify", "a.jsonl", *SPEC, "--html", "a.html")[1]
+    assert "2 of 2 records verified" in said
     assert "Outcome: terminated" in flightspec(home, "replay", "a.jsonl", *SPEC)[1]
     edit(home / "a.jsonl", '"name":"corridor"', f'"name":"{SPEC[1]}"')
     assert "2 unreadable" in flightspec(home, "verify", "a.jsonl")[1]

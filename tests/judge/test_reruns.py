@@ -58,5 +58,7 @@ def test_a_script_is_judged_up_to_the_level_that_it_names(tmp_path):
         path,
     ]
     for more, judges_exact in (([], False), (["--level", "exact"], True)):
-        done = subprocess.run([*command, *more], capture_output=True, text=True)
-        assert ("\nexact " in done.stdout) == judges_exact, done.stdout + done.stderr
+        subprocess.run([*command, *more, "--json", tmp_path / "r.json"], check=True)
+        rules = json.loads((tmp_path / "r.json").read_text())["rules"]
+        judged = {rule["level"] for rule in rules if rule["status"] != "skipped"}
+        assert judged == {"interface", "documented", *["exact"] * judges_exact}
