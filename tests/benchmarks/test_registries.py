@@ -1,4 +1,4 @@
-"""Whole registries in one run. Each takes minutes."""
+"""Whole registries in one run. On two cores, Gymnasium's takes minutes and MiniGrid's many more."""
 
 import json
 from collections import Counter
