@@ -15,6 +15,7 @@ from flightspec.conformance.core.explorer.player import (
     GAINS,
     RETURN,
     REWARD,
+    STEP,
     Chunk,
     Rollout,
 )
@@ -175,8 +176,8 @@ class Archive:
         self.bins, columns = bins, len(bins.width)
         self.states = Cells()
         """By the bins of all the numbers of the observation and info together."""
-        self.frontiers = Frontier(GAINS), Frontier(RETURN), Frontier(REWARD, -math.inf)
-        """The same, of the best states yet: by their gains, their return and their reward."""
+        self.frontiers = [*map(Frontier, (GAINS, RETURN, STEP)), Frontier(REWARD, -math.inf)]
+        """The same, of the best states yet: by their gains, return, age and reward."""
         self.values = Cells()
         """By the bin of one number."""
         self.paths = Cells()

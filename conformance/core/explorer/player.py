@@ -21,6 +21,7 @@ from flightspec.conformance.core.spaces import ActionSpace
 CHUNK_STEPS, CHUNK_BYTES = 256, 2**24
 """How much of an episode is read at once."""
 BEAT_SECONDS = 0.2
+STUCK_STEPS = 12
 SAVED_BYTES = 2**25
 """The most that snapshots may hold together. The oldest are then dropped."""
 RESTORE_STEPS, BYTES_A_STEP = 4, 500
@@ -110,6 +111,12 @@ class Chunk:
         except OverflowError:  # Python's integers have no limit
             return np.array(np.clip(np.array(self.rows, object), -1e300, 1e300), float)
 
+    def is_stuck(self, width: int | None) -> bool:
+        """Whether the latest observations are all the same, so that a policy would act the same."""
+        last = self.rows[-1][:width]
+        earlier = self.rows[-STUCK_STEPS:-1]
+        return len(self.rows) >= STUCK_STEPS and all(row[:width] == last for row in earlier)
+
     def sequel(self) -> "Chunk":
         last = self.rows[-1:], self.forms[-1:], self.paths[-1:], self.observations[-1:]
         return Chunk(self.steps[-1], *last)
@@ -165,6 +172,8 @@ class Player:
                     chunk = chunk.sequel()
                 self._step(rollout, more(row) if callable(more) else action)
                 row = self._read(rollout, chunk)
+                if callable(more) and chunk.is_stuck(self.width):
+                    break
         except _Over:
             pass
         if chunk.rows:

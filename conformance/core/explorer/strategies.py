@@ -68,7 +68,7 @@ def _strategies(search: Search) -> list[Strategy]:
         Strategy(
             climb(search, lambda: records.greatest(RETURN) if _returns_vary(search) else None), 6
         ),
-        Strategy(climb(search, lambda: records.greatest(STEP)), 4),
+        Strategy(climb(search, lambda: records.greatest(STEP)), 2),
         Strategy(climb(search, lambda: end_of(search.worst)), 1),
         Strategy(climb(search, lambda: search.rng.choice(records.nodes)), 5),
     ]
