@@ -30,6 +30,8 @@ def handout(
     say(f"starter  {out / made.starter.file}")
     say(f"rules    {out / PAGE}")
     say(f"wheel    {out / made.wheel}")
+    for name in sorted(made.files.keys() - {str(made.starter.file), PAGE, made.wheel}):
+        say(f"also     {out / name}")
     if exact := [rule for rule in made.withheld if rule.level == LEVELS[-1]]:
         say(f"The grader's alone, as `exact`: {counted(len(exact), 'rule')}.")
     if invariants := [rule for rule in made.withheld if rule.topic == INVARIANT]:

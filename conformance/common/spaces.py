@@ -194,6 +194,8 @@ def info_problem(info: Mapping[str, Any], spec: Spec) -> str | None:
                 given: Any = error.instance
                 for right, wrong in misspellings(given, error.schema).items():
                     return f"{place} has the key {wrong!r} in place of {right!r}"
+                missing = [repr(key) for key in error.schema["required"] if key not in given]
+                return f"{place} lacks {', '.join(missing)}"
             return f"{place}: {error.message[:200]}"
         valid_shapes.add(shape)
     return None

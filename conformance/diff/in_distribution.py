@@ -87,7 +87,7 @@ class DistributionResult:
         played = f"{counted(self.reach[STARTS].episodes, 'episode')} of each"
         if self.same:
             agree = f"A and B agree in distribution, in {played}."
-            more = "To see more, raise --budget, or name a --policy that plays it well."
+            more = "To see more, raise --budget, or name a --policy that plays the task well."
             return Conclusion(True, agree, self.caveats, more)
         differ = ", ".join([*(["spaces"] if self.spaces else []), *self.by_topic])
         if not self.discrepancies:

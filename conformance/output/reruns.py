@@ -25,7 +25,7 @@ def save_script(name: str, text: str, owner: object) -> str | None:
 def save_reproducer(name: str, text: str, owner: object) -> str | None:
     """As `save_script`, under a name that pytest can import but does not collect by itself."""
     stem, digest = re.sub(r"\W", "_", f"reproduce_{name}"), _digest(owner)
-    text = f"{text}# Saved for {digest}.\n"
+    text = f"{text}# The id of what was checked, so that no other replaces this file: {digest}\n"
     return _save(f"{stem}.py", f"{stem}_{digest}.py", text, digest, Kind.REPRODUCER)
 
 

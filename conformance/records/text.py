@@ -86,7 +86,9 @@ def figures_of(each: Configuration) -> list[str]:
         figures[0] += f" from only {counted(each.different_starts, 'start')}"
     if each.repeats:
         figures.append(f"{counted(each.repeats, 'repeat')} not counted again")
-    others = {name: getattr(each, name) for name in ("unfinished", "rejected", "unreadable")}
+    if each.unfinished:
+        figures[0] += f" ({each.unfinished:,} of them unfinished)"
+    others = {name: getattr(each, name) for name in ("rejected", "unreadable")}
     return figures + [f"{count:,} {name}" for name, count in others.items() if count]
 
 
@@ -137,7 +139,8 @@ def _cautions(summary: Summary) -> list[str]:
     elif tasks and tasks[0].not_default and not summary.coverage:
         said.append(f"The settings are not the default: {tasks[0].settings_text()}.")
     if summary.unfinished and not summary.coverage:
-        said.append(f"{counted(summary.unfinished, 'episode')} stopped before the end.")
+        so = ", so there is no mean" if summary.total_earned is None else ""
+        said.append(f"{counted(summary.unfinished, 'episode')} stopped before the end{so}.")
     for kind, count in summary.starts.items():
         if kind != "seed":
             said.append(f"{counted(count, 'episode')} began from {KINDS[kind]}, not a seed.")
@@ -160,4 +163,4 @@ def with_json_report(verifier: Verifier, path: Path) -> Iterator[RecordVerdict]:
 
 
 def earned_text(earned: float | None) -> str:
-    return "null" if earned is None else amount(earned)
+    return "no score" if earned is None else amount(earned)

@@ -244,7 +244,7 @@ def _lines_of_rule(calls: CallWriter, shown: Output, report: Report, verdict: Ve
     if name == "api.copies" and not verdict.evidence.error:
         return _copy_lines(shown)
     if not lines and (not verdict.evidence.error or name == "vector.returns"):
-        raise NotPlain("the rule is worked out from more than one call's result")
+        raise NotPlain("the rule needs flightspec's own checks to work out what is right")
     for trait in report.spec.traits:
         lines = [*lines, *WITH_TRAIT.get((name, trait), ())]
     action = literal(getattr(last, "sent", None)) if "{action}" in "".join(lines) else ""

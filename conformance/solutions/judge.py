@@ -53,7 +53,7 @@ UNTOLD_SHARE = 0.5
 """The share of the rewards that is taken to be wrong, where only distributions show a fault."""
 MOST_LISTED = 4
 INERT = "the actions hardly change the observation, so the task cannot be played"
-UNREACHED = "It never reaches some situations of the solution's, which earn nothing: {}."
+UNREACHED = "It earns nothing for these situations of the solution's, which it never reaches: {}."
 UNSEEN = (
     "No search of it reached {}. That cost nothing, since searches of the solution often miss it "
     "too, but it could hide a slip."
