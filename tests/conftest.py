@@ -28,6 +28,11 @@ def pytest_runtest_protocol(item):
         return (yield)
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Bytes name no test. Those of a gzip hold the time, and xdist's workers must agree on ids."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     """CI provides the shared folder and every program, so there a skip is a hole in the suite.
