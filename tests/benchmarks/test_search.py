@@ -15,7 +15,7 @@ from gymnasium.utils.env_checker import check_env
 
 from flightspec.conformance.checks import Candidate, check
 from flightspec.conformance.core.effort import THOROUGH_FACTOR, USUAL_BUDGET
-from tests.benchmarks.test_checking import ROOT, command, report, seconds
+from tests.benchmarks.test_checking import ROOT, children_cpu_seconds, command, report, seconds
 from tests.search import goals
 from tests.search.searching import search_in_process
 
@@ -55,6 +55,10 @@ def test_wins(benchmark, name, factor):
     report(benchmark, f"9 of 10 in {budget:,} steps", measured)
 
 
+def cpu_seconds():
+    return time.process_time() + children_cpu_seconds()
+
+
 def check_env_objects(kind):
     """It compares two episodes only for an environment that was made from a registration."""
     env = gymnasium.make(gymnasium.envs.registration.EnvSpec("Bank-v0", kind)).unwrapped
@@ -77,12 +81,14 @@ def test_a_bank(benchmark, path):
 
     def judge_all():
         for who, fails in judges.items():
-            started = time.perf_counter()
+            started = cpu_seconds()
             missed = [name for name in bank["FAULTS"] if not fails(name)]
-            each = (time.perf_counter() - started) / len(bank["FAULTS"])
+            each = (cpu_seconds() - started) / len(bank["FAULTS"])
             alarms = [name for name in bank["SOUND"] if fails(name)]
             found = len(bank["FAULTS"]) - len(missed)
-            benchmark.extra_info[who] = f"{found} found, {each:.2g} s each, false alarms {alarms}"
+            benchmark.extra_info[who] = (
+                f"{found} found, {each:.2g} CPU-s each, false alarms {alarms}"
+            )
             benchmark.extra_info.setdefault("missed", missed)
 
     benchmark.pedantic(judge_all, rounds=1)
