@@ -187,6 +187,13 @@ class Sentinel(Ladder):
         return super().step(action)
 
 
+class CopyKillsTheProcess(Sentinel):
+    def step(self, action):
+        if self.marker is not self.MARKER:
+            os._exit(3)
+        return super().step(action)
+
+
 class StateInAClosure(Ladder):
     """Sound, but a copy of it does not hold all of its state."""
 

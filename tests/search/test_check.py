@@ -63,6 +63,12 @@ def test_a_hang_in_a_rare_state_is_traced_to_its_step():
 
 
 @slow
+def test_a_crash_that_only_a_snapshot_brings_is_not_the_candidates():
+    report = judge("CopyKillsTheProcess", rules=["api.responsive"], budget=3_000)
+    assert (report.passed, report.reach.search_steps > 1_000) == (True, True)
+
+
+@slow
 def test_a_batch_is_searched_too():
     assert judge("batch_with_nan", rules=["reward.finite"], shrinking=False).failures
 

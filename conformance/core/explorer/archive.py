@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flightspec.conformance.core.explorer.features import BINS, Bins, Table
-from flightspec.conformance.core.explorer.player import (
+from flightspec.conformance.core.explorer.rollout import (
     COUNTS,
     GAINS,
     RETURN,

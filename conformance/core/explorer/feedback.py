@@ -6,7 +6,8 @@ import numpy as np
 
 from flightspec.conformance.core.explorer.archive import Node
 from flightspec.conformance.core.explorer.features import Table
-from flightspec.conformance.core.explorer.player import Policy, Rollout
+from flightspec.conformance.core.explorer.player import Policy
+from flightspec.conformance.core.explorer.rollout import Rollout
 from flightspec.conformance.core.explorer.search import Search
 
 ELITE, POLICY_STEPS = 4, 1_000

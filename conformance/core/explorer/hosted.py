@@ -35,7 +35,8 @@ def explore(env: Any, request: Json, send: Callable[[Json], None]) -> Json:
     lines = LineMarks(env.outermost)
     as_given = _caster(env.action_space) if request["cast"] else int
     target = _target(env, request, as_given)
-    target.comparisons, target.snapshots = lines.comparisons, Snapshots(env.outermost)
+    target.comparisons = lines.comparisons
+    target.snapshots = Snapshots(env.outermost) if request["snapshots"] else None
     breaches = env.invariant_watch.screen(target, as_given) if env.invariant_watch else {}
     if request["journal_from"] is not None:
         _keep_journal(target, request["journal_from"], send)
@@ -92,7 +93,7 @@ def _keep_journal(target: Target, first: int, send: Callable[[Json], None]) -> N
             unsent = {"actions": []}
 
     def told_reset(seed: int | None) -> Any:
-        unsent.update(seed=seed, actions=[])
+        unsent.update(seed=seed, actions=[], resumed=False)
         tell()
         return reset(seed)
 
@@ -104,7 +105,7 @@ def _keep_journal(target: Target, first: int, send: Callable[[Json], None]) -> N
         return step(action)
 
     def told_resumed(seed: int, actions: list[Any]) -> None:
-        unsent.update(seed=seed, actions=actions.copy())
+        unsent.update(seed=seed, actions=actions.copy(), resumed=True)
         resumed(seed, actions)
 
     target.reset, target.step, target.resumed = told_reset, told_step, told_resumed

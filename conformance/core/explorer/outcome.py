@@ -7,7 +7,8 @@ from typing import Any, TypedDict
 import numpy as np
 
 from flightspec.conformance.core.explorer.archive import Cells, Node, end_of
-from flightspec.conformance.core.explorer.player import RETURN, REWARD, STEP, Target
+from flightspec.conformance.core.explorer.player import Target
+from flightspec.conformance.core.explorer.rollout import RETURN, REWARD, STEP
 from flightspec.conformance.core.explorer.search import Search, Settings
 from flightspec.conformance.core.explorer.strategies import run
 

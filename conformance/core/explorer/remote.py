@@ -1,6 +1,6 @@
 """Have a candidate searched: in its own worker if it is Python, or else through the protocol."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,11 @@ from flightspec.conformance.core.session import RemoteEnv, Session
 from flightspec.conformance.core.spaces import ActionSpace
 
 CORE = Path(__file__).parent.parent
-HOSTED = (
-    *("candidates/values", "spaces", "explorer/actions", "explorer/features"),
-    *("explorer/comparisons", "explorer/lines", "explorer/snapshots"),
-    *("explorer/player", "explorer/archive", "explorer/search"),
-    *("explorer/feedback", "explorer/strategies", "explorer/outcome", "explorer/hosted"),
+EXPLORER = (
+    *("actions", "features", "comparisons", "lines", "snapshots", "rollout", "player"),
+    *("archive", "search", "feedback", "strategies", "outcome", "hosted"),
 )
+HOSTED = ("candidates/values", "spaces", *(f"explorer/{name}" for name in EXPLORER))
 """The modules that the worker is sent, each after those that it imports. It has no flightspec."""
 
 
@@ -60,7 +59,7 @@ def _space_of(env: RemoteEnv) -> dict[str, Any]:
 
 
 def _search_in_worker(
-    env: RemoteEnv, settings: Settings, journal_from: int | None = None
+    env: RemoteEnv, settings: Settings, journal_from: int | None = None, snapshots: bool = True
 ) -> Found | None:
     """None if its Python has no Gymnasium. After a crash, it searches again to trace the cause."""
     session = env.run.session
@@ -72,11 +71,12 @@ def _search_in_worker(
         "contains": not session.model.is_discrete,
         "aid": session.aid,
         "journal_from": journal_from,
+        "snapshots": snapshots,
     }
     package = Session.__module__.rpartition(".")[0]
     files = {f"{package}.{name.replace('/', '.')}": CORE / f"{name}.py" for name in HOSTED}
     sources = {module: file.read_text(encoding="utf-8") for module, file in files.items()}
-    steps, seed, actions = 0, None, []
+    steps, seed, actions, is_resumed = 0, None, [], False
     try:
         for reply in session.client.explore(env.name, sources, request):
             if "error" in reply:
@@ -87,16 +87,20 @@ def _search_in_worker(
             if "steps" in (told := reply["value"]):
                 session.progress(steps := told["steps"], settings.budget)
             elif "seed" in told:
-                seed, actions = told["seed"], told["actions"]
+                seed, actions, is_resumed = told["seed"], told["actions"], told["resumed"]
             else:
                 actions += told["actions"]
     except WorkerError as breakdown:
-        if journal_from is None:
+        if journal_from is None or is_resumed:
             list(session.client.make(env.name, env.instance.kwargs))
-            return _search_in_worker(env, settings, journal_from=steps)
+        if journal_from is None:
+            return _search_in_worker(env, settings, steps, snapshots)
         if seed is None:
             return Found(problem=breakdown.message)
         suspect = Suspect(way=(seed, actions), history=[], error=None)
+        if is_resumed:  # a snapshot may be to blame, so only a replay can show it
+            found = _search_in_worker(env, settings, snapshots=False) or Found()
+            return replace(found, suspects=[suspect, *found.suspects])
         return Found([suspect], figures={"steps": steps}, breakdown=breakdown)
     return None
 

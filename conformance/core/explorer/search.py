@@ -11,15 +11,8 @@ import numpy as np
 from flightspec.conformance.core.explorer.actions import Actions
 from flightspec.conformance.core.explorer.archive import Archive, Node
 from flightspec.conformance.core.explorer.features import Bins, Table
-from flightspec.conformance.core.explorer.player import (
-    COUNTS,
-    RETURN,
-    Chunk,
-    Player,
-    Policy,
-    Rollout,
-    Target,
-)
+from flightspec.conformance.core.explorer.player import Player, Policy, Target
+from flightspec.conformance.core.explorer.rollout import COUNTS, RETURN, Chunk, Rollout
 
 SEEDS = 2**31 - 1
 RESET_STEPS = 3

@@ -10,7 +10,7 @@ from itertools import cycle, islice
 from flightspec.conformance.core.explorer.archive import Cells, Frontier, NearMiss, Node, end_of
 from flightspec.conformance.core.explorer.comparisons import NO_MISS
 from flightspec.conformance.core.explorer.feedback import POLICY_STEPS, FeedbackPolicies
-from flightspec.conformance.core.explorer.player import RETURN, REWARD, STEP, Rollout
+from flightspec.conformance.core.explorer.rollout import RETURN, REWARD, STEP, Rollout
 from flightspec.conformance.core.explorer.search import Search
 
 SUCCESS_BOOST = 12
