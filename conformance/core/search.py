@@ -3,6 +3,7 @@
 import gc
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -61,6 +62,7 @@ def _isolated() -> Iterator[None]:
     # Its older releases lack this module, and parse nothing.
     providers: Any = sys.modules.get("hypothesis.internal.conjecture.providers")
     with ExitStack() as undo:
+        undo.enter_context(warnings.catch_warnings(action="ignore"))  # they are not the user's
         home = undo.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         configuration.set_hypothesis_home_dir(home)
         undo.callback(configuration.set_hypothesis_home_dir, None)

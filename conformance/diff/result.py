@@ -149,10 +149,9 @@ class DiffResult:
 
     @property
     def conclusion(self) -> Conclusion:
-        played = counted(self.episodes, "episode")
-        if self.explored:
-            played += f" and {self.explored:,} that the search found"
-        played += f" ({counted(self.steps, 'step')})"
+        searched = f"{self.explored:,} from the search, " if self.explored else ""
+        episodes = counted(self.episodes + self.explored, "episode")
+        played = f"{episodes} ({searched}{counted(self.steps, 'step')})"
         if self.same:
             agree = f"A and B agree in {played}, within {self.tolerance:g}."
             return Conclusion(True, agree, self.reach.caveats, "There is nothing to fix.")
