@@ -192,7 +192,7 @@ def test_a_student_scores_their_work_with_the_handout_alone(tmp_path, course):
     write_folder(student.folder, {"env.py": cliff(CHANGES["cliff"]["no cliff"][2])})
     done = student.flightspec("score")
     assert "observation is 17, expected 16" in done.stdout, done.stderr
-    assert "which earn nothing: a reward of -100" in done.stdout
+    assert "which it never reaches: a reward of -100" in done.stdout
     assert "and the grader alone can give" in done.stdout.splitlines()[-1]
 
 
