@@ -1,12 +1,9 @@
 """Check many environments in one run, each in processes of its own, and give each a row."""
 
 import re
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from typing import Any, Literal, Self, get_args
 
 from flightspec.conformance.checks.shards import COMMON_PROBES
@@ -17,7 +14,7 @@ from flightspec.conformance.checks.text import (
     save_reproducers,
     save_reruns,
 )
-from flightspec.conformance.core.background import BackgroundCall, count_cores
+from flightspec.conformance.core.background import ProcessPool, count_cores
 from flightspec.conformance.core.candidates import Candidate, WorkerClient
 from flightspec.conformance.core.candidates.candidate import STARTUP_FACTOR
 from flightspec.conformance.core.candidates.remote import RemoteObject
@@ -32,7 +29,6 @@ from flightspec.spec.support.words import counted, did_you_mean, listed
 RowStatus = Literal["passed", "failed", "not checked"]
 MISSING_DEPENDENCY = ("DependencyNotInstalled", "ImportError", "ModuleNotFoundError")
 MOST_NAMED, LONGEST_REMARK = 3, 120
-POLL_SECONDS = 0.05
 NOTHING_TO_FIX = "There is nothing to fix."
 
 
@@ -158,20 +154,10 @@ def check_each(
 
     Closing the generator abandons those that are running.
     """
-    waiting, rows = iter(checks), dict[str, Row]()
-    running: dict[str, tuple[BackgroundCall[Report], ExitStack]] = {}
-    with ExitStack() as everything:
+    with ProcessPool(min(jobs or count_cores(), len(checks))) as pool:
+        futures = {name: pool.submit(check) for name, check in checks.items()}
         for name in checks:
-            while name not in rows:
-                for other in islice(waiting, (jobs or count_cores()) - len(running)):
-                    own = everything.enter_context(ExitStack())
-                    running[other] = own.enter_context(BackgroundCall(checks[other])), own
-                time.sleep(POLL_SECONDS)
-                for other in [other for other, (call, _) in running.items() if call.done()]:
-                    call, own = running.pop(other)
-                    with own:
-                        rows[other] = row_of(other, call.result)
-            yield rows.pop(name)
+            yield row_of(name, futures.pop(name).result)
 
 
 def row_of(impl: str, check: Callable[[], Report]) -> Row:

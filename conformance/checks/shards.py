@@ -6,7 +6,7 @@ Shards share nothing, so the verdicts are the same whether they run side by side
 import gc
 import pickle
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
@@ -20,7 +20,7 @@ from flightspec.conformance.checks.first_contact import (
 from flightspec.conformance.common import probes as common_probes
 from flightspec.conformance.common.vector.probes import VECTOR_PROBES
 from flightspec.conformance.core.assertions import Invariant
-from flightspec.conformance.core.background import BackgroundCall
+from flightspec.conformance.core.background import ProcessPool
 from flightspec.conformance.core.candidates import Candidate, WorkerClient, WorkerError
 from flightspec.conformance.core.crashes import Crashes
 from flightspec.conformance.core.effort import SearchOptions
@@ -186,8 +186,8 @@ def play_all(
     own, *others = split(whole)
     done, total = count(1), len(own.plays) + own.examples
     calls = [partial(_play_apart, shard) for shard in others]
-    with ExitStack() as stack:
-        running = [stack.enter_context(BackgroundCall(call)) for call in calls if side_by_side]
+    with ProcessPool(len(calls) if side_by_side else 0) as pool:
+        running = [pool.submit(call) for call in calls if side_by_side]
         results: Sequence[Callable[[], ShardResult]] = [call.result for call in running] or calls
 
         def advance(done: int, total: int) -> None:

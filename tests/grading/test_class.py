@@ -169,11 +169,11 @@ def test_a_dry_run_prints_the_feedback(tmp_path):
 @pytest.mark.slow
 def test_the_class_is_finished_after_a_local_worker_dies(tmp_path):
     folder, killed = write_folder(tmp_path / "class", TRACES), []
+    others = set(psutil.Process().children())
 
     def kill_the_worker(done, total):
         if done == 4:
-            family = psutil.Process().children()
-            killed.extend(child for child in family if "spawn_main" in " ".join(child.cmdline()))
+            killed.extend(set(psutil.Process().children()) - others)
             killed[0].kill()
 
     options = Options(sandbox=sandbox_mode(), jobs=1, progress=kill_the_worker)

@@ -1,12 +1,9 @@
-"""Workers that are interrupted, lost or late, and a command whose output goes nowhere."""
+"""Workers that are lost or late, and a command whose output goes nowhere."""
 
-import multiprocessing
 import os
-import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import wait
 
 import pytest
 
@@ -15,16 +12,17 @@ from flightspec.spec import InputError
 from tests.grading.handing_in import COMMAND, gradebook, seeds_file, trace, write_folder
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="signals")
-def test_a_worker_that_is_still_starting_does_not_hear_ctrl_c(capfd):
-    others = set(multiprocessing.active_children())
-    with workers.Cores(1) as cores:
-        answer = cores.submit(os.getpid)
-        (worker,) = set(multiprocessing.active_children()) - others
-        while not wait([answer], timeout=0.01).done:
-            os.kill(worker.pid, signal.SIGINT)
-        assert answer.result() == worker.pid
-    assert "Traceback" not in capfd.readouterr().err
+@pytest.mark.slow
+def test_a_script_that_grades_needs_no_main_guard(tmp_path):
+    write_folder(tmp_path / "class", {"a.csv": trace()})
+    (tmp_path / "script.py").write_text(
+        "import threading\n"
+        "from flightspec.conformance.grading import Agents, Options, grade\n"
+        "threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+        f"agents, options = Agents({str(seeds_file(tmp_path))!r}), Options(sandbox='off', jobs=1)\n"
+        "print(grade(agents, 'class', 'out', options).results[0].status)\n"
+    )
+    assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path) == b"graded\n"
 
 
 @pytest.mark.slow

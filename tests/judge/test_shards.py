@@ -4,39 +4,41 @@ import os
 import subprocess
 import sys
 import time
-from functools import partial
 
 import psutil
 import pytest
 
 from flightspec.conformance.checks import check
-from flightspec.conformance.core.background import BackgroundCall, count_cores
+from flightspec.conformance.core.background import ProcessLost, ProcessPool, count_cores
 from tests.judge.commands import ROOT
 
 
-def test_a_call_in_a_subprocess_runs_in_another_process():
-    with BackgroundCall(os.getpid) as call:
-        assert call.result() != os.getpid()
+def test_a_process_serves_call_after_call_and_its_errors_are_raised_here():
+    with ProcessPool(1) as pool:
+        pid = pool.submit(os.getpid).result()
+        with pytest.raises(ValueError, match="seven"):
+            pool.submit(int, "seven").result()
+        assert pool.submit(os.getpid).result() == pid != os.getpid()
 
 
-def test_a_call_that_fails_in_a_subprocess_raises_here():
-    with (
-        BackgroundCall(partial(int, "seven")) as call,
-        pytest.raises(ValueError, match="seven"),
-    ):
-        call.result()
+def test_a_process_that_dies_costs_only_its_own_call():
+    with ProcessPool(1) as pool:
+        lost, later = pool.submit(os._exit, 3), pool.submit(int, "7")
+        with pytest.raises(ProcessLost, match="status 3"):
+            lost.result()
+        assert later.result() == 7
 
 
 WITH_AND_WITHOUT_A_THREAD = """
-import functools, sys, threading
-from flightspec.conformance.core.background import BackgroundCall
+import sys, threading
+from flightspec.conformance.core.background import ProcessPool
 
 print("said once", end=" ")
 sys.inherited = True
 for _ in range(2):
     code = "print('unheard', flush=True) or hasattr(__import__('sys'), 'inherited')"
-    with BackgroundCall(functools.partial(eval, code)) as call:
-        print(call.result(), end=" ")
+    with ProcessPool(1) as pool:
+        print(pool.submit(eval, code).result(), end=" ")
     threading.Thread(target=threading.Event().wait, daemon=True).start()
 """
 
@@ -50,9 +52,8 @@ def test_only_a_caller_without_threads_is_forked():
 
 def test_an_abandoned_call_takes_its_children_with_it():
     before = set(psutil.Process().children(recursive=True))
-    with BackgroundCall(
-        partial(subprocess.run, [sys.executable, "-c", "import time; time.sleep(600)"])
-    ):
+    with ProcessPool(1) as pool:
+        pool.submit(subprocess.run, [sys.executable, "-c", "import time; time.sleep(600)"])
         while len(started := set(psutil.Process().children(recursive=True)) - before) < 2:
             time.sleep(0.05)
     assert still_running(started) == []
