@@ -11,8 +11,12 @@ from typing import Any, Self
 from flightspec.conformance.checks.shards import Shard
 from flightspec.conformance.common.exploration import explore
 from flightspec.conformance.common.plays import COMMON_PLAYS, LAST_PLAYS
-from flightspec.conformance.common.vector.script import is_batch_script, validate_batch_script
 from flightspec.conformance.core.assertions import Invariant
+from flightspec.conformance.core.batches.script import (
+    BatchScript,
+    is_batch_script,
+    validate_batch_script,
+)
 from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.candidates.candidate import as_candidate, require_name
 from flightspec.conformance.core.effort import SearchOptions
@@ -117,6 +121,11 @@ class Plan:
         """The selected rules that a single environment gets."""
         rules = self.plugin.spec.rules
         return [rules[rule.id] for rule in self.asked if rule.id in rules]
+
+    @property
+    def saved_batch(self) -> BatchScript | None:
+        """The saved script, if it is a batch's."""
+        return BatchScript.of(self.script) if self.script and is_batch_script(self.script) else None
 
     @property
     def is_focused(self) -> bool:

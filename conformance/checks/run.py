@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from flightspec.conformance.checks.first_contact import other_spec_hint
-from flightspec.conformance.checks.plan import CheckOptions, Plan, plan_check, rounds_of
+from flightspec.conformance.checks.batches import needs_batches, play_batches
+from flightspec.conformance.checks.plan import CheckOptions, Plan, plan_check
 from flightspec.conformance.checks.shards import (
     Shard,
     ShardResult,
@@ -13,18 +13,8 @@ from flightspec.conformance.checks.shards import (
     play_all,
     statuses_of,
 )
-from flightspec.conformance.common.vector.judge import BatchJudge, BatchReplayer, blame_the_batch
-from flightspec.conformance.common.vector.player import (
-    BatchPlayer,
-    BatchStopped,
-    Offers,
-    find_offers,
-)
-from flightspec.conformance.common.vector.script import BatchScript, is_batch_script
 from flightspec.conformance.core.background import count_cores
 from flightspec.conformance.core.candidates import Candidate
-from flightspec.conformance.core.evaluator import RuleEvaluator
-from flightspec.conformance.core.findings import Checks
 from flightspec.conformance.core.selection import accept_known, with_needs
 from flightspec.conformance.core.session import RunStopped, Session, serves
 from flightspec.conformance.core.shrink import Replayer, shrink_failures
@@ -41,8 +31,6 @@ class Played:
     session: Session
     """As it was fitted to the candidate."""
     result: ShardResult
-    offers: Offers | None = None
-    """What a vector environment offers, once its batches have been played."""
 
     def statuses(self, plan: Plan) -> Statuses:
         return statuses_of(self.session, self.result.tallies, plan.options.behaviour)
@@ -63,13 +51,20 @@ def check(impl: str | Candidate | None = None, spec: str | None = None, **option
     plan = plan_check(impl, spec, CheckOptions.of_keywords(options))
     with open_session(plan.whole) as session:
         played = _play(session, plan)
-        played = _play_batches(played, plan)
         verdicts = _judge(played, plan)
         verdicts, notes = _shrink(verdicts, played, plan)
     return _report(verdicts, notes, played, plan)
 
 
 def _play(session: Session, plan: Plan) -> Played:
+    """Make the plays of a single environment, and then any of batches."""
+    played = _play_single(session, plan)
+    if needs_batches(played.session, played.result, plan):
+        return replace(played, session=play_batches(played.session, played.result, plan))
+    return played
+
+
+def _play_single(session: Session, plan: Plan) -> Played:
     """Play the whole plan, or as little of it as settles the few rules that were asked for.
 
     A pass needs only the rules' own plays. A failure needs those of the rules that could explain
@@ -98,49 +93,14 @@ def _play(session: Session, plan: Plan) -> Played:
     return play(plan.whole)
 
 
-def _play_batches(played: Played, plan: Plan) -> Played:
-    """Add what whole batches show, if their rules were asked for or could explain a failure."""
-    session, result, script = played.session, played.result, plan.script
-    saved = BatchScript.of(script) if script and is_batch_script(script) else None
-    if result.stopped:
-        return played
-    if not session.is_vector:
-        if saved or not plan.asked_of_one:
-            name = session.client.candidate.name
-            raise InputError(f"{name} is no vector environment, so has no vector rules.")
-        return played
-    suspect = any(verdict.status == "failed" for verdict in played.statuses(plan).all(False))
-    wanted = suspect or plan.whole.invariants or len(plan.asked) > len(plan.asked_of_one)
-    if not wanted or result.stopped_early or (script and not saved):
-        return played
-
-    evaluator, offers, before = RuleEvaluator(Checks()), None, session.steps.total
-    try:
-        offers = find_offers(session)
-        judge = BatchJudge(BatchPlayer(session, offers, has_failed=saved is not None))
-        evaluator.enter(judge.judge(saved) if saved else judge.search(rounds_of(plan.options)))
-    except BatchStopped as stopped:
-        evaluator.enter([stopped.finding])
-    except RunStopped:
-        pass
-    steps, breakdowns = session.steps.total - before, session.client.breakdowns
-    result.extend(ShardResult(evaluator.tallies(), steps, breakdowns))
-    if offers:
-        session = replace(session, found_lacking=session.found_lacking | offers.lacks)
-    return Played(session, result, offers)
-
-
 def _judge(played: Played, plan: Plan) -> list[Verdict]:
     """Give each rule its verdict."""
     if not any(rule.applies_to(played.session.lacks) for rule in plan.asked):
         name, kind = played.session.client.candidate.name, plan.asked[0].only_for
         raise InputError(f"Those rules are for environments written as {kind}, and {name} is not.")
-    statuses, result = played.statuses(plan), played.result
-    verdicts = statuses.all(whole_suite=plan.script is None)
-    if plan.script is None and not (result.stopped or result.stopped_early):
-        verdicts = statuses.fail_avoided(verdicts)
-    if played.offers:
-        verdicts = blame_the_batch(verdicts, plan.plugin.spec, played.offers)
+    result = played.result
+    all_played = not (result.stopped or result.stopped_early)
+    verdicts = played.statuses(plan).final(plan.script is None, all_played)
     if result.stopped_early:
         verdicts = stop_early(verdicts)
     return narrow(verdicts, {rule.id for rule in plan.asked})
@@ -150,10 +110,7 @@ def _shrink(verdicts: list[Verdict], played: Played, plan: Plan) -> tuple[list[V
     """Shorten each failure's script. Returns any notes too, on what playing them again showed."""
     if not plan.options.shrinking or played.result.breakdowns:
         return verdicts, []
-    session, checks = played.session, plan.plugin.all_checks
-    replayer = Replayer(session, checks)
-    if played.offers:
-        replayer = BatchReplayer(session, checks, played.offers)
+    replayer = Replayer(played.session, plan.plugin.all_checks)
     if plan.script is None:
         verdicts = shrink_failures(replayer, verdicts)
     return verdicts, _suggest_float32(replayer, verdicts)
@@ -184,11 +141,7 @@ def _suggest_float32(replayer: Replayer, verdicts: list[Verdict]) -> list[str]:
 def _report(verdicts: list[Verdict], notes: list[str], played: Played, plan: Plan) -> Report:
     session, result, statuses = played.session, played.result, played.statuses(plan)
     passed = [result.tallies[v.rule.name] for v in verdicts if v.status == "passed"]
-    notes = [*notes, *dict.fromkeys(tally.note for tally in passed if tally.note)]
-    if result.likelier_spec:
-        notes = [*notes, other_spec_hint(session, result.likelier_spec)]
-    if played.offers:
-        notes = [*notes, f"autoreset modes checked: {', '.join(played.offers.modes)}"]
+    notes = [*notes, *dict.fromkeys(tally.note for tally in passed if tally.note), *result.notes]
     report = Report(
         statuses.spec,
         session.client.candidate.name,

@@ -18,9 +18,10 @@ from flightspec.conformance.checks.first_contact import (
     other_spec_hint,
 )
 from flightspec.conformance.common import probes as common_probes
-from flightspec.conformance.common.vector.probes import VECTOR_PROBES
 from flightspec.conformance.core.assertions import Invariant
 from flightspec.conformance.core.background import ProcessPool
+from flightspec.conformance.core.batches.probes import VECTOR_PROBES
+from flightspec.conformance.core.batches.statuses import VectorStatuses
 from flightspec.conformance.core.candidates import Candidate, WorkerClient, WorkerError
 from flightspec.conformance.core.crashes import Crashes
 from flightspec.conformance.core.effort import SearchOptions
@@ -89,11 +90,11 @@ class ShardResult:
     """Whether the candidate could be played no further."""
     stopped_early: bool = False
     """Whether it was ended by a failure among `stop_on`."""
-    likelier_spec: str | None = None
-    """The spec that the candidate seems to implement, if it is not this one."""
     crashes: Crashes = field(default_factory=Crashes)
     further_crashes: Crashes = field(default_factory=Crashes)
     """Those of the rounds after the public one."""
+    notes: list[str] = field(default_factory=list)
+    """What the report should say of how the candidate was played."""
 
     def extend(self, later: "ShardResult") -> None:
         for rule, tally in later.tallies.items():
@@ -171,9 +172,10 @@ def open_session(shard: Shard) -> Iterator[Session]:
 
 
 def statuses_of(session: Session, tallies: Mapping[str, Tally], behaviour_only: bool) -> Statuses:
-    """The statuses under a candidate's spec. Only behaviour decides for a vector environment."""
-    spec = session.model.spec.for_vectors if session.is_vector else session.model.spec
-    return Statuses(spec, tallies, session.lacks, behaviour_only or session.is_vector)
+    """The statuses under a candidate's spec."""
+    if session.is_vector:
+        return VectorStatuses(session, tallies)
+    return Statuses(session.model.spec, tallies, session.lacks, behaviour_only)
 
 
 def play_all(
@@ -240,9 +242,11 @@ def play_shard(
             evaluator.enter([loaded := _load(session)])
             if loaded.violation:
                 raise RunStopped
-            result.likelier_spec = guess_other_spec(session)
-            if result.likelier_spec and not shard.spec_was_named:
-                raise InputError(other_spec_hint(session, result.likelier_spec))
+            if likelier := guess_other_spec(session):
+                hint = other_spec_hint(session, likelier)
+                if not shard.spec_was_named:
+                    raise InputError(hint)
+                result.notes.append(hint)
             session = fit_session(session, plugin)
             run_plays(session, shard.plays, move_on)
             if shard.examples and plugin.search:

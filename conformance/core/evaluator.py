@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from flightspec.conformance.core.evidence import describe
-from flightspec.conformance.core.findings import HELD, Checks, Finding
+from flightspec.conformance.core.findings import HELD, BatchStopped, Checks, Finding
 from flightspec.conformance.core.trace import Trace, Unreadable
 from flightspec.conformance.core.verdicts import Evidence
 
@@ -109,9 +109,9 @@ class RuleEvaluator:
 
     def __init__(self, checks: Checks[Any], rules: Collection[str] | None = None) -> None:
         """`rules` names those to judge, if not all."""
-        self.checks = checks
+        self.checks, self._rules = checks, rules
         self._tallies: dict[str, Tally] = defaultdict(Tally)
-        self._batch: list[Trace] = []
+        self._waiting: list[Trace] = []
         self._of_traces = [item for item in checks.of_traces.items() if _wanted(item[0], rules)]
         self._of_episodes = [item for item in checks.of_episodes.items() if _wanted(item[0], rules)]
 
@@ -121,9 +121,26 @@ class RuleEvaluator:
             self._run([item for item in self._of_traces if item[0] in only], [trace])
             return
         self._run(self._of_traces, [trace])
-        self._batch.append(trace)
-        if sum(len(waiting.events) for waiting in self._batch) >= BATCH_CALLS:
-            self._judge_batch()
+        self._waiting.append(trace)
+        if sum(len(waiting.events) for waiting in self._waiting) >= BATCH_CALLS:
+            self._judge_waiting()
+
+    def judge_batch(
+        self, play: Callable[[], Any], only: Collection[str] | None = None, earliest: bool = False
+    ) -> None:
+        """Run the checks of batches on the one that `play` gives, until one of them stops it.
+
+        With `earliest`, the evidence is the violation after the fewest steps, and not the first.
+        """
+        findings: list[Finding] = []
+        try:
+            batch = play()
+            for check, rules in self.checks.of_batches.items():
+                if any(_wanted(rule, only or self._rules) for rule in rules):
+                    findings += check(batch)
+        except BatchStopped as stopped:
+            findings += stopped.findings
+        self.enter(sorted(findings, key=_step_of) if earliest else findings)
 
     def enter(self, findings: Iterable[Finding]) -> None:
         """Count findings that name their own rules."""
@@ -132,13 +149,13 @@ class RuleEvaluator:
 
     def tallies(self) -> dict[str, Tally]:
         """By rule name, over every trace so far."""
-        self._judge_batch()
+        self._judge_waiting()
         return self._tallies
 
-    def _judge_batch(self) -> None:
-        batch, self._batch = self._batch, []
+    def _judge_waiting(self) -> None:
+        traces, self._waiting = self._waiting, []
         if self._of_episodes:
-            self._run(self._of_episodes, self.checks.views(batch))
+            self._run(self._of_episodes, self.checks.views(traces))
 
     def _run(
         self, checks: list[tuple[str, Callable[[Any], Iterable[Finding]]]], subjects: Iterable[Any]
@@ -167,6 +184,11 @@ def _enter(check: Callable[[Any], Iterable[Finding]], subjects: list[Any], tally
         tally.read += bool(held > before or counted)
     if held:
         tally.add(HELD, times=held)
+
+
+def _step_of(finding: Finding) -> int:
+    place = finding.violation.place if finding.violation else None
+    return (place.step or 0) if place else 0
 
 
 def _wanted(rule: str, rules: Collection[str] | None) -> bool:

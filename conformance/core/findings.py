@@ -126,6 +126,13 @@ class Finding:
 HELD = Finding()
 
 
+class BatchStopped(Exception):
+    """A batch is unfit for more checks, for the reason that its `findings` give."""
+
+    def __init__(self, *findings: Finding) -> None:
+        self.findings = findings
+
+
 def _event_of(where: Frame | Event) -> Event:
     return where.event if isinstance(where, Frame) else where
 
@@ -165,6 +172,8 @@ def cached_on_argument(compute: Callable[[View], Result]) -> Callable[[View], Re
 
 
 TraceCheck = Callable[[Trace], Iterable[Finding]]
+BatchCheck = Callable[[Any], Iterable[Finding]]
+"""Takes a `PlayedBatch`. Its findings name their rules, as one variation can show several."""
 
 
 def episodes_of(traces: Sequence[Trace]) -> list[Episode]:
@@ -185,6 +194,8 @@ class Checks(Generic[View]):
     of_traces: dict[str, TraceCheck] = field(default_factory=dict)
     views: Callable[[Sequence[Trace]], Iterable[Any]] = episodes_of
     """Turns some traces into what the checks of episodes read. By default, each `Episode`."""
+    of_batches: dict[BatchCheck, tuple[str, ...]] = field(default_factory=dict)
+    """Each check of a vector environment's batches, with the rules that it judges."""
 
     def episode(
         self, rule: str
@@ -196,10 +207,20 @@ class Checks(Generic[View]):
         """Register a check of each whole trace."""
         return partial(_register, self.of_traces, rule)
 
+    def batch(self, *rules: str) -> Callable[[BatchCheck], BatchCheck]:
+        """Register a check of each batch."""
+
+        def register(check: BatchCheck) -> BatchCheck:
+            self.of_batches[check] = rules
+            return check
+
+        return register
+
     @property
     def names(self) -> set[str]:
         return {*self.of_episodes, *self.of_traces}
 
     def __or__(self, other: "Checks[View]") -> "Checks[View]":
         views = self.views if other.views is episodes_of else other.views
-        return Checks(self.of_episodes | other.of_episodes, self.of_traces | other.of_traces, views)
+        episodes, traces = self.of_episodes | other.of_episodes, self.of_traces | other.of_traces
+        return Checks(episodes, traces, views, self.of_batches | other.of_batches)

@@ -28,6 +28,7 @@ from flightspec.conformance.core.assertions import (
     Values,
     restore_types,
 )
+from flightspec.conformance.core.batches.trace import BatchTrace
 from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.values import Opaque
 from flightspec.conformance.core.candidates.worker import import_file
@@ -189,7 +190,9 @@ def rule_of(invariant: Invariant, spec: str) -> Rule:
 
 def checks_of(invariants: Sequence[Invariant]) -> Checks[Any]:
     """Their checks, which read what an `InvariantJudge` has left on each frame."""
-    return Checks(of_traces={f"{INVARIANT}.{i.name}": partial(_check, i) for i in invariants})
+    of_traces = {f"{INVARIANT}.{each.name}": partial(_check, each) for each in invariants}
+    of_lanes = InvariantJudge(invariants).check_lanes
+    return Checks(of_traces=dict(of_traces), of_batches={of_lanes: tuple(of_traces)})
 
 
 def worker_probes(invariants: Sequence[Invariant]) -> list[Path | str]:
@@ -227,16 +230,16 @@ class InvariantJudge:
         if frame.action is not None:
             frame.breaches = breaches | self._call_all(values, before)
 
-    def judge_lane(
-        self, frames: Sequence[Frame], instance: Instance, place: Callable[[Frame], Place]
-    ) -> Iterator[Finding]:
-        """Judge one lane of a batch. `place` says where one of its frames is."""
-        values = [self._values_of(frame, instance, {}) for frame in frames]
-        for frame, now, before in zip(frames[1:], values[1:], values, strict=False):
-            frame.breaches = {} if frame.action is None else self._call_all(now, before)
-        for each in self.invariants:
-            for finding in _findings(each, frames, place):
-                yield Finding(finding.count, finding.violation, rule=f"{INVARIANT}.{each.name}")
+    def check_lanes(self, batch: BatchTrace) -> Iterator[Finding]:
+        """Call the invariants on each lane of a batch, and yield how they fared."""
+        instance = batch.opened.trace.made[-1]
+        for frames in batch.lanes:
+            values = [self._values_of(frame, instance, {}) for frame in frames]
+            for frame, now, before in zip(frames[1:], values[1:], values, strict=False):
+                frame.breaches = {} if frame.action is None else self._call_all(now, before)
+            for each in self.invariants:
+                for finding in _findings(each, frames, lambda f: batch.place(f.event.step, f.lane)):
+                    yield Finding(finding.count, finding.violation, rule=f"{INVARIANT}.{each.name}")
 
     def _values_of(self, frame: Frame, instance: Instance, typed: Values) -> Values:
         """What the invariants want of a frame, as near as can be to what the candidate gave."""

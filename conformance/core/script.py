@@ -1,7 +1,7 @@
 """A script is a list of calls on named instances."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -101,6 +101,14 @@ _OPS: dict[str, type[Call]] = {
     "restart": Restart,
 }
 _OP_NAMES = {kind: op for op, kind in _OPS.items()}
+
+
+def halves(length: int) -> Iterator[slice]:
+    """All of a list, then its halves, its quarters, and so on down to each item."""
+    size = length
+    while size:
+        yield from (slice(start, start + size) for start in range(0, length, size))
+        size = 0 if size == 1 else (size + 1) // 2
 
 
 def script_to_json(script: Script) -> list[dict[str, Any]]:

@@ -58,6 +58,22 @@ class Adapter:
         """Play any scripts of the plug-in's own on the episodes that the explorer found."""
 
 
+@dataclass(frozen=True)
+class Offers:
+    """The autoreset modes, partial resets and ways of seeding that a vector environment has."""
+
+    modes: tuple[str, ...] = ("NextStep",)
+    """Its default comes first."""
+    partial_modes: frozenset[str] = frozenset()
+    """The modes in which it resets only some lanes, if asked."""
+    takes_lists: bool = False
+    in_subprocesses: bool = False
+
+    @property
+    def default_mode(self) -> str:
+        return self.modes[0]
+
+
 @dataclass
 class StepCount:
     """The steps that a candidate has taken, in all the sessions that share it."""
@@ -96,6 +112,7 @@ class Session:
     """Whether the `state` probe runs after each reset and step."""
     probes_batches: bool = False
     """Whether probes run on a vector environment, whose Python surface is otherwise not judged."""
+    offers: Offers = field(default_factory=Offers)
     effort: Effort = field(default_factory=Effort)
     search: SearchOptions = field(default_factory=SearchOptions)
     recent: RecentReplies | None = None

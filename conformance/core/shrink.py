@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice, product
 from typing import Any
 
+from flightspec.conformance.core.batches.player import BatchPlayer
+from flightspec.conformance.core.batches.script import BatchScript, is_batch_script
+from flightspec.conformance.core.batches.simplifiers import batch_simplifiers
 from flightspec.conformance.core.evaluator import RuleEvaluator
 from flightspec.conformance.core.findings import Checks
 from flightspec.conformance.core.script import (
@@ -19,6 +22,7 @@ from flightspec.conformance.core.script import (
     Restart,
     Script,
     Step,
+    halves,
 )
 from flightspec.conformance.core.session import RunStopped, Session
 from flightspec.conformance.core.statuses import ENDS_RUN
@@ -26,6 +30,7 @@ from flightspec.conformance.core.verdicts import Evidence, Verdict
 
 SIMPLEST_ACTION = 0
 CALLS_PER_ATTEMPT = 10  # what making instances and judging a trace cost, counted in calls
+CALLS_TO_BUILD_A_LANE = 2
 FEW_CALLS = 3_000
 """The most calls for one failure, unless a search was made, whose ways are long and winding."""
 FREE_ATTEMPTS = 6  # so that a script is shrunk however long it is
@@ -57,11 +62,21 @@ class Replayer:
     def failure(self, rule: str, script: Script) -> Evidence | None:
         """Play a script, and judge it by one rule alone."""
         evaluator = RuleEvaluator(self.checks, [rule])
-        evaluator.judge(self.session.run(script, judged=False))
+        if is_batch_script(script):
+            self._batches.forget()
+            evaluator.judge_batch(
+                partial(self._batches.play, BatchScript.of(script)), earliest=True
+            )
+            if evaluator.tallies()["api.responsive"].failure():
+                raise RunStopped
+        else:
+            evaluator.judge(self.session.run(script, judged=False))
         return evaluator.tallies()[rule].failure()
 
     def simplifiers(self, script: Script) -> Sequence[Simplifier]:
         """The ways in which to simplify a script of this kind, in order."""
+        if is_batch_script(script):
+            return batch_simplifiers(self.session)
         with_defaults = partial(_with_defaults, self.session.complete({}))
         ways = (_without_episodes, with_defaults, _with_simplest_actions, _without_calls)
         episodes, defaults, actions, calls = (partial(_repeatable, each) for each in ways)
@@ -72,7 +87,14 @@ class Replayer:
 
     def size(self, script: Script) -> int:
         """The cost of playing a script, in calls."""
+        if is_batch_script(script):
+            batch = BatchScript.of(script)
+            return batch.num_envs * (len(batch.moves) + CALLS_TO_BUILD_A_LANE)
         return len(script)
+
+    @cached_property
+    def _batches(self) -> BatchPlayer:
+        return BatchPlayer(self.session, has_failed=True)
 
 
 def shrink_failures(replayer: Replayer, verdicts: list[Verdict]) -> list[Verdict]:
@@ -180,14 +202,6 @@ def _is_seeded(script: Script) -> bool:
                 return False
             unseeded.remove(call.on)
     return True
-
-
-def halves(length: int) -> Iterator[slice]:
-    """All of a list, then its halves, its quarters, and so on down to each item."""
-    size = length
-    while size:
-        yield from (slice(start, start + size) for start in range(0, length, size))
-        size = 0 if size == 1 else (size + 1) // 2
 
 
 def _with_its_seed_alone(failure: Evidence) -> Iterator[Script]:

@@ -53,6 +53,11 @@ class Statuses:
             for verdict in verdicts
         ]
 
+    def final(self, whole_suite: bool, all_played: bool) -> list[Verdict]:
+        """Every verdict at the end of a run, which may have stopped before it was `all_played`."""
+        verdicts = self.all(whole_suite)
+        return self.fail_avoided(verdicts) if whole_suite and all_played else verdicts
+
     def fail_avoided(self, verdicts: list[Verdict]) -> list[Verdict]:
         """Fail each rule whose situation is owed and never arose, once all plays have been made.
 

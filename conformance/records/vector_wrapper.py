@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from flightspec.conformance.common.vector.probes.batch import as_plain_data, declared_mode
-from flightspec.conformance.common.vector.probes.lanes import (
+from flightspec.conformance.core.batches.probes.batch import as_plain_data, declared_mode
+from flightspec.conformance.core.batches.probes.lanes import (
     SAME_STEP,
     LaneResult,
     layout_of,

@@ -59,7 +59,7 @@ PROBES = {
 """The statements that do what a probe does. One that only looks needs none."""
 FUNCTIONAL_PROBES = [
     Path(__file__).parents[1] / file
-    for file in ("common/vector/probes/batch.py", "envs/gymnasium/functional_probes.py")
+    for file in ("core/batches/probes/batch.py", "envs/gymnasium/functional_probes.py")
 ]
 """The files that play a functional environment. Its reproducer has the same keys and params."""
 LISTS = {"global_generators": "before", "play_copy": "copies"}

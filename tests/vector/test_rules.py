@@ -3,9 +3,9 @@
 import pytest
 
 from flightspec.conformance.checks import Candidate, check
-from flightspec.conformance.common.vector.judge import CHECKS
-from flightspec.conformance.common.vector.script import BatchScript
+from flightspec.conformance.common import COMMON_CHECKS
 from flightspec.conformance.core import effort
+from flightspec.conformance.core.batches.script import BatchScript
 from flightspec.spec import load
 
 FAULTS = {
@@ -68,7 +68,8 @@ def names(verdicts):
 
 def test_every_rule_has_a_check_and_a_fault():
     rules = {rule.name.removeprefix("vector.") for rule in load("routing").vector_rules.values()}
-    assert rules == {rule for judged in CHECKS.values() for rule in judged}
+    checked = {rule for judged in COMMON_CHECKS.of_batches.values() for rule in judged}
+    assert checked == {f"vector.{rule}" for rule in rules}
     assert rules == {*FAULTS.values(), *ADVISED.values()}
 
 

@@ -1,5 +1,9 @@
-"""The rules of vector environments, for any spec. docs/vector.md describes them.
+"""The plays and checks of the vector rules, for any spec. docs/vector.md describes them."""
 
-A `Trial` says what to play on a batch. A `BatchPlayer` plays it, and the variations of it that a
-check asks for. The checks compare what the lanes saw.
-"""
+from typing import Any
+
+from flightspec.conformance.common.vector import autoreset, independence, returns
+from flightspec.conformance.core.findings import Checks
+
+checks: Checks[Any] = returns.checks | autoreset.checks | independence.checks
+"""They run in this order, so that a batch which does not repeat is compared with nothing."""

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flightspec.conformance.common.vector.player import BatchPlayer
-from flightspec.conformance.common.vector.probes.lanes import Layout, has_lanes, is_info_mask
-from flightspec.conformance.common.vector.starts import Starts
-from flightspec.conformance.common.vector.trace import BatchTrace, episodes_of, held
+from flightspec.conformance.core.batches.player import PlayedBatch
+from flightspec.conformance.core.batches.probes.lanes import Layout, has_lanes, is_info_mask
+from flightspec.conformance.core.batches.trace import episodes_of, held
 from flightspec.conformance.core.candidates.values import kind_of
 from flightspec.conformance.core.differences import first_difference, show
-from flightspec.conformance.core.findings import Finding
+from flightspec.conformance.core.findings import BatchStopped, Checks, Finding
 from flightspec.conformance.core.trace import Frame
+
+checks: Checks[Any] = Checks()
 
 
 class Statistic(NamedTuple):
@@ -25,13 +26,14 @@ class Statistic(NamedTuple):
     """Empty if it is right."""
 
 
-def check_shapes(player: BatchPlayer, trace: BatchTrace, starts: Starts) -> Iterator[Finding]:
+@checks.batch("vector.no-exceptions", "vector.spaces", "vector.returns", "vector.info-masks")
+def check_shapes(batch: PlayedBatch) -> Iterator[Finding]:
     """Hold the batch's spaces, and each value that it returned, to its number of lanes."""
-    count, layout = trace.script.num_envs, trace.facts["observation_space"]["single"]
-    any_reward = "any-reward" in player.session.model.spec.traits
-    yield held("vector.no-exceptions", len(trace.calls))
-    yield trace.require("vector.spaces", next(_space_problems(trace, player), None))
-    for call in trace.calls:
+    count, layout = batch.script.num_envs, batch.facts["observation_space"]["single"]
+    any_reward = "any-reward" in batch.player.session.model.spec.traits
+    yield held("vector.no-exceptions", len(batch.calls))
+    yield batch.require("vector.spaces", next(_space_problems(batch), None))
+    for call in batch.calls:
         returned = call.returned
         problems = {
             "vector.spaces": _value_problems(returned["observation"], layout, count, "observation"),
@@ -39,12 +41,13 @@ def check_shapes(player: BatchPlayer, trace: BatchTrace, starts: Starts) -> Iter
             "vector.info-masks": _info_problems(returned["info"], count, "info"),
         }
         for rule, found in problems.items():
-            yield trace.require(rule, next(found, None), call.event)
+            yield batch.require(rule, next(found, None), call.event)
 
 
-def check_buffers(player: BatchPlayer, trace: BatchTrace, starts: Starts) -> Iterator[Finding]:
+@checks.batch("vector.fresh-buffers", "vector.deterministic")
+def check_buffers(batch: PlayedBatch) -> Iterator[Finding]:
     """Play the script again to watch the buffers, which also shows whether it repeats."""
-    again = player.open(trace.script, watching=True).play(trace.script)
+    again = batch.player.play_anew(batch.script, watching=True)
     for call in again.calls:
         names = list(dict.fromkeys(call.returned.get("overwritten", ())))
         who, problem = "step()" if "reward" in call.returned else "reset()", None
@@ -52,32 +55,35 @@ def check_buffers(player: BatchPlayer, trace: BatchTrace, starts: Starts) -> Ite
             problem = f"{who} wrote into the {' and '.join(names)} that an earlier call returned"
         elif call.returned.get("actions_changed"):
             problem = "step() wrote into the caller's actions"
-        yield trace.require("vector.fresh-buffers", problem, call.event)
-    for mine, twin in zip(again.lanes, trace.lanes, strict=True):
-        found = player.compare.episodes(mine, twin)
-        yield trace.agrees("vector.deterministic", found, "the first time")
+        yield batch.require("vector.fresh-buffers", problem, call.event)
+    differences = list(map(batch.compare.episodes, again.lanes, batch.lanes))
+    findings = [batch.agrees("vector.deterministic", d, "the first time") for d in differences]
+    if any(differences):  # any variation would differ too
+        raise BatchStopped(*findings)
+    yield from findings
 
 
-def check_statistics(player: BatchPlayer, trace: BatchTrace, starts: Starts) -> Iterator[Finding]:
+@checks.batch("vector.episode-statistics")
+def check_statistics(batch: PlayedBatch) -> Iterator[Finding]:
     """Hold the length and return in an ended lane's info to those of its episode.
 
     A wrapper may repeat actions or clip rewards outside the count, so a figure is judged only if
     it is right in each lane's first episode.
     """
     firsts, later = list[Statistic](), list[Statistic]()
-    for frames in trace.lanes:
+    for frames in batch.lanes:
         for number, episode in enumerate(episodes_of(frames)):
             if episode[-1].ended:
-                (later if number else firsts).extend(_statistics(trace, episode))
+                (later if number else firsts).extend(_statistics(batch, episode))
     trusted = {each.name for each in firsts} - {each.name for each in firsts if each.problem}
     for name, last, problem in later:
         if name in trusted:
-            yield trace.require("vector.episode-statistics", problem, last)
+            yield batch.require("vector.episode-statistics", problem, last)
 
 
-def _statistics(trace: BatchTrace, episode: list[Frame]) -> Iterator[Statistic]:
+def _statistics(batch: PlayedBatch, episode: list[Frame]) -> Iterator[Statistic]:
     last = episode[-1]
-    shown = next(call for call in trace.calls if call.event is last.event).lanes[last.lane].info
+    shown = next(call for call in batch.calls if call.event is last.event).lanes[last.lane].info
     info = last.info | (shown or {})  # a same-step autoreset has one for each episode
     holders = {"info": info} | {f"info[{k!r}]": v for k, v in info.items() if isinstance(v, dict)}
     facts = {
@@ -94,14 +100,14 @@ def _statistics(trace: BatchTrace, episode: list[Frame]) -> Iterator[Statistic]:
                 yield Statistic(name, last, "" if np.isclose(value, true, 1e-4, 1e-4) else problem)
 
 
-def _space_problems(trace: BatchTrace, player: BatchPlayer) -> Iterator[str]:
-    facts, count = trace.facts, trace.script.num_envs
+def _space_problems(batch: PlayedBatch) -> Iterator[str]:
+    facts, count = batch.facts, batch.script.num_envs
     if facts["num_envs"] != count:
         yield f"num_envs is {facts['num_envs']!r} in a batch of {count}"
     for name in ("action_space", "observation_space"):
         space, single = facts[name], name if facts["is_vec_env"] else f"single_{name}"
         if space["single"] is None:
-            if name == "action_space" or "observation" not in player.session.lacks:
+            if name == "action_space" or "observation" not in batch.player.session.lacks:
                 yield f"the batch has no {single}"
         elif found := first_difference(space["single"], space["alone"], single):
             yield f"{found}, as in a batch of one"

@@ -21,7 +21,7 @@ import numpy as np
 
 if "__file__" in globals():
     from flightspec.conformance.common.probes import global_generators, required_parameters
-    from flightspec.conformance.common.vector.probes.batch import parameters_of
+    from flightspec.conformance.core.batches.probes.batch import parameters_of
     from flightspec.conformance.core.candidates.worker import attempt
 
 if TYPE_CHECKING:

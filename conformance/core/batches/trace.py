@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from flightspec.conformance.common.vector.probes.lanes import LaneResult
-from flightspec.conformance.common.vector.script import BatchScript
+from flightspec.conformance.core.batches.probes.lanes import LaneResult
+from flightspec.conformance.core.batches.script import BatchScript
 from flightspec.conformance.core.compared import Compared, Output
 from flightspec.conformance.core.comparer import Mismatch
 from flightspec.conformance.core.differences import show_apart

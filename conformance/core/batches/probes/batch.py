@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 if "__file__" in globals():
-    from flightspec.conformance.common.vector.probes.lanes import (
+    from flightspec.conformance.core.batches.probes.lanes import (
         AUTORESET_MODES,
         SAME_STEP,
         BatchError,

@@ -5,15 +5,12 @@ But a value that is the same at every start, such as a clock, must be the same a
 And values that differ at every start tell whether two episodes are one draw.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flightspec.conformance.common.vector.player import BatchPlayer
-from flightspec.conformance.common.vector.script import BatchScript
 from flightspec.conformance.core.comparer import Mismatch
 from flightspec.conformance.core.differences import Difference
 from flightspec.conformance.core.trace import Frame
@@ -30,9 +27,11 @@ Leaves = dict[Field, NDArray[Any]]
 class Starts:
     """The starts of one configuration."""
 
-    def __init__(self, player: BatchPlayer, script: BatchScript) -> None:
-        self.player = player
-        self.script = BatchScript(script.config, 1, player.offers.default_mode, 0, script.idle)
+    def __init__(
+        self, reset: Callable[[Iterable[int]], list[Frame]], info_keys: Collection[str] | None
+    ) -> None:
+        """`reset` gives a lane's first frame for each seed. `info_keys` are the published ones."""
+        self._reset, self._info_keys = reset, info_keys or ()
         self.samples: list[Leaves] = []
         self.fixed: dict[Field, NDArray[np.bool_]] = {}
         """For each array, the elements that are the same in all samples."""
@@ -84,8 +83,7 @@ class Starts:
 
     def _leaves(self, frame: Frame) -> Leaves:
         parts = [("observation", "observation", frame.observation), ("mask", "mask", frame.mask)]
-        keys = self.player.compare.info_keys or ()
-        parts += [(f"info.{key}", f"info[{key!r}]", frame.info.get(key)) for key in keys]
+        parts += [(f"info.{key}", f"info[{key!r}]", frame.info.get(key)) for key in self._info_keys]
         return {
             (part, path): values
             for part, name, value in parts
@@ -96,10 +94,8 @@ class Starts:
         """Draw that many samples, however slow that is, since fewer would prove less."""
         if len(self.samples) >= count:
             return
-        batch = self.player.open(self.script)
-        while len(self.samples) < count:
-            script = replace(self.script, seed=SEED_STRIDE * (len(self.samples) + 1))
-            self.samples.append(self._leaves(batch.play(script).lanes[0][0]))
+        seeds = (SEED_STRIDE * (number + 1) for number in range(len(self.samples), count))
+        self.samples += map(self._leaves, self._reset(seeds))
         self.fixed, self.unique = {}, {}
         for path, first in self.samples[0].items():
             if all(path in s and s[path].shape == first.shape for s in self.samples):

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if "__file__" in globals():
-    from flightspec.conformance.common.vector.probes.batch import (
+    from flightspec.conformance.core.batches.probes.batch import (
         BatchDriver,
         as_plain_data,
         parameters_of,
         size_argument,
     )
-    from flightspec.conformance.common.vector.probes.lanes import (
+    from flightspec.conformance.core.batches.probes.lanes import (
         DISABLED,
         NEXT_STEP,
         SAME_STEP,
