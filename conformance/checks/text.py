@@ -15,6 +15,7 @@ from flightspec.conformance.plugins.registry import source_of
 from flightspec.conformance.reproducers import of_check
 from flightspec.spec import LEVELS
 from flightspec.spec.rules import INVARIANT
+from flightspec.spec.support.words import short_path
 
 WIDTH = 100
 
@@ -52,18 +53,16 @@ def save_reruns(report: Report) -> dict[str, str]:
         who += ["--spec", source]
     level = max((v.rule.level for v in report.verdicts if v.selected), key=LEVELS.index)
     commands, owner = {}, _owner(candidate)
-    files = {f"{INVARIANT}.{each.name}": _relative(Path(each.file)) for each in report.invariants}
+    invariants = {
+        f"{INVARIANT}.{each.name}": ["--invariants", short_path(each.file).as_posix()]
+        for each in report.invariants
+    }
     for verdict in report.failures:
-        if verdict.evidence and verdict.evidence.script:
-            text = script_text(
-                verdict.evidence.script, report.spec.name, verdict.evidence.repeats, level
-            )
+        if (evidence := verdict.evidence) and evidence.script:
+            text = script_text(evidence.script, report.spec.name, evidence.repeats, level)
             if path := save_script(verdict.rule.id, text, owner):
-                own = (
-                    ["--invariants", files[verdict.rule.name]] if verdict.rule.name in files else []
-                )
-                words = ["flightspec", "check", *who, *own, "--script", path]
-                commands[verdict.rule.id] = shell_line(words)
+                words = [*who, *invariants.get(verdict.rule.name, ()), "--script", path]
+                commands[verdict.rule.id] = shell_line(["flightspec", "check", *words])
     return commands
 
 
@@ -72,15 +71,11 @@ def _naming(candidate: Candidate) -> list[str]:
     words = ["--cmd", candidate.command] if candidate.command else [candidate.name]
     for folder in map(Path, candidate.import_path()[1:]):
         if folder != Path.cwd():
-            words += ["--path", _relative(folder)]
+            words += ["--path", short_path(folder).as_posix()]
     words += [w for name, v in candidate.arguments.items() for w in ("--set", f"{name}={v!r}")]
     if candidate.timeout != CALL_SECONDS:
         words += ["--timeout", f"{candidate.timeout:g}"]
     return words
-
-
-def _relative(path: Path) -> str:
-    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
 
 
 def has_levels(spec: str) -> bool:
@@ -101,9 +96,8 @@ def failure_text(verdict: Verdict, rerun: str | None = None) -> str:
 def failure_body(verdict: Verdict, rerun: str | None = None) -> str:
     rule, evidence = verdict.rule, verdict.evidence
     assert evidence is not None
-    config = ", ".join(f"{name}={value!r:.60}" for name, value in evidence.config.items())
     labelled = {
-        "config": config,
+        "config": evidence.config_text,
         "earlier": evidence.earlier,
         "actions": evidence.actions,
         "hint": verdict.hint,

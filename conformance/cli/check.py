@@ -174,5 +174,4 @@ def _tell_many(
     write_rows(data, spec, json, html)
     for paragraph in (*many.failure_paragraphs(done), *many.note_lines(data)):
         say(f"\n{paragraph}")
-    conclude(conclusion := many.conclusion_of_rows(data, spec))
-    return 0 if conclusion.passed else 1
+    return conclude(many.conclusion_of_rows(data, spec))

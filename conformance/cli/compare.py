@@ -86,5 +86,4 @@ def compare(
     if save:
         comparison.save_pin(result, save, force=force)
         say(f"\nPinned this run in {save}.")
-    conclude(conclusion := conclusion_of(result, regressions, no_worse))
-    raise typer.Exit(int(conclusion.passed is False))
+    raise typer.Exit(conclude(conclusion_of(result, regressions, no_worse)))

@@ -109,8 +109,7 @@ def diff(
         if html:
             write_file(html, found.page())
         say(found.details())
-        conclude(found.conclusion)
-        raise typer.Exit(0 if found.same else 1)
+        raise typer.Exit(conclude(found.conclusion))
     if save:
         count = diffing.save_outputs(sides[0], save, spec, force=force, tell=say, **effort)
         episodes_saved = f"{counted(count, 'episode')} of {sides[0].name}"
@@ -131,5 +130,4 @@ def diff(
         if saved := save_script("diff", text, owner=sides):
             rerun = shell_line(["flightspec", *sys.argv[1:], "--script", saved])
     say(result.details(rerun))
-    conclude(result.conclusion)
-    raise typer.Exit(0 if result.same else 1)
+    raise typer.Exit(conclude(result.conclusion))

@@ -84,8 +84,7 @@ class Grading:
 
     def run(self, assignment: "Assignment") -> None:
         """Grade and report."""
-        from flightspec.conformance.grading import Confinement, Options
-        from flightspec.conformance.grading.run import grade_source
+        from flightspec.conformance.grading import Confinement, Options, grade
         from flightspec.conformance.output.terminal import progress_bar, say
 
         announce = partial(say, style="yellow", stderr=True)
@@ -94,13 +93,12 @@ class Grading:
         how = Options(**given, announce=announce)
         try:
             with progress_bar("Grading") as progress:
-                how = replace(how, progress=progress)
-                grades, single = grade_source(assignment, self.source, self.out, how)
+                grades = grade(assignment, self.source, self.out, replace(how, progress=progress))
         except KeyboardInterrupt:
             saved = f"What was graded is saved in {self.out}, and the same command resumes."
             announce(f"Interrupted. {saved}")
             raise typer.Exit(INTERRUPTED) from None
-        _report(grades, self.out, single, self.roster)
+        _report(grades, self.out, self.roster)
 
 
 def envs(*, rubric: Rubric = None, salt_file: SaltFile = None, grading: Grading) -> None:
@@ -204,28 +202,19 @@ def _read_baselines(given: list[str] | None) -> dict[str, str]:
     return baselines
 
 
-def _report(grades: "Grades", out: Path, single: bool, roster: Path | None) -> None:
+def _report(grades: "Grades", out: Path, roster: Path | None) -> None:
     """Print the board. A class's run exits 0 whatever the grades, unless the grader failed."""
-    from flightspec.conformance.grading.board import (
-        conclusion_of,
-        show_board,
-        show_changes,
-        show_instructor_notes,
-    )
-    from flightspec.conformance.grading.feedback import feedback_text
+    from flightspec.conformance.grading import board
     from flightspec.conformance.output.conclusion import conclude
     from flightspec.conformance.output.terminal import say
 
-    if single:
-        say(feedback_text(grades, grades.results[0].for_student()))
-        show_instructor_notes(grades.results[0])
-    show_board(grades, with_messages=not single)
-    show_changes(grades)
+    if grades.single:
+        board.show_dry_run(grades)
+    board.show_board(grades)
+    board.show_changes(grades)
     written = f"{out / 'gradebook.csv'} and {out / 'index.html'}"
     say(f"\nWrote {written}, and feedback in {out / 'feedback'}.")
     if roster:
         upload = out / "upload"
         say(f"To import: {upload / roster.name}, and {upload / 'feedback.zip'}.")
-    conclude(conclusion := conclusion_of(grades, single))
-    if conclusion.passed is False:
-        raise typer.Exit(1)
+    raise typer.Exit(conclude(board.conclusion_of(grades)))

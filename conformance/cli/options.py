@@ -158,7 +158,7 @@ class Worlds:
             raise InputError("--seeds names a file. For a run of seeds, use --seed and --worlds.")
         if self.seeds == PUBLIC:
             return plugin.require_competition().public_seeds()
-        from flightspec.conformance.grading.seed_files import read_seeds
+        from flightspec.conformance.grading.instructor_files import read_seeds
 
         return read_seeds(Path(self.seeds))
 

@@ -31,7 +31,7 @@ def score(
     from flightspec.spec.support.words import counted
 
     public = PublicAssignment.read(assignment)
-    candidate = Candidate(impl or public.impl, timeout=timeout or CALL_SECONDS)
+    candidate = Candidate(impl or public.impl, timeout=CALL_SECONDS if timeout is None else timeout)
     report = judge(candidate, public.keys)
     verdicts, worth = report.verdicts, public.worth
     causes = {id for v in verdicts if v.rule.id in worth for id in (v.rule.id, *v.blocked_by)}

@@ -59,6 +59,18 @@ def pack_files(files: Iterable[tuple[str, Path]], called: str) -> bytes:
     return packed.getvalue()
 
 
+def zip_files(files: dict[str, bytes]) -> bytes:
+    """A compressed zip of these contents, by name, in which scripts are executable."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, so that the mode counts
+            entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
 def walk(
     folder: Path, leave_out: Collection[Path], follow_links: bool, depth: int = 0
 ) -> Iterator[Path]:

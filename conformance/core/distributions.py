@@ -83,8 +83,6 @@ class Comparison:
     discrepancies: list[Discrepancy]
     """Group by group, with the clearest first."""
     reach: dict[str, Reach]
-    events: int
-    """How many were tested."""
 
 
 _Explanation = tuple[str, list[Bar], tuple[float, float] | None]
@@ -134,7 +132,7 @@ def compare_samples(a: Sample, b: Sample, false_alarm: float = FALSE_ALARM) -> C
         sizes = [max(map(len, side[group].values()), default=0) for side in (a, b)]
         levels = [each / q.tried for q in questions] + [risk / q.tried for q in pairs[group][:1]]
         reach[group] = _reach(sizes[0], sizes[1], min(levels, default=each))
-    return Comparison(found, reach, events)
+    return Comparison(found, reach)
 
 
 def unevenness(

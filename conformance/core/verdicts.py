@@ -65,6 +65,11 @@ class Evidence:
         return f"{self.place}: {self.message}" if self.place else self.message
 
     @property
+    def config_text(self) -> str:
+        """The constructor arguments, as in `n_range=(3, 5), seed=1`."""
+        return ", ".join(f"{name}={value!r:.60}" for name, value in self.config.items())
+
+    @property
     def reproducer_line(self) -> list[str]:
         """The line of a report that names the reproducer, if there is one."""
         caveat = "" if self.reproducer_asserts else " (makes the calls, and asserts nothing)"

@@ -88,6 +88,13 @@ def flatten(value: Any, name: str, leaves: Leaves) -> None:
     return None
 
 
+def leaves_of(value: Any, name: str) -> Leaves:
+    """The leaves of a value that is called `name`."""
+    leaves: Leaves = {}
+    flatten(value, name, leaves)
+    return leaves
+
+
 def _flatten_array(array: Array, name: str, leaves: Leaves) -> None:
     if array.ndim:
         leaves[f"{name}.length"] = len(array)

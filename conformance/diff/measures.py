@@ -14,7 +14,7 @@ import numpy as np
 
 from flightspec.conformance.core.distributions import MISSING, ROUNDING, Array, Quantity, Table
 from flightspec.conformance.core.trace import Episode
-from flightspec.conformance.diff.leaves import Leaves, as_rows, flatten, topic_of
+from flightspec.conformance.diff.leaves import as_rows, leaves_of, topic_of
 
 Columns = Iterator[tuple[Quantity, Array]]
 ENDINGS = ("termination", "truncation", "both at once", "a failed step", "not yet reached")
@@ -164,7 +164,7 @@ class _Forecast:
         actions = dict.fromkeys(map(repr, pilot.actions))
         few = len(actions) <= MOST_ACTIONS
         self.codes = {action: code for code, action in enumerate(actions, 1)} if few else {}
-        self.action_leaves = [] if few else [*_leaves_of(pilot.actions[0])][:MOST_ACTIONS]
+        self.action_leaves = [] if few else [*leaves_of(pilot.actions[0], "action")][:MOST_ACTIONS]
         self._fit_regression(pilot)
         few_values = min(MOST_VALUES, len(pilot.actions) / FEWEST_VISITS)
         discrete = [k for k in self.targets if 1 < len(np.unique(pilot.after[:, k])) <= few_values]
@@ -212,7 +212,7 @@ class _Forecast:
             actions = np.eye(len(self.codes) + 1)[self._coded(steps)]
         else:
             distinct = {id(action): action for action in steps.actions}  # many are held
-            leaves = {key: _leaves_of(action) for key, action in distinct.items()}
+            leaves = {key: leaves_of(action, "action") for key, action in distinct.items()}
             actions = as_rows([leaves[id(action)] for action in steps.actions], self.action_leaves)
         inputs = np.c_[steps.before[:, self.observed], actions]
         return np.where(np.isfinite(inputs), inputs, 0)
@@ -241,12 +241,6 @@ class _Forecast:
         moved = np.abs((self._terms(pilot, nudge) - terms) @ self.weights).max(axis=0)
         self.slack = self.leaf_slack[self.targets] + moved
         self.noisy = np.flatnonzero(self.spread > 100 * self.slack)[:MOST_NOISY].tolist()
-
-
-def _leaves_of(action: Any) -> Leaves:
-    leaves: Leaves = {}
-    flatten(action, "action", leaves)
-    return leaves
 
 
 def _usual(contexts: Array, outcomes: Array) -> tuple[Array, Array]:

@@ -48,6 +48,8 @@ def space_json(space: Difference) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class DiffResult:
+    """What a comparison step for step found."""
+
     a: str
     b: str
     spec: str
@@ -80,10 +82,12 @@ class DiffResult:
         space = "action_space" if of_actions else "observation_space"
         text, asserts = of_diff(self.sides, self.evidence, space)
         path = save_reproducer("diff", text, (self.a, [side for side, _ in self.sides]))
-        evidence = self.evidence or Evidence(f"{self.spaces[0].field} differs")
-        return replace(
-            self, evidence=replace(evidence, reproducer=path, reproducer_asserts=asserts)
-        )
+        evidence = replace(self._first_evidence, reproducer=path, reproducer_asserts=asserts)
+        return replace(self, evidence=evidence)
+
+    @property
+    def _first_evidence(self) -> Evidence:
+        return self.evidence or Evidence(f"{self.spaces[0].field} differs")
 
     @property
     def same(self) -> bool:
@@ -92,24 +96,14 @@ class DiffResult:
     def to_json(self) -> dict[str, Any]:
         names = ("a", "b", "spec", "tolerance", "same", "episodes", "steps", "differing", "notes")
         spaces = [*map(space_json, self.spaces)]
-        first = None
-        if spaces:
-            evidence = self.evidence or Evidence(f"{self.spaces[0].field} differs")
-            first = evidence.to_json() | spaces[0]
+        first = self._first_evidence.to_json() | spaces[0] if spaces else None
         if self.difference and self.evidence:
-            first = self.evidence.to_json()
-            first |= {
-                "field": self.difference.field,
-                "a": first.pop("actual"),
-                "b": first.pop("expected"),
-            }
-        facts = {name: getattr(self, name) for name in names}
+            first = self.evidence.to_json() | {"field": self.difference.field}
+            first["a"], first["b"] = first.pop("actual"), first.pop("expected")
         return {
             "format": FORMAT,
-            **facts,
-            "origins": self.origins,
+            **{name: getattr(self, name) for name in (*names, "origins", "explored")},
             "spaces": spaces,
-            "explored": self.explored,
             "reached": self.reach.to_json(self.steps),
             "first": first,
         }
@@ -124,11 +118,10 @@ class DiffResult:
             evidence, found = self.evidence, self.difference
             values = show_apart(found.actual, found.expected)
             lines += ["", ": ".join(filter(None, [evidence.place, f"{found.field} differs"]))]
-            config = ", ".join(f"{name}={value!r:.60}" for name, value in evidence.config.items())
             labelled = {
                 "A": values[0],
                 "B": values[1],
-                "config": config,
+                "config": evidence.config_text,
                 "earlier": evidence.earlier,
                 "actions": evidence.actions,
                 "rerun": rerun,

@@ -18,17 +18,16 @@ from flightspec.conformance.core.candidates.candidate import require_name
 from flightspec.conformance.core.comparer import Comparer
 from flightspec.conformance.core.script import load_script
 from flightspec.conformance.core.session import Play, Session
-from flightspec.conformance.core.trace import Trace
+from flightspec.conformance.diff.follower import Follower
 from flightspec.conformance.diff.in_distribution import (
     DistributionResult,
     compare_surveyed,
     sample_both,
 )
 from flightspec.conformance.diff.leaves import InfoKeys
-from flightspec.conformance.diff.origins import origins_of
 from flightspec.conformance.diff.result import DiffResult
 from flightspec.conformance.diff.saved import SavedSide
-from flightspec.conformance.diff.sides import Follower, lead, open_side
+from flightspec.conformance.diff.sides import lead, open_sides
 from flightspec.conformance.diff.survey import FEWEST_EPISODES, new_instance, plan_survey
 from flightspec.conformance.plugins import Plugin, load_plugin
 from flightspec.conformance.plugins.choice import GENERAL_SPEC
@@ -95,11 +94,9 @@ def diff(
         its_spec, calls = load_script(Path(script), lambda name: get_plugin(name).spec)
         plugin = get_plugin(its_spec)
 
-    with ExitStack() as stack:
-        search = search_options(plugin, sides[0], budget, policy)
-        sessions = [stack.enter_context(open_side(side, plugin, spec, search)) for side in sides]
+    search = search_options(plugin, sides[0], budget, policy)
+    with open_sides(sides, plugin, spec, search) as (sessions, origins):
         sessions = [replace(session, progress=progress) for session in sessions]
-        origins = ("", *origins_of(sessions))[-2:]
         lacks = {*(saved.lacks if saved else ()), *(lack for s in sessions for lack in s.lacks)}
         comparer = _comparer(plugin, tolerance, as_list(ignore_info), "observation" not in lacks)
         leader = None if saved else _limited(sessions[0], sessions[1])
@@ -120,12 +117,9 @@ def diff(
         if DETERMINISM in lacks:
             notes.append("One side is registered as nondeterministic, so use --in-distribution.")
         names = saved.impl if saved else sides[0].name, sides[-1].name
-        result = DiffResult(*names, plugin.name, tolerance, notes=tuple(notes), origins=origins)
         played = tuple((session.client.candidate, frozenset(session.lacks)) for session in sessions)
-        result = replace(
-            result, sides=played, reach=leader.reach if leader else follower.saved_reach
-        )
-        return follower.conclude(result)
+        result = DiffResult(*names, plugin.name, tolerance, notes=tuple(notes), sides=played)
+        return follower.conclude(replace(result, origins=("", *origins)[-2:]))
 
 
 @blaming_plugins()
@@ -165,8 +159,7 @@ def diff_in_distribution(
     opener = search_options(plugin, sides[0], budget, policy).policy
     with ExitStack() as stack:
         policies = [opener and stack.enter_context(opener()) for _ in sides]
-        sessions = [stack.enter_context(open_side(side, general, plugin.name)) for side in sides]
-        origins = tuple(origins_of(sessions))
+        sessions, origins = stack.enter_context(open_sides(sides, general, plugin.name))
         observed = not any("observation" in session.lacks for session in sessions)
         comparer = _comparer(general, tolerance, (), observed)
         survey = plan_survey(
@@ -182,7 +175,7 @@ def diff_in_distribution(
         spaces = comparer.spaces(*map(new_instance, sessions))
         samples = sample_both(survey, sessions, policies, progress)
     result = compare_surveyed(survey, samples[0], samples[1], [side.name for side in sides])
-    return replace(result, spaces=tuple(spaces.values()), origins=origins)
+    return replace(result, spaces=tuple(spaces.values()), origins=tuple(origins))
 
 
 def _require_tolerance(tolerance: float) -> None:
@@ -252,25 +245,15 @@ def save_outputs(
     The other arguments are those of `diff`, which takes the file as `against`.
     """
     protect((path, Kind.SAVED_OUTPUTS), force=force)
-    candidate, count = _candidate(impl), 0
+    candidate = _candidate(impl)
     spec, plugin = _choose(spec, [candidate])
     search = search_options(plugin, candidate, budget, policy)
-    with open_side(candidate, plugin, spec, search) as session:
-        origins_of([session])  # which refuses a folder that holds nothing of it
+    with open_sides([candidate], plugin, spec, search) as ([session], _):
         facts = (plugin.name != GENERAL_SPEC, candidate.name, sorted(session.lacks))
         with SavedSide(Path(path), spec, *facts).writing() as write:
-
-            def keep(trace: Trace) -> None:
-                nonlocal count
-                count += len(trace.episodes)
-                write(trace, False)
-
-            lead(session, _plays(plugin, episodes, steps, seed), seed, keep)
-            if not count:
+            if not (count := lead(session, _plays(plugin, episodes, steps, seed), seed, write)):
                 raise InputError(f"{candidate.name} could not be reset, so nothing was saved.")
-            lead(
-                session, _searches(plugin, [session], steps), seed, lambda trace: write(trace, True)
-            )
+            lead(session, _searches(plugin, [session], steps), seed, partial(write, explored=True))
     for line in (*session.reach.gaps, *session.reach.text_lines(session.steps.total)):
         tell(line)
     return count

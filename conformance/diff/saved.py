@@ -12,11 +12,7 @@ from typing import Any
 
 from flightspec.conformance.core.candidates.values import decode, encode_received
 from flightspec.conformance.core.model import EnvModel
-from flightspec.conformance.core.script import (
-    Script,
-    read_calls,
-    script_to_json,
-)
+from flightspec.conformance.core.script import read_calls, script_to_json
 from flightspec.conformance.core.trace import Trace
 from flightspec.spec import InputError, schema
 from flightspec.spec.loader import format_of
@@ -79,19 +75,17 @@ class SavedSide:
     def traces(self, model: EnvModel) -> Iterator[tuple[Trace, bool]]:
         """Read the scripts with their replies, one at a time, and whether the search found each."""
         for number, text in islice(_lines(self.path), 1, None):
-            trace, line = Trace(model), _parse(self.path, number, text)
+            line = _parse(self.path, number, text)
             try:
                 _validate_calls(line["calls"])
-                script: Script = read_calls(line["calls"], model.spec, self.path)
-                for call, reply in zip(script, line["replies"], strict=True):
-                    trace.record(call, dict(reply))
+                trace = trace_from_json(line, model, self.path)
             except (LookupError, TypeError, ValueError):
                 raise InputError(f"{self.path}, line {number} is damaged.") from None
-            if script:
+            if trace.events:
                 yield trace, line.get("explored") is True
 
     @contextmanager
-    def writing(self) -> Iterator[Callable[[Trace, bool], None]]:
+    def writing(self) -> Iterator[Callable[..., None]]:
         """Yield a function that adds a trace. The file is replaced once all are written."""
         header = {"format": FORMAT} | {k: v for k, v in vars(self).items() if k != "path"}
         with sole_writer(self.path), replacing(self.path) as draft, ExitStack() as stack:
@@ -100,12 +94,9 @@ class SavedSide:
             if is_gzip_name(self.path):
                 file = stack.enter_context(gzip.GzipFile("", "wb", 3, draft, mtime=0))
 
-            def write(trace: Trace, explored: bool) -> None:
+            def write(trace: Trace, explored: bool = False) -> None:
                 nonlocal scripts
-                answered = [event for event in trace.events if not event.breakdown]
-                calls = script_to_json([event.call for event in answered])
-                replies = [{k: v for k, v in e.reply.items() if k != "state"} for e in answered]
-                line: dict[str, Any] = {"calls": calls, "replies": replies}
+                line = trace_to_json(trace, lambda key: key != "state")
                 if explored:
                     line["explored"] = True
                 file.write(f"{encode_received(line)}\n".encode())
@@ -114,6 +105,21 @@ class SavedSide:
             file.write(f"{json.dumps(header)}\n".encode())
             yield write
             file.write(f"{json.dumps(_closing_line(scripts))}\n".encode())
+
+
+def trace_to_json(trace: Trace, is_kept: Callable[[str], bool]) -> dict[str, Any]:
+    """The calls that were answered, and their replies with only the keys that are kept."""
+    answered = [event for event in trace.events if not event.breakdown]
+    replies = [{k: v for k, v in event.reply.items() if is_kept(k)} for event in answered]
+    return {"calls": script_to_json([event.call for event in answered]), "replies": replies}
+
+
+def trace_from_json(data: dict[str, Any], model: EnvModel, path: Path) -> Trace:
+    """Undo `trace_to_json`. An error names the file `path`."""
+    trace, calls = Trace(model), read_calls(data["calls"], model.spec, path)
+    for call, reply in zip(calls, data["replies"], strict=True):
+        trace.record(call, dict(reply))
+    return trace
 
 
 def _closing_line(scripts: int) -> dict[str, Any]:

@@ -1,38 +1,40 @@
-"""The two sides of a diff: A leads with its plays, and B follows each of A's scripts."""
+"""Open the sides of a diff, see which code each has loaded, and have A lead with its plays."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
 from flightspec.conformance.checks.first_contact import fit_session, guess_other_spec
 from flightspec.conformance.checks.shards import Shard, open_session
 from flightspec.conformance.core.candidates import Candidate, WorkerError
-from flightspec.conformance.core.compared import with_twin
-from flightspec.conformance.core.comparer import Comparer, Mismatch
-from flightspec.conformance.core.differences import Difference
 from flightspec.conformance.core.effort import SearchOptions
-from flightspec.conformance.core.evidence import describe
-from flightspec.conformance.core.findings import Checks, Violation
 from flightspec.conformance.core.reach import Reach
-from flightspec.conformance.core.script import Get, Invoke, Make, Reset, Restart, Script, Step
+from flightspec.conformance.core.script import Get, Invoke, Make, Reset, Restart, Script
 from flightspec.conformance.core.session import (
-    Adapter,
     Play,
     RunStopped,
     Session,
     StepCount,
     run_plays,
 )
-from flightspec.conformance.core.shrink import Replayer, shrink, shrink_budget
-from flightspec.conformance.core.spaces import ActionSpace
-from flightspec.conformance.core.trace import Instance, Trace
-from flightspec.conformance.core.verdicts import Evidence
-from flightspec.conformance.diff.result import DiffResult
+from flightspec.conformance.core.trace import Trace
+from flightspec.conformance.plugins.choice import GENERAL_SPEC
 from flightspec.conformance.plugins.plugin import Plugin
 from flightspec.conformance.plugins.registry import source_of
 from flightspec.spec import InputError
+from flightspec.spec.support.words import short_path
+
+
+@contextmanager
+def open_sides(
+    sides: Sequence[Candidate], plugin: Plugin, spec: str, search: SearchOptions | None = None
+) -> Iterator[tuple[list[Session], list[str]]]:
+    """Open a session on each side, and say where each was imported from."""
+    with ExitStack() as stack:
+        sessions = [stack.enter_context(open_side(side, plugin, spec, search)) for side in sides]
+        yield sessions, _origins_of(sessions)
 
 
 @contextmanager
@@ -46,16 +48,19 @@ def open_side(
         try:
             session.client.start()
         except WorkerError as error:
-            raise InputError(_failure(f"Loading {candidate.name}", error)) from None
+            raise InputError(failure_message(f"Loading {candidate.name}", error)) from None
         with stopping_for(session):
             if failure := session.run([Make("env")]).events[-1].failure:
-                raise InputError(_failure(candidate.name, failure))
+                raise InputError(failure_message(candidate.name, failure))
             guess_other_spec(session)
             session = fit_session(session, plugin)
+        # The general spec's `state` probe only serves a rule, and steers no play.
+        session = replace(session, watches_state=plugin.name != GENERAL_SPEC)
         yield replace(session, aid=None, reach=Reach(), steps=StepCount())
 
 
-def _failure(who: str, error: WorkerError) -> str:
+def failure_message(who: str, error: WorkerError) -> str:
+    """Say what went wrong in a side, with its traceback."""
     return f"{who} {error.message}\n{error.details}".strip()
 
 
@@ -66,25 +71,22 @@ def stopping_for(session: Session) -> Iterator[None]:
         yield
     except RunStopped as stopped:
         lead = f"{session.client.candidate.name} can be played no further"
-        message = _failure(f"{lead}: it", stopped.error) if stopped.error else f"{lead}."
+        message = failure_message(f"{lead}: it", stopped.error) if stopped.error else f"{lead}."
         raise InputError(message) from None
 
 
-def _play(session: Session, script: Script) -> Trace:
-    """Play a script to the letter."""
-    with stopping_for(session):
-        return replace(session, adapter=Adapter()).run(script, judged=False)
-
-
-def lead(session: Session, plays: Sequence[Play], seed: int, take: Callable[[Trace], None]) -> None:
-    """Run the plays on one side, and give `take` what can be compared of each trace."""
+def lead(session: Session, plays: Sequence[Play], seed: int, take: Callable[[Trace], None]) -> int:
+    """Run the plays on one side, give `take` what can be compared, and count those episodes."""
+    counts = []
 
     def on_trace(trace: Trace, only: Collection[str] | None) -> None:
         if (kept := _comparable(trace)).episodes:
+            counts.append(len(kept.episodes))
             take(kept)
 
     with stopping_for(session):
         run_plays(replace(session, on_trace=on_trace), [(seed, play) for play in plays])
+    return sum(counts)
 
 
 def _comparable(trace: Trace) -> Trace:
@@ -105,146 +107,48 @@ def _comparable(trace: Trace) -> Trace:
     return kept
 
 
-def _as_far_as_accepted(trace: Trace, accepted: ActionSpace) -> Trace:
-    """A trace whose episodes stop before the first action that another space does not hold."""
-    kept, stopped = Trace(trace.model), set()
-    for event in trace.events:
-        if isinstance(event.call, Step) and not accepted.holds(event.call.action):
-            stopped.add(event.episode)
-        if not (event.breakdown or (isinstance(event.call, Step) and event.episode in stopped)):
-            kept.record(event.call, event.reply)
-    return kept
+class Origin(NamedTuple):
+    """Where a side's code was imported from."""
+
+    file: str
+    """The one that best stands for the side."""
+    version: str | None
+    files: list[str]
+    """Those of all the modules that it has imported."""
+
+    def __str__(self) -> str:
+        shown = short_path(self.file)
+        return f"{shown}, version {self.version}" if self.version else str(shown)
 
 
-def _observed(instance: Instance) -> dict[str, Any]:
-    return instance.space("observation_space")
+def _origins_of(sessions: Sequence[Session]) -> list[str]:
+    """Each side's file and version, in words. A program's is empty.
+
+    Raises `InputError` if the folders that were given to one side change nothing.
+    """
+    sides = [session.client.candidate for session in sessions]
+    origins = [_origin(session) for session in sessions]
+    for side, origin in zip(sides, origins, strict=True):
+        folders = [Path(folder).resolve() for folder in side.path]
+        if side.path_first and origin and not any(map(Path(origin.file).is_relative_to, folders)):
+            raise InputError(
+                f"Nothing of {side.name} is in {side.path[0]}: it was imported from {origin}. "
+                "Give the folder that holds the package or module."
+            )
+    calls = {(side.name, side.python, repr(side.arguments)) for side in sides}
+    if len(calls) < len(sides) and any(side.path_first for side in sides):
+        first, second = origins
+        if first and second and first.files == second.files:
+            raise InputError(
+                f"Both sides were imported from {first}, so {sides[0].name} would be compared "
+                "with itself. Give one side the folder of the other release."
+            )
+    return [str(origin or "") for origin in origins]
 
 
-class Follower(Replayer):
-    """B's side of a diff. It counts the episodes that differ, and keeps the earliest difference."""
-
-    def __init__(
-        self, session: Session, leader: Session | None, comparer: Comparer, unseeded: bool
-    ) -> None:
-        """`leader` is A's session, unless its outputs were saved.
-
-        With `unseeded`, episodes that follow from Gymnasium's generator are compared too.
-        """
-        super().__init__(leader or session, Checks())
-        self.follower, self.leader = session, leader
-        self.comparer, self.unseeded = comparer, unseeded
-        self.episodes = self.steps = self.explored = 0
-        self.saved_reach = Reach()
-        """That of A's traces, for a side that was saved."""
-        self.differing: Counter[str] = Counter()
-        self.earliest: tuple[Mismatch, Trace] | None = None
-        """The difference, in A's trace, and B's trace."""
-        self.last_error: WorkerError | None = None
-        self.spaces: dict[str, Difference] = {}
-        self.accepted: ActionSpace | None = None
-        """B's action space, once it has turned out to differ from A's."""
-
-    def follow(self, trace: Trace, explored: bool = False) -> None:
-        """Play one of A's scripts on B, and compare the two. The search found an `explored` one."""
-        if self.accepted:
-            trace = _as_far_as_accepted(trace, self.accepted)
-        theirs = _play(self.follower, trace.script)
-        if not self.spaces and self._compare_spaces(trace, theirs):
-            self.follow(trace, explored)
-            return
-        self.saved_reach.add(trace)
-        for episode, found in self.comparer.traces(trace, theirs, self.unseeded):
-            if episode:
-                self.episodes += not explored
-                self.explored += explored
-                self.steps += found.event.step if found else len(episode.frames) - 1
-                self.differing.update([found.part] if found else [])
-            if found and (self.earliest is None or _rank(found) < _rank(self.earliest[0])):
-                self.earliest = found, theirs
-        if trace.events and trace.events[-1].error:
-            self.last_error = trace.events[-1].failure
-
-    def _compare_spaces(self, ours: Trace, theirs: Trace) -> bool:
-        """Whether the spaces differ. If so, from now on compare only what they leave comparable."""
-        for mine, twin in zip(ours.made, theirs.made, strict=False):
-            if spaces := self.comparer.spaces(mine, twin):
-                self.spaces = spaces
-                if "action_space" in spaces:
-                    self.comparer, self.unseeded = self.comparer.without("mask"), False
-                    self.accepted = twin.action_space
-                shapes = [(s.get("type"), s.get("shape")) for s in map(_observed, (mine, twin))]
-                if "observation_space" in spaces and shapes[0] != shapes[1]:
-                    self.comparer = self.comparer.without("observation")
-                return True
-        return False
-
-    def follow_script(self, script: Script) -> None:
-        with stopping_for(self.session):
-            trace = self.session.run(script)
-        self.follow(trace)
-
-    def failure(self, rule: str, script: Script) -> Evidence | None:
-        """Play a script on both sides. Any difference becomes the earliest."""
-        ours = _play(self.session, script)
-        theirs = _play(self.follower, ours.script)
-        if found := self._first_difference(ours, theirs):
-            self.earliest = found, theirs
-            return _describe(found, theirs)
-        return None
-
-    def conclude(self, result: DiffResult) -> DiffResult:
-        """Complete a result, with the earliest difference shrunk if A can be played."""
-        counts = dict(self.differing.most_common())
-        result = replace(result, episodes=self.episodes, steps=self.steps, differing=counts)
-        result = replace(result, explored=self.explored)
-        result = replace(result, spaces=tuple(self.spaces.values()))
-        if self.earliest is None:
-            if not (self.steps or self.spaces):
-                why = f" {_failure(result.a, self.last_error)}" if self.last_error else ""
-                raise InputError(f"Neither side took a step, so nothing was compared.{why}")
-            return result
-        evidence = _describe(*self.earliest)
-        if self.leader:
-            again = _play(self.leader, evidence.script)
-            if self._first_difference(again, _first_part(self.earliest[0])):
-                note = "A differs from itself on this script. Check it with `--spec gymnasium`."
-                result = replace(result, notes=(*result.notes, note))
-            else:
-                evidence = shrink(self, "", evidence, shrink_budget(self.leader, 2))
-        return replace(result, difference=self.earliest[0].difference, evidence=evidence)
-
-    def _first_difference(self, ours: Trace, theirs: Trace) -> Mismatch | None:
-        compared = self.comparer.traces(ours, theirs, self.unseeded)
-        return next((found for _, found in compared if found), None)
-
-
-def _describe(found: Mismatch, theirs: Trace) -> Evidence:
-    violation, details = Violation.of(found.event, found.difference), ""
-    if found.frame and found.twin:  # a reproducer plays B, and may have only A's value
-        violation = replace(
-            violation, compared=with_twin(found._replace(frame=found.twin, twin=found.frame))
-        )
-    if found.part == "errors":
-        details = _traceback(found.event.trace) or _traceback(theirs)
-    message = f"{found.difference.field} differs"
-    return describe(replace(violation, message=message, details=details))
-
-
-def _first_part(found: Mismatch) -> Trace:
-    """A's trace, as far as the difference."""
-    part = Trace(found.event.trace.model)
-    for event in found.event.trace.events[: found.event.index + 1]:
-        if event.breakdown is None:
-            part.record(event.call, event.reply)
-    return part
-
-
-def _rank(found: Mismatch) -> tuple[bool, int]:
-    """Order differences: those of seeded episodes come first, and then early steps."""
-    episode = found.event.episode
-    return episode is not None and episode.seed is None, found.event.step
-
-
-def _traceback(trace: Trace) -> str:
-    error = next(filter(None, (event.failure for event in reversed(trace.events))), None)
-    return _failure("", error) if error else ""
+def _origin(session: Session) -> Origin | None:
+    side = session.client.candidate
+    own = [str(Path(folder).resolve()) for folder in side.path] if side.path_first else []
+    script: Script = [Make("env"), Get("env", "origin", [own])]
+    trace = replace(session, probes_batches=True).run(script, judged=False)
+    return next((Origin(*event.value) for event in trace.probes("origin") if event.value), None)

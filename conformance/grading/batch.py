@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from flightspec.conformance.grading.results import Result, Stopped, sha256
+from flightspec.conformance.grading.results import Result, sha256
 from flightspec.conformance.grading.saved import ResultCache
 from flightspec.conformance.grading.submissions import Submission, file_stem, read_submission
 from flightspec.conformance.grading.workspace import (
@@ -14,8 +14,8 @@ from flightspec.conformance.grading.workspace import (
     GradingConfig,
     grade_archive,
     judging_hashes,
+    noting_stops,
     our_fault,
-    stop,
 )
 from flightspec.spec import InputError
 
@@ -96,13 +96,13 @@ class Batch:
             return Job(entry), self.config.assignment.baselines()[entry]
         result = Result(entry.name)
         try:
-            archive = read_submission(entry, self.private)
-        except InputError as error:
-            stop(result, Stopped("refused", str(error)))
-            return Job(entry), GradedSubmission(result)
+            with noting_stops(result):
+                archive = read_submission(entry, self.private)
+                job = Job(entry, sha256(archive.data))
+                return job, partial(grade_archive, self.config, archive)
         except OSError as error:
             return Job(entry), our_fault(result, error)
-        return Job(entry, sha256(archive.data)), partial(grade_archive, self.config, archive)
+        return Job(entry), GradedSubmission(result)
 
     def _submit(self, call: Callable[[], GradedSubmission]) -> Future[GradedSubmission]:
         try:

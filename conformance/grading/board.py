@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from flightspec.conformance.grading.agents import report as agents_report
-from flightspec.conformance.grading.feedback import feedback_path, public_hashes
+from flightspec.conformance.grading.feedback import feedback_path, feedback_text, public_hashes
 from flightspec.conformance.grading.results import ROSTER_LISTS, Grades, Result
 from flightspec.conformance.output.conclusion import Conclusion
 from flightspec.conformance.output.html import render
@@ -50,7 +50,7 @@ def one_line(value: Any) -> str:
     return text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
-def show_board(grades: Grades, with_messages: bool = True) -> None:
+def show_board(grades: Grades) -> None:
     columns = ("submission", "status", *score_columns(grades, on_screen=True))
     table = Table(box=None, pad_edge=False)
     for name in columns:
@@ -64,7 +64,7 @@ def show_board(grades: Grades, with_messages: bool = True) -> None:
     screen = console()
     screen.width = max(screen.width, 4 * WIDEST_NAME)  # a narrow window must not cut a figure short
     screen.print(table)
-    if with_messages:
+    if not grades.single:  # whose feedback has said it all
         if grades.kind == "agents" and (lines := agents_report.screen_lines(grades)):
             say("\n" + "\n".join(map(one_line, lines)))
         _show_messages(grades)
@@ -82,9 +82,10 @@ def show_changes(grades: Grades) -> None:
             say("\n  ".join([f"\n{heading} ({len(names)})", *map(one_line, names)]), "yellow")
 
 
-def show_instructor_notes(result: Result) -> None:
-    """What the feedback of a dry run leaves out, as it is not for the student."""
-    shown = result.for_student()
+def show_dry_run(grades: Grades) -> None:
+    """Print the feedback on one submission, and then what it leaves out for the instructor."""
+    result = grades.results[0]
+    say(feedback_text(grades, shown := result.for_student()))
     notes = [text for text in (result.message, *result.flags) if text != shown.message]
     notes = [*(text for text in notes if text not in shown.flags), *result.instructor_notes]
     for text in (*notes, *result.review):
@@ -110,13 +111,13 @@ def _show_common_failures(grades: Grades) -> None:
         say(f"{row['failed']:4}  {row['rule']}")
 
 
-def conclusion_of(grades: Grades, single: bool = False) -> Conclusion:
+def conclusion_of(grades: Grades) -> Conclusion:
     """The last line of `grade`. Only the grader's own failure fails the run of a class."""
     rows = [*grades.results, *grades.baselines]
     if faults := sum(row.status == "grader-error" and row.score is None for row in rows):
         finding = f"the grader failed on {faults} of the board's {counted(len(rows), 'row')}."
         return Conclusion(False, finding, next_step="Mend the cause, and run this again.")
-    if single:
+    if grades.single:
         row = grades.results[0]
         if row.status != "graded":
             finding = f"{row.submission} was not graded in full ({row.status})."

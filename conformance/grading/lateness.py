@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -32,8 +32,10 @@ class LatePolicy:
         return f"Late work loses {100 * self.per_day:g}% of its score for each day begun{most}."
 
 
-def read_late_policy(table: object) -> LatePolicy:
-    """The policy in the table `late` of a rubric or of a file of points."""
+def read_late_policy(entries: Mapping[str, object]) -> LatePolicy | None:
+    """The policy in the table `late` of a rubric or of a file of points, if it has one."""
+    if (table := entries.get("late")) is None:
+        return None
     if not isinstance(table, dict):
         raise InputError(f"`late` is a table. Write {EXAMPLE}.")
     shares = {}

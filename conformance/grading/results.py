@@ -310,6 +310,8 @@ class Grades:
     """With a roster: who or what has no match, by the keys of `ROSTER_LISTS`."""
     moves: list[ScoreChange] = field(default_factory=list, compare=False)
     """The scores that this run changed. They are not stored."""
+    single: bool = field(default=False, compare=False)
+    """Whether this run was given one submission, and not a class. It is not stored."""
 
     def board(self) -> list[Result]:
         """Submissions and baselines, best first, and then those without a score."""
@@ -331,7 +333,7 @@ class Grades:
         return sorted(rows, key=lambda row: (-row["failed"], row["pass_rate"]))
 
     def to_json(self) -> dict[str, Any]:
-        stored = {name: value for name, value in asdict(self).items() if name != "moves"}
+        stored = {k: v for k, v in asdict(self).items() if k not in ("moves", "single")}
         return {"format": format_of("grades"), **stored, "rules": self.pass_rates()}
 
 

@@ -20,11 +20,7 @@ from flightspec.conformance.grading.students.downloads import SYSTEMS
 from flightspec.conformance.grading.students.finding import Finder
 from flightspec.conformance.grading.submissions import Submission, file_stem
 from flightspec.conformance.grading.workers import open_workers
-from flightspec.conformance.grading.workspace import (
-    Assignment,
-    GradingConfig,
-    release,
-)
+from flightspec.conformance.grading.workspace import Assignment, GradingConfig, release
 from flightspec.conformance.policies.agent_files import TRACES, is_checkpoint
 from flightspec.spec import InputError
 from flightspec.spec.support.destinations import Kind, protect, sole_writer
@@ -85,13 +81,7 @@ def grade(
     Returns:
         The grades, with the rows of `source` alone.
     """
-    return grade_source(assignment, source, out, options or Options())[0]
-
-
-def grade_source(
-    assignment: Assignment, source: str | Path, out: str | Path, options: Options
-) -> tuple[Grades, bool]:
-    """What `grade` returns, and whether the source was one submission."""
+    options = options or Options()
     source, out = Path(source).resolve(), Path(out).resolve()
     if not source.exists():
         raise InputError(f"There is no file or folder {source}.")
@@ -151,7 +141,8 @@ def grade_source(
     for note in notes:
         options.announce(note)
     names = {row.submission for row in (*results, *plan.later)}
-    return replace(grades, results=[r for r in grades.results if r.submission in names]), single
+    own = [result for result in grades.results if result.submission in names]
+    return replace(grades, results=own, single=single)
 
 
 def _say_what_was_found(

@@ -3,9 +3,8 @@
 import base64
 import hashlib
 import importlib.metadata
-import io
-import zipfile
 
+from flightspec.conformance.core.archives import zip_files
 from flightspec.conformance.core.candidates.confined import OUR_FOLDERS
 
 WHEEL = b"Wheel-Version: 1.0\nGenerator: flightspec\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -41,15 +40,3 @@ def pack_wheel(
 def _record_line(name: str, data: bytes) -> str:
     digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
     return f"{name},sha256={digest},{len(data)}\n"
-
-
-def zip_files(files: dict[str, bytes]) -> bytes:
-    """Scripts are executable."""
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, data in files.items():
-            entry = zipfile.ZipInfo(name)
-            entry.create_system = 3  # Unix, so that the mode counts
-            entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
-    return packed.getvalue()

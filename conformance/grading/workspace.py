@@ -2,7 +2,8 @@
 
 import importlib.metadata
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -127,56 +128,55 @@ def release() -> str:
 
 
 def grade_archive(config: GradingConfig, archive: SubmissionArchive) -> GradedSubmission:
+    """Grade a submission in a private copy. Whatever goes wrong becomes its status."""
     outcome = GradedSubmission(Result(archive.name, sha256=sha256(archive.data)))
     try:
         if release() != config.release:
-            message = f"a worker has flightspec {release()}, not {config.release}"
-            raise Stopped("grader-error", f"{OUR_FAULT}: {message}.")
+            mismatch = f"a worker has flightspec {release()}, not {config.release}."
+            return _grader_error(outcome.result, Remark(f"{OUR_FAULT}: {mismatch}"))
         with scratch_folder() as home:
-            _grade_at(_prepare_workspace(config, archive, home), config.assignment, outcome)
-    except Stopped as stopped:
-        stop(outcome.result, stopped)
-    except InputError as error:
-        stop(outcome.result, Stopped("refused", str(error)))
+            workspace = Workspace(home, config.confinement, was_zip=archive.is_zip)
+            with noting_stops(outcome.result):
+                _unpack_into(workspace, config, archive)
+                config.assignment.grade(workspace, outcome)
+        # Before any code is blamed, see that this machine can run code at all.
+        blames_code = workspace.given is not None and outcome.result.status != "graded"
+        if blames_code and (why := setup_problem(config.confinement)):
+            return _grader_error(outcome.result, Remark(f"{OUR_FAULT}: {why}"))
     except Exception as error:
         return our_fault(outcome.result, error)
     return outcome
 
 
-def stop(result: Result, stopped: Stopped) -> None:
-    result.status, result.message = stopped.status, stopped.remark.text
-    result.remarks.append(stopped.remark)
-    if stopped.note:
-        result.instructor_notes.append(stopped.note)
+@contextmanager
+def noting_stops(result: Result) -> Iterator[None]:
+    """Give a result the status of a `Stopped` in the block. An `InputError` refuses the work."""
+    try:
+        yield
+    except (Stopped, InputError) as error:
+        stopped = error if isinstance(error, Stopped) else Stopped("refused", str(error))
+        result.status, result.message = stopped.status, stopped.remark.text
+        result.remarks.append(stopped.remark)
+        if stopped.note:
+            result.instructor_notes.append(stopped.note)
 
 
 def our_fault(result: Result, error: BaseException) -> GradedSubmission:
-    """The error's own text goes to the instructor alone, as it may hold a seed."""
+    """The outcome of an error of ours, whose text only the instructor gets: it may hold a seed."""
     story = "".join(traceback.format_exception(error))
     cause = error.strerror if isinstance(error, OSError) else None
     remark = Remark(f"{OUR_FAULT}: {cause or type(error).__name__}.", withheld=story)
-    blank = Result(result.submission, sha256=result.sha256, team=result.team)
-    stop(blank, Stopped("grader-error", remark))
+    return _grader_error(result, remark)
+
+
+def _grader_error(result: Result, remark: Remark) -> GradedSubmission:
+    """An outcome with nothing of a result but whose it is."""
+    blank = Result(result.submission, "grader-error", remark.text, result.sha256, team=result.team)
+    blank.remarks.append(remark)
     return GradedSubmission(blank)
 
 
-def _grade_at(workspace: Workspace, assignment: Assignment, outcome: GradedSubmission) -> None:
-    """Before any code is blamed, see that this machine can run code at all."""
-    result = outcome.result
-    try:
-        assignment.grade(workspace, outcome)
-    except Stopped as stopped:
-        stop(result, stopped)
-    except InputError as error:
-        stop(result, Stopped("refused", str(error)))
-    blames_code = workspace.given is not None and result.status != "graded"
-    if blames_code and (why := setup_problem(workspace.confinement)):
-        outcome.result, outcome.files = Result(result.submission, sha256=result.sha256), {}
-        raise Stopped("grader-error", f"{OUR_FAULT}: {why}")
-
-
-def _prepare_workspace(config: GradingConfig, archive: SubmissionArchive, home: Path) -> Workspace:
-    workspace = Workspace(home, config.confinement, was_zip=archive.is_zip)
+def _unpack_into(workspace: Workspace, config: GradingConfig, archive: SubmissionArchive) -> None:
     files = workspace.files
     if archive.is_zip:
         unpack_submission(archive.data, files, config.assignment.recognises)
@@ -186,6 +186,5 @@ def _prepare_workspace(config: GradingConfig, archive: SubmissionArchive, home: 
         (files / f"{name.stem}{name.suffix.lower()}").write_bytes(archive.data)
     workspace.add_course(config.course)
     workspace.notebooks = convert_notebooks(files)
-    others = [*workspace.course, home]
+    others = [*workspace.course, workspace.home]
     workspace.redactor = Redactor(files, others, config.assignment.secret, workspace.notebooks)
-    return workspace

@@ -35,6 +35,7 @@ class Conclusion:
         return " ".join([f"{self.word}:", *self.sentences])
 
 
-def conclude(conclusion: Conclusion) -> None:
-    """Print a command's last line, apart from what came before."""
+def conclude(conclusion: Conclusion) -> int:
+    """Print a command's last line, apart from what came before, and return its exit code."""
     say(f"\n{conclusion}", STYLES[conclusion.passed])
+    return int(conclusion.passed is False)

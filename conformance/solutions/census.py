@@ -10,7 +10,7 @@ from flightspec.conformance.common.plays import SEEDS
 from flightspec.conformance.core.candidates.values import plain
 from flightspec.conformance.core.session import RemoteEnv, Session
 from flightspec.conformance.core.trace import Episode, Frame
-from flightspec.conformance.diff.leaves import Leaves, flatten
+from flightspec.conformance.diff.leaves import Leaves, leaves_of
 
 Table = dict[str, dict[str, dict[str, int]]]
 """By topic and circumstance, in how many episodes its first visit had each outcome."""
@@ -43,9 +43,7 @@ class Situation(NamedTuple):
 
 
 def reward_situation(frame: Frame) -> Situation:
-    leaves: Leaves = {}
-    flatten(frame.reward, "reward", leaves)
-    return _measured("rewards", "a reward", sum(leaves.values()))
+    return _measured("rewards", "a reward", sum(leaves_of(frame.reward, "reward").values()))
 
 
 @lru_cache(maxsize=1024)
@@ -89,9 +87,7 @@ def outcomes(before: Frame | None, frame: Frame) -> dict[str, tuple[str, str]]:
 
 
 def observed(frame: Frame) -> Leaves:
-    leaves: Leaves = {}
-    flatten(frame.observation, "observation", leaves)
-    return leaves
+    return leaves_of(frame.observation, "observation")
 
 
 def is_small(episode: Episode) -> bool:
@@ -236,12 +232,8 @@ def count_steered(session: Session) -> int:
             for _ in range(STEERED_TWINS):
                 env.reset(seed)
                 _follow(env, {})
-        for frames in zip(*(e.frames for e in run.trace.episodes[::2]), strict=False):
-            steered |= _differing(frames)
-        for frames in zip(*(e.frames for e in run.trace.episodes[1::2]), strict=False):
-            steered |= _differing(frames)
+        for twins in (run.trace.episodes[::2], run.trace.episodes[1::2]):
+            for frames in zip(*(episode.frames for episode in twins), strict=False):
+                differing = observed(frames[0]).items() ^ observed(frames[-1]).items()
+                steered.update(leaf for leaf, _ in differing)
     return len(steered)
-
-
-def _differing(frames: Sequence[Frame]) -> set[str]:
-    return {leaf for leaf, _ in observed(frames[0]).items() ^ observed(frames[-1]).items()}

@@ -120,29 +120,29 @@ def _merit(verdict: Verdict) -> tuple[bool, float, bool]:
 def _judge(
     candidate: Candidate, key: AnswerKey, invariants: Sequence[Invariant], salt: str | None
 ) -> Report:
-    trial = Trial(key)
+    comparison = KeyComparison(key)
 
     def compare(session: Session) -> None:
         if (session.round == 0) == (salt is None):
-            trial.play(session)
+            comparison.play(session)
 
     report = check_with(candidate, key, compare, invariants=invariants, salt=salt, shrinking=False)
     spec = SolutionSpec(GENERAL_SPEC, added=report.spec.added)
     broken = [v.rule.id for v in report.failures if v.evidence and v.evidence.error]
     verdicts = [replace(v, rule=spec.rules[v.rule.id]) for v in report.verdicts]
-    verdicts += trial.verdicts(broken)
+    verdicts += comparison.verdicts(broken)
     config = ast.literal_eval(key.arguments)
     for place, verdict in enumerate(verdicts):
         if told := verdict.evidence:
             verdicts[place] = replace(verdict, evidence=replace(told, config=config))
-    return replace(report, spec=spec, verdicts=verdicts, notes=tuple(trial.notes))
+    return replace(report, spec=spec, verdicts=verdicts, notes=tuple(comparison.notes))
 
 
 def _sentence(found: Discrepancy) -> str:
     return f"{found.group}, {found.sentence('the solution')}"
 
 
-class Trial:
+class KeyComparison:
     """The comparison of one submission with one key."""
 
     def __init__(self, key: AnswerKey) -> None:

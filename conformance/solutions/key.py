@@ -9,8 +9,8 @@ from typing import Any
 
 from flightspec.conformance.core.candidates.values import decode, encode_received
 from flightspec.conformance.core.model import EnvModel
-from flightspec.conformance.core.script import read_calls, script_to_json
 from flightspec.conformance.core.trace import Trace
+from flightspec.conformance.diff.saved import trace_from_json, trace_to_json
 from flightspec.conformance.solutions.census import Route, Situation, Table
 from flightspec.conformance.solutions.places import Places
 from flightspec.spec import InputError
@@ -52,17 +52,12 @@ class AnswerKey:
 
     def traces(self, model: EnvModel) -> Iterator[Trace]:
         for packed in self.scripts:
-            trace, line = Trace(model), decode(zlib.decompress(packed).decode())
-            calls = read_calls(line["calls"], model.spec, Path(FORMAT))
-            for call, reply in zip(calls, line["replies"], strict=True):
-                trace.record(call, reply)
-            yield trace
+            yield trace_from_json(decode(zlib.decompress(packed).decode()), model, Path(FORMAT))
 
 
 def pack_trace(trace: Trace) -> bytes:
-    answered = [event for event in trace.events if not event.breakdown]
-    replies = [{k: v for k, v in e.reply.items() if k in ("value", "mask")} for e in answered]
-    line = {"calls": script_to_json([event.call for event in answered]), "replies": replies}
+    """A script with its replies, compressed, as a key holds it."""
+    line = trace_to_json(trace, lambda key: key in ("value", "mask"))
     return zlib.compress(encode_received(line).encode(), 1)
 
 

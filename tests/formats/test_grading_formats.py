@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from flightspec.conformance.checks import Candidate
+from flightspec.conformance.cli.score import score
 from flightspec.conformance.grading import Agents, Environments, Options, grade, load_grades
 from flightspec.conformance.grading.envs.rubric import read_rubric
 from flightspec.conformance.grading.students.adjustments import read_adjustments
 from flightspec.conformance.solutions.judge import judge
 from flightspec.conformance.solutions.key import PublicAssignment
+from flightspec.spec import InputError
 from tests.grading.handing_in import EXAMPLES, seeds_file, trace, write_folder
 
 HERE, GRID = Path(__file__).parent, EXAMPLES / "gridworld"
@@ -132,3 +134,8 @@ def test_a_gradebook_by_a_solution_opens(tmp_path):
     grades = load_grades(write_folder(tmp_path, {"grades.json": text}) / "grades.json")
     assert [result.score for result in grades.board()] == [100, 84.83, 74]
     assert 0 < max(mark.credit for mark in grades.board()[1].marks) < 1
+
+
+def test_score_refuses_a_timeout_of_0_as_the_other_commands_do():
+    with pytest.raises(InputError, match="timeout"):
+        score(assignment=HERE / "assignment-v1.json.gz", timeout=0)

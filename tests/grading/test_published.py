@@ -7,7 +7,7 @@ import pytest
 from flightspec.conformance.envs.flight4d.competition import COMPETITION
 from flightspec.conformance.envs.flight4d.competition import Flight4DFigures as Figures
 from flightspec.conformance.grading import Agents
-from flightspec.conformance.grading.seed_files import read_salt, read_seeds
+from flightspec.conformance.grading.instructor_files import read_salt, read_seeds
 from flightspec.spec import InputError
 from tests.grading.handing_in import grade_one, seeds_file
 

@@ -17,8 +17,8 @@ from flightspec.conformance.grading.agents.points import award_points, read_poin
 from flightspec.conformance.grading.agents.scoring import EpisodeResult, Scorer, play_all
 from flightspec.conformance.grading.agents.team import TeamPolicy, pass_gate
 from flightspec.conformance.grading.hiding import existing_files
+from flightspec.conformance.grading.instructor_files import read_salt, read_seeds
 from flightspec.conformance.grading.results import Grades, Kind, Result, Stopped, sha256
-from flightspec.conformance.grading.seed_files import read_salt, read_seeds
 from flightspec.conformance.grading.submissions import file_stem, list_entries
 from flightspec.conformance.grading.workspace import GradedSubmission, Workspace
 from flightspec.conformance.plugins.choice import choose_plugin

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from flightspec.conformance.episodes.competition import Column, Competition
+from flightspec.conformance.grading.instructor_files import read_toml, require_known_keys
 from flightspec.conformance.grading.lateness import LatePolicy, read_late_policy
 from flightspec.conformance.grading.results import Grades, Result
-from flightspec.conformance.grading.toml_files import read_toml
 from flightspec.spec import InputError
-from flightspec.spec.support.words import did_you_mean
 
 VERSION = 1
 MOST_POINTS = 1e6
@@ -90,17 +90,14 @@ def award_points(grades: Grades, points: Points | None) -> None:
 
 def read_points(path: str | Path, competition: Competition, baselines: Sequence[str]) -> Points:
     """The awards in a TOML file. They may name the competition's figures, and the `baselines`."""
-
-    def build(entries: dict[str, Any], digest: str) -> Points:
-        return Points(*_read(_folded(entries), competition, baselines), digest)
-
-    return read_toml(path, build)
+    return read_toml(path, partial(_read, competition, baselines))
 
 
 def _read(
-    entries: dict[str, Any], competition: Competition, baselines: Sequence[str]
-) -> tuple[tuple[Award, ...], bool, LatePolicy | None]:
-    _require_known(entries, ["version", "use_best_rank", "award", "late"])
+    competition: Competition, baselines: Sequence[str], entries: dict[str, Any], digest: str
+) -> Points:
+    entries = _folded(entries)
+    require_known_keys(entries, ["version", "use_best_rank", "award", "late"])
     if entries.get("version", VERSION) != VERSION:
         raise InputError(f"Its version is {entries['version']!r:.20}. Write `version = {VERSION}`.")
     if not isinstance(use_best_rank := entries.get("use_best_rank", False), bool):
@@ -115,8 +112,7 @@ def _read(
             awards.append(_read_award(_folded(table), competition, baselines))
         except InputError as error:
             raise InputError(f"award {number}: {error}") from None
-    late = read_late_policy(entries["late"]) if "late" in entries else None
-    return tuple(awards), use_best_rank, late
+    return Points(tuple(awards), use_best_rank, read_late_policy(entries), digest)
 
 
 def _read_award(
@@ -125,7 +121,7 @@ def _read_award(
     columns = {column.name: column for column in competition.figures.columns()}
     if misplaced := entries.keys() & {"version", "use_best_rank"}:
         raise InputError(f"Move `{misplaced.pop()}` above the first [[award]].")
-    _require_known(entries, ["points", "rank", "beats", *columns])
+    require_known_keys(entries, ["points", "rank", "beats", *columns])
     beats = str(entries.pop("beats")).strip().lower() if "beats" in entries else None
     if beats is not None and beats not in baselines:
         advice = "Add one of your own with --baseline NAME=POLICY."
@@ -147,9 +143,3 @@ def _folded(entries: dict[str, Any]) -> dict[str, Any]:
     if len(folded) < len(entries):
         raise InputError("One key is given twice, in two spellings.")
     return folded
-
-
-def _require_known(entries: dict[str, Any], known: list[str]) -> None:
-    for key in entries.keys() - known:
-        hint = did_you_mean(key[:60], known) or f" The keys here are {', '.join(known)}."
-        raise InputError(f"There is no key {key!r:.60}.{hint}")

@@ -6,11 +6,7 @@ from dataclasses import replace
 
 from flightspec.conformance.core.candidates import ErrorKind, WorkerClient, WorkerError
 from flightspec.conformance.core.candidates.client import MAX_BREAKDOWNS
-from flightspec.conformance.core.candidates.remote import (
-    BAD_RESET,
-    BAD_STEP,
-    UserCodeError,
-)
+from flightspec.conformance.core.candidates.remote import BAD_RESET, BAD_STEP, UserCodeError
 from flightspec.conformance.core.script import Make, Step
 from flightspec.conformance.core.session import RunStopped, Session
 from flightspec.conformance.episodes.competition import Competition
@@ -31,18 +27,8 @@ from flightspec.conformance.policies.remote import (
 LIBRARIES = (
     *("flax", "gym", "jax", "keras", "matplotlib", "numba", "onnxruntime", "optax", "pandas"),
     *("sbx", "scipy", "shimmy", "sklearn", "tensorboard", "tensorflow", "tqdm", "wandb"),
-    *(
-        "IPython",
-        "PIL",
-        "cv2",
-        "google",
-        "google.colab",
-        "imageio",
-        "plotly",
-        "pygame",
-        "seaborn",
-        "torch",
-    ),
+    *("IPython", "PIL", "cv2", "google", "google.colab", "imageio", "plotly", "pygame"),
+    *("seaborn", "torch"),
 )
 BLOCKED = Remark("the gate stops at the first difference")
 

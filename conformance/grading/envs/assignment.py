@@ -19,6 +19,14 @@ from flightspec.conformance.grading.envs.entry import (
     is_one_project,
     locate,
 )
+from flightspec.conformance.grading.envs.marks import (
+    breakdown_in,
+    lacks_the_class,
+    mark_rules,
+    merge_rounds,
+    missing_modules,
+    never_ran,
+)
 from flightspec.conformance.grading.envs.rubric import (
     EARLIER_DEFAULT_SHA256,
     VERSION_1_DEFAULT_SHA256,
@@ -28,31 +36,15 @@ from flightspec.conformance.grading.envs.rubric import (
 )
 from flightspec.conformance.grading.envs.scoring import SCORING, can_score, score
 from flightspec.conformance.grading.hiding import existing_files, reference_modules
-from flightspec.conformance.grading.marks import (
-    breakdown_in,
-    mark_rules,
-    missing_modules,
-    tell_failure,
-)
-from flightspec.conformance.grading.redactor import Redactor
-from flightspec.conformance.grading.results import (
-    Grades,
-    Kind,
-    Mark,
-    Remark,
-    Result,
-    Stopped,
-    sha256,
-)
+from flightspec.conformance.grading.instructor_files import read_salt
+from flightspec.conformance.grading.results import Grades, Kind, Remark, Result, Stopped, sha256
 from flightspec.conformance.grading.saved import pack_sources
-from flightspec.conformance.grading.seed_files import read_salt
 from flightspec.conformance.grading.submissions import file_stem
 from flightspec.conformance.grading.workspace import GradedSubmission, Workspace
 from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import InputError
 
 NOT_CODE = "Hand in a .py file or a notebook, or a folder or .zip that holds one."
-ON_SECRET_SEEDS = "This happened only on secret seeds"
 MOST_STAND_INS = 20
 WAITS = (
     "It needs the module `{}`, which the grader lacks, so it could not be judged. "
@@ -127,12 +119,12 @@ class Environments:
         if self.solution:
             self.solution.annotate(result, report)
         outcome.files |= self._scripts(report, result)
-        if stopped := breakdown_in(report, unredacted) or _never_ran(report, unredacted):
-            if not entry.defined and _lacks_the_class(report):
+        if stopped := breakdown_in(report, unredacted) or never_ran(report, unredacted):
+            if not entry.defined and lacks_the_class(report):
                 stopped = self._say_no_class(result)
         elif self.secret:
             report = self._judge(candidate, self.salt)
-            result.marks = _merge(result.marks, mark_rules(report, workspace.redactor))
+            result.marks = merge_rounds(result.marks, mark_rules(report, workspace.redactor))
             result.secret_crashes = report.further_crashes
             outcome.files = self._scripts(report, result) | outcome.files
             stopped = breakdown_in(report, workspace.redactor)
@@ -242,39 +234,3 @@ class Environments:
             for mark in result.marks
         ]
         return Stopped("unloadable", remark)
-
-
-def _lacks_the_class(report: Report) -> bool:
-    """The file was imported, since the error has no line of its own."""
-    errors = [v.evidence.error for v in report.failures if v.evidence and v.evidence.error]
-    return any(e.loading and e.exception == "ImportError" and not e.frames for e in errors)
-
-
-def _merge(public: list[Mark], secret: list[Mark]) -> list[Mark]:
-    """The verdicts of both rounds, with a failure's evidence from the public one if it has any.
-
-    A rule that passed in public stays passed if a secret seed only kept it from being reached.
-    """
-    shown = {mark.rule: mark for mark in public if mark.status == "failed"}
-    unreached = {mark.rule for mark in secret if mark.unreached}
-    shown |= {
-        mark.rule: mark for mark in public if mark.status == "passed" and mark.rule in unreached
-    }
-    merged = []
-    for mark in secret:
-        if mark.status == "failed" and mark.rule not in shown and mark.remark:
-            text = ": it ".join(filter(None, [ON_SECRET_SEEDS, mark.remark.text]))
-            mark = replace(mark, remark=replace(mark.remark, text=f"{text}."))
-        kept = shown.get(mark.rule, mark)
-        both_failed = kept.status == mark.status == "failed"
-        merged.append(replace(kept, credit=min(kept.credit, mark.credit)) if both_failed else kept)
-    return merged
-
-
-def _never_ran(report: Report, redactor: Redactor) -> Stopped | None:
-    """Exceptions kept it from so much as starting an episode."""
-    passed = {verdict.rule.name for verdict in report.verdicts if verdict.status == "passed"}
-    for verdict in [] if "api.reset-returns" in passed else report.failures:
-        if verdict.rule.name in ("api.constructs", "api.no-exceptions") and verdict.evidence:
-            return Stopped("crashed", tell_failure(verdict.evidence, redactor))
-    return None

@@ -8,12 +8,11 @@ from typing import Any
 
 from flightspec.conformance.core.selection import select
 from flightspec.conformance.grading.envs import solution as solutions
+from flightspec.conformance.grading.instructor_files import read_toml, require_known_keys
 from flightspec.conformance.grading.lateness import LatePolicy, read_late_policy
-from flightspec.conformance.grading.toml_files import read_toml
 from flightspec.conformance.plugins.registry import get_plugin
 from flightspec.spec import LEVELS, ROOT, TOPICS, InputError, Rule, Spec, schema
 from flightspec.spec.support.validation import schema_problem
-from flightspec.spec.support.words import did_you_mean
 
 Points = dict[str, dict[str, float]]
 DEFAULT = ROOT / "rubric.toml"
@@ -72,26 +71,24 @@ def _build(entries: dict[str, Any], digest: str) -> Rubric:
         points = _fit(default["points"], select(spec, level))
     else:
         points = entries.get("points", VERSION_1_POINTS)
-    hidden = {rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name)}
+    hidden = _hidden(spec, entries)
     worth = _share_out(spec, points, select(spec, level), f"up to the level {level!r}")
-    entry_point = entries.get("entry_point")
-    late = read_late_policy(entries["late"]) if "late" in entries else None
-    return Rubric(spec, entry_point, worth, frozenset(hidden), digest, level, late)
+    entry_point, late = entries.get("entry_point"), read_late_policy(entries)
+    return Rubric(spec, entry_point, worth, hidden, digest, level, late)
 
 
 def _build_on_solution(entries: dict[str, Any], digest: str, folder: Path) -> Rubric:
     """Points for single rules are added to the default ones, unless topics have points too."""
     for key in entries.keys() & {"spec", "level"}:
         raise InputError(f"The solution is the spec, so leave out `{key}`.")
-    late = read_late_policy(entries["late"]) if "late" in entries else None
+    late = read_late_policy(entries)
     solution, points = solutions.read_solution(entries, folder), entries.get("points", {})
     pots = [points] if points.keys() - {"rule"} else [solution.default_points(), points]
     spec, worth = solution.spec, dict.fromkeys(solution.spec.rules, 0.0)
     for each in filter(None, pots):
         shared = _share_out(spec, each, solution.kept, "that the solution gives a chance to keep")
         worth = {id: worth[id] + shared[id] for id in worth}
-    hidden = frozenset(rule.id for name in entries.get("hidden", ()) for rule in _named(spec, name))
-    entry_point = entries.get("entry_point", solution.class_name)
+    entry_point, hidden = entries.get("entry_point", solution.class_name), _hidden(spec, entries)
     return Rubric(spec, entry_point, worth, hidden, digest, late=late, solution=solution)
 
 
@@ -119,9 +116,7 @@ def _validated(entries: dict[str, Any]) -> dict[str, Any]:
     form = schema("rubric")
     if not entries:
         raise InputError("It is empty. For the default points, name no rubric.")
-    for key in entries:
-        if key not in form["properties"]:
-            raise InputError(f"There is no key {key!r}.{did_you_mean(key, form['properties'])}")
+    require_known_keys(entries, form["properties"])
     points = entries.get("points")
     for name, pot in _flatten(points) if isinstance(points, dict) else ():
         key = name.partition(".")[2] or name
@@ -170,7 +165,9 @@ def _rules_by(spec: Spec, by: str, name: str) -> list[Rule]:
     return select(spec, topics=[name]) if by == "topic" else select(spec, rules=[name])
 
 
-def _named(spec: Spec, name: str) -> list[Rule]:
-    word = name.strip().lower()
-    is_topic = word in (*TOPICS, *(rule.topic for rule in spec.rules.values()))
-    return _rules_by(spec, "level" if word in LEVELS else "topic" if is_topic else "rule", name)
+def _hidden(spec: Spec, entries: dict[str, Any]) -> frozenset[str]:
+    """The ids of the rules that `hidden` names, each by its level, its topic or its own name."""
+    kinds = dict.fromkeys((*TOPICS, *(rule.topic for rule in spec.rules.values())), "topic")
+    kinds |= dict.fromkeys(LEVELS, "level")
+    named = ((kinds.get(name.strip().lower(), "rule"), name) for name in entries.get("hidden", ()))
+    return frozenset(rule.id for by, name in named for rule in _rules_by(spec, by, name))

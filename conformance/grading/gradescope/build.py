@@ -6,11 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from flightspec.conformance.core.archives import zip_files
 from flightspec.conformance.core.candidates.confined import Confinement, Sandbox
 from flightspec.conformance.grading.agents.assignment import Agents
 from flightspec.conformance.grading.envs.assignment import Environments
 from flightspec.conformance.grading.hiding import pack_course
-from flightspec.conformance.grading.wheel import build_wheel, zip_files
+from flightspec.conformance.grading.wheel import build_wheel
 from flightspec.conformance.grading.workspace import Assignment
 from flightspec.spec import InputError
 from flightspec.spec.support.destinations import Kind, protect

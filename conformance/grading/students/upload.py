@@ -6,13 +6,13 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from flightspec.conformance.core.archives import zip_files
 from flightspec.conformance.grading.feedback import feedback_path
 from flightspec.conformance.grading.results import Result
 from flightspec.conformance.grading.saved import ResultFolder
 from flightspec.conformance.grading.students.matching import Matches
 from flightspec.conformance.grading.students.roster import Enrolment, Roster
 from flightspec.conformance.grading.submissions import file_stem
-from flightspec.conformance.grading.wheel import zip_files
 from flightspec.spec import InputError
 from flightspec.spec.support.files import read_file
 from flightspec.spec.support.tables import read_number
