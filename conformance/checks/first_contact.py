@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from flightspec.conformance.core.candidates import WorkerError
-from flightspec.conformance.core.candidates.worker import AIDS
+from flightspec.conformance.core.candidates.worker.environments import AIDS
 from flightspec.conformance.core.comparer import exactly
 from flightspec.conformance.core.script import Make, Reset, Script
 from flightspec.conformance.core.session import RunStopped, Session

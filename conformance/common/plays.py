@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from flightspec.conformance.core.candidates.worker import is_sample
+from flightspec.conformance.core.candidates.worker.spaces import is_sample
 from flightspec.conformance.core.model import Config
 from flightspec.conformance.core.script import FORMS, Restart
 from flightspec.conformance.core.session import Play, RemoteEnv, Session, play

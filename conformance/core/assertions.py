@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 if "__file__" in globals():
-    from flightspec.conformance.core.candidates.worker import import_file
+    from flightspec.conformance.core.candidates.worker.targets import import_file
 
 OF_A_STEP = ("observation", "reward", "terminated", "truncated", "info")
 REMEMBERED = {"previous_observation": "observation", "previous_info": "info"}

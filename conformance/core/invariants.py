@@ -31,7 +31,7 @@ from flightspec.conformance.core.assertions import (
 from flightspec.conformance.core.batches.trace import BatchTrace
 from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.values import Opaque
-from flightspec.conformance.core.candidates.worker import import_file
+from flightspec.conformance.core.candidates.worker.targets import import_file
 from flightspec.conformance.core.compared import Compared, Output
 from flightspec.conformance.core.evidence import describe
 from flightspec.conformance.core.findings import HELD, Checks, Finding, Place, Violation

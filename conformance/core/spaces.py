@@ -10,7 +10,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from flightspec.conformance.core.candidates.values import plain
-from flightspec.conformance.core.candidates.worker import SAMPLE, cast, is_sample
+from flightspec.conformance.core.candidates.worker.spaces import SAMPLE, cast, is_sample
 
 Mask = NDArray[np.bool_] | None
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from flightspec.conformance.core import slips
 from flightspec.conformance.core.candidates import WorkerError
 from flightspec.conformance.core.candidates.transition import read_transition, watched
-from flightspec.conformance.core.candidates.worker import find_mask
+from flightspec.conformance.core.candidates.worker.environments import find_mask
 from flightspec.conformance.core.model import EnvModel
 from flightspec.conformance.core.script import Call, Get, Invoke, Make, Reset, Script, Step
 from flightspec.conformance.core.spaces import ActionSpace

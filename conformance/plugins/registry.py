@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any
 
 from flightspec.conformance.core.candidates.candidate import CodeName, parse_code_name
-from flightspec.conformance.core.candidates.worker import import_file
+from flightspec.conformance.core.candidates.worker.targets import import_file
 from flightspec.conformance.discovery import (
     Option,
     find_options,

@@ -8,7 +8,7 @@ from typing import Any
 
 from flightspec.conformance.core.candidates import Candidate
 from flightspec.conformance.core.candidates.candidate import parse_code_name
-from flightspec.conformance.core.candidates.worker import AIDS
+from flightspec.conformance.core.candidates.worker.environments import AIDS
 from flightspec.conformance.core.compared import Output
 from flightspec.conformance.core.script import (
     SAMPLED,
@@ -123,7 +123,7 @@ class Maker:
         else:
             factory = source.import_name(name.module or "__main__", name.attribute, alias)
         if MUTABLE_STATE in lacks:
-            source.lenders[1:1] = FUNCTIONAL_PROBES
+            source.lenders[-2:-2] = FUNCTIONAL_PROBES
             factory = f"as_ordinary({factory})"
         return cls(factory, "", candidate.arguments, lacks)
 

@@ -15,7 +15,13 @@ from typing import Any
 import numpy as np
 
 from flightspec.conformance.common import probes
-from flightspec.conformance.core.candidates import worker
+from flightspec.conformance.core.candidates.worker import (
+    environments,
+    instance,
+    messages,
+    spaces,
+    targets,
+)
 from flightspec.conformance.output.terminal import escape_control_chars
 
 WIDTH = 100
@@ -25,6 +31,7 @@ VARIABLES = (
     *("seed", "expected", "before", "copies", "result", "play", "make", "frame", "returned"),
     *("previous_observation", "previous_info", "flag", "space", "a", "b", "test_reproducer"),
 )
+OF_THE_WORKER = (messages, targets, environments, spaces, instance)
 HELPERS = Path(__file__).with_name("helpers.py")
 
 
@@ -96,7 +103,7 @@ class Source:
     def __init__(self) -> None:
         self.folders: list[str] = []
         self.imports: list[str] = []
-        self.lenders = [Path(worker.__file__), Path(probes.__file__), HELPERS]
+        self.lenders = [*(Path(str(m.__file__)) for m in (*OF_THE_WORKER, probes)), HELPERS]
         """The files whose definitions it may copy. Those of the worker act as in a check."""
         self.taken = {*VARIABLES, *chain(*_borrowable((*self.lenders,)))}
         """The names under which none of the user's may be imported."""
@@ -198,7 +205,7 @@ def _borrowable(files: tuple[Path, ...]) -> tuple[dict[str, str], dict[str, str]
             match node:
                 case ast.Import(names):
                     imports |= {n.asname or n.name: f"import {ast.unparse(n)}" for n in names}
-                case ast.ImportFrom(module, names):
+                case ast.ImportFrom(module, names, level=0):
                     imports |= {n.name: f"from {module} import {n.name}" for n in names}
                 case (
                     ast.FunctionDef(name)

@@ -12,7 +12,7 @@ import pytest
 
 from flightspec.conformance.checks import Candidate, check
 from flightspec.conformance.checks.text import failure_text, save_reproducers
-from flightspec.conformance.core.candidates.worker import AIDS
+from flightspec.conformance.core.candidates.worker.environments import AIDS
 from flightspec.conformance.core.script import SAMPLED, Get, Make, Reset, Step
 from flightspec.conformance.diff import diff, save_outputs
 from flightspec.conformance.reproducers import helpers

@@ -45,7 +45,7 @@ def test_one_message_with_the_candidates_own_traceback(name, rule, words, line):
     assert failed == rule
     assert words in text
     assert line in text
-    assert "worker.py" not in text
+    assert "worker" not in text
 
 
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 """Search an environment in this process."""
 
-from flightspec.conformance.core.candidates.worker import cast, describe_space
+from flightspec.conformance.core.candidates.worker.spaces import cast, describe_space
 from flightspec.conformance.core.explorer.outcome import search_for
 from flightspec.conformance.core.explorer.player import Target
 from flightspec.conformance.core.explorer.search import Settings

@@ -11,7 +11,8 @@ from pathlib import Path
 from subprocess import list2cmdline
 from typing import Any, ClassVar, NamedTuple
 
-from flightspec.conformance.core.candidates.process import WORKER, Process, coverage_environ
+from flightspec.conformance.core.candidates import worker
+from flightspec.conformance.core.candidates.process import Process, coverage_environ
 from flightspec.spec import InputError
 
 CALL_SECONDS = 10.0
@@ -90,7 +91,7 @@ class Candidate:
 
     def argv(self) -> list[str]:
         if self.command is None:
-            return [self.python or sys.executable, "-P", str(WORKER)]
+            return [self.python or sys.executable, "-P", str(worker.MAIN)]
         try:  # on Windows a backslash parts folders, and escapes nothing
             return shlex.split(self.command.replace("\\", "\\\\") if WINDOWS else self.command)
         except ValueError as error:

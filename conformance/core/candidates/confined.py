@@ -15,11 +15,11 @@ from typing import Any, Literal, get_args
 import psutil
 
 from flightspec.conformance.core.archives import unpack
-from flightspec.conformance.core.candidates import sandbox, usage
+from flightspec.conformance.core.candidates import sandbox, usage, worker
 from flightspec.conformance.core.candidates.candidate import CALL_SECONDS, Candidate
 from flightspec.conformance.core.candidates.client import WorkerClient
 from flightspec.conformance.core.candidates.errors import ErrorKind, WorkerError
-from flightspec.conformance.core.candidates.process import WORKER, Process, kill_descendants
+from flightspec.conformance.core.candidates.process import Process, kill_descendants
 from flightspec.spec import NAMES, ROOT, InputError
 
 PRELUDE = Path(__file__).with_name("prelude.py")
@@ -184,7 +184,7 @@ class Confined(Candidate):
         others = [name for name in self.hidden if name != "flightspec"]
         modules = [file for name in others for file in sandbox.module_files(name)]
         private = [path.resolve() for path in (*OUR_FOLDERS, *limits.hidden, *modules)]
-        shown = [WORKER] if "flightspec" in self.hidden else list(OUR_FOLDERS)
+        shown = [worker.MAIN.parent] if "flightspec" in self.hidden else list(OUR_FOLDERS)
         for package in sandbox.editable_packages():
             if not any(map(package.resolve().is_relative_to, private)):
                 shown.append(package)

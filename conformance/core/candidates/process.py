@@ -17,19 +17,20 @@ from typing import Any, Protocol
 
 import psutil
 
+from flightspec.conformance.core.candidates import worker
 from flightspec.conformance.core.candidates.errors import ErrorKind, WorkerError
 from flightspec.conformance.core.candidates.values import decode, encode
-from flightspec.conformance.core.candidates.worker import COVERAGE_SETTINGS
+from flightspec.conformance.core.candidates.worker.host import COVERAGE_SETTINGS
+from flightspec.conformance.core.candidates.worker.messages import is_candidates
 from flightspec.spec import InputError
 
-WORKER = Path(__file__).with_name("worker.py")
 MARK = "FLIGHTSPEC_PROCESS"
 MAX_OUTPUT_BYTES = 256 * 2**20
 MAX_REPLY_BYTES = 64 * 2**20
 KEPT_OUTPUT_BYTES = 16_000
 ONE_LINE_A_REPLY = "Write one line for each action of a step, and do not gather them in a list."
 Message = dict[str, Any]
-_FRAME = re.compile(r'^  File "(?!<frozen |<probes>)(.*)", line (\d{1,9}).*', re.MULTILINE)
+_FRAME = re.compile(r'^  File "(?!<frozen )(.*)", line (\d{1,9}).*', re.MULTILINE)
 
 
 class Program(Protocol):
@@ -51,7 +52,7 @@ class Process:
     def __init__(self, candidate: Program, number: int = 1) -> None:
         self.candidate = candidate
         environ = candidate.environ()
-        self._is_measured = str(WORKER) in candidate.argv() and any(
+        self._is_measured = str(worker.MAIN) in candidate.argv() and any(
             map(environ.get, COVERAGE_SETTINGS)
         )
         self._mark, self._older = uuid.uuid4().hex, set(psutil.pids())
@@ -254,7 +255,7 @@ def _last_output(output: bytes) -> tuple[str, tuple[tuple[str, int], ...]]:
     """The candidate's frames in faulthandler's report, or else the end of what it printed."""
     printed, fatal, report = output.decode(errors="replace").rpartition("Fatal Python error")
     frames = _FRAME.finditer(report if fatal else "")
-    if own := [frame for frame in frames if frame[1] != str(WORKER)][:20][::-1]:
+    if own := [frame for frame in frames if is_candidates(frame[1])][:20][::-1]:
         text = "\n".join(["Traceback (most recent call last):", *(frame[0] for frame in own)])
         return text, tuple((frame[1], int(frame[2])) for frame in own)
     return "\n".join(line[:200] for line in (printed if fatal else report).splitlines()[-15:]), ()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flightspec.conformance.core.candidates.worker import as_numpy
+from flightspec.conformance.core.candidates.worker.messages import as_numpy
 
 MOST_NUMBERS = 320
 """The most numbers that are read of one array or list. A larger array is read in blocks."""

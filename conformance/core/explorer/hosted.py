@@ -10,15 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from flightspec.conformance.core.candidates.worker import (
-    AIDS,
+from flightspec.conformance.core.candidates.worker.environments import AIDS, seed_global_generators
+from flightspec.conformance.core.candidates.worker.spaces import (
     SAMPLE,
     cast,
     draw,
     has_own_sample,
     is_sample,
     kind_of_space,
-    seed_global_generators,
 )
 from flightspec.conformance.core.explorer.lines import LineMarks
 from flightspec.conformance.core.explorer.outcome import search_for

@@ -14,7 +14,7 @@ from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from flightspec.conformance.core.candidates.worker import layers_of
+from flightspec.conformance.core.candidates.worker.environments import layers_of
 from flightspec.conformance.core.explorer.comparisons import Comparisons
 
 MARKS = "_flightspec_marks"

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from flightspec.conformance.core.candidates.worker import describe_error, find_mask
+from flightspec.conformance.core.candidates.worker.environments import find_mask
+from flightspec.conformance.core.candidates.worker.messages import describe_error
 from flightspec.conformance.core.explorer.comparisons import Comparisons
 from flightspec.conformance.core.explorer.features import MOST_KEYS, numbers_in, read
 from flightspec.conformance.core.explorer.rollout import Chunk, Rollout, Saved

@@ -10,7 +10,7 @@ from typing import Any
 from gymnasium import Space
 from gymnasium.envs.registration import EnvSpec
 
-from flightspec.conformance.core.candidates.worker import layers_of
+from flightspec.conformance.core.candidates.worker.environments import layers_of
 
 PLAIN = frozenset((int, float, bool, str, bytes, type(None), tuple, list, dict, set))
 UNCHANGING = (type, FunctionType, BuiltinFunctionType, ModuleType, Enum, Space, EnvSpec)

@@ -22,7 +22,7 @@ import numpy as np
 if "__file__" in globals():
     from flightspec.conformance.common.probes import global_generators, required_parameters
     from flightspec.conformance.core.batches.probes.batch import parameters_of
-    from flightspec.conformance.core.candidates.worker import attempt
+    from flightspec.conformance.core.candidates.worker.messages import attempt
 
 if TYPE_CHECKING:
     arguments: dict[str, Any] = {}  # the user's `--set`, which the worker supplies

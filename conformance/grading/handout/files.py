@@ -138,7 +138,8 @@ def _needed_by(module: Module) -> Iterator[str]:
         match node:
             case ast.Import(names):
                 yield from (alias.name for alias in names)
-            case ast.ImportFrom(str(source), names):
+            case ast.ImportFrom(str(source), names, level):
+                source = f"{package}.{source}" if level else source
                 inner = (f"{source}.{alias.name}" for alias in names)
                 yield from (name if path_of(name) else source for name in inner)
             case ast.Constant(str(text)) if text.endswith(".py") and text[:-3].isidentifier():

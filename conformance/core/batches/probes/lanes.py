@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 if "__file__" in globals():
-    from flightspec.conformance.core.candidates.worker import find_mask
+    from flightspec.conformance.core.candidates.worker.environments import find_mask
 
 NEXT_STEP, SAME_STEP, DISABLED = AUTORESET_MODES = ("NextStep", "SameStep", "Disabled")
 FINAL_KEYS = ("final_obs", "final_info", "terminal_observation", "TimeLimit.truncated")

@@ -29,7 +29,8 @@ if "__file__" in globals():
         layout_of,
         read_lanes,
     )
-    from flightspec.conformance.core.candidates.worker import cast, find_mask
+    from flightspec.conformance.core.candidates.worker.environments import find_mask
+    from flightspec.conformance.core.candidates.worker.spaces import cast
 
 if TYPE_CHECKING:
     arguments: dict[str, Any] = {}  # the user's `--set`, which the worker supplies
