@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from flightspec.conformance.core.candidates import values, worker
+from flightspec.conformance.core.candidates import values
+from flightspec.conformance.core.candidates.worker import messages
 
 GRID = np.arange(6.0).reshape(2, 3)
 
@@ -14,8 +15,8 @@ GRID = np.arange(6.0).reshape(2, 3)
     ids=["plain", "transposed", "strided", "empty", "0-d", "bool", "big-endian"],
 )
 def test_each_way(array):
-    received = values.decode(worker.encode(array))
-    sent = worker.decode(values.encode(values.packed(array)))
+    received = values.decode(messages.encode(array))
+    sent = messages.decode(values.encode(values.packed(array)))
     for copy in (received, sent):
         assert (copy.dtype, copy.shape, copy.tolist()) == (array.dtype, array.shape, array.tolist())
     assert sent.flags.writeable
