@@ -6,7 +6,7 @@ import pytest
 
 from flightspec.conformance.checks.plan import CheckOptions, plan_check
 from flightspec.conformance.checks.shards import open_session, play_shard, statuses_of
-from flightspec.conformance.core.session import serves
+from flightspec.conformance.core.session import serves, weight_of
 from flightspec.conformance.plugins import load_plugin
 
 CHEAPLY = {"seeded_only": True, "shrinking": False, "side_by_side": False}
@@ -17,7 +17,8 @@ SAMPLED_EVERY = 60
 def failures_until(rule, candidate, spec, also_for=(), **options):
     """The failures, in a report's order, of the plays for `rule` as far as the first to break it.
 
-    Every rule is judged, so that another which fails too, or explains it, is seen to lead.
+    The shortest plays come first. Every rule is judged, so that another which fails too, or
+    explains it, is seen to lead.
     `also_for` names more rules whose plays are played.
     """
     if spec == "gymnasium":
@@ -25,6 +26,7 @@ def failures_until(rule, candidate, spec, also_for=(), **options):
     plan = plan_check(candidate, spec, CheckOptions(**CHEAPLY | options))
     names = [rule.name, *also_for]
     plays = [(name, play) for name, play in plan.whole.plays if serves(play, names)]
+    plays.sort(key=lambda entry: weight_of(entry[1]))
     shard = replace(plan.whole, plays=plays, stop_on=frozenset([] if rule.advice else [rule.id]))
     with open_session(shard) as session:
         session, played = play_shard(session, shard)
