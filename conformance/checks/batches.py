@@ -51,9 +51,8 @@ def play_batches(session: Session, result: ShardResult, plan: Plan) -> Session:
             if "api.responsive" in _failed(tallies):
                 break
     except BatchStopped as stopped:
-        evaluator = RuleEvaluator(plan.plugin.all_checks)
-        evaluator.enter(stopped.findings)
-        result.extend(ShardResult(evaluator.tallies()))
+        for finding in stopped.findings:
+            result.tallies.setdefault(finding.rule, Tally()).add(finding)
     except RunStopped:
         pass
     steps = session.steps.total - before

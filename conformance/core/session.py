@@ -73,6 +73,9 @@ class Offers:
     def default_mode(self) -> str:
         return self.modes[0]
 
+    def first_of(self, *modes: str) -> str | None:
+        return next((mode for mode in modes if mode in self.modes), None)
+
 
 @dataclass
 class StepCount:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,7 @@ from flightspec.conformance.core.batches.probes.lanes import (
     has_lanes,
 )
 from flightspec.conformance.core.batches.script import Move
-from flightspec.conformance.core.batches.trace import (
-    episodes_of,
-    held,
-    prefixed,
-    shows_ending,
-)
+from flightspec.conformance.core.batches.trace import held, prefixed, shows_ending
 from flightspec.conformance.core.comparer import Comparer, Mismatch
 from flightspec.conformance.core.differences import show
 from flightspec.conformance.core.findings import Checks, Finding
@@ -63,7 +58,7 @@ def check_timing(batch: PlayedBatch) -> Iterator[Finding]:
 
 def _missed_restart(batch: PlayedBatch, last: Frame, first: Frame) -> str | None:
     """The sign, if any, that the step after an episode's end did not restart its lane."""
-    call = next(call for call in batch.calls if call.event is first.event)
+    call = batch.call_of(first)
     given, unwrapped = call.lanes[first.lane], call.returned.get("unwrapped_reward", ())
     lead = f"lane {first.lane} ended in the step before, and should now restart, but"
     if given.ended:
@@ -115,13 +110,10 @@ def _judge_starts(batch: PlayedBatch, restarts: list[Restart]) -> Finding:
 def _repeated_starts(batch: PlayedBatch) -> Iterator[Finding]:
     if batch.script.options:
         return
-    for frames in batch.lanes:
-        for before, first in pairwise(episode[0] for episode in episodes_of(frames)):
-            if (
-                first.autoreset
-                and _same_view(first, before)
-                and batch.starts.is_same_draw(first, before)
-            ):
+    for episodes in batch.episodes:
+        for before, first in pairwise(episode[0] for episode in episodes):
+            alike = first.autoreset and _same_view(first, before)
+            if alike and batch.starts.is_same_draw(first, before):
                 message = f"lane {first.lane}'s autoreset began the episode that it had just played"
                 yield batch.require(FORGETS, message, first)
 
@@ -214,7 +206,7 @@ def _moves_on(batch: PlayedBatch) -> bool:
 
 def _steps_midway(batch: PlayedBatch) -> list[tuple[Frame, Frame]]:
     """Each step that does not end its episode, with that episode's first frame."""
-    episodes = [episode for frames in batch.lanes for episode in episodes_of(frames)]
+    episodes = chain(*batch.episodes)
     return [(frame, first) for first, *steps in episodes for frame in steps if not frame.ended]
 
 
@@ -229,9 +221,7 @@ def check_modes(batch: PlayedBatch) -> Iterator[Finding]:
     script, declared = batch.script, batch.facts["declared_mode"]
     wrong = f"asked for {script.mode}, its metadata says {declared}"
     yield batch.require(MODES, None if declared in (None, script.mode) else wrong)
-    other = next(
-        (mode for mode in (NEXT_STEP, DISABLED) if mode in batch.player.offers.modes), None
-    )
+    other = batch.player.offers.first_of(NEXT_STEP, DISABLED)
     end = batch.first_end or len(script.moves)
     interrupted = any(move.kind == "reset" for move in script.moves[:end])
     if other is None or other == script.mode or interrupted:
@@ -279,17 +269,17 @@ def _rule_for(mode: str, found: Mismatch) -> str | None:
 @checks.batch(FORGETS, SEEDS, *ENDINGS)
 def check_against_resets(batch: PlayedBatch) -> Iterator[Finding]:
     """Compare a batch of one with the same episodes, with a `reset` in place of each autoreset."""
-    script, episodes = batch.script, episodes_of(batch.lanes[0])
+    script, episodes = batch.script, batch.episodes[0]
     if script.num_envs > 1 or not any(batch.autoresets()):
         return
-    mode = next((m for m in (DISABLED, NEXT_STEP) if m in batch.player.offers.modes), SAME_STEP)
+    mode = batch.player.offers.first_of(DISABLED, NEXT_STEP) or SAME_STEP
     moves = [
         Move("reset", [True]) if frame.action is None else Move("step", [frame.action])
         for frame in batch.lanes[0][1:]
         if not (mode == SAME_STEP and frame.ended)  # which would draw an episode itself
     ]
     twin = batch.player.play(replace(script, mode=mode, moves=tuple(moves)))
-    for mine, theirs in zip(episodes, episodes_of(twin.lanes[0]), strict=False):
+    for mine, theirs in zip(episodes, twin.episodes[0], strict=False):
         automatic, found = mine[0].autoreset, batch.compare.episodes(mine, theirs)
         if found is None:
             yield held(FORGETS, automatic)

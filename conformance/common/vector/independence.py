@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from flightspec.conformance.core.batches.player import PlayedBatch
-from flightspec.conformance.core.batches.trace import episodes_of, held
+from flightspec.conformance.core.batches.trace import held
 from flightspec.conformance.core.comparer import Comparer
 from flightspec.conformance.core.findings import Checks, Finding
 from flightspec.conformance.core.trace import Frame
@@ -24,7 +24,7 @@ def check_variety(batch: PlayedBatch) -> Iterator[Finding]:
     """Look for neighbouring lanes that play the same draws."""
     if isinstance(batch.script.seed, list) or batch.script.options or batch.script.num_envs == 1:
         return
-    firsts = [[episode[0] for episode in episodes_of(frames)] for frames in batch.lanes]
+    firsts = [[episode[0] for episode in episodes] for episodes in batch.episodes]
     for left, right in pairwise(firsts):
         for number, (one, other) in enumerate(zip(left, right, strict=False), start=1):
             if batch.starts.is_same_draw(one, other):
@@ -98,10 +98,7 @@ def check_alone(batch: PlayedBatch) -> Iterator[Finding]:
 
 
 def _compare(
-    batch: PlayedBatch,
-    twins: dict[int, list[Frame]],
-    other: str,
-    whole: bool,
+    batch: PlayedBatch, twins: dict[int, list[Frame]], other: str, whole: bool
 ) -> Iterator[Finding]:
     """Compare lanes with their twins: in the first episode alone, unless `whole` is set.
 
@@ -109,7 +106,7 @@ def _compare(
     """
     outputs = batch.compare.without("info")
     for lane, twin in twins.items():
-        mine = batch.lanes[lane] if whole else episodes_of(batch.lanes[lane])[0]
+        mine = batch.lanes[lane] if whole else batch.episodes[lane][0]
         if found := outputs.episodes(mine, twin):
             # Where starts coincide by chance, equal starts do not show equal seeds.
             given = isinstance(batch.script.seed, list) or batch.script.options

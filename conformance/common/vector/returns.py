@@ -8,7 +8,7 @@ import numpy as np
 
 from flightspec.conformance.core.batches.player import PlayedBatch
 from flightspec.conformance.core.batches.probes.lanes import Layout, has_lanes, is_info_mask
-from flightspec.conformance.core.batches.trace import episodes_of, held
+from flightspec.conformance.core.batches.trace import held
 from flightspec.conformance.core.candidates.values import kind_of
 from flightspec.conformance.core.differences import first_difference, show
 from flightspec.conformance.core.findings import BatchStopped, Checks, Finding
@@ -71,8 +71,8 @@ def check_statistics(batch: PlayedBatch) -> Iterator[Finding]:
     it is right in each lane's first episode.
     """
     firsts, later = list[Statistic](), list[Statistic]()
-    for frames in batch.lanes:
-        for number, episode in enumerate(episodes_of(frames)):
+    for episodes in batch.episodes:
+        for number, episode in enumerate(episodes):
             if episode[-1].ended:
                 (later if number else firsts).extend(_statistics(batch, episode))
     trusted = {each.name for each in firsts} - {each.name for each in firsts if each.problem}
@@ -83,7 +83,7 @@ def check_statistics(batch: PlayedBatch) -> Iterator[Finding]:
 
 def _statistics(batch: PlayedBatch, episode: list[Frame]) -> Iterator[Statistic]:
     last = episode[-1]
-    shown = next(call for call in batch.calls if call.event is last.event).lanes[last.lane].info
+    shown = batch.call_of(last).lanes[last.lane].info
     info = last.info | (shown or {})  # a same-step autoreset has one for each episode
     holders = {"info": info} | {f"info[{k!r}]": v for k, v in info.items() if isinstance(v, dict)}
     facts = {

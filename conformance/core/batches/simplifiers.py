@@ -16,26 +16,18 @@ MOST_PAIRS, MOST_CUTS = 12, 16
 def batch_simplifiers(session: Session) -> list[Callable[[Evidence], Iterable[Script]]]:
     """The ways in which to simplify a batch's script, in order."""
     lanes, defaults = partial(_fewer_lanes, session), partial(_with_defaults, session)
-    ways = (lanes, lanes, defaults, _fewer_moves, _more_idle)
-    return [_as_far_as_failure, *(partial(_simplified, simplify) for simplify in ways)]
-
-
-def _cut_at(failure: Evidence) -> BatchScript:
-    """A failure's script, without the steps that follow it."""
-    script = BatchScript.of(failure.script)
-    steps = [index for index, move in enumerate(script.moves) if move.kind == "step"]
-    return script.until([*steps, len(script.moves)][failure.step or 0])
-
-
-def _as_far_as_failure(failure: Evidence) -> Iterator[Script]:
-    if (shorter := _cut_at(failure).to_script()) != failure.script:
-        yield shorter
+    ways = (lambda script: [script], lanes, lanes, defaults, _fewer_moves, _more_idle)
+    return [partial(_simplified, simplify) for simplify in ways]
 
 
 def _simplified(
     simplify: Callable[[BatchScript], Iterable[BatchScript]], failure: Evidence
 ) -> Iterator[Script]:
-    return (script.to_script() for script in simplify(_cut_at(failure)))
+    """Simplify a failure's script, without the steps that follow the failure."""
+    whole = BatchScript.of(failure.script)
+    steps = [index for index, move in enumerate(whole.moves) if move.kind == "step"]
+    cut = whole.until([*steps, len(whole.moves)][failure.step or 0])
+    return (script.to_script() for script in simplify(cut) if script != whole)
 
 
 def _fewer_lanes(session: Session, script: BatchScript) -> Iterator[BatchScript]:

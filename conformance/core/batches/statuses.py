@@ -14,11 +14,11 @@ class VectorStatuses(Statuses):
     """The statuses of a lane's rules and of the vector rules. Only behaviour decides."""
 
     def __init__(self, session: Session, tallies: Mapping[str, Tally]) -> None:
-        spec, offered = session.model.spec, session.offers.modes
+        spec, offers = session.model.spec, session.offers
         super().__init__(spec.for_vectors, tallies, session.lacks, behaviour_only=True)
-        self._lane_rules = spec.rules
-        modes = (mode for mode in (offered[0], NEXT_STEP, DISABLED) if mode != SAME_STEP)
-        self._lane_mode = next((mode for mode in modes if mode in offered), SAME_STEP)
+        self._lane_rules, self._lane_mode = spec.rules, offers.default_mode
+        if self._lane_mode == SAME_STEP:  # which `OneLane` leaves if it can
+            self._lane_mode = offers.first_of(NEXT_STEP, DISABLED) or SAME_STEP
 
     def final(self, whole_suite: bool, all_played: bool) -> list[Verdict]:
         """Block a lane's failures, if its batch makes a mistake in handing the lane over."""

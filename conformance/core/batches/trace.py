@@ -1,7 +1,9 @@
 """What the lanes of a batch saw, as frames that are the same in every autoreset mode."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from flightspec.conformance.core.batches.probes.lanes import LaneResult
@@ -58,6 +60,20 @@ class BatchTrace:
     def first_end(self) -> int | None:
         """The move at which some lane first ended."""
         return min((f.event.step for frames in self.lanes for f in frames if f.ended), default=None)
+
+    @cached_property
+    def episodes(self) -> list[list[list[Frame]]]:
+        """Each lane's frames, by episode. Ask once the script has been played."""
+        lanes: list[list[list[Frame]]] = [[] for _ in self.lanes]
+        for frame in chain(*self.lanes):
+            if frame.action is None:
+                lanes[frame.lane].append([])
+            lanes[frame.lane][-1].append(frame)
+        return lanes
+
+    def call_of(self, frame: Frame) -> BatchCall:
+        """The call that gave a frame. No other event comes between a batch's calls."""
+        return self.calls[frame.event.index - self.calls[0].event.index]
 
     def autoresets(self) -> Iterator[tuple[Frame, Frame]]:
         """The last frame of each episode that the batch restarted by itself, and the next."""
@@ -132,12 +148,3 @@ def shows_ending(found: Mismatch) -> bool:
     """Whether the difference is in the observation or info with which an episode ends."""
     of_view = found.part == "observation" or found.part.startswith("info.")
     return of_view and found.frame is not None and found.frame.ended
-
-
-def episodes_of(frames: Sequence[Frame]) -> list[list[Frame]]:
-    episodes: list[list[Frame]] = []
-    for frame in frames:
-        if frame.action is None:
-            episodes.append([])
-        episodes[-1].append(frame)
-    return episodes
