@@ -480,6 +480,18 @@ class ReusedAndLeavesAutoresetDue(InSubprocesses, ResetLeavesAutoresetDue):
     pass
 
 
+class BuildsOneLaneOnly(Port):
+    def __init__(self, num_envs, autoreset_mode=None):
+        assert num_envs == 1
+        super().__init__(num_envs, autoreset_mode)
+
+
+class OverpaysThirdLane(Port):
+    def step(self, actions):
+        seen, rewards, *rest = super().step(actions)
+        return seen, rewards * np.where(np.arange(self.num_envs) == 2, -1, 1), *rest
+
+
 def __getattr__(name):
     """`Late_routing` is the class `Late`, with lanes of routing."""
     kind, _, spec = name.rpartition("_")

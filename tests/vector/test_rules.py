@@ -1,11 +1,16 @@
 """Each vector rule fails its faults, and no valid variety."""
 
+from pathlib import Path
+
 import pytest
 
 from flightspec.conformance.checks import Candidate, check
+from flightspec.conformance.checks.plan import CheckOptions, plan_check
+from flightspec.conformance.checks.shards import open_session
 from flightspec.conformance.common import COMMON_CHECKS
 from flightspec.conformance.core import effort
-from flightspec.conformance.core.batches.script import BatchScript
+from flightspec.conformance.core.batches.script import BatchScript, Move
+from flightspec.conformance.core.shrink import Replayer, shrink
 from flightspec.spec import load
 
 FAULTS = {
@@ -165,3 +170,29 @@ def test_the_slowest_batch_is_still_held_to_every_rule(monkeypatch, name, broken
     report = check_batches(name)
     assert (names(report.failures), report.counts["unexercised"]) == (broken, 0)
     assert report.steps < 1000
+
+
+def test_the_first_format_of_a_batchs_script_still_reruns():
+    script = Path(__file__).parents[1] / "formats" / "script-v1-batch.json"
+    for name, broken in (("HeedsIgnoredAction", ["ignored-action"]), ("Port", [])):
+        assert names(check(f"tests.vector.batches:{name}", script=script).failures) == broken
+
+
+def test_a_batch_that_cannot_be_built_is_not_put_down_to_chance():
+    [failure] = check_batches("BuildsOneLaneOnly", shrinking=True).failures
+    assert names([failure]) == ["no-exceptions"]
+    assert (failure.evidence.repeats, BatchScript.of(failure.evidence.script).num_envs) == (1, 2)
+
+
+def test_an_invariant_that_breaks_in_one_lane_is_shrunk(tmp_path):
+    file = tmp_path / "invariants.py"
+    file.write_text("def never_paid(reward):\n    assert reward <= 0\n")
+    moves = (Move("step", [{"push": [0.1, 0.1], "wait": 1}] * 4),) * 5
+    script = BatchScript({}, 4, "NextStep", 1, moves[0].values[0], moves).to_script()
+    impl = "tests.vector.batches:OverpaysThirdLane"
+    plan = plan_check(impl, "gymnasium", CheckOptions(invariants=file))
+    with open_session(plan.whole) as session:
+        session.client.start()
+        replayer, rule = Replayer(session, plan.plugin.all_checks), "invariant.never_paid"
+        shrunk = BatchScript.of(shrink(replayer, rule, replayer.failure(rule, script)).script)
+    assert (shrunk.num_envs, len(shrunk.moves)) == (3, 1)
