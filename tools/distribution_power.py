@@ -131,7 +131,7 @@ def try_commands(seed):
 def draw_traffic(port, count, rng):
     """The starts of a class of the fault bank."""
     sims = [port.Simulator(n, 5 - n, rng=rng) for n in rng.integers(2, 5, count).tolist()]
-    return {"": traffic.measure_starts([*map(traffic.Draw.of, sims)])}
+    return {"": traffic.measure_starts([traffic.Draw.of(s.n, s.flights) for s in sims])}
 
 
 def try_traffic(seed):

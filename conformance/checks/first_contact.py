@@ -39,7 +39,7 @@ def guess_other_spec(session: Session) -> str | None:
     model, made = session.model, trace.made[0]
     if keys.intersection(model.info_keys):
         return None
-    other = choose_plugin(info_keys=keys)  # this loads every plug-in
+    other = choose_plugin(info_keys=keys) if keys else model  # choosing loads every plug-in
     if len(keys.intersection(other.info_keys)) > len(other.info_keys) / 2:
         if model.info_keys:
             raise InputError(other_spec_hint(session, other.name))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from flightspec.conformance.core.effort import USUAL_BUDGET
-from flightspec.conformance.core.trace import Trace
+from flightspec.conformance.core.trace import Episode, Trace
 from flightspec.spec.support.words import counted, listed
 
 MOST_SPANS = 8
@@ -43,9 +42,8 @@ class Reach:
             self.terminated += last.terminated
             self.truncated += last.truncated and not last.terminated
             self.longest = max(self.longest, len(episode.frames) - 1)
-            if last.ended:
-                with suppress(TypeError, ValueError, OverflowError), np.errstate(all="ignore"):
-                    self._widen([float(np.sum([frame.reward for frame in episode.frames[1:]]))])
+        with np.errstate(all="ignore"):
+            self._widen([_return_of(e) for e in trace.episodes if e.frames[-1].ended])
 
     def extend(self, other: "Reach") -> None:
         self.episodes += other.episodes
@@ -110,6 +108,14 @@ class Reach:
 
     def to_json(self, judged_steps: int) -> dict[str, Any]:
         return {"steps": judged_steps + self.search_steps, **asdict(self)}
+
+
+def _return_of(episode: Episode) -> float:
+    """The sum of its rewards, or NaN if they cannot be added."""
+    try:
+        return float(np.array([frame.reward for frame in episode.frames[1:]]).sum())
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
 
 
 def _rounded(number: float) -> str:

@@ -1,5 +1,6 @@
 """A trace is what a script's calls returned, sorted into episodes."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -192,6 +193,8 @@ class Trace:
         """The instances that are alive, by name."""
         self.episodes: list[Episode] = []
         self.process = 0
+        self._probes: dict[str, list[Event]] = defaultdict(list)
+        self._invocations: dict[str, list[Event]] = defaultdict(list)
 
     @property
     def script(self) -> Script:
@@ -199,20 +202,20 @@ class Trace:
 
     def probes(self, name: str) -> Iterator[Event]:
         """The events that ran one probe, and got an answer or an error."""
-        for event in self.events:
-            if isinstance(event.call, Get) and event.call.probe == name and not event.breakdown:
-                yield event
+        return iter(self._probes.get(name, ()))
 
     def invocations(self, method: str) -> Iterator[Event]:
-        for event in self.events:
-            call = event.call
-            if isinstance(call, Invoke) and call.method == method and not event.breakdown:
-                yield event
+        """The events that called one method, and got an answer or an error."""
+        return iter(self._invocations.get(method, ()))
 
     def record(self, call: Call, reply: dict[str, Any]) -> Event:
         """Add a call that was answered. `frame_of` then says whether it gave a frame."""
         event = Event(self, len(self.events), call, reply)
         self.events.append(event)
+        if isinstance(call, Get):
+            self._probes[call.probe].append(event)
+        elif isinstance(call, Invoke):
+            self._invocations[call.method].append(event)
         if isinstance(call, Make):
             self._record_make(event, call)
         elif call.on not in self.instances:

@@ -64,7 +64,8 @@ def state(trace: Trace) -> Iterator[Finding]:
                 found = len(shown) if getattr(shown, "ndim", 0) else "no"
                 yield require(False, event, f"it has {found} aircraft, expected {shape[0]}")
                 return
-            if event.step == 0 and (absent := np.compress(shown[0] == ABSENT, STATE_COLUMNS)).size:
+            if event.step == 0 and ABSENT in shown[0].tolist():
+                absent = np.compress(shown[0] == ABSENT, STATE_COLUMNS)
                 yield require(False, event, f"it has no {' and no '.join(absent)}")
                 return
     for event in trace.probes("own_names"):

@@ -78,12 +78,13 @@ def _same_scenario(episode: Episode, due: Start) -> Finding:
     true = np.array([(f.altitude, f.velocity, f.ux, f.uy, f.x, f.y) for f in due.build_flights()])
     actual = start.state[:, _SCENARIO_COLUMNS]
     same = within(actual, true, STATE, _rounding(episode))
-    for aircraft, column in np.argwhere(~same).tolist():
-        values = actual[aircraft, column].item(), true[aircraft, column].item()
-        difference = Difference(list(_SCENARIO_FIELDS.values())[column], *values, STATE)
-        violation = Violation.of(start.event, difference, f"aircraft {aircraft}")
-        return Finding(1, replace(violation, focus=(aircraft,)))
-    return HELD
+    if same.all():
+        return HELD
+    aircraft, column = np.argwhere(~same)[0].tolist()
+    values = actual[aircraft, column].item(), true[aircraft, column].item()
+    difference = Difference(list(_SCENARIO_FIELDS.values())[column], *values, STATE)
+    violation = Violation.of(start.event, difference, f"aircraft {aircraft}")
+    return Finding(1, replace(violation, focus=(aircraft,)))
 
 
 @checks.trace("scenario.seed-for-seed")

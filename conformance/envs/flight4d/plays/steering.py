@@ -11,7 +11,7 @@ import numpy as np
 
 from flightspec.conformance.core.session import RemoteEnv
 from flightspec.conformance.envs.flight4d.rows import Array
-from flightspec.conformance.envs.flight4d.table import LEVEL, SPEED, X, Y, readable_state, tracks
+from flightspec.conformance.envs.flight4d.table import LEVEL, SPEED, UX, UY, X, Y, readable_state
 from flightspec.reference.flight4d.actions import IDLE, action_for
 from flightspec.reference.flight4d.constants import (
     COLLISION_RADIUS,
@@ -39,33 +39,29 @@ def is_legal(env: RemoteEnv, action: int) -> bool:
     return env.frame.mask is None or bool(env.frame.mask[action])
 
 
-def _may_meet(env: RemoteEnv) -> bool:
-    """Whether some pair is near, on one level. This quick look spares most steps a full one."""
-    if not readable_state(env.frame, env.config["n_flights"]):
-        return False
-    return any(
-        a[LEVEL] == b[LEVEL]
-        and math.hypot(a[X] - b[X], a[Y] - b[Y])
-        < DODGE_RADIUS + (a[SPEED] + b[SPEED]) * DT * DODGE_STEPS
-        for a, b in combinations(env.frame.state.tolist(), 2)
-    )
+def _will_meet(a: list[float], b: list[float]) -> bool:
+    """Whether two rows of the state come near in the next steps, at whatever levels."""
+    dx, vx = b[X] - a[X], (b[UX] * b[SPEED] - a[UX] * a[SPEED]) * DT
+    dy, vy = b[Y] - a[Y], (b[UY] * b[SPEED] - a[UY] * a[SPEED]) * DT
+    gaps = [math.hypot(dx + step * vx, dy + step * vy) for step in range(1, DODGE_STEPS + 1)]
+    return min(gaps) < DODGE_RADIUS
 
 
 def dodge(env: RemoteEnv, spare: tuple[int, ...] = ()) -> int:
     """A level change that averts a mid-air in the next steps, or idle. `spare` are left alone."""
-    if not _may_meet(env) or (state := aircraft_of(env)) is None:
+    frame, at_risk = env.frame, set[int]()
+    rows = frame.state.tolist() if readable_state(frame, env.config["n_flights"]) else []
+    for (i, a), (j, b) in combinations(enumerate(rows), 2):
+        if a[LEVEL] == b[LEVEL] and _will_meet(a, b):
+            at_risk |= {i, j}
+    if not at_risk or aircraft_of(env) is None:
         return IDLE
-    ahead, level = tracks(state, DODGE_STEPS)[1:], state[:, LEVEL]
-    near = (np.abs(ahead[:, :, None] - ahead[:, None]) < DODGE_RADIUS).any(axis=0)
-    at_risk = (near & (level[:, None] == level)).sum(axis=1) > 1
-    for aircraft in np.flatnonzero(at_risk).tolist():
+    for aircraft in sorted(at_risk.difference(spare)):
+        own = rows[aircraft]
+        taken = [other[LEVEL] for other in rows if _will_meet(own, other)]
         for clearance, change in ((FL_INC, DALT), (FL_DEC, -DALT)):
-            action, taken = action_for(aircraft, clearance), level[near[aircraft]]
-            if (
-                aircraft not in spare
-                and level[aircraft] + change not in taken
-                and is_legal(env, action)
-            ):
+            action = action_for(aircraft, clearance)
+            if own[LEVEL] + change not in taken and is_legal(env, action):
                 return action
     return IDLE
 

@@ -28,9 +28,10 @@ from flightspec.conformance.envs.flight4d.checks.registry import READING
 from flightspec.conformance.envs.flight4d.checks.scenario import n_of
 from flightspec.conformance.envs.flight4d.ports import observed
 from flightspec.conformance.envs.flight4d.ports.adapter import PlainState, PortAdapter
+from flightspec.conformance.envs.flight4d.rollout import draw_start
 from flightspec.conformance.envs.flight4d.rows import Array
 from flightspec.conformance.envs.flight4d.table import distance_to_edge, readable_state
-from flightspec.reference.flight4d import Flight4DEnv
+from flightspec.reference.flight4d import Flight, Flight4DEnv
 from flightspec.reference.flight4d.actions import IDLE
 from flightspec.reference.flight4d.constants import AIRSPACE, DT, FULL_TURN, SPEC
 from flightspec.reference.flight4d.scenario import draw_scenario
@@ -75,14 +76,8 @@ class Draw(NamedTuple):
     """A row an aircraft: x, y, level, speed, and the direction's x and y."""
 
     @classmethod
-    def of(cls, sim: Any) -> "Draw":
-        rows = [(f.x, f.y, f.altitude, f.velocity, f.ux, f.uy) for f in sim.flights]
-        return cls(sim.n, np.array(rows))
-
-    @classmethod
-    def by_the_reference(cls, rng: np.random.Generator, config: Config) -> "Draw":
-        low, high = config["n_range"]
-        return cls.of(draw_scenario(rng, low, high, config["n_flights"]))
+    def of(cls, n: int, flights: Sequence[Flight]) -> "Draw":
+        return cls(n, np.array([(f.x, f.y, f.altitude, f.velocity, f.ux, f.uy) for f in flights]))
 
 
 @play(*JUDGES, weight=8, handed_out=False)
@@ -118,7 +113,9 @@ def _draw_of(episode: Episode) -> Draw | None:
 def _are_the_originals(episodes: Sequence[Episode]) -> bool:
     """Whether each seed gave the original's aircraft. Lost ones are left to `scenario.lost`."""
     for episode in episodes:
-        due = Draw.by_the_reference(np.random.default_rng(episode.seed), episode.config).motion
+        rng, config = np.random.default_rng(episode.seed), episode.config
+        start = draw_start(rng, config["n_range"], config["n_flights"])
+        due = Draw.of(start.n, start.build_flights()).motion
         if (np.abs(due[:, :2]) < AIRSPACE).all():
             drawn = _draw_of(episode)
             if drawn is None or (np.abs(drawn.motion - due) > SAME_START).any():
@@ -190,8 +187,9 @@ def _measure_idling(endings: Sequence[tuple[int, bool]]) -> Table:
 def reference_sample(name: str) -> Sample:
     """The reference's side of one plan."""
     plan, rng = PLANS[name], np.random.default_rng(0)
-    config, env = SPEC.configure(plan.config), Flight4DEnv(**plan.config)
-    draws = [Draw.by_the_reference(rng, config) for _ in range(REFERENCE_SURPLUS * plan.starts)]
+    env, count = Flight4DEnv(**plan.config), REFERENCE_SURPLUS * plan.starts
+    drawn = (draw_scenario(rng, env.n_lo, env.n_hi, env.n_flights) for _ in range(count))
+    draws = [Draw.of(sim.n, sim.flights) for sim in drawn]
     endings = []
     for seed in range(REFERENCE_SURPLUS * plan.idle):
         env.reset(seed=seed)
