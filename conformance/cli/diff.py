@@ -71,6 +71,8 @@ def diff(
         raise InputError(
             "--in-distribution plays both sides, so not with --save, --against or --script."
         )
+    if save and (json or script):
+        raise InputError("--save compares nothing, so it takes neither --json nor --script.")
     if html and not in_distribution:
         raise InputError("--html draws distributions, so it needs --in-distribution.")
     names, alone = list(impls or ()), save or against

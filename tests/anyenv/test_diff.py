@@ -169,6 +169,7 @@ def test_the_frozen_outputs_still_open(name):
     ("line", "words"),
     [
         (f"{WALK}", "Name two implementations"),
+        (f"{WALK} --save old.jsonl --json report.json", "--save compares nothing"),
         (f"{WALK} nowhere:Env", "No module named 'nowhere'"),
         (f"{WALK} {WALK} --set-b pace=1", "unexpected keyword argument 'pace'"),
         (f"{WALK} {WALK} --tolerance -1", "from 0"),
