@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Each core has a test to run, so more threads in NumPy or PyTorch would only spin.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto
 # Tests start thousands of processes, and each would compile its source again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -11,13 +11,14 @@ demo: .venv/base  ## run the conformance suite on the reference engines
 	$(BIN)/pytest conformance
 
 test: .venv/dev  ## the project's own tests
-	$(PYTEST) -m "not slow"
+	$(PYTEST) --dist worksteal -m "not slow"
 
+# A file stays with one worker, which makes its fixtures once. tests/conftest.py orders the files.
 test-slow: .venv/dev-slow  ## PyTorch, browser, cluster, install and the fault banks
-	$(PYTEST) -m "slow and not sweep"
+	$(PYTEST) --dist loadfile --no-loadscope-reorder -m "slow and not sweep"
 
 test-sweeps: .venv/dev-slow  ## the rest of what test-slow samples, such as the whole check on each fault
-	$(PYTEST) -m sweep
+	$(PYTEST) --dist worksteal -m sweep
 
 test-install: .venv/dev-slow  ## install the last commit on the newest libraries, and do every job
 	$(BIN)/pytest tests/release/newest_install.py
@@ -59,9 +60,13 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
-.venv/dev-slow: pyproject.toml tests/functional/requirements.txt | $(BIN)/python
-	$(BIN)/pip install --quiet torch==2.13.0
-	$(BIN)/pip install --quiet --editable ".[dev-slow]"
+# Most of these files are never imported, and Python compiles the others as it needs them.
+.venv/dev-slow: pyproject.toml | .venv/dev-jax
+	$(BIN)/pip install --quiet --no-compile torch==2.13.0
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev-slow]"
+	touch $@
+
+.venv/dev-jax: tests/functional/requirements.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/jax -r tests/functional/requirements.txt
 	touch $@
 

@@ -1,10 +1,14 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
-JUDGE_TESTS = Path(__file__).with_name("judge")
+TESTS = Path(__file__).parent
+JUDGE_TESTS = TESTS / "judge"
+LONGEST_FIRST = ("release", "grading", "anyenv", "flight4d", "search", "vector", "routing", "fast")
+"""The folders whose files take minutes. One that began late would end with a core idle."""
 
 
 @pytest.fixture(scope="session")
@@ -13,6 +17,28 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the recordings of the original environments are not beside this checkout")
     return SHARED
+
+
+def is_dealt_by_file(config):
+    """Whether this is the run of `make test-slow`, or one of its workers."""
+    return "loadfile" in config.invocation_params.args
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """Slow tests often wait, for a time-out or a download, and one more worker fills the gaps."""
+    return (yield) + is_dealt_by_file(config)
+
+
+def pytest_collection_modifyitems(config, items):
+    places = {TESTS / name: place for place, name in enumerate(LONGEST_FIRST)}
+    if is_dealt_by_file(config):
+        items.sort(key=lambda item: places.get(item.path.parent, len(places)))
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays to the end, so the garbage collector need not look it over."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
