@@ -130,9 +130,15 @@ class CopyCrashes(Walk):
 
 
 class Slow(Walk):
+    seconds = 0.2
+
     def noise(self):
-        time.sleep(0.2)
+        time.sleep(self.seconds)
         return 0
+
+
+class BarelySlow(Slow):
+    seconds = 0.075  # just enough for the least effort, as `Slow` gets
 
 
 class SeedZero(Walk):

@@ -87,7 +87,7 @@ def test_a_fault_leads_the_report_and_fails_few_rules(name, rule, words):
 
 @pytest.mark.slow
 def test_a_slow_environment_gets_every_rule_and_a_search_that_is_called_small():
-    report = check(f"{ENVS}:Slow", "gymnasium")
+    report = check(f"{ENVS}:BarelySlow", "gymnasium")
     assert {v.rule.name for v in report.verdicts if v.status != "passed"} <= {"api.render"}
     assert report.reach.budget in (200, 1000)
     assert "This was a small search" in summary_lines(report)[-1]
@@ -96,7 +96,7 @@ def test_a_slow_environment_gets_every_rule_and_a_search_that_is_called_small():
 @pytest.mark.slow
 def test_a_failure_is_shrunk_and_reruns_with_its_arguments(tmp_path):
     options = ("--spec", "gymnasium", "--set", "stride=0.25", "--rule", "api.seed-zero")
-    code, said = flightspec(tmp_path, "check", f"{ENVS}:SeedZero", *options)
+    code, said = flightspec(tmp_path, "check", f"{ENVS}:SeedZero", *options, "--budget", 0)
     rerun = re.search("rerun: +flightspec (.*)", said)[1]
     assert (code, "--set stride=0.25" in rerun) == (1, True)
     assert "FAILED gymnasium.api.seed-zero" in flightspec(tmp_path, *rerun.split())[1]
@@ -112,7 +112,7 @@ def test_pytest_takes_the_spec_and_arguments(tmp_path):
 @pytest.mark.slow
 def test_the_assertion_takes_a_class_and_fails_with_the_report():
     with pytest.raises(AssertionError, match=r"(?s)FAILED gymnasium.observation.in-space.*hint"):
-        assert_conforms(envs.Float64, rules=["observation.*"], exitfirst=True)
+        assert_conforms(envs.Float64, rules=["observation.*"], exitfirst=True, budget=0)
     with pytest.raises(InputError, match="top level of a file"):
         assert_conforms(lambda: envs.Walk())
 

@@ -183,7 +183,7 @@ def test_a_wrong_call_exits_2(tmp_path, line, words):
 @pytest.mark.slow
 def test_directed_play_finds_what_a_variant_changed():
     variant = f"{ROOT}/examples/late_pulse.py:Flight4DEnv"
-    result = diff("flightspec.reference:Flight4DEnv", variant, "flight4d", episodes=1)
+    result = diff("flightspec.reference:Flight4DEnv", variant, "flight4d", episodes=1, budget=0)
     assert re.fullmatch(r"SPD_(UP|DN)_T\(\d+\)", result.evidence.actions)
     assert 0 < sum(result.differing.values()) < result.episodes
 

@@ -63,7 +63,7 @@ def test_each_environment_gets_a_row_in_one_report_and_one_page(tmp_path):
     (tmp_path / "known.txt").write_text(
         "Float64: observation.in-space\n*-Good-*: observation.in-space"
     )
-    faulty = [f"tests.anyenv.envs:{name}" for name in ("Float64", "JustOutside")]
+    faulty = ["tests.anyenv.envs:Float64", "tests.anyenv.unusual:CountOverflows"]
     names = [f"{ENVS}:Miner-[GN]*", f"{ENVS}:Stuck-v0", *faulty]
     options = ("--rule", "observation.in-space", "--budget", 0, "--timeout", 4)
     files = ("--known-failures", "known.txt", "--json", "all.json", "--html", "all.html")

@@ -1,6 +1,5 @@
 """A whole class: the outputs, resuming, and the command."""
 
-import json
 import os
 import signal
 import subprocess
@@ -21,7 +20,6 @@ from flightspec.spec import InputError
 from tests.grading.handing_in import (
     COMMAND,
     COURSE,
-    EXAMPLES,
     SEEDS,
     gradebook,
     policy,
@@ -260,23 +258,3 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path):
 
     assert killed
     assert contents(tmp_path / "cluster") == contents(tmp_path / "local")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("kind", "folder", "options"),
-    [("envs", "class", ["--rubric", EXAMPLES / "rubric.toml"]), ("agents", "class-agents", [])],
-)
-def test_the_example_classes_are_graded_as_the_docs_show(tmp_path, kind, folder, options):
-    command = [*COMMAND, kind, EXAMPLES / folder, "--path", COURSE, "--out", tmp_path, *options]
-    command += ["--timeout", "3", "--sandbox", sandbox_mode()]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    name = "grading.md" if kind == "envs" else "grading-agents.md"
-    page = (EXAMPLES.parent / "docs" / name).read_text(encoding="utf-8")
-    shown = [line.split() for line in page.splitlines()]
-    board = [line.split() for line in done.stdout.partition("\n\n")[0].splitlines()]
-    assert len(json.loads((tmp_path / "gradebook.json").read_text())["results"]) == 5
-    assert [row for row in board if row not in shown] == []
-    assert done.stdout.splitlines()[-1].startswith("DONE: of 5 submissions, ")
-    levels = {json.loads(path.read_text())["level"] for path in tmp_path.glob("scripts/*/*.json")}
-    assert levels == ({"documented"} if kind == "envs" else set()), "an appeal judges no more"

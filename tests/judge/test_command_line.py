@@ -240,7 +240,7 @@ def test_a_rerun_line_keeps_the_import_path_and_the_timeout(tmp_path):
     (tmp_path / "src").mkdir()
     (tmp_path / "src" / "mine.py").write_text("from examples.late_pulse import Flight4DEnv")
     how = ["mine.Flight4DEnv", "--path", "src", "--timeout", "7"]
-    output = flightspec(tmp_path, "check", *how, "--rule", NEUTRAL)[1]
+    output = flightspec(tmp_path, "check", *how, "--rule", NEUTRAL, "-x")[1]
     assert f"rerun:   flightspec check {' '.join(how)} --script" in output
     assert flightspec(tmp_path, "check", *how, "--script", f".flightspec/{NEUTRAL}.json")[0] == 1
 

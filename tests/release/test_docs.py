@@ -1,5 +1,6 @@
 """The docs are current, their links lead somewhere, and their commands and programs run."""
 
+import json
 import os
 import re
 import shutil
@@ -65,6 +66,23 @@ def shell(command, folder):
     return done
 
 
+def assert_graded_as_shown(page, command, done, folder):
+    """An example class gets the board that its page shows."""
+    out = folder / re.search(r"--out (\S+)", command)[1]
+    shown = [line.split() for line in text_of(page).splitlines()]
+    board = [line.split() for line in done.stdout.partition("\n\n")[0].splitlines()]
+    assert len(json.loads((out / "gradebook.json").read_text())["results"]) == 5
+    assert [row for row in board if row not in shown] == []
+    assert done.stdout.splitlines()[-1].startswith("DONE: of 5 submissions, ")
+    levels = {json.loads(path.read_text())["level"] for path in out.glob("scripts/*/*.json")}
+    assert levels == ({"documented"} if " envs " in command else set()), "an appeal judges no more"
+
+
+def first_grading(name):
+    return next(line for line in commands_of(ROOT / "docs" / name) if " grade " in line)
+
+
+EXAMPLE_CLASSES = [first_grading("grading.md"), first_grading("grading-agents.md")]
 RUNNABLE = [page for page in PAGES if commands_of(page) or programs_of(page)]
 
 
@@ -81,6 +99,8 @@ def test_the_commands_and_programs_shown_run(page, tmp_path):
         if page.name == "README.md" and expected:
             shown = re.search(r"```\n(FAILED.*?)```", text_of(page), re.DOTALL)[1]
             assert shown in done.stdout
+        if command in EXAMPLE_CLASSES:
+            assert_graded_as_shown(page, command, done, tmp_path)
     for program in programs_of(page):  # after the commands, whose files they may read
         (tmp_path / "shown.py").write_text(program, encoding="utf-8")
         done = shell("python shown.py", tmp_path)
