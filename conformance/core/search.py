@@ -1,6 +1,5 @@
 """Let Hypothesis write scripts. It only generates: judging and shrinking are ours."""
 
-import gc
 import sys
 import tempfile
 import warnings
@@ -70,6 +69,4 @@ def _isolated() -> Iterator[None]:
         if gather and hasattr(providers, "Constants"):
             vars(providers)["_get_local_constants"] = vars(providers)["Constants"]  # empty
             undo.callback(setattr, providers, "_get_local_constants", gather)
-        gc.freeze()  # it collects garbage, and would look through all our traces and modules
-        undo.callback(gc.unfreeze)
         yield

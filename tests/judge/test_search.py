@@ -1,3 +1,4 @@
+import gc
 import sys
 from types import ModuleType, SimpleNamespace
 
@@ -23,3 +24,13 @@ def test_the_callers_own_modules_do_not_change_the_scripts(tmp_path, monkeypatch
     monkeypatch.setitem(sys.modules, "homework", module)
     assert len(set(before)) > 100
     assert seeds_drawn() == before
+
+
+def test_the_collector_is_left_as_it_was():
+    """Thawing puts garbage where it is hardly looked for, so each check would keep its traces."""
+    gc.freeze()
+    try:
+        seeds_drawn()
+        assert gc.get_freeze_count() > 0
+    finally:
+        gc.unfreeze()
