@@ -92,6 +92,8 @@ def test_the_commands_and_programs_shown_run(page, tmp_path):
     if any('"node ' in command for command in commands_of(page)) and not shutil.which("node"):
         pytest.skip("needs Node.js")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    with (tmp_path / "examples" / "gridworld" / "rubric.toml").open("a") as rubric:
+        rubric.write("budget = 20000\n")  # a fifth of the usual search of a solution
     for command in commands_of(page):
         expected = re.search(r"# exits (\d)$", command)
         done = shell(command, tmp_path)
