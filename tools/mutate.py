@@ -2,7 +2,8 @@
 
 Each mutant is a copy of the package, judged as a candidate by the unchanged one: first at
 `documented`, and if it survives that, at `exact`. A survivor of both must be listed in
-tools/equivalent-mutants.toml, with the reason why no rule fails it.
+tools/equivalent-mutants.toml, with the reason why no rule fails it. A whole run also fails on
+an entry that names no survivor, as when its code has moved to a file that is not mutated.
 """
 
 import argparse
@@ -28,6 +29,7 @@ from tests.faults.edits import copy_package, read_source
 
 SETTINGS = tomllib.loads(Path(__file__).with_name("equivalent-mutants.toml").read_text("utf-8"))
 LEFT_OUT_LINES = "|".join(SETTINGS["left_out_lines"])
+EQUIVALENT = {line for group in SETTINGS["equivalent"] for line in group["mutants"]}
 LEVELS = ("documented", "exact")
 
 
@@ -89,25 +91,24 @@ def killer(mutant: Mutant, budget: int | None = None) -> tuple[str, str]:
 
 
 def run(spec: str, sample: int | None, budget: int | None) -> list[str]:
-    """Print each mutant's fate and the totals. Returns the survivors that are not explained."""
+    """Print each mutant's fate and the totals. Returns the survivors."""
     every = [mutant for module in SETTINGS["modules"][spec] for mutant in mutants_of(spec, module)]
-    equivalent = {line for group in SETTINGS["equivalent"] for line in group["mutants"]}
     if budget:
-        every = [mutant for mutant in every if mutant.name in equivalent]
+        every = [mutant for mutant in every if mutant.name in EQUIVALENT]
     mutants = random.Random(0).sample(every, min(sample, len(every))) if sample else every
-    killed, unexplained = Counter(), []
+    killed, survivors = Counter(), []
     with ProcessPoolExecutor() as pool:
         fates = pool.map(partial(killer, budget=budget), mutants)
         for mutant, (level, rule) in zip(mutants, fates, strict=True):
             print(f"{level or 'SURVIVED':<12}{rule:<34}{mutant.name}", flush=True)
             killed[level] += 1
-            if not level and mutant.name not in equivalent:
-                unexplained.append(mutant.name)
+            if not level:
+                survivors.append(mutant.name)
     print(
         f"{spec}: of {len(mutants)} mutants (there are {len(every)}), {killed['documented']} are "
         f"killed at documented, and {len(mutants) - killed['']} at exact"
     )
-    return unexplained
+    return survivors
 
 
 def main() -> int:
@@ -117,9 +118,13 @@ def main() -> int:
     parser.add_argument("--search", type=int, metavar="STEPS", help="search the known survivors")
     asked = parser.parse_args()
     specs = [asked.spec] if asked.spec else NAMES
-    unexplained = [name for spec in specs for name in run(spec, asked.sample, asked.search)]
-    print(f"unexplained survivors: {len(unexplained)}", *unexplained, sep="\n")
-    return 1 if unexplained else 0
+    survivors = {name for spec in specs for name in run(spec, asked.sample, asked.search)}
+    is_whole = not (asked.spec or asked.sample or asked.search)
+    unexplained, stale = survivors - EQUIVALENT, EQUIVALENT - survivors if is_whole else set()
+    print(f"unexplained survivors: {len(unexplained)}", *sorted(unexplained), sep="\n")
+    if stale:
+        print(f"listed, but not survivors: {len(stale)}", *sorted(stale), sep="\n")
+    return 1 if unexplained or stale else 0
 
 
 if __name__ == "__main__":
