@@ -19,20 +19,9 @@ def shared():
     return SHARED
 
 
-def is_dealt_by_file(config):
-    """Whether this is the run of `make test-slow`, or one of its workers."""
-    return "loadfile" in config.invocation_params.args
-
-
-@pytest.hookimpl(wrapper=True, optionalhook=True)
-def pytest_xdist_auto_num_workers(config):
-    """Slow tests often wait, for a time-out or a download, and one more worker fills the gaps."""
-    return (yield) + is_dealt_by_file(config)
-
-
 def pytest_collection_modifyitems(config, items):
     places = {TESTS / name: place for place, name in enumerate(LONGEST_FIRST)}
-    if is_dealt_by_file(config):
+    if "loadfile" in config.invocation_params.args:  # as under `make test-slow`
         items.sort(key=lambda item: places.get(item.path.parent, len(places)))
 
 

@@ -8,6 +8,7 @@ from flightspec.conformance.envs.flight4d.competition import COMPETITION
 from flightspec.conformance.grading import load_grades
 from tests.grading.handing_in import COMMAND, policy, team, trace, write_folder, write_zip
 from tests.grading.solution_bank import CHANGES, OTHER_DRAWS, changed, write_assignment
+from tests.release import releases
 
 # A cheap policy that flies most episodes to their end, so that few steps are saved.
 CHEAP = """
@@ -44,18 +45,27 @@ def test_30_agent_zips(benchmark, tmp_path):
     benchmark.extra_info |= {"target": "40 s", "measured": f"{seconds:.1f} s"}
 
 
-def test_120_environments(benchmark, tmp_path, shared):
-    """A class made of the ladder, twelve times over."""
+def test_120_environments_against_the_second_release(benchmark, tmp_path, shared):
+    """A class made of the ladder, twelve times over. Both releases are installed."""
     reading = shared / "flight4d" / "candidates" / "page_reading.py"
     ladder = [reading, *sorted((shared / "grading" / "ladder").glob("*.py"))]
     for number, work in zip(range(120), cycle(ladder)):
         source = f"{work.read_text()}\n# {number}\n"
         write_folder(tmp_path / "class", {f"{work.stem}.{number}.py": source})
-    results, seconds, _ = benchmark.pedantic(grade, ("envs", tmp_path / "class"))
-    assert [result.status for result in results] == ["graded"] * 120
-    scores = {(result.submission.partition(".")[0], result.score) for result in results}
-    assert (len(scores), ("page_reading", 100) in scores) == (len(ladder), True)
-    benchmark.extra_info |= {"target": "600 s", "measured": f"{seconds:.0f} s"}
+
+    def seconds_of(commit):
+        flightspec, started = releases.install(tmp_path / commit, commit), time.perf_counter()
+        assert flightspec(f"grade envs class --out {commit}/out --jobs 2", tmp_path).returncode == 0
+        seconds = time.perf_counter() - started
+        results = load_grades(tmp_path / commit / "out" / "gradebook.json").results
+        assert [result.status for result in results] == ["graded"] * 120
+        scores = {(result.submission.partition(".")[0], result.score) for result in results}
+        assert (len(scores), ("page_reading", 100) in scores) == (len(ladder), True)
+        return seconds
+
+    ours, theirs = benchmark.pedantic(lambda: [*map(seconds_of, ("HEAD", releases.SECOND))])
+    measured = f"{ours / theirs:.2f} of it, at {ours:.0f} s against {theirs:.0f} s"
+    benchmark.extra_info |= {"target": "half", "measured": measured}
 
 
 def grade_grid_worlds(folder, size, *changes):
