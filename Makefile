@@ -56,11 +56,11 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# Most of these files are never imported, and Python compiles the others as it needs them.
 .venv/dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	touch $@
 
-# Most of these files are never imported, and Python compiles the others as it needs them.
 .venv/dev-slow: pyproject.toml | .venv/dev-jax
 	$(BIN)/pip install --quiet --no-compile torch==2.13.0
 	$(BIN)/pip install --quiet --no-compile --editable ".[dev-slow]"
