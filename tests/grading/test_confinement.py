@@ -87,9 +87,9 @@ def run_confined(home, source, **limits):
     return None
 
 
-@pytest.mark.parametrize("file", ["'/tmp/a'", "'/dev/shm/a'", "os.memfd_create('a')"])
+@pytest.mark.parametrize("file", ["'/tmp/a'", "'/dev/shm/a'", "CDLL(None).memfd_create(b'a', 0)"])
 def test_files_in_memory_count_against_the_limit(tmp_path, file):
-    source = f"file = open({file}, 'wb'){FILL}time.sleep(20)"
+    source = f"from ctypes import CDLL\nfile = open({file}, 'wb'){FILL}time.sleep(20)"
     error = run_confined(tmp_path, source, memory_mib=150)
     assert workspace.status_of(error) == "over-limit"
     assert "150 MiB of memory, counting the files" in error.message

@@ -1,8 +1,10 @@
 """Measure the memory, files and processes that confined code is using."""
 
+import ctypes
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -85,9 +87,11 @@ def memory_devices() -> frozenset[int]:
         if mount.fstype in ("tmpfs", "ramfs", "devtmpfs"):
             with suppress(OSError):
                 devices.add(Path(mount.mountpoint).stat().st_dev)
-    if hasattr(os, "memfd_create"):
-        with suppress(OSError), os.fdopen(os.memfd_create("sample")) as sample:
-            devices.add(os.fstat(sample.fileno()).st_dev)
+    if sys.platform == "linux":  # by the C library, since conda's Python lacks `os.memfd_create`
+        with suppress(AttributeError, OSError, ValueError):
+            sample = ctypes.CDLL(None).memfd_create(b"sample", 0)
+            with os.fdopen(sample):
+                devices.add(os.fstat(sample).st_dev)
     return frozenset(devices)
 
 
