@@ -1,6 +1,5 @@
 """Start the worker. Its folder is loaded under a private name, so it shadows no user's module."""
 
-import gc
 import importlib.util
 import sys
 from pathlib import Path
@@ -13,5 +12,4 @@ assert spec is not None
 sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
 
 if __name__ == "__main__":
-    gc.disable()  # until the candidate is loaded, as imports make little garbage
     importlib.import_module(f"{PACKAGE}.host").main()

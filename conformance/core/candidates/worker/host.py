@@ -90,7 +90,6 @@ class Host:
             self.target = adapt(self.target)
         self.probes["target"] = self.target
         gc.freeze()  # what is loaded stays, so no collection need look through it again
-        gc.enable()
         return {"protocol": PROTOCOL, "lacks": declared_lacks(self.target)}
 
     def make(self, call: Message) -> Message:
